@@ -1,0 +1,1 @@
+//! Puts Claude Code's tool calls before an ACS Guardian.

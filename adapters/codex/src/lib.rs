@@ -1,0 +1,1 @@
+//! Puts Codex CLI's tool calls before an ACS Guardian.

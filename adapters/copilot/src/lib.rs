@@ -1,0 +1,1 @@
+//! Puts Copilot CLI's tool calls before an ACS Guardian.

@@ -1,0 +1,1 @@
+//! Puts Cursor's tool calls before an ACS Guardian.

@@ -1,0 +1,1 @@
+//! Puts Gemini CLI's tool calls before an ACS Guardian.

@@ -1,0 +1,1 @@
+//! Puts OpenCode's tool calls before an ACS Guardian.

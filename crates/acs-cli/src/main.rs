@@ -1,0 +1,3 @@
+//! The `acs` program: arguments in, text out.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! The gate's config file, keys and state folder.

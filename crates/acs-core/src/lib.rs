@@ -1,0 +1,1 @@
+//! Wire types, canonical JSON, signatures and chain hashes of the Agent Control Standard.

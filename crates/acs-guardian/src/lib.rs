@@ -1,0 +1,1 @@
+//! An ACS Guardian server, as a library.

@@ -1,0 +1,1 @@
+//! What every ACS host adapter shares.

@@ -1,0 +1,1 @@
+//! Wires coding agents to the gate, unwires them and checks the result.

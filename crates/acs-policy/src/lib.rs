@@ -1,0 +1,1 @@
+//! Turns a step into a verdict: built-in rules, users' rules, Rego and AGT manifests.

@@ -1,0 +1,1 @@
+//! Turns a shell command into facts about what it would do.

@@ -1,0 +1,1 @@
+//! OpenTelemetry and OCSF output for ACS steps.

@@ -1,0 +1,1 @@
+//! Drives the real binaries and real hosts in scratch homes.
