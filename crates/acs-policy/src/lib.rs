@@ -1,1 +1,4 @@
 //! Turns a step into a verdict: built-in rules, users' rules, Rego and AGT manifests.
+
+mod document;
+pub mod rego;

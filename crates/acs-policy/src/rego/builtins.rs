@@ -1,0 +1,165 @@
+//! Built-in functions that replace regorus's own, or fill a gap in them.
+//!
+//! Its expressions stop at 100 KiB compiled, which `\w{3}` exceeds, its globs misread `**` and
+//! `:`, and one `numbers.range` can take all memory before the time limit is looked at.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use anyhow::{Result, anyhow, ensure};
+use regex::Regex;
+use regorus::{Engine, Value};
+use sha2::{Digest, Sha256};
+
+use super::pattern;
+
+const MAX_RANGE: u64 = 1_000_000;
+const MAX_CACHED_PATTERNS: usize = 1024;
+
+/// `None` is for an argument of the wrong type, which OPA makes undefined. A pattern that does not
+/// compile is an error here, though undefined in OPA: a typing slip must not turn a deny rule off.
+type Builtin = fn(&Patterns, &[Value]) -> Option<Result<Value>>;
+
+const BUILTINS: [(&str, u8, Builtin); 10] = [
+    ("crypto.sha256", 1, sha256),
+    ("glob.match", 3, glob_match),
+    ("numbers.range", 2, range),
+    ("numbers.range_step", 3, range),
+    ("regex.find_all_string_submatch_n", 3, find_groups),
+    ("regex.find_n", 3, find_n),
+    ("regex.is_valid", 1, is_valid),
+    ("regex.match", 2, is_match),
+    ("regex.replace", 3, replace),
+    ("regex.split", 2, split),
+];
+
+pub(super) fn install(engine: &mut Engine) -> Result<()> {
+    let patterns = Arc::new(Patterns::default());
+    for (name, arity, builtin) in BUILTINS {
+        let patterns = Arc::clone(&patterns);
+        let call =
+            move |args: Vec<Value>| builtin(&patterns, &args).unwrap_or(Ok(Value::Undefined));
+        engine.add_extension(name.to_owned(), arity, Box::new(call))?;
+    }
+    Ok(())
+}
+
+/// Whether a policy can call `name`.
+pub(super) fn exists(name: &str) -> bool {
+    name == "print"
+        || BUILTINS.iter().any(|(ours, ..)| *ours == name)
+        || regorus::unstable::BUILTINS.contains_key(name)
+}
+
+/// Compiled expressions by their text in Rust's syntax.
+#[derive(Default)]
+struct Patterns(Mutex<HashMap<String, Arc<Regex>>>);
+
+impl Patterns {
+    fn go(&self, expression: &str) -> Result<Arc<Regex>> {
+        let compiled = self.compile(pattern::from_go(expression));
+        compiled.ok_or_else(|| anyhow!("a regular expression is invalid or too large"))
+    }
+
+    fn compile(&self, expression: String) -> Option<Arc<Regex>> {
+        let cache = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(compiled) = cache().get(&expression) {
+            return Some(Arc::clone(compiled));
+        }
+        let compiled = Arc::new(Regex::new(&expression).ok()?);
+        let mut cache = cache();
+        // Only a policy that builds patterns from its input gets this far.
+        if cache.len() >= MAX_CACHED_PATTERNS {
+            cache.clear();
+        }
+        cache.insert(expression, Arc::clone(&compiled));
+        Some(compiled)
+    }
+}
+
+fn text(args: &[Value], index: usize) -> Option<&str> {
+    args.get(index)?.as_string().ok().map(AsRef::as_ref)
+}
+
+fn integer(args: &[Value], index: usize) -> Option<i64> {
+    args.get(index)?.as_i64().ok()
+}
+
+/// A number of matches, where a negative one means all.
+fn how_many(args: &[Value], index: usize) -> Option<usize> {
+    integer(args, index).map(|count| usize::try_from(count).unwrap_or(usize::MAX))
+}
+
+fn array<T: Into<Value>>(items: impl Iterator<Item = T>) -> Value {
+    items.map(Into::into).collect::<Vec<_>>().into()
+}
+
+fn is_valid(patterns: &Patterns, args: &[Value]) -> Option<Result<Value>> {
+    let valid = text(args, 0).is_some_and(|expression| patterns.go(expression).is_ok());
+    Some(Ok(valid.into()))
+}
+
+fn is_match(patterns: &Patterns, args: &[Value]) -> Option<Result<Value>> {
+    let (regex, subject) = (patterns.go(text(args, 0)?), text(args, 1)?);
+    Some(regex.map(|regex| regex.is_match(subject).into()))
+}
+
+fn find_n(patterns: &Patterns, args: &[Value]) -> Option<Result<Value>> {
+    let (regex, subject) = (patterns.go(text(args, 0)?), text(args, 1)?);
+    let count = how_many(args, 2)?;
+    Some(regex.map(|regex| array(regex.find_iter(subject).take(count).map(|hit| hit.as_str()))))
+}
+
+fn find_groups(patterns: &Patterns, args: &[Value]) -> Option<Result<Value>> {
+    let (regex, subject) = (patterns.go(text(args, 0)?), text(args, 1)?);
+    let count = how_many(args, 2)?;
+    let groups = |found: regex::Captures<'_>| {
+        array(found.iter().map(|hit| hit.map_or("", |hit| hit.as_str())))
+    };
+    Some(regex.map(|regex| array(regex.captures_iter(subject).take(count).map(groups))))
+}
+
+fn replace(patterns: &Patterns, args: &[Value]) -> Option<Result<Value>> {
+    let (subject, regex) = (text(args, 0)?, patterns.go(text(args, 1)?));
+    let replacement = text(args, 2)?;
+    Some(regex.map(|regex| regex.replace_all(subject, replacement).as_ref().into()))
+}
+
+fn split(patterns: &Patterns, args: &[Value]) -> Option<Result<Value>> {
+    let (regex, subject) = (patterns.go(text(args, 0)?), text(args, 1)?);
+    Some(regex.map(|regex| array(regex.split(subject))))
+}
+
+fn glob_match(patterns: &Patterns, args: &[Value]) -> Option<Result<Value>> {
+    let delimiters = match args.get(1)? {
+        Value::Null => String::new(),
+        Value::Array(listed) if listed.is_empty() => ".".to_owned(),
+        listed => {
+            let listed = listed.as_array().ok()?.iter();
+            let texts = listed.map(|item| item.as_string().ok().map(AsRef::as_ref));
+            texts.collect::<Option<Vec<&str>>>()?.concat()
+        }
+    };
+    let subject = text(args, 2)?;
+    let regex = patterns.compile(pattern::from_glob(text(args, 0)?, &delimiters));
+    let matched = regex.map(|regex| regex.is_match(subject).into());
+    Some(matched.ok_or_else(|| anyhow!("a glob is invalid")))
+}
+
+fn range(_: &Patterns, args: &[Value]) -> Option<Result<Value>> {
+    let step = if args.len() > 2 { integer(args, 2)? } else { 1 };
+    let step = u64::try_from(step).ok().filter(|step| *step > 0)?;
+    Some(bounded_range(integer(args, 0)?, integer(args, 1)?, step))
+}
+
+fn bounded_range(from: i64, to: i64, step: u64) -> Result<Value> {
+    let steps = from.abs_diff(to) / step;
+    ensure!(steps < MAX_RANGE, "a range has over {MAX_RANGE} numbers");
+    let stride = i128::from(step) * if from <= to { 1 } else { -1 };
+    let nth = |index| i128::from(from) + i128::from(index) * stride;
+    Ok(array((0..=steps).map(nth)))
+}
+
+fn sha256(_: &Patterns, args: &[Value]) -> Option<Result<Value>> {
+    Some(Ok(hex::encode(Sha256::digest(text(args, 0)?)).into()))
+}
