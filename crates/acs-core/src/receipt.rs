@@ -1,0 +1,149 @@
+//! The Guardian's own record. The standard's chain leaves decisions out; receipts hold them.
+
+use crate::steps::ExitStatus;
+use crate::wire::PolicyReference;
+use crate::{Decision, FailureClass, Posture, Timestamp, Ungated, chain, json};
+
+/// The version of the receipt format.
+pub const FORMAT: u32 = 1;
+
+words! {
+    /// What a receipt records.
+    Kind {
+        /// A decided step.
+        Step = "step",
+        /// A person granted or refused an approval.
+        Approval = "approval",
+        /// A person settled an ambiguous effect.
+        Resolution = "resolution",
+        /// A person paused or resumed enforcement.
+        Pause = "pause",
+        /// Steps ran with no decision.
+        UngatedWindow = "ungated_window",
+        /// Old sessions were removed.
+        Pruning = "pruning",
+        /// The policy's files broke, and the last good policy stays in force.
+        PolicyProblem = "policy_problem",
+    }
+}
+
+object! {
+    /// One record of a session. Each is chained to the one before it by `hash`.
+    Receipt {
+        /// The version of this format.
+        format: u32,
+        /// What it records.
+        kind: Kind,
+        /// The session that it belongs to.
+        session_id: String,
+        /// Its place in the session, from 1.
+        seq: u64,
+        /// When the Guardian wrote it.
+        at: Timestamp,
+    } optional {
+        /// The step's method.
+        method: String,
+        /// The step's id.
+        request_id: String,
+        /// The hash of the chain entry that was written with this receipt.
+        entry_hash: String,
+        /// The agent's own name for itself; for display only.
+        agent_id: String,
+        /// Who the identity provider says is acting.
+        principal: String,
+        /// The session that this one carries on.
+        continues: String,
+        /// The tool's name.
+        tool: String,
+        /// The call or act in a line, with secrets masked.
+        summary: String,
+        /// The call's working directory.
+        cwd: String,
+        /// The decision that was sent.
+        decision: Decision,
+        /// The decision that observe mode, a pause, a waiver or a grant set aside.
+        would_be: Decision,
+        /// The rule behind it.
+        rule: String,
+        /// Why, with secrets masked.
+        reason: String,
+        /// The reason codes that were sent.
+        reason_codes: Vec<String>,
+        /// The policy that holds the rule.
+        policy_id: String,
+        /// The hash of the policy in force.
+        policy_hash: String,
+        /// The hash that a grant binds to.
+        action_hash: String,
+        /// The approval that was opened, answered or spent.
+        approval: String,
+        /// Who answered or resolved.
+        approver: String,
+        /// The key of the effect that was reserved, refused or closed.
+        effect: String,
+        /// What became of the approval or the effect, such as `granted` or `committed`.
+        outcome: String,
+        /// When a waiver or a pause ends.
+        until: Timestamp,
+        /// How the call ended, on a result.
+        exit_status: ExitStatus,
+        /// The request that a result names.
+        request_id_ref: String,
+        /// The first delivery of this call, if this is another.
+        repeat_of: String,
+        /// Things worth noting that did not change the decision.
+        findings: Vec<String>,
+        /// Set if the decision came after the client's deadline.
+        late: Late,
+        /// The steps that ran with no decision.
+        window: Ungated,
+        /// The hash of the session's previous receipt.
+        previous_hash: String,
+        /// The hash of this receipt.
+        hash: String,
+    };
+
+    /// A decision that the client had stopped waiting for.
+    Late {
+        /// Always `timeout`.
+        class: FailureClass,
+        /// The posture that the Guardian had declared.
+        posture: Posture,
+        /// The negotiated deadline.
+        timeout_ms: u64,
+        /// How long the decision took.
+        elapsed_ms: u64,
+        /// The size of the request.
+        payload_bytes: u64,
+    };
+}
+
+impl Receipt {
+    /// The hash that this receipt's members give, whatever `hash` says.
+    #[must_use]
+    pub fn computed_hash(&self) -> String {
+        let mut content = json::to_value(self);
+        if let Some(members) = content.as_object_mut() {
+            members.remove("hash");
+            members.remove("previous_hash");
+        }
+        chain::link(&content, self.previous_hash.as_deref())
+    }
+
+    /// The rule as the decision's `policy_references` named it.
+    #[must_use]
+    pub fn policy_reference(&self) -> Option<PolicyReference> {
+        self.rule.as_ref().map(|rule| PolicyReference {
+            policy_id: self.policy_id.clone(),
+            policy_version: self.policy_hash.clone(),
+            policy_name: None,
+            rule_id: Some(rule.clone()),
+        })
+    }
+
+    /// Whether the call did not simply go ahead: a deny, an ask or a defer.
+    #[must_use]
+    pub fn is_stop(&self) -> bool {
+        matches!(self.decision, Some(Decision::Deny | Decision::Ask | Decision::Defer))
+    }
+}
