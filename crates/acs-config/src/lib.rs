@@ -1,1 +1,27 @@
-//! The gate's config file, keys and state folder.
+//! What hooks, the Guardian and `acs` agree on about one machine: the config file, the keys, the
+//! state folder and the local Guardian.
+
+mod config;
+pub mod file;
+mod guardian;
+mod hook;
+mod layout;
+pub mod local;
+pub mod os;
+pub mod secret;
+mod values;
+
+use std::time::SystemTime;
+
+use acs_core::Timestamp;
+pub use config::{Config, ConfigError};
+pub use guardian::{GuardianConfig, IdentityKind};
+pub use hook::HookConfig;
+pub use layout::Layout;
+pub use values::{Assignment, Span};
+
+/// The current time.
+#[must_use]
+pub fn now() -> Timestamp {
+    SystemTime::now().into()
+}

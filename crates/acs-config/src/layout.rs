@@ -1,0 +1,88 @@
+//! Where one user's files are.
+
+use std::path::{Path, PathBuf};
+
+use crate::HookConfig;
+
+/// The user's config and state folders, and the files in them.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Layout {
+    /// The home folder.
+    pub home: PathBuf,
+    /// The folder of the key and the rules.
+    pub config_dir: PathBuf,
+    /// The folder of everything that the gate writes while it runs.
+    pub state_dir: PathBuf,
+}
+
+impl Layout {
+    /// The layout under `home`. No XDG variable is read: a repository can set a hook's variables.
+    #[must_use]
+    pub fn new(home: &Path, hook: &HookConfig) -> Self {
+        Self {
+            home: home.into(),
+            config_dir: hook.config_dir.clone().unwrap_or_else(|| Self::default_config_dir(home)),
+            state_dir: hook.state_dir.clone().unwrap_or_else(|| Self::default_state_dir(home)),
+        }
+    }
+
+    /// `~/.config/acs`.
+    #[must_use]
+    pub fn default_config_dir(home: &Path) -> PathBuf {
+        home.join(".config").join("acs")
+    }
+
+    /// `~/.local/state/acs`.
+    #[must_use]
+    pub fn default_state_dir(home: &Path) -> PathBuf {
+        home.join(".local").join("state").join("acs")
+    }
+
+    /// The hook's key, unless `secret_file` names another.
+    #[must_use]
+    pub fn key_file(&self) -> PathBuf {
+        self.config_dir.join("hmac.key")
+    }
+
+    /// The user's rules.
+    #[must_use]
+    pub fn rules_file(&self) -> PathBuf {
+        self.config_dir.join("rules.toml")
+    }
+
+    /// The folder of the user's Rego.
+    #[must_use]
+    pub fn policy_dir(&self) -> PathBuf {
+        self.config_dir.join("policy")
+    }
+
+    /// The local Guardian's store.
+    #[must_use]
+    pub fn store(&self) -> PathBuf {
+        self.state_dir.join("guardian.db")
+    }
+
+    /// The local Guardian's copy of its last good policy.
+    #[must_use]
+    pub fn last_good_policy(&self) -> PathBuf {
+        self.state_dir.join("last-good-policy.json")
+    }
+
+    /// The local Guardian's own messages.
+    #[must_use]
+    pub fn guardian_log(&self) -> PathBuf {
+        self.state_dir.join("guardian.log")
+    }
+
+    /// The adapters' audit log.
+    #[must_use]
+    pub fn audit_log(&self) -> PathBuf {
+        self.state_dir.join("audit.jsonl")
+    }
+
+    /// The folder of the adapters' session records.
+    #[must_use]
+    pub fn sessions_dir(&self) -> PathBuf {
+        self.state_dir.join("sessions")
+    }
+}

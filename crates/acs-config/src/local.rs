@@ -1,0 +1,294 @@
+//! The local Guardian's life: finding it, starting it once, replacing it and stopping it.
+//!
+//! A running Guardian holds the lock of its state file, which names its port. So a dead one is never
+//! mistaken for whatever took over that port. There is one state file for each config file and
+//! loopback interface: a managed hook never talks to a Guardian that a user's config set up.
+
+use std::fs::{self, File, TryLockError};
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use acs_core::{Timestamp, canonical, text};
+use serde::{Deserialize, Serialize};
+
+use crate::{Config, Layout, file, os};
+
+const FORMAT: u32 = 1;
+const POLL: Duration = Duration::from_micros(500);
+/// How long a Guardian gets to finish its requests before it is killed.
+const GRACE: Duration = Duration::from_secs(4);
+const MAX_LOG_BYTES: u64 = 1 << 20;
+
+/// Why there is no local Guardian to talk to.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum LocalError {
+    /// The state folder cannot be used.
+    #[error("cannot write to {}: {cause}. Free some space or mend its permissions", path.display())]
+    State {
+        /// The file at fault.
+        path: PathBuf,
+        /// What the system said.
+        cause: io::Error,
+    },
+    /// The `acs` program cannot be run.
+    #[error("cannot start the local Guardian {}: {cause}. Install it again", program.display())]
+    Spawn {
+        /// Where it should be.
+        program: PathBuf,
+        /// What the system said.
+        cause: io::Error,
+    },
+    /// It started and gave up, saying this.
+    #[error("the local Guardian could not start: {0}")]
+    Exited(String),
+    /// It was not ready, or the old one was not gone, in time.
+    #[error("the local Guardian did not start or stop in time")]
+    Timeout,
+}
+
+/// A local Guardian that is running.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Running {
+    format: u32,
+    /// Its process id.
+    pub pid: u32,
+    /// Its loopback port.
+    pub port: u16,
+    /// Its release.
+    pub version: String,
+    /// When it started.
+    pub started: Timestamp,
+    /// The config file that set it up.
+    pub config: Option<PathBuf>,
+    /// Stands for the program and the config that it was started from.
+    stamp: String,
+    process_scope: String,
+    #[serde(skip)]
+    state_file: PathBuf,
+}
+
+impl Running {
+    /// Where it takes ACS requests.
+    #[must_use]
+    pub fn url(&self) -> String {
+        format!("http://127.0.0.1:{}/acs", self.port)
+    }
+}
+
+/// The `acs` program that was installed beside the running one.
+///
+/// # Errors
+/// The system cannot say where the running program is.
+pub fn sibling_acs() -> io::Result<PathBuf> {
+    Ok(std::env::current_exe()?.with_file_name(format!("acs{}", std::env::consts::EXE_SUFFIX)))
+}
+
+/// Finds this config's Guardian, or starts it from the program `acs`. One that was started from
+/// another version of the program or of the config is replaced.
+///
+/// # Errors
+/// The state folder is unusable, or the Guardian is not ready by `deadline`.
+pub fn ensure_running(config: &Config, acs: &Path, deadline: Instant) -> Result<Running, LocalError> {
+    let path = state_file(config);
+    let program = file::Version::of(acs);
+    let stamp = short_hash(&format!("{program:?} {}", config.digest()));
+    // With the program gone, say in the middle of an upgrade, the old Guardian beats none.
+    let current = || probe(&path).filter(|running| running.stamp == stamp || program.is_none());
+    if let Some(running) = current() {
+        return Ok(running);
+    }
+    let turn = open(&path.with_extension("start"))?;
+    let mut holds_turn = false;
+    let started_meanwhile = wait(deadline, || {
+        holds_turn = !matches!(turn.try_lock(), Err(TryLockError::WouldBlock));
+        let running = current();
+        (holds_turn || running.is_some()).then_some(running)
+    })?;
+    if let Some(running) = started_meanwhile {
+        return Ok(running);
+    }
+    if let Some(outdated) = probe(&path) {
+        stop(&outdated, deadline)?;
+    }
+    // A Guardian that is locked but unlisted is on its way up or down.
+    if let Some(running) = wait(deadline, || current().map(Some).or_else(|| (!is_locked(&path)).then_some(None)))? {
+        return Ok(running);
+    }
+    start(config, acs, &path, &stamp, deadline)
+}
+
+/// Every local Guardian of this user that is running.
+#[must_use]
+pub fn instances(layout: &Layout) -> Vec<Running> {
+    let entries = fs::read_dir(run_dir(layout)).into_iter().flatten().flatten();
+    let mut running: Vec<_> = entries.filter_map(|entry| probe(&entry.path())).collect();
+    running.sort_by_key(|guardian| guardian.started);
+    running
+}
+
+/// Stops a Guardian and waits until it is gone. One that does not react is killed.
+///
+/// # Errors
+/// It is still there at `deadline`.
+pub fn stop(running: &Running, deadline: Instant) -> Result<(), LocalError> {
+    let path = &running.state_file;
+    if running.process_scope != os::process_scope() {
+        // Its id means nothing here. It exits by itself when it finds its state file gone.
+        return fs::remove_file(path).map_err(|cause| LocalError::State { path: path.clone(), cause });
+    }
+    let gone = || (!is_locked(path) || probe(path).is_some_and(|now| now.pid != running.pid)).then_some(());
+    let patience = GRACE.min(deadline.saturating_duration_since(Instant::now()) / 2);
+    for (force, until) in [(false, Instant::now() + patience), (true, deadline)] {
+        // A failed signal means that it has just gone, or else shows as a timeout.
+        let _ = os::terminate(running.pid, force);
+        if wait(until, gone).is_ok() {
+            return Ok(());
+        }
+    }
+    Err(LocalError::Timeout)
+}
+
+/// The right to be this config's local Guardian. It lasts until the process ends.
+#[derive(Debug)]
+pub struct Claim {
+    file: File,
+    path: PathBuf,
+    config: Option<PathBuf>,
+}
+
+impl Claim {
+    /// Takes the lock of the state file.
+    ///
+    /// # Errors
+    /// The state folder is unusable, or another Guardian holds the lock.
+    pub fn take(config: &Config) -> Result<Self, LocalError> {
+        let path = state_file(config);
+        let file = open(&path)?;
+        // A hook that looks for us holds the lock for a moment.
+        wait(Instant::now() + Duration::from_secs(2), || file.try_lock().ok())?;
+        let claim = Self { file, path, config: config.path().map(Path::to_owned) };
+        claim.write(b"").map(|()| claim)
+    }
+
+    /// Tells the hooks where to connect. `stamp` is what [`ensure_running`] passed in `--stamp`.
+    ///
+    /// # Errors
+    /// The state file cannot be written.
+    pub fn announce(&self, port: u16, stamp: &str) -> Result<(), LocalError> {
+        let running = Running {
+            format: FORMAT,
+            pid: std::process::id(),
+            port,
+            version: env!("CARGO_PKG_VERSION").into(),
+            started: crate::now(),
+            config: self.config.clone(),
+            stamp: stamp.into(),
+            process_scope: os::process_scope(),
+            state_file: PathBuf::new(),
+        };
+        let json = serde_json::to_vec(&running).map_err(|cause| self.fault(cause.into()))?;
+        self.write(&json)
+    }
+
+    /// Whether the state file is still ours. If someone removed it, another Guardian will start.
+    #[must_use]
+    pub fn is_held(&self) -> bool {
+        let identity = |metadata: io::Result<fs::Metadata>| metadata.ok().as_ref().map(os::file_identity);
+        identity(fs::metadata(&self.path)) == identity(self.file.metadata())
+    }
+
+    fn write(&self, bytes: &[u8]) -> Result<(), LocalError> {
+        overwrite(&self.file, bytes).map_err(|cause| self.fault(cause))
+    }
+
+    fn fault(&self, cause: io::Error) -> LocalError {
+        LocalError::State { path: self.path.clone(), cause }
+    }
+}
+
+fn start(config: &Config, acs: &Path, path: &Path, stamp: &str, deadline: Instant) -> Result<Running, LocalError> {
+    let layout = config.layout();
+    // Forgets the dead Guardian's port, and finds a full disk while we can still say so.
+    overwrite(&open(path)?, b"\n").map_err(|cause| LocalError::State { path: path.into(), cause })?;
+    let log_path = layout.guardian_log();
+    let log_fault = |cause| LocalError::State { path: log_path.clone(), cause };
+    if fs::metadata(&log_path).is_ok_and(|log| log.len() > MAX_LOG_BYTES) {
+        fs::rename(&log_path, log_path.with_extension("log.old")).map_err(log_fault)?;
+    }
+    let mut log = file::open_private(&log_path, File::options().read(true).append(true)).map_err(log_fault)?;
+    let log_start = log.seek(SeekFrom::End(0)).map_err(log_fault)?;
+
+    let mut command = Command::new(acs);
+    command.args(["guardian", "serve", "--local", "--stamp", stamp]);
+    if let Some(config_file) = config.path() {
+        command.arg("--config").arg(config_file);
+    }
+    command.env_clear().env("HOME", &layout.home).current_dir(&layout.state_dir);
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(log.try_clone().map_err(log_fault)?);
+    let mut child = command.spawn().map_err(|cause| LocalError::Spawn { program: acs.into(), cause })?;
+    wait(deadline, || probe(path).map(Ok).or_else(|| last_words(&mut child, &mut log, log_start).map(Err)))?
+}
+
+/// If `child` has ended, the last line that it logged.
+fn last_words(child: &mut Child, log: &mut File, from: u64) -> Option<LocalError> {
+    let status = child.try_wait().ok()??;
+    let mut said = String::new();
+    let read = log.seek(SeekFrom::Start(from)).and_then(|_| log.take(MAX_LOG_BYTES).read_to_string(&mut said));
+    let line = read.ok().and_then(|_| said.lines().next_back()).map(|line| line.trim_start_matches("acs: "));
+    Some(LocalError::Exited(line.map_or_else(|| status.to_string(), |line| text::printable(line).into_owned())))
+}
+
+fn probe(path: &Path) -> Option<Running> {
+    let file = File::open(path).ok().filter(is_held_by_another)?;
+    let running: Running = serde_json::from_slice(&file::read_limited(&file, 64 << 10).ok()?).ok()?;
+    Some(Running { state_file: path.into(), ..running })
+}
+
+fn is_locked(path: &Path) -> bool {
+    File::open(path).is_ok_and(|file| is_held_by_another(&file))
+}
+
+fn is_held_by_another(file: &File) -> bool {
+    matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock))
+}
+
+fn overwrite(mut file: &File, bytes: &[u8]) -> io::Result<()> {
+    file.set_len(0).and_then(|()| file.rewind()).and_then(|()| file.write_all(bytes))
+}
+
+fn open(path: &Path) -> Result<File, LocalError> {
+    let opened = file::open_private(path, File::options().read(true).write(true));
+    opened.map_err(|cause| LocalError::State { path: path.into(), cause })
+}
+
+fn wait<T>(deadline: Instant, mut ready: impl FnMut() -> Option<T>) -> Result<T, LocalError> {
+    let began = Instant::now();
+    loop {
+        if let Some(value) = ready() {
+            return Ok(value);
+        }
+        if Instant::now() >= deadline {
+            return Err(LocalError::Timeout);
+        }
+        // Many waiting hooks must leave the processor to the Guardian that they wait for.
+        thread::sleep((began.elapsed() / 10).clamp(POLL, 40 * POLL));
+    }
+}
+
+fn run_dir(layout: &Layout) -> PathBuf {
+    layout.state_dir.join("run")
+}
+
+fn state_file(config: &Config) -> PathBuf {
+    let scope = format!("{:?} {}", config.path(), os::loopback_scope());
+    run_dir(&config.layout()).join(format!("guardian-{}.json", short_hash(&scope)))
+}
+
+fn short_hash(text: &str) -> String {
+    canonical::hash_bytes(text.as_bytes())[..16].to_owned()
+}

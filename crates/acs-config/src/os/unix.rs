@@ -1,0 +1,125 @@
+//! Linux and macOS.
+
+use std::fs::{self, DirBuilder, File, Metadata, OpenOptions, Permissions};
+use std::io;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+use rustix::fs::{Mode, OFlags};
+use rustix::io::Errno;
+use rustix::process::{self, Pid, Resource, Rlimit, Signal};
+
+/// The folder of IT's config and rules.
+#[must_use]
+pub fn managed_dir() -> PathBuf {
+    PathBuf::from("/etc/acs")
+}
+
+/// Makes `options` create a file that only its owner can read.
+pub fn private_file(options: &mut OpenOptions) -> &mut OpenOptions {
+    options.mode(0o600)
+}
+
+/// Closes an existing regular file to everyone but its owner.
+///
+/// # Errors
+/// What the system says.
+pub fn make_private(file: &File) -> io::Result<()> {
+    let metadata = file.metadata()?;
+    if metadata.is_file() && metadata.mode() & 0o077 != 0 {
+        file.set_permissions(Permissions::from_mode(0o600))?;
+    }
+    Ok(())
+}
+
+/// Makes a folder, and any missing parents, that only its owner can enter.
+///
+/// # Errors
+/// What the system says.
+pub fn create_private_dir(path: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+/// Opens a file that holds a secret. Root's may be readable by others, so that IT can ship it.
+///
+/// # Errors
+/// A symlink, no regular file, or a file or folder that others can read or change.
+pub fn open_secret(path: &Path) -> io::Result<File> {
+    let refuse = |why: &str| Err(io::Error::new(io::ErrorKind::PermissionDenied, why));
+    // Without NONBLOCK, opening a FIFO would wait for a writer.
+    let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
+    let file = match rustix::fs::open(path, flags, Mode::empty()) {
+        Err(Errno::LOOP) => return refuse("it is a symlink; name the real file"),
+        opened => File::from(opened?),
+    };
+    let user = process::geteuid().as_raw();
+    let trusted = |metadata: &Metadata| metadata.uid() == user || metadata.uid() == 0;
+    let metadata = file.metadata()?;
+    if !metadata.is_file() {
+        return refuse("it is not a regular file");
+    }
+    if !trusted(&metadata) {
+        return refuse("another user owns it");
+    }
+    if metadata.mode() & if metadata.uid() == 0 { 0o022 } else { 0o077 } != 0 {
+        return refuse("others can read or change it; run chmod 600 on it");
+    }
+    let folder = fs::metadata(path.parent().filter(|parent| *parent != Path::new("")).unwrap_or(Path::new(".")))?;
+    let (world_writable, sticky) = (folder.mode() & 0o002 != 0, folder.mode() & 0o1000 != 0);
+    if !trusted(&folder) || (world_writable && !sticky) {
+        return refuse("others can change its folder");
+    }
+    Ok(file)
+}
+
+/// A number that changes when a path comes to name another file.
+#[must_use]
+pub fn file_identity(metadata: &Metadata) -> u64 {
+    metadata.ino()
+}
+
+/// Names this loopback interface. Containers and machines that share a home each have their own.
+#[must_use]
+pub fn loopback_scope() -> String {
+    format!("{} {}", rustix::system::uname().nodename().to_string_lossy(), namespace("net"))
+}
+
+/// Names the space in which this process's ids mean something.
+#[must_use]
+pub fn process_scope() -> String {
+    namespace("pid")
+}
+
+/// Leaves the caller's terminal and process group, so that their signals do not reach us.
+pub fn detach() {
+    // It fails only for a group leader, which is then on its own already.
+    let _ = process::setsid();
+}
+
+/// Asks a process to stop, or with `force` kills it.
+///
+/// # Errors
+/// There is no such process, or it is not ours.
+pub fn terminate(pid: u32, force: bool) -> io::Result<()> {
+    let pid = i32::try_from(pid).ok().filter(|&pid| pid > 1).and_then(Pid::from_raw);
+    let signal = if force { Signal::KILL } else { Signal::TERM };
+    Ok(process::kill_process(pid.ok_or(io::ErrorKind::InvalidInput)?, signal)?)
+}
+
+/// Raises the limit on open files toward `wanted`, as far as the system lets us.
+pub fn allow_open_files(wanted: u64) {
+    let Rlimit { current, maximum } = process::getrlimit(Resource::Nofile);
+    if current.is_some_and(|current| current < wanted) {
+        let current = Some(maximum.map_or(wanted, |maximum| maximum.min(wanted)));
+        // With the old limit the server still works, for fewer connections.
+        let _ = process::setrlimit(Resource::Nofile, Rlimit { current, maximum });
+    }
+}
+
+pub(super) fn account() -> String {
+    format!("uid {}", process::geteuid().as_raw())
+}
+
+fn namespace(kind: &str) -> String {
+    fs::read_link(format!("/proc/self/ns/{kind}")).map(|name| name.display().to_string()).unwrap_or_default()
+}

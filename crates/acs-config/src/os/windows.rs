@@ -1,0 +1,65 @@
+//! Windows, where this code has never been compiled. Files rely on the profile folder's own ACL.
+
+use std::fs::{self, File, Metadata, OpenOptions};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, io};
+
+/// The folder of IT's config and rules.
+#[must_use]
+pub fn managed_dir() -> PathBuf {
+    PathBuf::from(r"C:\ProgramData\acs")
+}
+
+/// Leaves `options` as they are.
+pub fn private_file(options: &mut OpenOptions) -> &mut OpenOptions {
+    options
+}
+
+/// Leaves the file as it is.
+pub fn make_private(_: &File) -> io::Result<()> {
+    Ok(())
+}
+
+/// Makes a folder and any missing parents.
+pub fn create_private_dir(path: &Path) -> io::Result<()> {
+    fs::create_dir_all(path)
+}
+
+/// Opens a file that holds a secret, with no check of who else can.
+pub fn open_secret(path: &Path) -> io::Result<File> {
+    File::open(path)
+}
+
+/// A number that changes when a path comes to name another file.
+#[must_use]
+pub fn file_identity(metadata: &Metadata) -> u64 {
+    std::os::windows::fs::MetadataExt::creation_time(metadata)
+}
+
+/// Names this loopback interface. Machines that share a profile each have their own.
+#[must_use]
+pub fn loopback_scope() -> String {
+    process_scope()
+}
+
+/// Names the space in which this process's ids mean something.
+#[must_use]
+pub fn process_scope() -> String {
+    env::var("COMPUTERNAME").unwrap_or_default()
+}
+
+/// Does nothing: a child outlives its parent here.
+pub fn detach() {}
+
+/// Ends a process. There is no gentle way for one that has no window.
+pub fn terminate(pid: u32, _force: bool) -> io::Result<()> {
+    Command::new("taskkill").args(["/F", "/PID", &pid.to_string()]).output().map(drop)
+}
+
+/// Does nothing: sockets have no such limit here.
+pub fn allow_open_files(_wanted: u64) {}
+
+pub(super) fn account() -> String {
+    "local".into()
+}
