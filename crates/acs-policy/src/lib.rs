@@ -2,3 +2,6 @@
 
 mod document;
 pub mod rego;
+mod verdict;
+
+pub use verdict::{Effect, Policy, Principal, Relief, RuleRef, Ruling, SessionFacts, Step, Verdict};
