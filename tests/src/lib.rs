@@ -1,1 +1,11 @@
-//! Drives the real binaries and real hosts in scratch homes.
+//! The harness of the end-to-end suites: real binaries, run in scratch homes with a cleared
+//! environment, so that no test can gate or touch the machine's own agents.
+
+mod needs;
+mod run;
+mod sandbox;
+pub mod upstream;
+
+pub use needs::{bin, repo, shared, skip, tool};
+pub use run::{Ran, eventually, run};
+pub use sandbox::{Sandbox, Served};

@@ -1,3 +1,55 @@
 //! The `acs` program: arguments in, text out.
 
-fn main() {}
+mod commands;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use acs_core::text;
+use clap::Parser;
+
+/// Gates coding agents' tool calls under the OWASP Agent Control Standard.
+#[derive(Parser)]
+#[command(
+    name = "acs",
+    version,
+    after_help = "Exit status: 0 success or a pass, 1 a finding, 2 wrong use or an error."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: commands::Command,
+}
+
+/// How a command ended, if it could do its work. An error exits 2.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[must_use]
+enum Exit {
+    /// Success, or a pass.
+    Success,
+    /// A stop, a broken chain or a failed check.
+    Finding,
+}
+
+impl Exit {
+    fn finding_if(found: bool) -> Self {
+        if found { Self::Finding } else { Self::Success }
+    }
+}
+
+fn main() -> ExitCode {
+    match Cli::parse().command.run() {
+        Ok(Exit::Success) => ExitCode::SUCCESS,
+        Ok(Exit::Finding) => ExitCode::from(1),
+        // `acs log | head` is no fault.
+        Err(error) if error.downcast_ref::<io::Error>().is_some_and(|e| e.kind() == io::ErrorKind::BrokenPipe) => {
+            ExitCode::SUCCESS
+        }
+        Err(error) => {
+            let message = format!("{error:#}");
+            let lines: Vec<_> = message.lines().map(text::printable).collect();
+            // With stderr closed there is no one left to tell.
+            let _ = writeln!(io::stderr(), "acs: {}", lines.join("\n"));
+            ExitCode::from(2)
+        }
+    }
+}
