@@ -1,1 +1,19 @@
-//! OpenTelemetry and OCSF output for ACS steps.
+//! OpenTelemetry and OCSF output for ACS steps, by the standard's two trace mappings.
+//!
+//! A [`Tracer`] makes one span for each step that a Guardian serves, [`convert()`] makes the same
+//! spans from an adapter's audit log, and [`ocsf`] makes events for a SIEM from receipts. No span
+//! holds a step's arguments, prompt or output.
+
+mod convert;
+mod events;
+mod export;
+mod mapping;
+pub mod ocsf;
+mod otlp;
+mod tracer;
+
+pub use convert::{Conversion, ConvertError, Skip, convert};
+pub use events::Rejection;
+pub use export::{Outputs, StartError};
+pub use mapping::provenance;
+pub use tracer::{Span, Terms, Tracer};

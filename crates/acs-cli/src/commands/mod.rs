@@ -1,6 +1,8 @@
 //! The subcommands, one file each. They write with `writeln!`, so that a closed pipe is an error to
 //! return and not a panic.
 
+mod trace;
+
 use crate::Exit;
 
 /// Declares each subcommand: its help line, its name and the module with its `Args` and `run`.
@@ -27,6 +29,8 @@ commands! {
     // Records
 
     // Traces
+    /// Convert an adapter's audit log to OpenTelemetry spans
+    Trace => trace,
 
     // Serving
 }

@@ -1,0 +1,88 @@
+//! Hands finished spans to the outputs, each behind a queue and a thread of its own.
+
+mod endpoint;
+mod file;
+mod queue;
+mod variables;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use crate::otlp::Wrapper;
+use endpoint::Endpoint;
+use file::TraceFile;
+use queue::Queue;
+
+/// Where spans go.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Outputs {
+    /// A file that gets one OTLP/JSON export request a line.
+    pub file: Option<PathBuf>,
+    /// An OTLP/HTTP URL. One without a path gets `/v1/traces`.
+    pub endpoint: Option<String>,
+}
+
+/// A mistake in the trace settings. It quotes no URL or header, since either may hold a token.
+#[derive(Debug, thiserror::Error)]
+pub enum StartError {
+    /// The endpoint is not an HTTP URL.
+    #[error("the OpenTelemetry endpoint must be a URL such as http://127.0.0.1:4318/v1/traces")]
+    Endpoint,
+    /// The named variable is not a list of headers.
+    #[error("{0} must be a list of headers such as `name=value,other=value`")]
+    Headers(&'static str),
+    /// The named variable does not lead to certificates.
+    #[error("{0} must name a readable file of PEM certificates")]
+    Certificate(&'static str),
+    /// The system refused a thread.
+    #[error("cannot start the trace exporter: {0}")]
+    Thread(#[from] std::io::Error),
+}
+
+#[derive(Debug)]
+pub(crate) struct Exporter(Vec<Queue>);
+
+/// One output.
+trait Sink: Send + 'static {
+    /// Names the output in a message.
+    fn name(&self) -> String;
+
+    fn deliver(&mut self, spans: &[Arc<str>]) -> Result<(), Undelivered>;
+}
+
+#[derive(Debug)]
+enum Undelivered {
+    /// The same spans may get through later.
+    Retry(String),
+    /// The output has refused these spans for good.
+    Refused(String),
+}
+
+impl Exporter {
+    pub(crate) fn start(outputs: &Outputs) -> Result<Option<Self>, StartError> {
+        let environment = |name: &str| std::env::var(name).ok();
+        let wrapper = Wrapper::new(&variables::resource(&environment));
+        let mut queues = Vec::new();
+        if let Some(url) = outputs.endpoint.as_deref().filter(|it| !it.is_empty()) {
+            let endpoint = Endpoint::new(url, wrapper.clone(), &environment)?;
+            queues.push(Queue::start(endpoint)?);
+        }
+        if let Some(path) = (outputs.file.clone()).filter(|it| !it.as_os_str().is_empty()) {
+            queues.push(Queue::start(TraceFile { path, wrapper })?);
+        }
+        Ok((!queues.is_empty()).then_some(Self(queues)))
+    }
+
+    pub(crate) fn send(&self, span: String) {
+        let span = Arc::from(span);
+        self.0.iter().for_each(|queue| queue.push(&span));
+    }
+
+    /// Lets every output flush at once, and leaves behind one that takes longer than `limit`.
+    pub(crate) fn close(&self, limit: Duration) {
+        let deadline = Instant::now() + limit;
+        self.0.iter().for_each(Queue::close);
+        self.0.iter().for_each(|queue| queue.wait(deadline));
+    }
+}

@@ -1,0 +1,205 @@
+//! A bounded queue, and the thread that empties it into one output.
+
+use std::collections::VecDeque;
+use std::io::{self, Write};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use super::{Sink, Undelivered};
+
+/// About 8,000 ordinary spans. Beyond it the newest are dropped and counted.
+const MAX_QUEUED_BYTES: usize = 8 << 20;
+const MAX_BATCH_BYTES: usize = 512 << 10;
+/// Lets a burst of steps share one write.
+const GATHER: Duration = Duration::from_millis(20);
+const FIRST_RETRY: Duration = Duration::from_millis(250);
+const LONGEST_RETRY: Duration = Duration::from_secs(2);
+
+/// The sending end. Dropping it lets the thread flush and end.
+#[derive(Debug)]
+pub(super) struct Queue(Arc<Shared>);
+
+#[derive(Debug)]
+struct Shared {
+    name: String,
+    state: Mutex<State>,
+    changed: Condvar,
+}
+
+#[derive(Debug, Default)]
+struct State {
+    spans: VecDeque<Arc<str>>,
+    bytes: usize,
+    lost: usize,
+    closed: bool,
+    finished: bool,
+}
+
+impl Queue {
+    pub(super) fn start(sink: impl Sink) -> io::Result<Self> {
+        let shared = Arc::new(Shared { name: sink.name(), state: Mutex::default(), changed: Condvar::new() });
+        let queue = Self(Arc::clone(&shared));
+        let builder = thread::Builder::new().name("trace-export".to_owned());
+        builder.spawn(move || shared.drain_into(sink))?;
+        Ok(queue)
+    }
+
+    /// Never waits for the output, nor for standard error.
+    pub(super) fn push(&self, span: &Arc<str>) {
+        let mut state = self.0.lock();
+        if state.bytes + span.len() > MAX_QUEUED_BYTES {
+            state.lost += 1;
+            return;
+        }
+        state.bytes += span.len();
+        state.spans.push_back(Arc::clone(span));
+        if state.spans.len() == 1 {
+            self.0.changed.notify_all();
+        }
+    }
+
+    pub(super) fn close(&self) {
+        self.0.lock().closed = true;
+        self.0.changed.notify_all();
+    }
+
+    pub(super) fn wait(&self, deadline: Instant) {
+        let left = deadline.saturating_duration_since(Instant::now());
+        if !self.0.pause(left, |state| state.finished) {
+            self.0.say("was still busy at shutdown; its last spans are lost");
+        }
+    }
+}
+
+impl Drop for Queue {
+    fn drop(&mut self) {
+        self.close();
+    }
+}
+
+impl Shared {
+    fn drain_into(&self, mut sink: impl Sink) {
+        let mut failing = false;
+        let mut retry_after = FIRST_RETRY;
+        while let Some((batch, last_try)) = self.next_batch() {
+            let delivery = sink.deliver(&batch);
+            match &delivery {
+                Ok(()) => {
+                    self.remove(&batch, 0);
+                    retry_after = FIRST_RETRY;
+                }
+                Err(Undelivered::Refused(_)) => self.remove(&batch, batch.len()),
+                Err(Undelivered::Retry(_)) => {}
+            }
+            failing = self.report(&delivery, failing);
+            if let Err(Undelivered::Retry(_)) = delivery {
+                if last_try {
+                    break;
+                }
+                self.pause(retry_after, |state| state.closed);
+                retry_after = LONGEST_RETRY.min(retry_after * 2);
+            }
+        }
+        self.lock().finished = true;
+        self.changed.notify_all();
+    }
+
+    /// Speaks once when trouble starts and once when it is over. Returns whether it lasts.
+    fn report(&self, delivery: &Result<(), Undelivered>, was_failing: bool) -> bool {
+        let mut state = self.lock();
+        let (lost, caught_up) = (state.lost, state.bytes < MAX_BATCH_BYTES);
+        let recovered = was_failing && caught_up && delivery.is_ok();
+        if recovered {
+            state.lost = 0;
+        }
+        drop(state);
+        let trouble = match delivery {
+            Err(Undelivered::Retry(cause) | Undelivered::Refused(cause)) => Some(cause.as_str()),
+            Ok(()) if lost > 0 => Some("it cannot keep up"),
+            Ok(()) => None,
+        };
+        match trouble {
+            _ if recovered => self.say(&format!("works again; spans lost: {lost}")),
+            Some(cause) if !was_failing => {
+                self.say(&format!("failed: {cause}. Decisions are not affected"));
+            }
+            _ => {}
+        }
+        !recovered && (was_failing || trouble.is_some())
+    }
+
+    /// The oldest spans, which stay queued, and whether the queue is closed. `None` is the end.
+    fn next_batch(&self) -> Option<(Vec<Arc<str>>, bool)> {
+        let idle = |state: &mut State| state.spans.is_empty() && !state.closed;
+        drop(self.changed.wait_while(self.lock(), idle));
+        self.pause(GATHER, |it| it.closed || it.bytes >= MAX_BATCH_BYTES);
+        let state = self.lock();
+        let mut bytes = 0;
+        let fits = |span: &&Arc<str>| {
+            let has_room = bytes < MAX_BATCH_BYTES;
+            bytes += span.len();
+            has_room
+        };
+        let batch: Vec<_> = state.spans.iter().take_while(fits).cloned().collect();
+        (!batch.is_empty()).then_some((batch, state.closed))
+    }
+
+    fn remove(&self, batch: &[Arc<str>], lost: usize) {
+        let mut state = self.lock();
+        state.spans.drain(..batch.len());
+        state.bytes -= batch.iter().map(|span| span.len()).sum::<usize>();
+        state.lost += lost;
+    }
+
+    /// Waits at most `limit` for `until`, and says whether it came.
+    fn pause(&self, limit: Duration, until: impl Fn(&State) -> bool) -> bool {
+        let waited = (self.changed).wait_timeout_while(self.lock(), limit, |state| !until(state));
+        !waited.unwrap_or_else(PoisonError::into_inner).1.timed_out()
+    }
+
+    fn lock(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// `eprintln!` would panic where standard error is a closed pipe.
+    fn say(&self, news: &str) {
+        let line = format!("acs: trace export to {} {news}\n", self.name);
+        let _ = io::stderr().write_all(line.as_bytes());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::mpsc::{Receiver, Sender, channel};
+
+    use super::*;
+
+    /// An output that stands still until the test lets it go.
+    struct Stalled(Receiver<()>, Sender<usize>);
+
+    impl Sink for Stalled {
+        fn name(&self) -> String {
+            "a stalled output".to_owned()
+        }
+
+        fn deliver(&mut self, spans: &[Arc<str>]) -> Result<(), Undelivered> {
+            let _ = self.0.recv();
+            self.1.send(spans.len()).unwrap();
+            Ok(())
+        }
+    }
+
+    #[test]
+    fn a_stalled_output_holds_up_nobody_and_keeps_a_bounded_backlog() {
+        let ((release, gate), (report, delivered)) = (channel(), channel());
+        let queue = Queue::start(Stalled(gate, report)).unwrap();
+        let span = Arc::from("x".repeat(1024));
+        (0..20_000).for_each(|_| queue.push(&span));
+        queue.close();
+        queue.wait(Instant::now());
+
+        drop(release);
+        assert_eq!(delivered.iter().sum::<usize>(), MAX_QUEUED_BYTES / 1024);
+    }
+}

@@ -1,0 +1,83 @@
+//! The standard `OTEL_*` variables that we obey. Samplers and limits are not among them: the
+//! mapping asks for every step, whole.
+
+use std::collections::BTreeMap;
+
+use ureq::http::{HeaderMap, HeaderName, HeaderValue};
+
+use super::StartError;
+use crate::otlp::Attributes;
+
+/// Reads one variable.
+pub(super) type Environment<'a> = &'a dyn Fn(&str) -> Option<String>;
+
+/// What the spans say of their sender.
+pub(super) fn resource(environment: Environment<'_>) -> Attributes {
+    let mut all = BTreeMap::from([
+        ("service.name", "acs-guardian".to_owned()),
+        ("service.version", env!("CARGO_PKG_VERSION").to_owned()),
+    ]);
+    let listed = environment("OTEL_RESOURCE_ATTRIBUTES").unwrap_or_default();
+    for (key, value) in pairs(&listed).flatten() {
+        all.insert(key, String::from_utf8_lossy(&value).into_owned());
+    }
+    let name = environment("OTEL_SERVICE_NAME").filter(|name| !name.is_empty());
+    all.extend(name.map(|name| ("service.name", name)));
+    let mut attributes = Attributes::default();
+    for (key, value) in all {
+        attributes.set(key, &value.into());
+    }
+    attributes
+}
+
+/// The headers for all signals, then those for traces over them.
+pub(super) fn headers(environment: Environment<'_>) -> Result<HeaderMap, StartError> {
+    let mut headers = HeaderMap::new();
+    for variable in ["OTEL_EXPORTER_OTLP_HEADERS", "OTEL_EXPORTER_OTLP_TRACES_HEADERS"] {
+        for pair in pairs(&environment(variable).unwrap_or_default()) {
+            let header = pair.and_then(|(name, value)| {
+                let name = HeaderName::try_from(name).ok();
+                name.zip(HeaderValue::try_from(value).ok())
+            });
+            let (name, value) = header.ok_or(StartError::Headers(variable))?;
+            headers.insert(name, value);
+        }
+    }
+    Ok(headers)
+}
+
+/// Splits `a=1, b=two%20words`. An entry without `=` is `None`.
+fn pairs(list: &str) -> impl Iterator<Item = Option<(&str, Vec<u8>)>> {
+    let entries = list.split(',').filter(|entry| !entry.trim().is_empty());
+    entries.map(|entry| {
+        let (key, value) = entry.split_once('=')?;
+        let decoded = percent_encoding::percent_decode_str(value.trim());
+        Some((key.trim(), decoded.collect()))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn headers_from(general: &str, traces: &str) -> Result<HeaderMap, StartError> {
+        headers(&|name| Some(if name.contains("TRACES") { traces } else { general }.to_owned()))
+    }
+
+    #[test]
+    fn trace_headers_are_decoded_and_beat_general_ones() {
+        let headers = headers_from("a=1, Key=old,", "key=Basic%20eA==").unwrap();
+        assert_eq!(headers.len(), 2);
+        assert_eq!(headers["a"], "1");
+        assert_eq!(headers["key"], "Basic eA==");
+    }
+
+    #[test]
+    fn a_bad_header_names_its_variable_and_not_its_value() {
+        for list in ["hunter2", "a=hunter2%0d%0aHost: x", "a b=hunter2"] {
+            let message = headers_from(list, "").unwrap_err().to_string();
+            assert!(message.starts_with("OTEL_EXPORTER_OTLP_HEADERS must"));
+            assert!(!message.contains("hunter2"));
+        }
+    }
+}

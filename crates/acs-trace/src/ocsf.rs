@@ -1,0 +1,225 @@
+//! Receipts as OCSF events, by the standard's OCSF mapping.
+
+use acs_core::receipt::Kind;
+use acs_core::{Decision, Method, Posture, Receipt};
+use serde_json::{Value, json};
+
+use crate::events::posture_name;
+
+const OCSF_VERSION: &str = "1.9.0";
+const OTHER: u32 = 99;
+const INFORMATIONAL: u32 = 1;
+const HIGH: u32 = 4;
+
+/// An event class: its number and name.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+struct Class(u32, &'static str);
+
+const MODULE: Class = Class(1005, "Module Activity");
+const PROCESS: Class = Class(1007, "Process Activity");
+const FINDING: Class = Class(2004, "Detection Finding");
+const AUTHENTICATION: Class = Class(3002, "Authentication");
+const INVENTORY: Class = Class(5001, "Device Inventory Info");
+const LIFECYCLE: Class = Class(6002, "Application Lifecycle");
+const DATASTORE: Class = Class(6005, "Datastore Activity");
+
+/// The events of one receipt.
+///
+/// A step gives its activity, then its decision. The mapping knows no other kind of receipt, yet a
+/// SIEM needs them: a gap in enforcement gives a finding, and the rest a lifecycle event.
+pub fn events(receipt: &Receipt) -> Vec<Value> {
+    let events = match receipt.kind {
+        Kind::Step => {
+            let decided = receipt.decision.map(|it| decision(receipt, it));
+            activity(receipt).into_iter().chain(decided).collect()
+        }
+        Kind::UngatedWindow | Kind::PolicyProblem => vec![gap(receipt)],
+        Kind::Approval | Kind::Resolution | Kind::Pause | Kind::Pruning => {
+            vec![base(receipt, LIFECYCLE, (OTHER, receipt.kind.as_str()))]
+        }
+    };
+    events.into_iter().map(without_nulls).collect()
+}
+
+fn activity(receipt: &Receipt) -> Option<Value> {
+    use Method::*;
+    let method = Method::parse(receipt.method.as_deref()?)?;
+    let other = (OTHER, method.as_str());
+    let (class, activity) = match method {
+        SessionStart | SubagentStart => (AUTHENTICATION, (1, "Logon")),
+        SessionEnd | SubagentStop => (AUTHENTICATION, (2, "Logoff")),
+        UserMessage | AgentResponse | AgentTrigger | TurnStart | TurnEnd => (LIFECYCLE, other),
+        ToolCallRequest => (PROCESS, (1, "Launch")),
+        ToolCallResult => (PROCESS, (2, "Terminate")),
+        KnowledgeRetrieval | MemoryContextRetrieval => (DATASTORE, (1, "Read")),
+        MemoryStore => (DATASTORE, (5, "Write")),
+        PreCompact | PostCompact => (DATASTORE, other),
+        SkillRegister | AgbomSnapshot | AgbomChanged => (INVENTORY, (2, "Collect")),
+        SkillLoad => (MODULE, (1, "Load")),
+        SkillUnload => (MODULE, (2, "Unload")),
+        Hello | Ping => return None,
+    };
+    Some(base(receipt, class, activity))
+}
+
+fn decision(receipt: &Receipt, decision: Decision) -> Value {
+    let word = decision.as_str();
+    let (action, disposition, severity, is_alert) = match decision {
+        Decision::Allow => ((1, "Allowed"), (1, "Allowed"), INFORMATIONAL, false),
+        Decision::Deny => ((2, "Denied"), (2, "Blocked"), HIGH, true),
+        Decision::Modify => ((4, "Modified"), (OTHER, word), 2, false),
+        Decision::Ask | Decision::Defer => ((OTHER, word), (OTHER, word), 3, true),
+    };
+    let mut event = if decision == Decision::Allow && receipt.late.is_none() {
+        base(receipt, LIFECYCLE, (OTHER, word))
+    } else {
+        let subject = receipt.rule.as_ref().or(receipt.method.as_ref());
+        finding(receipt, &format!("{word}: {}", subject.map_or("", |it| it)))
+    };
+    let references = receipt.policy_reference().map(|it| vec![it]);
+    let authorizations = references.iter().flatten().map(|it| {
+        let policy = json!({"uid": it.policy_id, "version": it.policy_version, "name": it.policy_name});
+        json!({"decision": word, "policy": policy})
+    });
+    let members = json!({
+        "action_id": action.0,
+        "action": action.1,
+        "disposition_id": disposition.0,
+        "disposition": disposition.1,
+        "severity_id": severity,
+        "is_alert": is_alert,
+        "authorizations": references.is_some().then(|| authorizations.collect::<Vec<_>>()),
+        "message": receipt.reason,
+        "metadata": {"profiles": ["security_control"]},
+        "unmapped": {"acs": {
+            "decision": word,
+            "reasoning": receipt.reason,
+            "reason_codes": receipt.reason_codes,
+            "policy_references": references,
+            "chain_hash": receipt.entry_hash,
+            "metadata": {"evaluator": "deterministic"},
+        }},
+    });
+    merge(&mut event, members);
+    if let Some(late) = &receipt.late {
+        let posture = posture_name(late.posture);
+        let ran_anyway = late.posture == Posture::Proceed && decision != Decision::Allow;
+        event["is_alert"] = (is_alert || ran_anyway).into();
+        event["finding_info"]["types"] = json!([format!("late_decision_{posture}")]);
+        event["unmapped"]["acs"]["failure"] = json!(late);
+        event["unmapped"]["acs"]["failure"]["posture"] = posture.into();
+    }
+    event
+}
+
+fn gap(receipt: &Receipt) -> Value {
+    let mut event = finding(receipt, receipt.kind.as_str());
+    let members = json!({
+        "action_id": 0,
+        "action": "Unknown",
+        "disposition_id": 0,
+        "disposition": "Unknown",
+        "severity_id": HIGH,
+        "is_alert": true,
+        "finding_info": {"types": [receipt.kind]},
+        "metadata": {"profiles": ["security_control"]},
+        "unmapped": {"acs": {"window": receipt.window}},
+    });
+    merge(&mut event, members);
+    event
+}
+
+fn finding(receipt: &Receipt, title: &str) -> Value {
+    let mut event = base(receipt, FINDING, (1, "Create"));
+    let uid = &event["metadata"]["uid"];
+    event["finding_info"] = json!({"uid": uid, "title": title, "desc": receipt.reason});
+    event["evidences"] = json!([{
+        "ai_agent": receipt.agent_id.as_ref().map(|id| json!({"uid": id})),
+        "actor": event["actor"],
+        "api": receipt.tool.as_ref().map(|tool| json!({"operation": tool})),
+    }]);
+    event
+}
+
+/// What every event has.
+fn base(receipt: &Receipt, class: Class, (activity_id, activity): (u32, &str)) -> Value {
+    let Receipt { session_id, seq, .. } = receipt;
+    // An operator's act or a gap answers no request.
+    let request_id = (receipt.request_id.clone()).unwrap_or_else(|| format!("receipt-{seq}"));
+    let user = receipt.principal.as_ref().map(|id| json!({"uid": id}));
+    let mut event = json!({
+        "category_uid": class.0 / 1000,
+        "class_uid": class.0,
+        "class_name": class.1,
+        "activity_id": activity_id,
+        "activity_name": activity,
+        "type_uid": class.0 * 100 + activity_id,
+        "severity_id": INFORMATIONAL,
+        "time": receipt.at.millis(),
+        "message": receipt.summary,
+        "actor": {"session": {"uid": session_id}, "user": user},
+        "metadata": {
+            "version": OCSF_VERSION,
+            "product": {"name": "acs-guardian", "version": env!("CARGO_PKG_VERSION")},
+            "uid": format!("{session_id}:{seq}:{}:{activity}", class.0),
+            "correlation_uid": format!("{session_id}:{request_id}"),
+        },
+        "unmapped": {"acs": {
+            "session_id": session_id,
+            "request_id": request_id,
+            "method": receipt.method,
+            "approval": receipt.approval,
+            "approver": receipt.approver,
+            "effect": receipt.effect,
+            "outcome": receipt.outcome,
+            "would_be": receipt.would_be,
+        }},
+    });
+    merge(&mut event, subject(receipt, class, &request_id));
+    event
+}
+
+/// The objects that OCSF requires of a class, as far as a receipt can fill them.
+fn subject(receipt: &Receipt, class: Class, request_id: &str) -> Value {
+    let agent = receipt.agent_id.as_deref().unwrap_or("unknown");
+    let device = json!({"type_id": 0, "uid": agent});
+    match class {
+        PROCESS => {
+            let call = receipt.request_id_ref.as_deref().unwrap_or(request_id);
+            json!({"device": device, "process": {"uid": call, "name": receipt.tool}})
+        }
+        MODULE => json!({"device": device, "module": {"load_type_id": 0}}),
+        INVENTORY => json!({"device": device}),
+        AUTHENTICATION => json!({
+            "user": {"uid": receipt.principal.as_deref().unwrap_or(agent)},
+            "service": {"name": "acs-guardian"},
+        }),
+        LIFECYCLE => json!({"app": {"name": agent}}),
+        DATASTORE => json!({"src_endpoint": {"uid": agent}, "database": {"type_id": 0, "uid": agent}}),
+        _ => json!({}),
+    }
+}
+
+/// Adds `members` to `event`, object by object. A null leaves what is there.
+fn merge(event: &mut Value, members: Value) {
+    match members {
+        Value::Null => {}
+        Value::Object(members) => {
+            for (name, member) in members {
+                merge(&mut event[name], member);
+            }
+        }
+        other => *event = other,
+    }
+}
+
+fn without_nulls(value: Value) -> Value {
+    match value {
+        Value::Object(members) => (members.into_iter())
+            .filter(|(_, member)| !member.is_null())
+            .map(|(name, member)| (name, without_nulls(member)))
+            .collect(),
+        Value::Array(items) => items.into_iter().map(without_nulls).collect(),
+        other => other,
+    }
+}
