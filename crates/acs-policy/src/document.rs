@@ -19,14 +19,11 @@ pub(crate) fn read_text(path: &Path) -> Result<String, Fault> {
         return Err(fault("this is not a regular file".to_owned()));
     }
     let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes))
-        .map_err(unreadable)?;
+    File::open(path).and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes)).map_err(unreadable)?;
     if bytes.len() as u64 > MAX_BYTES {
         return Err(fault(format!("it is over {} MiB", MAX_BYTES >> 20)));
     }
-    let text =
-        decode(bytes).ok_or_else(|| fault("it is not UTF-8: save it as UTF-8".to_owned()))?;
+    let text = decode(bytes).ok_or_else(|| fault("it is not UTF-8: save it as UTF-8".to_owned()))?;
     let text = text.trim_start_matches('\u{feff}');
     Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
 }
@@ -53,10 +50,7 @@ fn decode(bytes: Vec<u8>) -> Option<String> {
     };
     let (pairs, rest) = bytes.as_chunks();
     let units = char::decode_utf16(pairs.iter().copied().map(unit));
-    units
-        .collect::<Result<_, _>>()
-        .ok()
-        .filter(|_| rest.is_empty())
+    units.collect::<Result<_, _>>().ok().filter(|_| rest.is_empty())
 }
 
 /// Goes through YAML's own value type, which refuses a repeated key and knows `<<`.

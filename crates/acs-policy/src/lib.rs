@@ -1,5 +1,6 @@
 //! Turns a step into a verdict: built-in rules, users' rules, Rego and AGT manifests.
 
+pub mod agt;
 mod document;
 pub mod rego;
 mod verdict;

@@ -6,10 +6,10 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use acs_core::canonical;
 use anyhow::{Result, anyhow, ensure};
 use regex::Regex;
 use regorus::{Engine, Value};
-use sha2::{Digest, Sha256};
 
 use super::pattern;
 
@@ -37,8 +37,7 @@ pub(super) fn install(engine: &mut Engine) -> Result<()> {
     let patterns = Arc::new(Patterns::default());
     for (name, arity, builtin) in BUILTINS {
         let patterns = Arc::clone(&patterns);
-        let call =
-            move |args: Vec<Value>| builtin(&patterns, &args).unwrap_or(Ok(Value::Undefined));
+        let call = move |args: Vec<Value>| builtin(&patterns, &args).unwrap_or(Ok(Value::Undefined));
         engine.add_extension(name.to_owned(), arity, Box::new(call))?;
     }
     Ok(())
@@ -46,9 +45,7 @@ pub(super) fn install(engine: &mut Engine) -> Result<()> {
 
 /// Whether a policy can call `name`.
 pub(super) fn exists(name: &str) -> bool {
-    name == "print"
-        || BUILTINS.iter().any(|(ours, ..)| *ours == name)
-        || regorus::unstable::BUILTINS.contains_key(name)
+    name == "print" || BUILTINS.iter().any(|(ours, ..)| *ours == name) || regorus::unstable::BUILTINS.contains_key(name)
 }
 
 /// Compiled expressions by their text in Rust's syntax.
@@ -113,9 +110,7 @@ fn find_n(patterns: &Patterns, args: &[Value]) -> Option<Result<Value>> {
 fn find_groups(patterns: &Patterns, args: &[Value]) -> Option<Result<Value>> {
     let (regex, subject) = (patterns.go(text(args, 0)?), text(args, 1)?);
     let count = how_many(args, 2)?;
-    let groups = |found: regex::Captures<'_>| {
-        array(found.iter().map(|hit| hit.map_or("", |hit| hit.as_str())))
-    };
+    let groups = |found: regex::Captures<'_>| array(found.iter().map(|hit| hit.map_or("", |hit| hit.as_str())));
     Some(regex.map(|regex| array(regex.captures_iter(subject).take(count).map(groups))))
 }
 
@@ -127,7 +122,14 @@ fn replace(patterns: &Patterns, args: &[Value]) -> Option<Result<Value>> {
 
 fn split(patterns: &Patterns, args: &[Value]) -> Option<Result<Value>> {
     let (regex, subject) = (patterns.go(text(args, 0)?), text(args, 1)?);
-    Some(regex.map(|regex| array(regex.split(subject))))
+    Some(regex.map(|regex| {
+        // Unlike Rust, Go does not split at an empty match at either end.
+        let at_edge = |at| at == 0 || at == subject.len();
+        let cuts = regex.find_iter(subject).filter(|hit| !(hit.is_empty() && at_edge(hit.start())));
+        let mut start = 0;
+        let bounds = cuts.map(|hit| (hit.start(), hit.end())).chain([(subject.len(), 0)]);
+        array(bounds.map(|(end, next)| &subject[std::mem::replace(&mut start, next)..end]))
+    }))
 }
 
 fn glob_match(patterns: &Patterns, args: &[Value]) -> Option<Result<Value>> {
@@ -161,5 +163,5 @@ fn bounded_range(from: i64, to: i64, step: u64) -> Result<Value> {
 }
 
 fn sha256(_: &Patterns, args: &[Value]) -> Option<Result<Value>> {
-    Some(Ok(hex::encode(Sha256::digest(text(args, 0)?)).into()))
+    Some(Ok(canonical::hash_bytes(text(args, 0)?.as_bytes()).into()))
 }

@@ -3,8 +3,8 @@
 use std::fs;
 use std::path::Path;
 
+use acs_core::canonical;
 use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
 
 use super::Fault;
 use crate::document;
@@ -54,7 +54,7 @@ impl Bundle {
     pub fn digest(&self) -> String {
         let sources: Vec<_> = self.modules.iter().map(|(_, source)| source).collect();
         let data: Vec<_> = self.documents.iter().map(|(_, data)| data).collect();
-        hex::encode(Sha256::digest(json!([sources, data]).to_string()))
+        canonical::hash(&json!([sources, data]))
     }
 
     fn read_folder(&mut self, folder: &Path, mount: &[&str]) -> Result<(), Fault> {
@@ -94,10 +94,6 @@ fn mounted(file: &Path, mount: &[&str]) -> Result<Value, Fault> {
     let nest = |inner, name: &&str| json!({ *name: inner });
     match mount.iter().rfold(content, nest) {
         document @ Value::Object(_) => Ok(document),
-        _ => Err(Fault::new(
-            file.display(),
-            None,
-            "the data file at a bundle's root must hold an object",
-        )),
+        _ => Err(Fault::new(file.display(), None, "the data file at a bundle's root must hold an object")),
     }
 }

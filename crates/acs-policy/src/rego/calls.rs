@@ -8,9 +8,7 @@ use regorus::unstable::{Lexer, Module, Rule, RuleHead, Source, Span, Token, Toke
 use super::{Fault, builtins};
 
 /// Words that a parenthesis may follow without making a call.
-const KEYWORDS: [&str; 9] = [
-    "as", "contains", "else", "every", "if", "in", "not", "set", "some",
-];
+const KEYWORDS: [&str; 9] = ["as", "contains", "else", "every", "if", "in", "not", "set", "some"];
 
 /// Fails at the first call of a function that is neither built in nor defined by some module.
 pub(super) fn check(engine: &mut Engine) -> Result<(), Fault> {
@@ -19,9 +17,7 @@ pub(super) fn check(engine: &mut Engine) -> Result<(), Fault> {
     for module in modules {
         let source = &module.package.span.source;
         let is_missing = |(name, _): &(String, u32)| {
-            !KEYWORDS.contains(&name.as_str())
-                && !builtins::exists(name)
-                && !defined.contains(last_part(name))
+            !KEYWORDS.contains(&name.as_str()) && !builtins::exists(name) && !defined.contains(last_part(name))
         };
         if let Some((name, line)) = calls(source).into_iter().find(is_missing) {
             let message = format!("the function `{name}` is not defined, or is not supported here");
@@ -34,11 +30,9 @@ pub(super) fn check(engine: &mut Engine) -> Result<(), Fault> {
 /// The short names by which a module's functions and imports can be called.
 fn function_names(module: &Module) -> impl Iterator<Item = &str> {
     let functions = module.policy.iter().filter_map(|rule| match &**rule {
-        Rule::Spec {
-            head: RuleHead::Func { refr, .. },
-            ..
+        Rule::Spec { head: RuleHead::Func { refr, .. }, .. } | Rule::Default { refr, .. } => {
+            Some(last_part(refr.span().text()))
         }
-        | Rule::Default { refr, .. } => Some(last_part(refr.span().text())),
         Rule::Spec { .. } => None,
     });
     let aliases = module.imports.iter().filter_map(|it| it.r#as.as_ref());

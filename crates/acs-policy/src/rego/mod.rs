@@ -60,10 +60,8 @@ impl Program {
         // As in OPA, a built-in function given the wrong type is undefined, not an error.
         engine.set_strict_builtin_errors(false);
         // The default of 1,024 columns refuses a long list of patterns that OPA accepts.
-        engine.set_policy_length_config(PolicyLengthConfig {
-            max_col: NonZeroU32::MAX,
-            ..PolicyLengthConfig::default()
-        });
+        engine
+            .set_policy_length_config(PolicyLengthConfig { max_col: NonZeroU32::MAX, ..PolicyLengthConfig::default() });
         builtins::install(&mut engine).map_err(|error| Fault::parse("the policy", &error))?;
         for (file, source) in bundle.modules() {
             add_module(&mut engine, file, source)?;
@@ -76,10 +74,7 @@ impl Program {
         // The first query analyses the modules, and every clone inherits that work.
         let analysed = engine.eval_query("true".to_owned(), false);
         analysed.map_err(|error| Fault::parse("the policy", &error))?;
-        engine.set_execution_timer_config(ExecutionTimerConfig {
-            limit: time_limit,
-            check_interval: CLOCK_INTERVAL,
-        });
+        engine.set_execution_timer_config(ExecutionTimerConfig { limit: time_limit, check_interval: CLOCK_INTERVAL });
         Ok(Self { engine, time_limit })
     }
 
@@ -117,11 +112,7 @@ impl Program {
 
 impl Fault {
     pub(crate) fn new(file: impl ToString, line: Option<u32>, message: impl ToString) -> Self {
-        Self {
-            file: file.to_string(),
-            line,
-            message: message.to_string(),
-        }
+        Self { file: file.to_string(), line, message: message.to_string() }
     }
 
     /// Reads regorus's report: `--> file:line:column`, an excerpt, then `error: message`.

@@ -26,18 +26,12 @@ fn patterns_mean_what_they_mean_in_opa() {
         (r#"regex.match(`^[][&&]+$`, "[&]")"#, json!(true)),
         (r#"regex.match(`^[^\s[:upper:]+--]$`, ",")"#, json!(false)),
         (r#"regex.match(`:\(\){ :`, ":(){ :|:& };:")"#, json!(true)),
-        (
-            r#"regex.match(`\<\Q.*\E\>\p{Greek}`, "<.*>α")"#,
-            json!(true),
-        ),
+        (r#"regex.match(`\<\Q.*\E\>\p{Greek}`, "<.*>α")"#, json!(true)),
         (r#"regex.is_valid(`(`)"#, json!(false)),
         (r#"regex.find_n(`\d+`, "1 22 3", 2)"#, json!(["1", "22"])),
         (r#"regex.split(`\s+`, "a  b")"#, json!(["a", "b"])),
         (r#"regex.replace("k=v", `(\w)=\w`, "$1=*")"#, json!("k=*")),
-        (
-            r#"regex.find_all_string_submatch_n(`(a)(b)?`, "a", -1)"#,
-            json!([["a", "a", ""]]),
-        ),
+        (r#"regex.find_all_string_submatch_n(`(a)(b)?`, "a", -1)"#, json!([["a", "a", ""]])),
         (r#"glob.match("*.a.io", [], "x.a.io")"#, json!(true)),
         (r#"glob.match("*.a.io", ["."], "y.x.a.io")"#, json!(false)),
         (r#"glob.match("api-**", ["."], "api-x.a.io")"#, json!(true)),
@@ -57,10 +51,7 @@ fn a_wrong_type_is_undefined_but_a_broken_pattern_fails() {
     assert_eq!(value_of(r#"regex.match("a", 1)"#), Ok(None));
     assert_eq!(value_of(r#"startswith(1, "a")"#), Ok(None));
     let error = value_of(r#"regex.match("(", "a")"#).unwrap_err();
-    assert_eq!(
-        error.to_string(),
-        "p.rego, line 2: a regular expression is invalid or too large"
-    );
+    assert_eq!(error.to_string(), "p.rego, line 2: a regular expression is invalid or too large");
 }
 
 #[test]
@@ -72,20 +63,15 @@ fn load_errors_name_the_file_and_line() {
         ("package p\n# f(1)\nx := http.send({})\n", 3),
     ] {
         let fault = compile(source).unwrap_err();
-        assert_eq!(
-            (&*fault.file, fault.line),
-            ("p.rego", Some(line)),
-            "{fault}"
-        );
+        assert_eq!((&*fault.file, fault.line), ("p.rego", Some(line)), "{fault}");
     }
 }
 
 #[test]
 fn both_dialects_and_any_query_work() {
-    for source in [
-        "package p\nf(x) := x\ndeny contains f(input.n) if not(input.n < 1)",
-        "package p\ndeny[n] { n := input.n }",
-    ] {
+    for source in
+        ["package p\nf(x) := x\ndeny contains f(input.n) if not(input.n < 1)", "package p\ndeny[n] { n := input.n }"]
+    {
         let program = compile(source).unwrap();
         let answer = |query| program.evaluate(query, json!({"n": 7})).unwrap();
         assert_eq!(answer("data.p.deny"), Some(json!([7])));
@@ -138,17 +124,11 @@ fn a_bundle_mounts_data_by_folder_and_reads_windows_files() {
     write("..data/p.rego", b"a hidden copy");
     write("a/b/data.yaml", b"n: 2");
     let units = "\u{feff}{\"top\": 1}".encode_utf16();
-    write(
-        "data.json",
-        &units.flat_map(u16::to_le_bytes).collect::<Vec<_>>(),
-    );
+    write("data.json", &units.flat_map(u16::to_le_bytes).collect::<Vec<_>>());
 
     let bundle = Bundle::read(folder.path()).unwrap();
     let program = Program::compile(&bundle, DEFAULT_TIME_LIMIT).unwrap();
-    assert_eq!(
-        program.evaluate("data.p.x", json!({})),
-        Ok(Some(json!([1, 2])))
-    );
+    assert_eq!(program.evaluate("data.p.x", json!({})), Ok(Some(json!([1, 2]))));
 
     write("a/data.json", b"{\n\"x\": }");
     let fault = Bundle::read(folder.path()).unwrap_err();

@@ -1,0 +1,170 @@
+//! Microsoft AGT policy, version 0.3.1: a manifest binds Rego bundles to points in an agent's work.
+//!
+//! ```no_run
+//! use acs_policy::agt::{Manifest, Options};
+//! use serde_json::{Value, json};
+//!
+//! let confidence = |_config: &Value, _input: &Value| Ok(json!({"score": 0.9}));
+//! let options = Options::default().with_annotator("confidence", confidence);
+//! let policy = Manifest::load("manifest.yaml".as_ref(), options)?;
+//! # Ok::<(), acs_policy::rego::Fault>(())
+//! ```
+
+mod annotator;
+mod answer;
+mod call;
+mod content;
+mod extends;
+mod failure;
+mod load;
+mod path;
+mod point;
+mod section;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use acs_core::{Method, Modifications};
+use serde_json::{Value, json};
+
+use crate::rego::{self, Fault};
+use crate::{Policy, RuleRef, Ruling, SessionFacts, Step, Verdict};
+pub use annotator::Annotator;
+use answer::{Answer, Decision};
+use failure::Failure;
+use point::Point;
+
+/// The `policy_id` of a manifest's verdicts, as in the reference Guardian.
+pub const POLICY_ID: &str = "agt_stock";
+
+/// A loaded manifest. A step whose point it omits is allowed.
+#[derive(Debug)]
+pub struct Manifest {
+    points: BTreeMap<Method, Point>,
+    targets: BTreeMap<String, String>,
+    ask_timeout: Duration,
+    hash: Arc<str>,
+}
+
+/// What a manifest leaves to its host.
+#[derive(Debug, Clone)]
+pub struct Options {
+    /// For a tool's name, the argument that becomes `acs_policy_target`. A name may end in `*`,
+    /// and the argument `*` stands for all of them as JSON text.
+    pub targets: BTreeMap<String, String>,
+    /// Implementations of the manifest's annotators, by name. `egress` is built in.
+    pub annotators: BTreeMap<String, Arc<dyn Annotator>>,
+    /// How long the policy, and each annotator, may take.
+    pub time_limit: Duration,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { targets: BTreeMap::new(), annotators: BTreeMap::new(), time_limit: rego::DEFAULT_TIME_LIMIT }
+    }
+}
+
+impl Options {
+    /// Supplies the annotator that the manifest calls `name`.
+    #[must_use]
+    pub fn with_annotator(mut self, name: &str, annotator: impl Annotator) -> Self {
+        self.annotators.insert(name.to_owned(), Arc::new(annotator));
+        self
+    }
+}
+
+impl Manifest {
+    /// Reads the manifest at `path`, the files that it extends and its bundles.
+    ///
+    /// # Errors
+    /// A file is broken, or asks for something that is not supported. The error names the key or
+    /// the line.
+    pub fn load(path: &Path, options: Options) -> Result<Self, Fault> {
+        load::manifest(path, options)
+    }
+
+    /// How long an escalation waits for a person: `approval.timeout_seconds`, or five minutes.
+    #[must_use]
+    pub fn ask_timeout(&self) -> Duration {
+        self.ask_timeout
+    }
+
+    fn evaluate(&self, point: &Point, step: &Step<'_>) -> Result<Outcome, Failure> {
+        let unknown = SessionFacts::default();
+        let session = step.session.unwrap_or(&unknown);
+        let snapshot = common_snapshot(session);
+        match step.method {
+            Method::ToolCallRequest => call::evaluate(point, step, snapshot, &self.targets),
+            _ => content::evaluate(point, step, snapshot),
+        }
+    }
+}
+
+impl Policy for Manifest {
+    fn decide(&self, step: &Step<'_>) -> Verdict {
+        let Some(point) = self.points.get(&step.method) else {
+            return Verdict::default();
+        };
+        let failed = |failure: Failure| Outcome { answer: failure.into(), changes: None };
+        let mut verdict = self.evaluate(point, step).unwrap_or_else(failed).into_verdict();
+        let waived = verdict.rule.as_ref().is_some_and(|rule| step.waived.contains(&rule.rule_id));
+        if (step.paused && verdict.ruling.stops()) || (waived && verdict.ruling == Ruling::Ask) {
+            verdict.set_aside = Some(std::mem::take(&mut verdict.ruling));
+        }
+        verdict
+    }
+
+    fn hash(&self) -> Arc<str> {
+        Arc::clone(&self.hash)
+    }
+
+    fn reads_session(&self) -> bool {
+        true
+    }
+}
+
+/// The policy's answer on a whole step, with its transforms in ACS's terms.
+struct Outcome {
+    answer: Answer,
+    /// `None` where no transform changed anything.
+    changes: Option<Modifications>,
+}
+
+impl Outcome {
+    fn into_verdict(self) -> Verdict {
+        let Answer { decision, reason, message, labels, .. } = self.answer;
+        let (ruling, lead) = match decision {
+            Decision::Allow => (Ruling::Allow, "Allowed by policy"),
+            Decision::Warn => (Ruling::Allow, "Allowed with a warning"),
+            Decision::Transform => (self.changes.map_or(Ruling::Allow, Ruling::Modify), "Changed by policy"),
+            Decision::Escalate => (Ruling::Ask, "Policy wants a person's approval"),
+            Decision::Deny => (Ruling::Deny, "Denied by policy"),
+        };
+        let reasoning = match (&reason, message) {
+            (Some(reason), Some(message)) => format!("{lead} ({reason}): {message}"),
+            (Some(reason), None) => format!("{lead} ({reason})."),
+            (None, Some(message)) => format!("{lead}: {message}"),
+            (None, None) if ruling == Ruling::Allow => String::new(),
+            (None, None) => format!("{lead}."),
+        };
+        let rule = reason.map(|rule_id| RuleRef { policy_id: POLICY_ID.to_owned(), rule_id });
+        Verdict { ruling, rule, reason: reasoning, labels, ..Verdict::default() }
+    }
+}
+
+/// What every point's snapshot holds. ACS reports neither tokens nor cost.
+fn common_snapshot(session: &SessionFacts) -> Value {
+    let labels = session.labels.as_ref().map_or_else(|| json!(["public"]), |labels| json!(labels));
+    let budgets = json!({
+        "tool_call_count": session.tool_calls,
+        "token_count": 0,
+        "elapsed_seconds": session.elapsed.as_secs(),
+        "cost_usd": 0,
+    });
+    json!({"envelope": {"budgets": budgets}, "input": {"ifc": {"source_labels": labels}}})
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,3 @@
+//! AGT policy: against AGT's own evaluator, and through the real Guardian.
+
+mod oracle;
