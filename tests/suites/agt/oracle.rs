@@ -177,16 +177,18 @@ fn built_in_functions_give_the_same_values() {
 subjects := ["", "a.b.c", "a-b_c d\u00a0e", "é1 ٣ x\ny", "{a}[b]<c>", "A:b/c", "aa,ab"]
 expressions := [`\s\w`, `\d+`, `\b\w`, `[\w-.]+`, `[^\W\d]+`, `{a}\[`, `(?i)a\S`, `(?m)^y$`, `\Q.\E|\<`, `a*`, `[[:upper:]\]]`]
 globs := ["*", "**", "a.*", "a.**", "*.*.c", "a?b*", "{aa,A}*", "[!a]*", "[a-c]*:*"]
+values := ["a", 1, 1.5, true, null, ["a", 1], {"k": {"s"}}]
 results := [
     [regex.find_n(e, s, -1) | some e in expressions; some s in subjects],
     [regex.replace(s, e, "<$0>") | some e in expressions; some s in subjects],
     [regex.split(e, s) | some e in expressions; some s in subjects],
     [glob.match(g, d, s) | some g in globs; some d in [[], null, [":", "/"]]; some s in subjects],
-    [sprintf(f, [v]) | some f in ["%v", "%s", "%d", "%q", "%.2f"]; some v in ["a", 1, 1.5, true, null, ["a", 1], {"k": {"s"}}]],
+    [sprintf("%v", [v]) | some v in values],
+    [is_string(sprintf(f, [v])) | some f in ["%s", "%d", "%.2f", "%v %v", "", "%"]; some v in values],
     [numbers.range_step(9, 1, 3), crypto.sha256("é"), indexof("éa", "a"), [x | x := startswith(input.tool, "a")]],
 ]
 verdict := {"decision": "allow", "result_labels": [json.marshal(r) | some r in results[input.snapshot.tool_call.args.x]]}"#;
-    let cases: Vec<_> = (0..6).map(|index| with_argument("ls", json!(index))).collect();
+    let cases: Vec<_> = (0..7).map(|index| with_argument("ls", json!(index))).collect();
     let Some(answers) = agreed_on_rules(rules, &cases) else { return };
     assert!(answers.iter().all(|answer| answer["decision"] == "allow" && answer["labels"] != json!([])));
 }

@@ -85,7 +85,7 @@ impl Point {
         self.tools
             .get(name)
             .cloned()
-            .ok_or_else(|| Code::ToolUnknown.because("the manifest does not list this tool under `tools`"))
+            .ok_or_else(|| Code::ToolUnknown.because(format!("the manifest does not list {name:?} under `tools`")))
     }
 
     fn annotate(&self, input: &Value) -> Result<Map<String, Value>, Failure> {

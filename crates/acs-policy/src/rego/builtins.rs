@@ -4,11 +4,12 @@
 //! `:`, and one `numbers.range` can take all memory before the time limit is looked at.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 use acs_core::canonical;
 use anyhow::{Result, anyhow, ensure};
 use regex::Regex;
+use regorus::unstable::{self, Expr, Ref, Source, Span};
 use regorus::{Engine, Value};
 
 use super::pattern;
@@ -20,7 +21,7 @@ const MAX_CACHED_PATTERNS: usize = 1024;
 /// compile is an error here, though undefined in OPA: a typing slip must not turn a deny rule off.
 type Builtin = fn(&Patterns, &[Value]) -> Option<Result<Value>>;
 
-const BUILTINS: [(&str, u8, Builtin); 10] = [
+const BUILTINS: [(&str, u8, Builtin); 11] = [
     ("crypto.sha256", 1, sha256),
     ("glob.match", 3, glob_match),
     ("numbers.range", 2, range),
@@ -31,6 +32,7 @@ const BUILTINS: [(&str, u8, Builtin); 10] = [
     ("regex.match", 2, is_match),
     ("regex.replace", 3, replace),
     ("regex.split", 2, split),
+    ("sprintf", 2, sprintf),
 ];
 
 pub(super) fn install(engine: &mut Engine) -> Result<()> {
@@ -45,7 +47,7 @@ pub(super) fn install(engine: &mut Engine) -> Result<()> {
 
 /// Whether a policy can call `name`.
 pub(super) fn exists(name: &str) -> bool {
-    name == "print" || BUILTINS.iter().any(|(ours, ..)| *ours == name) || regorus::unstable::BUILTINS.contains_key(name)
+    name == "print" || BUILTINS.iter().any(|(ours, ..)| *ours == name) || unstable::BUILTINS.contains_key(name)
 }
 
 /// Compiled expressions by their text in Rust's syntax.
@@ -164,4 +166,27 @@ fn bounded_range(from: i64, to: i64, step: u64) -> Result<Value> {
 
 fn sha256(_: &Patterns, args: &[Value]) -> Option<Result<Value>> {
     Some(Ok(canonical::hash_bytes(text(args, 0)?.as_bytes()).into()))
+}
+
+/// OPA's always gives a string. regorus's fails on `%-8s` or a missing value, and so would undefine
+/// a deny with such a message. The text then comes from plain `%v` verbs, or is the format itself.
+fn sprintf(patterns: &Patterns, args: &[Value]) -> Option<Result<Value>> {
+    let (format, values) = (text(args, 0)?, args.get(1).filter(|values| values.as_array().is_ok())?);
+    let with_plain_verbs = || {
+        let verb = patterns.compile("%[-+# 0-9.]*[a-zA-Z]".to_owned())?;
+        let pieces: Vec<_> = format.split("%%").map(|piece| verb.replace_all(piece, "%v")).collect();
+        regorus_sprintf(&pieces.join("%%"), values)
+    };
+    Some(Ok(regorus_sprintf(format, values).or_else(with_plain_verbs).unwrap_or_else(|| format.into())))
+}
+
+fn regorus_sprintf(format: &str, values: &Value) -> Option<Value> {
+    // It wants places in a source file, though only for the errors that are dropped here.
+    static NOWHERE: LazyLock<Option<Ref<Expr>>> = LazyLock::new(|| {
+        let source = Source::from_contents(String::new(), "null".to_owned()).ok()?;
+        let span = Span { source, line: 1, col: 1, start: 0, end: 4 };
+        Some(Ref::new(Expr::Null { span, value: Value::Null, eidx: 0 }))
+    });
+    let (nowhere, (sprintf, _)) = (NOWHERE.as_ref()?, unstable::BUILTINS.get("sprintf")?);
+    sprintf(nowhere.span(), &[nowhere.clone(), nowhere.clone()], &[format.into(), values.clone()], true).ok()
 }

@@ -37,6 +37,8 @@ fn patterns_mean_what_they_mean_in_opa() {
         (r#"glob.match("api-**", ["."], "api-x.a.io")"#, json!(true)),
         (r#"glob.match("a:*", [":"], "a:b:c")"#, json!(false)),
         (r#"glob.match("{a,b}[!0-9]?*", null, "bx./")"#, json!(true)),
+        (r#"sprintf("%-8s at %.1f%%d", ["a", 2.5])"#, json!("a at 2.5%d")),
+        (r#"sprintf("%s and %s", ["a"])"#, json!("%s and %s")),
         ("numbers.range(2, 0)", json!([2, 1, 0])),
         ("numbers.range_step(1, 6, 2)", json!([1, 3, 5])),
         (r#"substring(crypto.sha256(""), 0, 8)"#, json!("e3b0c442")),
