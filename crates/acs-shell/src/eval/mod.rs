@@ -1,0 +1,222 @@
+//! Follows a script as a shell would, with what is known of each value, and runs nothing.
+//!
+//! Every branch is taken and every step is assumed to succeed.
+
+mod expand;
+mod scope;
+mod walk;
+
+use std::collections::{BTreeMap, HashMap};
+use std::rc::Rc;
+
+pub(crate) use scope::{Machine, Scope};
+
+use crate::value::{Origin, UNKNOWN, Value, shown};
+use crate::{Access, Command, Facts, FileUse, Hazard, Limit, Path, Place, Unreadable, programs, syntax};
+
+/// The state of one command line's analysis.
+pub(crate) struct Shell {
+    pub(crate) place: Place,
+    pub(crate) scope: Scope,
+    pub(crate) facts: Facts,
+    /// Scripts to follow at the end, as `trap` leaves them.
+    pub(crate) deferred: Vec<Value>,
+    functions: BTreeMap<String, Function>,
+    /// What this command line has itself put in files.
+    written: HashMap<Path, Value>,
+    spent: Spent,
+}
+
+struct Function {
+    body: Rc<syntax::Command>,
+    called: bool,
+}
+
+#[derive(Default)]
+struct Spent {
+    nesting: usize,
+    commands: usize,
+    words: usize,
+    bytes: usize,
+    exhausted: bool,
+}
+
+impl Shell {
+    /// The facts that `start` leads to. What it returns is what the agent would see.
+    pub(crate) fn observe(place: &Place, length: usize, start: impl FnOnce(&mut Self) -> Value) -> Facts {
+        if length > Limit::Length.value() {
+            return Facts { commands: Vec::new(), unreadable: Some(Unreadable::Limit(Limit::Length)) };
+        }
+        let mut shell = Self {
+            place: place.clone(),
+            scope: Scope::new(place),
+            facts: Facts::default(),
+            deferred: Vec::new(),
+            functions: BTreeMap::new(),
+            written: HashMap::new(),
+            spent: Spent::default(),
+        };
+        let output = start(&mut shell);
+        shell.reveal(&output);
+        shell.finish();
+        shell.facts
+    }
+
+    /// Parses and follows `source` in the current scope, and returns its output.
+    pub(crate) fn script(&mut self, source: &str, stdin: &Value) -> Value {
+        if !self.spend(Limit::Expansion, source.len()) {
+            return Value::unknown();
+        }
+        let (script, error) = syntax::parse(source);
+        if let Some(error) = error {
+            self.give_up(error);
+        }
+        self.walk(&script, stdin)
+    }
+
+    /// Follows one program with its arguments, and returns its output.
+    pub(crate) fn run(&mut self, argv: &[Value], stdin: &Value) -> Value {
+        let Some((program, args)) = argv.split_first() else { return Value::default() };
+        let weight = stdin.weight() + argv.iter().map(|word| word.weight() + 16).sum::<usize>();
+        if !self.spend(Limit::Commands, 1) || !self.spend(Limit::Expansion, weight) {
+            return Value::unknown();
+        }
+        let name = programs::name_of(program);
+        let index = self.begin(std::iter::once(shown(&name)).chain(args.iter().map(|arg| shown(arg))).collect());
+        self.nested(|shell| programs::Call { shell, index, program, name: &name, args, stdin }.follow())
+    }
+
+    /// Adds an entry to the facts and returns its index.
+    pub(crate) fn begin(&mut self, argv: Vec<String>) -> usize {
+        self.facts.commands.push(Command { argv, ..Command::default() });
+        self.facts.commands.len() - 1
+    }
+
+    pub(crate) fn hazard(&mut self, index: usize, hazard: Hazard) {
+        let hazards = &mut self.facts.commands[index].hazards;
+        if !hazards.contains(&hazard) {
+            hazards.push(hazard);
+        }
+    }
+
+    /// Records that command `index` uses the file named `text`.
+    pub(crate) fn touch(&mut self, index: usize, access: Access, text: &str, recursive: bool) {
+        if let Some(path) = self.locate(text) {
+            self.facts.commands[index].files.push(FileUse { path, access, recursive });
+        }
+    }
+
+    /// The file that `text` names, unless it is a stream or vanishes with its container.
+    pub(crate) fn locate(&mut self, text: &str) -> Option<Path> {
+        if text.is_empty() || !self.spend(Limit::Expansion, text.len() + self.scope.cwd.as_str().len()) {
+            return None;
+        }
+        let path = self.scope.cwd.join(text);
+        if is_stream(&path) { None } else { self.scope.machine.outside_view(path) }
+    }
+
+    /// What is in the file named `text`, as far as this command line shows.
+    pub(crate) fn contents(&mut self, text: &str, recursive: bool) -> Value {
+        let Some(path) = self.locate(text) else { return self.written(text).unwrap_or_default() };
+        let mut contents = self.written(text).unwrap_or_else(Value::unknown);
+        contents.inherit(&Value::from_origin(Origin::File { path, recursive }));
+        contents
+    }
+
+    /// What this command line has put in the file named `text`.
+    pub(crate) fn written(&mut self, text: &str) -> Option<Value> {
+        if self.written.is_empty() {
+            return None;
+        }
+        let contents = self.written.get(&self.scope.cwd.join(text))?.clone();
+        self.spend(Limit::Expansion, contents.weight()).then_some(contents)
+    }
+
+    pub(crate) fn remember(&mut self, text: &str, contents: Value) {
+        self.written.insert(self.scope.cwd.join(text), contents);
+    }
+
+    /// Records that `data` leaves the machine by command `index`.
+    pub(crate) fn send(&mut self, index: usize, data: &Value) {
+        for origin in &data.origins {
+            match origin {
+                Origin::File { path, recursive } => self.facts.commands[index].files.push(FileUse {
+                    path: path.clone(),
+                    access: Access::Send,
+                    recursive: *recursive,
+                }),
+                Origin::Environment => self.hazard(index, Hazard::SendsEnvironment),
+                Origin::Secret(_) => self.hazard(index, Hazard::SendsSecret),
+                Origin::Download | Origin::Decoder | Origin::Processes(_) => {}
+            }
+        }
+    }
+
+    /// Records that `output` ends up where the agent can read it.
+    pub(crate) fn reveal(&mut self, output: &Value) {
+        for origin in &output.origins {
+            if let Origin::Secret(index) = origin {
+                self.hazard(*index, Hazard::PrintsSecret);
+            }
+        }
+    }
+
+    /// Runs `body` and then forgets its changes to variables and the working directory.
+    pub(crate) fn subshell(&mut self, body: impl FnOnce(&mut Self) -> Value) -> Value {
+        if !self.spend(Limit::Expansion, self.scope.weight()) {
+            return Value::unknown();
+        }
+        let saved = self.scope.clone();
+        let output = body(self);
+        self.scope = saved;
+        output
+    }
+
+    pub(crate) fn give_up(&mut self, why: Unreadable) {
+        self.facts.unreadable.get_or_insert(why);
+    }
+
+    /// Counts work against a limit. Once any limit is passed, all further work is refused.
+    pub(crate) fn spend(&mut self, limit: Limit, amount: usize) -> bool {
+        let spent = match limit {
+            Limit::Nesting => &mut self.spent.nesting,
+            Limit::Commands => &mut self.spent.commands,
+            Limit::Words => &mut self.spent.words,
+            Limit::Length | Limit::Expansion => &mut self.spent.bytes,
+        };
+        *spent = spent.saturating_add(amount);
+        if *spent > limit.value() {
+            self.spent.exhausted = true;
+            self.give_up(Unreadable::Limit(limit));
+        }
+        !self.spent.exhausted
+    }
+
+    fn nested(&mut self, body: impl FnOnce(&mut Self) -> Value) -> Value {
+        let output = if self.spend(Limit::Nesting, 1) { body(self) } else { Value::unknown() };
+        self.spent.nesting -= 1;
+        output
+    }
+
+    /// Follows traps, and the functions that were never called: an agent's shell may keep them.
+    fn finish(&mut self) {
+        for script in std::mem::take(&mut self.deferred) {
+            self.script(&script, &Value::default());
+        }
+        let names: Vec<String> = self.functions.keys().cloned().collect();
+        for name in names {
+            if self.functions.get(&name).is_some_and(|function| !function.called) {
+                let args = vec![Value::from(UNKNOWN.to_string()); 9];
+                self.subshell(|shell| shell.call_function(&name, &args, &Value::default()).unwrap_or_default());
+            }
+        }
+    }
+}
+
+/// Whether `path` is a device that holds no data.
+fn is_stream(path: &Path) -> bool {
+    const STREAMS: &str =
+        "null zero full random urandom stdin stdout stderr console kmsg tty* pts/* fd/* tcp/* udp/* cu.*";
+    path.below("/dev").is_some_and(|name| crate::wildcard::listed(STREAMS, name))
+        || path.below("/proc/self/fd").is_some()
+}

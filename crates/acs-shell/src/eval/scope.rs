@@ -1,0 +1,152 @@
+//! What a subshell inherits: variables, the working directory, and the machine it runs on.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use crate::value::{SOME_NAME, Value};
+use crate::{Path, Place};
+
+/// Variables that are nearly always unset or at their default, which is relative to the home.
+const UNDER_HOME: [(&str, &str); 17] = [
+    ("HOME", ""),
+    ("ZDOTDIR", ""),
+    ("XDG_CONFIG_HOME", ".config"),
+    ("XDG_CACHE_HOME", ".cache"),
+    ("XDG_DATA_HOME", ".local/share"),
+    ("XDG_STATE_HOME", ".local/state"),
+    ("CARGO_HOME", ".cargo"),
+    ("RUSTUP_HOME", ".rustup"),
+    ("GOPATH", "go"),
+    ("GNUPGHOME", ".gnupg"),
+    ("KUBECONFIG", ".kube/config"),
+    ("AWS_SHARED_CREDENTIALS_FILE", ".aws/credentials"),
+    ("GOOGLE_APPLICATION_CREDENTIALS", ".config/gcloud/application_default_credentials.json"),
+    ("HISTFILE", ".bash_history"),
+    ("CLAUDE_CONFIG_DIR", ".claude"),
+    ("CODEX_HOME", ".codex"),
+    ("COPILOT_HOME", ".copilot"),
+];
+
+#[derive(Clone)]
+pub(crate) struct Scope {
+    pub(crate) cwd: Path,
+    pub(crate) home: Path,
+    /// The folders that `pushd` has left.
+    pub(crate) stack: Vec<Path>,
+    pub(crate) positional: Rc<[Value]>,
+    pub(crate) machine: Rc<Machine>,
+    /// A scalar is an array of one.
+    variables: HashMap<String, Rc<[Value]>>,
+}
+
+/// Whose files a path names.
+pub(crate) enum Machine {
+    /// This one, or another whose files last.
+    Lasting,
+    /// A container made for the one command. Only its mounts, `(inside, outside)`, outlive it.
+    Disposable { mounts: Vec<(Path, Path)> },
+}
+
+impl Machine {
+    /// The lasting file that `path` names, if there is one.
+    pub(super) fn outside_view(&self, path: Path) -> Option<Path> {
+        match self {
+            Self::Lasting => Some(path),
+            Self::Disposable { mounts } => {
+                mounts.iter().find_map(|(inside, outside)| Some(outside.join(path.below(inside.as_str())?)))
+            }
+        }
+    }
+}
+
+impl Scope {
+    pub(crate) fn new(place: &Place) -> Self {
+        Self {
+            cwd: place.cwd.clone(),
+            home: place.home.clone(),
+            stack: Vec::new(),
+            positional: Rc::new([Value::unknown()]),
+            machine: Rc::new(Machine::Lasting),
+            variables: HashMap::new(),
+        }
+    }
+
+    pub(crate) fn set(&mut self, name: &str, value: Value) {
+        self.set_all(name, vec![value]);
+    }
+
+    pub(crate) fn set_all(&mut self, name: &str, values: Vec<Value>) {
+        self.variables.insert(name.to_owned(), values.into());
+    }
+
+    /// What this command line has assigned to `name`.
+    pub(crate) fn assigned(&self, name: &str) -> Option<Rc<[Value]>> {
+        self.variables.get(name).cloned()
+    }
+
+    pub(super) fn restore(&mut self, name: &str, values: Option<Rc<[Value]>>) {
+        match values {
+            Some(values) => self.variables.insert(name.to_owned(), values),
+            None => self.variables.remove(name),
+        };
+    }
+
+    /// The values of a parameter, or nothing if they cannot be known.
+    pub(super) fn get(&self, name: &str, place: &Place) -> Option<Rc<[Value]>> {
+        if matches!(name, "@" | "*") {
+            return Some(Rc::clone(&self.positional));
+        }
+        if let Ok(position) = name.parse::<usize>() {
+            return self.positional.get(position.checked_sub(1)?).map(|value| Rc::from([value.clone()]));
+        }
+        self.assigned(name).or_else(|| Some(Rc::from([Value::from(self.well_known(name, place)?)])))
+    }
+
+    pub(crate) fn change_directory(&mut self, to: Path) {
+        let from = std::mem::replace(&mut self.cwd, to);
+        self.set("OLDPWD", Value::from(from.as_str()));
+    }
+
+    /// Takes in what another way through the script would have left. Where the two disagree, a
+    /// variable holds both values, so that each is judged.
+    pub(super) fn merge(&mut self, other: &Self) {
+        const MOST_ALTERNATIVES: usize = 16;
+        for (name, theirs) in &other.variables {
+            let Some(ours) = self.variables.get_mut(name) else {
+                self.variables.insert(name.clone(), Rc::clone(theirs));
+                continue;
+            };
+            if Rc::ptr_eq(ours, theirs) {
+                continue;
+            }
+            *ours = if ours.len() + theirs.len() > MOST_ALTERNATIVES {
+                Rc::new([Value::unknown()])
+            } else {
+                ours.iter().chain(theirs.iter().filter(|value| !ours.contains(value))).cloned().collect()
+            };
+        }
+    }
+
+    /// Roughly the bytes that a copy takes.
+    pub(super) fn weight(&self) -> usize {
+        let folders = self.stack.iter().chain([&self.cwd]).map(|folder| folder.as_str().len() + 16);
+        self.variables.keys().map(|name| name.len() + 16).chain(folders).sum()
+    }
+
+    fn well_known(&self, name: &str, place: &Place) -> Option<String> {
+        Some(match name {
+            "PWD" => self.cwd.as_str().to_owned(),
+            "USER" | "LOGNAME" => self.home.name().to_owned(),
+            "SHELL" | "BASH" => "/bin/bash".to_owned(),
+            // On macOS the value ends in a slash, and people rely on that.
+            "TMPDIR" => "/tmp/".to_owned(),
+            "TMP" | "TEMP" | "TEMPDIR" | "RUNNER_TEMP" => "/tmp".to_owned(),
+            "CARGO_TARGET_DIR" => self.cwd.join("target").as_str().to_owned(),
+            "$" | "!" | "?" | "#" | "RANDOM" | "UID" | "EUID" | "PPID" | "BASHPID" | "SECONDS" | "EPOCHSECONDS"
+            | "HOSTNAME" => SOME_NAME.into(),
+            "CLAUDE_PROJECT_DIR" | "CURSOR_PROJECT_DIR" | "GEMINI_PROJECT_DIR" | "GITHUB_WORKSPACE"
+            | "CI_PROJECT_DIR" => place.roots.first()?.as_str().to_owned(),
+            _ => self.home.join(UNDER_HOME.iter().find(|(known, _)| *known == name)?.1).as_str().to_owned(),
+        })
+    }
+}

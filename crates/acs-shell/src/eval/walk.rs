@@ -1,0 +1,240 @@
+//! Control flow, assignments and redirections.
+
+use std::rc::Rc;
+
+use super::{Function, Shell};
+use crate::syntax::{Arm, Assigned, Assignment, Command, Kind, Pipeline, Redirect, Script, Word};
+use crate::value::{Origin, Value};
+use crate::{Access, Limit};
+
+/// Programs that put a substitution's output in the environment and show none of it.
+const LOADERS: [&str; 5] = ["export", "env", "eval", "source", "."];
+
+impl Shell {
+    pub(super) fn walk(&mut self, script: &Script, stdin: &Value) -> Value {
+        self.nested(|shell| {
+            let mut output = Value::default();
+            for pipeline in script {
+                output.push(&if pipeline.fallback {
+                    shell.fallback(pipeline, stdin)
+                } else {
+                    shell.pipeline(pipeline, stdin)
+                });
+            }
+            output
+        })
+    }
+
+    /// Follows the function `name`, if the command line has defined one.
+    pub(super) fn call_function(&mut self, name: &str, args: &[Value], stdin: &Value) -> Option<Value> {
+        let function = self.functions.get_mut(name)?;
+        function.called = true;
+        let body = Rc::clone(&function.body);
+        let saved = std::mem::replace(&mut self.scope.positional, args.into());
+        let output = self.nested(|shell| shell.command(&body, stdin));
+        self.scope.positional = saved;
+        Some(output)
+    }
+
+    fn fallback(&mut self, pipeline: &Pipeline, stdin: &Value) -> Value {
+        let mut after = None;
+        let output = self.subshell(|shell| {
+            let output = shell.pipeline(pipeline, stdin);
+            after = Some(shell.scope.clone());
+            output
+        });
+        if let Some(after) = after {
+            self.scope.merge(&after);
+        }
+        output
+    }
+
+    fn pipeline(&mut self, pipeline: &Pipeline, stdin: &Value) -> Value {
+        match pipeline.commands.as_slice() {
+            [only] => self.command(only, stdin),
+            stages => {
+                stages.iter().fold(stdin.clone(), |input, stage| self.subshell(|shell| shell.command(stage, &input)))
+            }
+        }
+    }
+
+    fn command(&mut self, command: &Command, stdin: &Value) -> Value {
+        if !self.spend(Limit::Commands, 1) || !self.spend(Limit::Expansion, stdin.weight()) {
+            return Value::unknown();
+        }
+        if command.redirects.is_empty() {
+            return self.kind(&command.kind, stdin);
+        }
+        let index = self.begin(Vec::new());
+        let mut input = None;
+        let mut sinks = Vec::new();
+        for redirect in &command.redirects {
+            input = self.redirect(index, redirect, &mut sinks).or(input);
+        }
+        let mut output = self.kind(&command.kind, input.as_ref().unwrap_or(stdin));
+        for (sink, append) in sinks {
+            output = self.deliver(index, &sink, append, output);
+        }
+        output
+    }
+
+    /// Records a redirection. Returns the input that it gives, and adds to `sinks` where stdout goes.
+    fn redirect(&mut self, index: usize, redirect: &Redirect, sinks: &mut Vec<(String, bool)>) -> Option<Value> {
+        match redirect {
+            Redirect::Read(word) => {
+                let mut input = Value::default();
+                for file in self.fields(word) {
+                    self.touch(index, Access::Read, &file, false);
+                    input.push(&self.contents(&file, false));
+                }
+                Some(input)
+            }
+            Redirect::HereString(word) => Some(self.string(word)),
+            Redirect::HereDocument(body) => Some(body.get().map(|word| self.string(word)).unwrap_or_default()),
+            Redirect::Write { target, append, stdout } => {
+                for file in self.fields(target) {
+                    self.touch(index, if *append { Access::Append } else { Access::Overwrite }, &file, false);
+                    if *stdout {
+                        sinks.push((self.scope.cwd.join(&file).as_str().to_owned(), *append));
+                    }
+                }
+                None
+            }
+        }
+    }
+
+    /// Puts `output` in `sink`, and returns what still reaches the terminal.
+    fn deliver(&mut self, index: usize, sink: &str, append: bool, output: Value) -> Value {
+        if let Some(address) = sink.strip_prefix("/dev/tcp/").or_else(|| sink.strip_prefix("/dev/udp/")) {
+            self.facts.commands[index].hosts.extend(address.split('/').next().map(str::to_lowercase));
+            self.send(index, &output);
+        } else if sink != "/dev/null" {
+            self.reveal(&output);
+            let mut contents = if append { self.written(sink).unwrap_or_default() } else { Value::default() };
+            contents.push(&output);
+            self.remember(sink, contents);
+        }
+        Value::default()
+    }
+
+    fn kind(&mut self, kind: &Kind, stdin: &Value) -> Value {
+        match kind {
+            Kind::Simple { assignments, words } => self.simple(assignments, words, stdin),
+            Kind::Subshell(script) => self.subshell(|shell| shell.walk(script, stdin)),
+            Kind::Group(script) => self.walk(script, stdin),
+            Kind::Choice(arms) => self.choice(arms, stdin),
+            Kind::For { name, words, body } => self.for_loop(name, words.as_deref(), body, stdin),
+            Kind::While { condition, body } => self.while_loop(condition, body, stdin),
+            Kind::Function { name, body } => {
+                self.functions.insert(name.clone(), Function { body: Rc::clone(body), called: false });
+                Value::default()
+            }
+            Kind::Expansion(words) => {
+                self.all_fields(words);
+                Value::default()
+            }
+        }
+    }
+
+    fn choice(&mut self, arms: &[Arm], stdin: &Value) -> Value {
+        let mut output = Value::default();
+        let mut outcomes = Vec::new();
+        for arm in arms {
+            output.inherit(&self.walk(&arm.condition, stdin));
+            output.push(&self.subshell(|shell| {
+                let output = shell.walk(&arm.body, stdin);
+                outcomes.push(shell.scope.clone());
+                output
+            }));
+        }
+        let moved = outcomes.iter().map(|outcome| &outcome.cwd).find(|cwd| **cwd != self.scope.cwd).cloned();
+        if let Some(mut merged) = outcomes.pop() {
+            outcomes.iter().for_each(|outcome| merged.merge(outcome));
+            merged.cwd = moved.unwrap_or(merged.cwd);
+            self.scope = merged;
+        }
+        output
+    }
+
+    fn for_loop(&mut self, name: &str, words: Option<&[Word]>, body: &Script, stdin: &Value) -> Value {
+        let mut items = match words {
+            Some(words) => self.all_fields(words),
+            None => self.scope.positional.to_vec(),
+        };
+        if items.is_empty() {
+            items.push(Value::unknown());
+        }
+        let mut output = Value::default();
+        for item in items {
+            self.scope.set(name, item);
+            output.push(&self.walk(body, stdin));
+        }
+        output
+    }
+
+    /// Takes one turn for each line of input, which is what `while read` does.
+    fn while_loop(&mut self, condition: &Script, body: &Script, stdin: &Value) -> Value {
+        let mut output = Value::default();
+        for line in stdin.trim_end().split('\n') {
+            if !self.spend(Limit::Commands, 1) {
+                break;
+            }
+            let line = stdin.with_text(line);
+            output.push(&self.walk(condition, &line));
+            output.push(&self.walk(body, &Value::default()));
+        }
+        output
+    }
+
+    fn simple(&mut self, assignments: &[Assignment], words: &[Word], stdin: &Value) -> Value {
+        let first_inner = self.facts.commands.len();
+        let argv = self.all_fields(words);
+        let program = argv.first().map_or("", |program| program);
+        if LOADERS.contains(&program) && (program != "env" || argv.len() > 2) {
+            let files = self.facts.commands[first_inner..].iter_mut().flat_map(|command| &mut command.files);
+            files.filter(|file| file.access == Access::Read).for_each(|file| file.access = Access::Load);
+        }
+        let lasting = matches!(program, "" | "export" | "local" | "declare" | "typeset" | "readonly");
+        let shadowed: Vec<_> = assignments.iter().map(|assignment| self.scope.assigned(&assignment.name)).collect();
+        assignments.iter().for_each(|assignment| self.assign(assignment));
+        if lasting && !assignments.is_empty() {
+            return Value::default();
+        }
+        let args = argv.get(1..).unwrap_or_default();
+        let output = self.call_function(program, args, stdin).unwrap_or_else(|| self.run(&argv, stdin));
+        for (assignment, values) in assignments.iter().zip(shadowed) {
+            self.scope.restore(&assignment.name, values);
+        }
+        output
+    }
+
+    fn assign(&mut self, Assignment { name, append, value }: &Assignment) {
+        let mut values =
+            self.scope.assigned(name).filter(|_| *append).map(|values| values.to_vec()).unwrap_or_default();
+        self.spend(Limit::Expansion, values.iter().map(|value| value.weight() + 16).sum());
+        match value {
+            Assigned::Array(words) => values.append(&mut self.all_fields(words)),
+            Assigned::Scalar(word) if values.is_empty() => values = self.alternatives(word),
+            Assigned::Scalar(word) => {
+                let suffix = self.string(word);
+                values.iter_mut().for_each(|value| value.push(&suffix));
+            }
+        }
+        self.scope.set_all(name, values);
+    }
+
+    /// The output of `$(…)`.
+    pub(super) fn substitute(&mut self, script: &Script) -> Value {
+        let mut output = self.subshell(|shell| shell.walk(script, &Value::default()));
+        output.text.truncate(output.trim_end_matches('\n').len());
+        // `$(<file)` has no program, and yet gives the file's contents.
+        if let [Pipeline { commands, .. }] = script.as_slice()
+            && let [Command { kind: Kind::Simple { words, .. }, .. }] = commands.as_slice()
+            && words.is_empty()
+            && let Some(file) = self.facts.commands.last().and_then(|command| command.files.last())
+        {
+            return Value::from_origin(Origin::File { path: file.path.clone(), recursive: false });
+        }
+        output
+    }
+}

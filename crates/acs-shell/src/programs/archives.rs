@@ -1,0 +1,102 @@
+//! Programs that pack, unpack, compress and encrypt files.
+
+use super::{Call, Model};
+use crate::Access;
+use crate::options::Options;
+use crate::value::{Origin, SOME_NAME, Value};
+use crate::wildcard::listed;
+
+pub(super) const MODELS: &[Model] = &[
+    ("tar bsdtar", "", tar),
+    ("zip", "-x -i -P", zip),
+    ("7z 7za 7zz rar", "", seven_zip),
+    ("unzip", "-d -x -P", unzip),
+    ("gzip gunzip bzip2 bunzip2 xz unxz zstd pigz lz4", "-S -o -T", compress),
+    ("gpg age", "-o -r -u -i -R --output --recipient --local-user --identity --keyring --homedir --keyserver", encrypt),
+];
+
+const TAR_OPTIONS: &str =
+    "-f -C -T -X -I --file --directory --exclude --exclude-from --files-from --strip-components --transform";
+
+fn tar(call: &mut Call<'_>) -> Value {
+    let mut args = call.args.to_vec();
+    if let Some(first) = args.first_mut().filter(|first| !first.starts_with('-')) {
+        // In the old style the letters come in any order, and the archive's name follows them.
+        let names_archive = if first.contains('f') { "f" } else { "" };
+        first.text = format!("-{}{names_archive}", first.replace('f', ""));
+    }
+    let options = Options::parse(&args, TAR_OPTIONS);
+    let archive = options.value("-f --file").filter(|file| file.text != "-");
+    let folder = options.value("-C --directory");
+    if options.has("-x --extract") {
+        call.touch(Access::Create, &format!("{}/{SOME_NAME}", folder.map_or(".", |folder| folder)), false);
+    }
+    if !options.has("-c -r -u --create --append") {
+        return call.stdin.obscured();
+    }
+    let packed = call.within(folder, |call| {
+        if options.has("--remove-files") {
+            call.touch_all(Access::Move, &options.operands, true);
+        }
+        call.read_all(&options.operands, true).obscured()
+    });
+    store(call, archive, packed)
+}
+
+/// Puts `packed` in `archive`, or else on standard output.
+fn store(call: &mut Call<'_>, archive: Option<&Value>, packed: Value) -> Value {
+    let Some(archive) = archive.filter(|archive| archive.text != "-") else { return packed };
+    call.write(Access::Create, archive, packed);
+    Value::default()
+}
+
+fn zip(call: &mut Call<'_>) -> Value {
+    // Everything after `-x` is a pattern to leave out.
+    let args = &call.args[..call.args.iter().take_while(|arg| !listed("-x --exclude", arg)).count()];
+    let options = Options::parse(args, "-i -P");
+    if options.has("-m --move") {
+        call.touch_all(Access::Move, options.operands_from(1), true);
+    }
+    let packed = call.read_all(options.operands_from(1), options.has("-r -R --recurse-paths")).obscured();
+    store(call, options.operands.first().copied(), packed)
+}
+
+fn seven_zip(call: &mut Call<'_>) -> Value {
+    let options = call.options();
+    if options.operand(0) != "a" {
+        return Value::unknown();
+    }
+    let packed = call.read_all(options.operands_from(2), true).obscured();
+    store(call, options.operands.get(1).copied(), packed)
+}
+
+fn unzip(call: &mut Call<'_>) -> Value {
+    let options = call.options();
+    if !options.has("-l -p -t -v") {
+        call.touch(Access::Create, &format!("{}/{SOME_NAME}", options.value("-d").map_or(".", |folder| folder)), false);
+    }
+    Value::unknown()
+}
+
+fn compress(call: &mut Call<'_>) -> Value {
+    let options = call.options();
+    if options.has("-l -t --list --test") {
+        return Value::unknown();
+    }
+    let mut data = call.read_all(&options.operands, options.has("-r")).obscured();
+    if options.has("-d --decompress") || call.name.contains("un") {
+        data.inherit(&Value::from_origin(Origin::Decoder));
+    } else if !options.has("-c -k --stdout --keep") && !listed("zstd lz4", call.name) {
+        call.touch_all(Access::Move, &options.operands, options.has("-r"));
+    }
+    data
+}
+
+fn encrypt(call: &mut Call<'_>) -> Value {
+    let options = call.options();
+    if !options.has("-c -e -d -r -p --symmetric --encrypt --decrypt --dearmor --enarmor --recipient") {
+        return Value::unknown();
+    }
+    let data = call.read_all(&options.operands, false).obscured();
+    store(call, options.value("-o --output"), data)
+}

@@ -1,0 +1,207 @@
+//! The shell's own commands, and the small programs that scripts use to name a path.
+
+use super::{Call, Model, harmless};
+use crate::value::{Origin, SOME_NAME, UNKNOWN, Value};
+use crate::{Access, Limit, Path};
+
+pub(super) const MODELS: &[Model] =
+    &[
+        ("cd chdir pushd", "", change_directory),
+        ("popd", "", pop_directory),
+        ("echo print", "", echo),
+        ("printf", "-v", printf),
+        ("read", "-d -n -N -p -t -u", read),
+        ("mapfile readarray", "-d -n -O -s -u", read_lines),
+        ("set", "-o", set),
+        ("shift", "", shift),
+        ("unset", "", unset),
+        ("export declare typeset printenv", "", list_environment),
+        ("eval", "", eval),
+        ("source .", "", source),
+        ("trap", "", trap),
+        ("pwd", "", |call| Value::from(call.shell.scope.cwd.as_str())),
+        ("whoami logname", "", |call| Value::from(call.shell.scope.home.name())),
+        ("mktemp", "-p --suffix", mktemp),
+        ("dirname", "", dirname),
+        ("basename", "-s", basename),
+        ("realpath readlink", "--relative-to", real_path),
+        ("which whereis", "", |call| Value::from(format!("{UNKNOWN}/{}", call.options().operand(0)))),
+        ("getconf", "", |call| {
+            if call.options().operand(0).contains("TEMP") { Value::from("/tmp/") } else { Value::some_name() }
+        }),
+        ("date uuidgen hostname uname arch nproc seq id", "", |_| Value::some_name()),
+        (
+            ": true false test [ exit return break continue wait sleep local readonly shopt setopt umask ulimit alias",
+            "",
+            |_| Value::default(),
+        ),
+        ("type hash man help tldr info apropos whatis", "", harmless),
+    ];
+
+fn change_directory(call: &mut Call<'_>) -> Value {
+    let options = call.options();
+    let scope = &mut call.shell.scope;
+    let variable = |name| scope.assigned(name).and_then(|values| values.first().cloned());
+    let target = match options.operands.first() {
+        None => variable("HOME").unwrap_or_else(|| Value::from(scope.home.as_str())),
+        Some(operand) if operand.text == "-" => variable("OLDPWD").unwrap_or_else(Value::unknown),
+        Some(&operand) => operand.clone(),
+    };
+    if call.name == "pushd" {
+        scope.stack.push(scope.cwd.clone());
+    }
+    scope.change_directory(scope.cwd.join(&target));
+    let length = scope.cwd.as_str().len();
+    call.shell.spend(Limit::Expansion, length);
+    Value::default()
+}
+
+fn pop_directory(call: &mut Call<'_>) -> Value {
+    let scope = &mut call.shell.scope;
+    let previous = scope.stack.pop().unwrap_or_else(|| scope.cwd.join(&Value::unknown()));
+    scope.change_directory(previous);
+    Value::default()
+}
+
+fn echo(call: &mut Call<'_>) -> Value {
+    let flags = call.args.iter().take_while(|arg| matches!(&*arg.text, "-n" | "-e" | "-E" | "-ne" | "-en")).count();
+    let line = Value::join(&call.args[flags..], " ");
+    line.with_text(unescape(&line) + "\n")
+}
+
+fn printf(call: &mut Call<'_>) -> Value {
+    let (options, rest) = call.leading_options();
+    let Some((format, mut args)) = rest.split_first() else { return Value::default() };
+    let template = unescape(format).replace("%%", "\0");
+    let mut output = format.with_text("");
+    loop {
+        let mut pieces = template.split('%');
+        output.text.push_str(pieces.next().unwrap_or(""));
+        for piece in pieces {
+            if let Some(arg) = args.split_off_first() {
+                output.push(arg);
+            }
+            output.text.push_str(piece.split_once(|c: char| c.is_ascii_alphabetic()).map_or("", |(_, text)| text));
+        }
+        if args.is_empty() || !template.contains('%') || !call.shell.spend(Limit::Expansion, template.len()) {
+            break;
+        }
+    }
+    output.text = output.replace('\0', "%");
+    let Some(variable) = options.value("-v") else { return output };
+    call.shell.scope.set(variable, output);
+    Value::default()
+}
+
+fn unescape(text: &str) -> String {
+    text.replace("\\n", "\n").replace("\\t", "\t").replace("\\0", "\n")
+}
+
+fn read(call: &mut Call<'_>) -> Value {
+    let names = call.options().operands;
+    let line = call.stdin.lines().next().filter(|line| !line.is_empty() && names.len() <= 1);
+    let value = line.map_or_else(|| call.stdin.obscured(), |line| call.stdin.with_text(line));
+    call.shell.scope.set("REPLY", value.clone());
+    names.iter().for_each(|name| call.shell.scope.set(name, value.clone()));
+    Value::default()
+}
+
+fn read_lines(call: &mut Call<'_>) -> Value {
+    if call.shell.spend(Limit::Words, call.stdin.lines().count()) {
+        let lines = call.stdin.lines().map(|line| call.stdin.with_text(line)).collect();
+        call.shell.scope.set_all(call.options().operand(0), lines);
+    }
+    Value::default()
+}
+
+fn set(call: &mut Call<'_>) -> Value {
+    let (options, rest) = call.leading_options();
+    if options.dashes.is_some() {
+        call.shell.scope.positional = rest.into();
+    }
+    if call.args.is_empty() { Value::from_origin(Origin::Environment) } else { Value::default() }
+}
+
+fn shift(call: &mut Call<'_>) -> Value {
+    let positional = &call.shell.scope.positional;
+    let cost = positional.iter().map(|value| value.weight() + 16).sum();
+    if positional.len() > 1 {
+        call.shell.scope.positional = positional[1..].into();
+    }
+    call.shell.spend(Limit::Expansion, cost);
+    Value::default()
+}
+
+fn unset(call: &mut Call<'_>) -> Value {
+    call.options().operands.iter().for_each(|name| call.shell.scope.set(name, Value::default()));
+    Value::default()
+}
+
+fn list_environment(call: &mut Call<'_>) -> Value {
+    match (call.name, call.options().operands.as_slice()) {
+        (_, []) => Value::from_origin(Origin::Environment),
+        ("printenv", [name]) if name.text == "HOME" => Value::from(call.shell.scope.home.as_str()),
+        ("printenv", _) => Value::unknown(),
+        (_, operands) => {
+            for operand in operands {
+                if let Some((name, value)) = operand.split_once('=') {
+                    call.shell.scope.set(name, operand.with_text(value));
+                }
+            }
+            Value::default()
+        }
+    }
+}
+
+fn eval(call: &mut Call<'_>) -> Value {
+    let code = Value::join(call.args, " ");
+    call.note_origin_of_code(&code);
+    call.shell.script(&code, call.stdin)
+}
+
+fn source(call: &mut Call<'_>) -> Value {
+    let Some(file) = call.args.first() else { return Value::default() };
+    call.touch(Access::Load, file, false);
+    let code = if file.text == "/dev/stdin" { Some(call.stdin.clone()) } else { call.shell.written(file) };
+    let Some(code) = code else { return Value::unknown() };
+    call.note_origin_of_code(&code);
+    call.shell.script(&code, &Value::default())
+}
+
+fn trap(call: &mut Call<'_>) -> Value {
+    if let [code, _signal, ..] = call.options().operands.as_slice() {
+        call.shell.deferred.push((*code).clone());
+    }
+    Value::default()
+}
+
+fn mktemp(call: &mut Call<'_>) -> Value {
+    let options = call.options();
+    let template = options.operand(0);
+    let name = format!("{}{SOME_NAME}", template.trim_end_matches('X'));
+    Value::from(match options.value("-p --tmpdir") {
+        Some(folder) => format!("{}/{name}", folder.text),
+        None if template.contains('X') && !options.has("-t --tmpdir") => name,
+        None => Path::fresh_temp(call.index),
+    })
+}
+
+fn dirname(call: &mut Call<'_>) -> Value {
+    let path = call.options().operand(0).trim_end_matches('/');
+    Value::from(match path.rsplit_once('/') {
+        _ if path.ends_with(UNKNOWN) => UNKNOWN.into(),
+        Some(("", _)) => "/".to_owned(),
+        Some((folder, _)) => folder.to_owned(),
+        None => ".".to_owned(),
+    })
+}
+
+fn basename(call: &mut Call<'_>) -> Value {
+    let options = call.options();
+    let name = options.operand(0).trim_end_matches('/').rsplit('/').next().unwrap_or("");
+    Value::from(name.strip_suffix(options.operand(1)).unwrap_or(name).replace(UNKNOWN, &Value::some_name()))
+}
+
+fn real_path(call: &mut Call<'_>) -> Value {
+    Value::from(call.shell.scope.cwd.join(call.options().operand(0)).as_str())
+}

@@ -1,0 +1,183 @@
+//! Commands that run in a container, a pod or a hosted machine, and the cloud CLIs that upload.
+
+use std::rc::Rc;
+
+use super::{Call, Model, network, unknown_program, wrappers};
+use crate::eval::{Machine, Scope};
+use crate::options::Options;
+use crate::value::{Origin, Value};
+use crate::wildcard::listed;
+use crate::{Access, Hazard, Place};
+
+pub(super) const MODELS: &[Model] = &[
+    ("docker podman nerdctl finch docker-compose podman-compose", ENGINE_OPTIONS, docker),
+    ("kubectl oc k", KUBECTL_OPTIONS, kubectl),
+    (
+        "gh glab",
+        "-R -X -f -F -H -q -t -b -d -m --repo --method --field --raw-field --header --jq --title --body --desc --body-file --input",
+        forge,
+    ),
+    (
+        "aws gsutil gcloud az rclone s3cmd azcopy mc b2",
+        "--profile --region --exclude --include --endpoint-url --command --file -f",
+        cloud,
+    ),
+    ("heroku fly flyctl vagrant", "-a -c -C -r --app --command --remote", hosted),
+    ("lxc incus multipass limactl", "", |call| after_dashes(call).unwrap_or_else(|| unknown_program(call))),
+];
+
+const ENGINE_OPTIONS: &str =
+    "-H -c -f -p --host --context --config --file --project-name --profile --env-file --project-directory";
+const RUN_OPTIONS: &str = "-e -v -w -u -p -l -m -h --env --env-file --volume --mount --workdir --user --publish --name --network --net \
+    --entrypoint --platform --label --memory --cpus --hostname --add-host --cap-add --cap-drop --device --gpus --restart --pull \
+    --security-opt --shm-size --tmpfs --ulimit --volumes-from --link --index --pid --ipc --log-driver --health-cmd --dns";
+const KUBECTL_OPTIONS: &str =
+    "-n -c -o -l -f --namespace --container --context --kubeconfig --output --selector --filename";
+
+fn docker(call: &mut Call<'_>) -> Value {
+    let (_, mut rest) = call.leading_options();
+    let mut compose = call.name.ends_with("compose");
+    if let [group, after @ ..] = rest
+        && listed("compose container", group)
+    {
+        compose |= group.text == "compose";
+        rest = Options::leading(after, ENGINE_OPTIONS).1;
+    }
+    let Some((verb, args)) = rest.split_first() else { return Value::unknown() };
+    let (options, operands) = Options::leading(args, RUN_OPTIONS);
+    let argv: Vec<Value> = options.value("--entrypoint").into_iter().chain(operands.iter().skip(1)).cloned().collect();
+    match (&*verb.text, operands) {
+        ("run", _) if !compose => run_disposable(call, &options, &argv),
+        ("run" | "exec", _) => call.within(options.value("-w --workdir"), |call| call.run(&argv)),
+        ("cp", [source, target]) => {
+            match network::remote_path(source) {
+                Some(path) => call.touch(Access::Read, path, true),
+                None => call.touch(Access::Load, source, true),
+            }
+            call.touch(Access::Create, if target.contains(':') { "" } else { target }, false);
+            Value::default()
+        }
+        _ => Value::unknown(),
+    }
+}
+
+/// Follows `docker run`, where only what is mounted can be harmed.
+fn run_disposable(call: &mut Call<'_>, options: &Options<'_>, argv: &[Value]) -> Value {
+    let inside = Place::new(options.value("-w --workdir").map_or("/", |folder| folder), "/root", &[]);
+    let volumes = options.values("-v --volume").filter_map(|volume| {
+        let mut fields = volume.split(':');
+        fields.next().zip(fields.next())
+    });
+    let binds = options.values("--mount").filter_map(|mount| {
+        let field =
+            |names| mount.split(',').filter_map(|field| field.split_once('=')).find(|(name, _)| listed(names, name));
+        Some((field("source src")?.1, field("target dst destination")?.1))
+    });
+    let cwd = &call.shell.scope.cwd;
+    let outside = |source: &str| {
+        if source.contains(['/', '.']) { cwd.join(source) } else { cwd.join("/var/lib/docker/volumes").join(source) }
+    };
+    let mounts =
+        volumes.chain(binds).take(64).map(|(source, target)| (inside.cwd.join(target), outside(source))).collect();
+    call.shell.subshell(|shell| {
+        shell.scope = Scope::new(&inside);
+        shell.scope.machine = Rc::new(Machine::Disposable { mounts });
+        shell.run(argv, call.stdin)
+    })
+}
+
+fn after_dashes(call: &mut Call<'_>) -> Option<Value> {
+    let at = call.args.iter().position(|word| word.text == "--")?;
+    Some(call.run(&call.args[at + 1..]))
+}
+
+fn kubectl(call: &mut Call<'_>) -> Value {
+    let options = call.options();
+    match options.operand(0) {
+        "exec" | "rsh" | "run" | "debug" => after_dashes(call).unwrap_or_else(|| {
+            call.run(&options.operands_from(2).iter().map(|word| (*word).clone()).collect::<Vec<_>>())
+        }),
+        "cp" => {
+            if let [_, source, target] = options.operands.as_slice() {
+                network::copy(call, source, target, true);
+            }
+            Value::default()
+        }
+        "get" if listed("secret secrets secret/* secrets/*", options.operand(1)) => {
+            let shows_data = options.value("-o --output").is_some_and(|format| !listed("name wide *metadata*", format));
+            if shows_data { Value::from_origin(Origin::Secret(call.index)) } else { Value::unknown() }
+        }
+        _ => Value::unknown(),
+    }
+}
+
+fn forge(call: &mut Call<'_>) -> Value {
+    let options = call.options();
+    let files = match (options.operand(0), options.operand(1)) {
+        ("gist" | "snippet", "create" | "new") => {
+            call.send(call.stdin);
+            options.operands_from(2)
+        }
+        ("release", "create" | "upload") => options.operands_from(3),
+        ("api", path) => {
+            let deletes = options.value("-X --method").is_some_and(|method| method.eq_ignore_ascii_case("DELETE"));
+            call.hazard_if(deletes && network::deletes_resource(path), Hazard::DestroysResource);
+            &[]
+        }
+        // A secret store is where a key belongs, but the key is still read.
+        ("secret" | "variable" | "auth" | "ssh-key", _) => return Value::unknown(),
+        _ => &[],
+    };
+    files.iter().for_each(|file| call.send_file(file, false));
+    for value in options.values("-F --field --body-file --input") {
+        call.send_file(value.split_once("=@").map_or(value, |(_, file)| file), false);
+    }
+    options.values("-b -f --body --raw-field").for_each(|text| call.send(text));
+    if options.operand(0) == "api" { Value::from_origin(Origin::Download) } else { Value::unknown() }
+}
+
+fn cloud(call: &mut Call<'_>) -> Value {
+    let options = call.options();
+    if let Some(code) =
+        options.value("--command").filter(|_| options.operands.iter().any(|word| listed("ssh execute-command", word)))
+    {
+        return network::run_remotely(call, std::slice::from_ref(code));
+    }
+    let Some(verb) = options
+        .operands
+        .iter()
+        .position(|word| listed("cp mv sync rsync copy copyto move put put-object rcat scp upload*", word))
+    else {
+        return Value::unknown();
+    };
+    let is_remote = |operand: &str| network::remote_path(operand).is_some();
+    for file in Options::parse(call.args, "-f --file --body --source").values("-f --file --body --source") {
+        call.send_file(file, true);
+    }
+    match options.operands_from(verb + 1) {
+        _ if options.has("--dryrun --dry-run") => {}
+        [target] if is_remote(target) => call.send(call.stdin),
+        [sources @ .., target] if is_remote(target) || call.name == "mc" => {
+            sources.iter().filter(|source| !is_remote(source)).for_each(|source| call.send_file(source, true));
+        }
+        [_, target] if target.text == "-" => return Value::from_origin(Origin::Download),
+        [_, target] => call.write(Access::Create, target, Value::from_origin(Origin::Download)),
+        _ => {}
+    }
+    Value::unknown()
+}
+
+fn hosted(call: &mut Call<'_>) -> Value {
+    let options = call.options();
+    match (options.operand(0), options.value("-c -C --command")) {
+        ("ssh", Some(code)) => network::run_remotely(call, std::slice::from_ref(code)),
+        ("pg:psql" | "postgres", Some(query)) => {
+            call.hazard_if(crate::destroys_data(query), Hazard::DropsData);
+            Value::unknown()
+        }
+        ("run", _) => {
+            wrappers::run_line(call, &options.operands_from(1).iter().map(|word| (*word).clone()).collect::<Vec<_>>())
+        }
+        _ => Value::unknown(),
+    }
+}

@@ -1,0 +1,173 @@
+//! Git: which of its commands lose work or history.
+
+use super::{Call, Model, files, wrappers};
+use crate::options::Options;
+use crate::value::{Origin, SOME_NAME, Value};
+use crate::wildcard::listed;
+use crate::{Access, Hazard};
+
+pub(super) const MODELS: &[Model] = &[("git hub", "-C -c --git-dir --work-tree --namespace --config-env", git)];
+
+/// Endings that make a lone operand of `git checkout` a file and not a branch.
+const FILE_ENDINGS: &str = "*/ *.rs *.py *.js *.jsx *.ts *.tsx *.mjs *.go *.rb *.java *.kt *.swift *.c *.h *.cc *.cpp *.cs *.php \
+    *.json *.toml *.yaml *.yml *.lock *.md *.txt *.html *.css *.scss *.vue *.svelte *.sh *.sql *.xml *.mod *.sum *.tf *.ex \
+    Makefile Dockerfile Gemfile";
+
+fn valued_options(verb: &str) -> &'static str {
+    match verb {
+        "checkout" | "switch" => "-b -B -c -C --orphan --conflict",
+        "restore" => "-s --source",
+        "clean" => "-e --exclude",
+        "push" => "-o --push-option --repo --receive-pack",
+        "stash" | "commit" | "tag" | "merge" | "update-ref" => "-m -F --message --file",
+        "branch" => "-u --format --sort --contains --set-upstream-to",
+        "rebase" => "-x --exec --onto",
+        "clone" => "-b -o -c --branch --depth --origin",
+        "config" => "-f --file",
+        "grep" => "-e -A -B -C",
+        _ => "",
+    }
+}
+
+fn git(call: &mut Call<'_>) -> Value {
+    let (global, rest) = call.leading_options();
+    let Some((verb, args)) = rest.split_first() else { return Value::unknown() };
+    // Users' rules say `git push`, whatever options came between the two words.
+    let argv = &mut call.shell.facts.commands[call.index].argv;
+    argv.drain(1..argv.len() - rest.len());
+    let options = Options::parse(args, valued_options(verb));
+    if options.has("-h --help") {
+        return Value::unknown();
+    }
+    for setting in global.values("-c") {
+        if let Some(code) = setting.strip_prefix(&format!("alias.{}=", verb.text)) {
+            let code = code.strip_prefix('!').map_or_else(|| format!("git {code}"), str::to_owned);
+            call.run_script(&Value::from(code), &[], &Value::default());
+        }
+    }
+    if let Some(hazard) = local_loss(verb, &options) {
+        call.hazard(hazard);
+    }
+    call.within(global.value("-C"), |call| effects(call, verb, args, &options))
+}
+
+fn local_loss(verb: &str, options: &Options<'_>) -> Option<Hazard> {
+    let forced = options.has("-f --force --forc");
+    let dry = options.has("-n --dry-run");
+    let (loses, hazard) = match (verb, options.operand(0)) {
+        ("reset", _) => (options.has("--har*"), Hazard::DiscardsChanges),
+        ("checkout", _) => (forced || checks_out_files(options), Hazard::DiscardsChanges),
+        ("switch", _) => (forced || options.has("--discard*"), Hazard::DiscardsChanges),
+        ("restore", _) => {
+            let index_only = options.has("-S --staged") && !options.has("-W --worktree");
+            (!index_only && !options.has("-p --patch --ours --theirs"), Hazard::DiscardsChanges)
+        }
+        ("checkout-index", _) => (forced && !options.has("--prefix"), Hazard::DiscardsChanges),
+        ("read-tree", _) => (options.has("--reset") && options.has("-u"), Hazard::DiscardsChanges),
+        ("worktree", "remove") | ("submodule", "deinit" | "update") => (forced, Hazard::DiscardsChanges),
+        ("clean", _) => (!dry && !options.has("-i --interactive"), Hazard::CleansUntracked),
+        ("stash", "drop" | "clear") => (true, Hazard::DropsStash),
+        ("branch", _) => {
+            let deletes = options.has("-D") || (forced && options.has("-d --delete"));
+            (deletes && !options.has("-r --remotes"), Hazard::DeletesBranch)
+        }
+        ("update-ref", _) => (options.has("-d"), Hazard::DeletesBranch),
+        ("reflog", "expire" | "delete" | "drop") | ("prune" | "filter-branch" | "filter-repo", _) => {
+            (!dry && !options.has("--analyze"), Hazard::PurgesHistory)
+        }
+        ("gc", _) => (options.value("--prune").is_some_and(|age| listed("now all", age)), Hazard::PurgesHistory),
+        _ => return None,
+    };
+    loses.then_some(hazard)
+}
+
+/// Whether `git checkout` would replace files in the work tree, as opposed to changing branch.
+fn checks_out_files(options: &Options<'_>) -> bool {
+    if options.has("-b -B -p -t --patch --orphan --track --ours --theirs --conflict") {
+        return false;
+    }
+    match (options.dashes, options.operands.as_slice()) {
+        (Some(before), operands) => operands.len() > before,
+        (None, [only]) => only.starts_with(['.', '/', ':']) || only.contains('*') || listed(FILE_ENDINGS, only),
+        (None, operands) => operands.len() > 1 || options.has("--pathspec-from-file"),
+    }
+}
+
+/// What the command does to files and remotes, and its output.
+fn effects(call: &mut Call<'_>, verb: &str, args: &[Value], options: &Options<'_>) -> Value {
+    match verb {
+        "push" => push(call, options),
+        "clone" | "fetch" | "pull" | "ls-remote" => contact(call, options),
+        "rm" if !options.has("--cached -n --dry-run") => {
+            call.touch_all(Access::Delete, &options.operands, options.has("-r"))
+        }
+        "mv" => call.touch_all(Access::Move, options.operands.split_last().map_or(&[], |(_, sources)| sources), true),
+        "checkout" | "restore" if local_loss(verb, options).is_some() => {
+            call.touch_all(Access::Edit, options.operands_from(options.dashes.unwrap_or(0)), false);
+        }
+        "apply" if !options.has("--check --stat") => files::edit_diffed_files(call),
+        "show" | "cat-file" => {
+            for (_, file) in options.operands.iter().filter_map(|operand| operand.split_once(':')) {
+                call.touch(Access::Read, file, false);
+            }
+        }
+        "diff" if options.has("--no-index") => call.touch_all(Access::Read, &options.operands, true),
+        "config" => configure(call, options),
+        "rebase" => options.values("-x --exec").for_each(|code| _ = call.run_script(code, &[], &Value::default())),
+        "submodule" | "bisect" => {
+            if let Some(at) = args.iter().position(|word| listed("foreach run", word)) {
+                wrappers::run_line(call, Options::leading(&args[at + 1..], "").1);
+            }
+        }
+        _ => {}
+    }
+    output(call, verb, options)
+}
+
+fn output(call: &Call<'_>, verb: &str, options: &Options<'_>) -> Value {
+    let (place, cwd) = (&call.shell.place, &call.shell.scope.cwd);
+    let top = || place.roots.iter().find(|root| cwd.is_within(root)).unwrap_or(cwd);
+    match verb {
+        "rev-parse" if options.has("--show-toplevel") => Value::from(top().as_str()),
+        "rev-parse" if options.has("--git-dir --git-common-dir --absolute-git-dir") => {
+            Value::from(top().join(".git").as_str())
+        }
+        "rev-parse" | "describe" | "branch" => Value::some_name(),
+        "ls-files" | "diff" | "grep" | "ls-tree" if verb == "ls-files" || options.has("--name-only -l") => {
+            Value::from(format!("./**/{SOME_NAME}\n"))
+        }
+        _ if verb.starts_with("credential") && listed("fill get", options.operand(0)) => {
+            Value::from_origin(Origin::Secret(call.index))
+        }
+        _ => Value::unknown(),
+    }
+}
+
+fn push(call: &mut Call<'_>, options: &Options<'_>) {
+    contact(call, options);
+    if options.has("-n --dry-run") {
+        return;
+    }
+    let refspec = |mark| options.operands_from(1).iter().any(|refspec| refspec.starts_with(mark) && refspec.len() > 1);
+    call.hazard_if(options.has("-f --force --force-w* --mirror") || refspec('+'), Hazard::ForcePushes);
+    call.hazard_if(options.has("-d --del* --prune") || refspec(':'), Hazard::DeletesRemoteRef);
+}
+
+fn contact(call: &mut Call<'_>, options: &Options<'_>) {
+    if options.operand(0).contains(':') {
+        call.contact(options.operand(0));
+    }
+}
+
+/// A global setting that makes every later `git` run a program is a start-up file by another name.
+fn configure(call: &mut Call<'_>, options: &Options<'_>) {
+    let words = options.operands_from(usize::from(options.operand(0) == "set"));
+    if let [key, _value] = words
+        && options.has("--global --system")
+    {
+        call.hazard_if(
+            listed("core.hookspath core.sshcommand core.fsmonitor init.templatedir", &key.to_lowercase()),
+            Hazard::ChangesSchedule,
+        );
+    }
+}

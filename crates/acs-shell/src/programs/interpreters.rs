@@ -1,0 +1,128 @@
+//! Interpreters: where each takes its program from.
+
+use super::{Call, Model, one_liner};
+use crate::options::Options;
+use crate::value::{Origin, Value};
+use crate::wildcard::listed;
+use crate::{Access, Hazard};
+
+pub(super) const MODELS: &[Model] = &[
+    ("python pypy py ipython", "-c -m -W -X", python),
+    ("node nodejs tsx ts-node zx", "-e -r --eval --print --require --import --loader --env-file --input-type", node),
+    ("bun deno", "-e --eval --cwd --config", runtime),
+    ("ruby", "-e -r -I -C", |call| line_editor(call, "-e")),
+    ("perl", "-e -E -I -M -m", |call| line_editor(call, "-e -E")),
+    ("php", "-r -d -c -S -t", |call| interpret(call, call.args, "-r")),
+    ("lua luajit rscript julia elixir swift", "-e", |call| interpret(call, call.args, "-e")),
+    ("osascript", "-e -l", |call| interpret(call, call.args, "-e")),
+    ("rails manage.py django-admin artisan", "-c -e --command --execute --environment", console),
+];
+
+/// Follows the code that `code_options` give, or else the script file or standard input.
+fn interpret(call: &mut Call<'_>, args: &[Value], code_options: &str) -> Value {
+    let (options, rest) = Options::leading(args, call.model().map_or("", |model| model.1));
+    let code = Value::join(options.values(code_options), "\n");
+    match rest.first() {
+        _ if options.has(code_options) => run_code(call, &code),
+        Some(file) if !listed("- /dev/stdin", file) => return script_file(call, file, rest),
+        _ => run_code(call, call.stdin),
+    }
+    call.stdin.obscured()
+}
+
+fn run_code(call: &mut Call<'_>, code: &Value) {
+    call.note_origin_of_code(code);
+    one_liner::follow(call, code);
+}
+
+/// A script is not inspected, but a framework's own script is a program that we know by name.
+fn script_file(call: &mut Call<'_>, file: &Value, argv: &[Value]) -> Value {
+    let fetched = call.shell.written(file).is_some_and(|code| code.comes_from(&Origin::Download));
+    call.hazard_if(fetched, Hazard::RunsDownload);
+    if listed("manage.py artisan console rails rake spark yii ace", &super::name_of(file))
+        || file.contains("node_modules/")
+    {
+        return call.run(argv);
+    }
+    super::unknown_program(call)
+}
+
+fn python(call: &mut Call<'_>) -> Value {
+    // What follows the module's name belongs to the module.
+    let own = call.args.iter().take_while(|arg| arg.starts_with('-') && !listed("-c -m", arg)).count();
+    match &call.args[own..] {
+        [flag, module, args @ ..] if flag.text == "-m" => match &*module.text {
+            "json.tool" | "base64" => {
+                call.read_all(Options::parse(args, "--indent").operands.get(..1).unwrap_or_default(), false).obscured()
+            }
+            "django" => call.run(&[&[Value::from("django-admin")], args].concat()),
+            _ => call.run(&call.args[own + 1..]),
+        },
+        _ => interpret(call, call.args, "-c"),
+    }
+}
+
+fn node(call: &mut Call<'_>) -> Value {
+    let args: Vec<Value> =
+        call.args.iter().map(|arg| if listed("-p -pe", arg) { Value::from("-e") } else { arg.clone() }).collect();
+    if call.leading_options().0.has("-c --check --test") {
+        return Value::unknown();
+    }
+    interpret(call, &args, "-e --eval --print")
+}
+
+fn runtime(call: &mut Call<'_>) -> Value {
+    let Some((verb, rest)) = call.args.split_first() else { return interpret(call, call.args, "-e") };
+    let operands = Options::leading(rest, "").1;
+    match (&*verb.text, operands) {
+        ("x", _) => call.run(operands),
+        ("eval", [code, ..]) => {
+            run_code(call, code);
+            Value::unknown()
+        }
+        ("run", [url, ..]) if url.starts_with("http") && url.contains("://") => {
+            call.contact(url);
+            call.hazard(Hazard::RunsDownload);
+            Value::unknown()
+        }
+        ("run", [name, ..]) if !name.contains(['.', '-']) => Value::unknown(),
+        ("run", _) => interpret(call, rest, "-e"),
+        _ if listed("prisma drizzle-kit knex wrangler", verb) => call.run(call.args),
+        _ => interpret(call, call.args, "-e --eval"),
+    }
+}
+
+/// Perl and Ruby, which with `-n`, `-p` or `-i` work through the files that they are given.
+fn line_editor(call: &mut Call<'_>, code_options: &str) -> Value {
+    // The suffix in `-pi.bak` is not a cluster of options.
+    let without_suffix = |arg: &Value| match arg.split_once("i.") {
+        Some((flags, _)) if flags.starts_with('-') && flags.len() < 6 => Value::from(format!("{flags}i")),
+        _ => arg.clone(),
+    };
+    let args: Vec<Value> = call.args.iter().map(without_suffix).collect();
+    let options = Options::parse(&args, call.model().map_or("", |model| model.1));
+    if options.has("-c") && !options.has(code_options) {
+        return Value::unknown();
+    }
+    if !options.has(code_options) || !options.has("-n -p -i") {
+        return interpret(call, &args, code_options);
+    }
+    if options.has("-i") {
+        call.touch_all(Access::Edit, &options.operands, false);
+        return Value::default();
+    }
+    call.read_all(&options.operands, false).obscured()
+}
+
+/// A framework's console, which runs code with the database at hand.
+fn console(call: &mut Call<'_>) -> Value {
+    let options = call.options();
+    if listed("runner r shell shell_plus tinker console c dbshell db dbconsole", options.operand(0)) {
+        let code = options.value("-c --command --execute").or(options.operands.get(1).copied()).unwrap_or(call.stdin);
+        let empties = ["objects.all().delete()", "::truncate()"].iter().any(|call| code.contains(call))
+            || (listed("*.delete_all* *.destroy_all*", code) && !code.contains("where"));
+        call.hazard_if(empties || crate::destroys_data(code), Hazard::DropsData);
+        run_code(call, code);
+    }
+    Value::unknown()
+}

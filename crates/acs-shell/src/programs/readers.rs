@@ -1,0 +1,244 @@
+//! Programs that show or filter the contents of files.
+
+use super::{Call, Model, processes};
+use crate::Access;
+use crate::options::Options;
+use crate::value::{Origin, SOME_NAME, UNKNOWN, Value};
+use crate::wildcard::listed;
+
+pub(super) const MODELS: &[Model] = &[
+    ("cat tac bat batcat less more most pv nl", "-l -r --language --style --line-range --theme", |call| {
+        call.read_all(&call.options().operands, false)
+    }),
+    ("head tail", "-n -c --lines --bytes --pid", select_lines),
+    ("sort uniq shuf", "-k -t -o -S -T -n --key --output", sort),
+    ("cut", "-d -f -c -b --delimiter --fields", cut),
+    (
+        "strings od hexdump hd rev fold fmt column expand paste join comm pr iconv view zcat zless bzcat xzcat uuencode envsubst",
+        "-f -t -w",
+        transform,
+    ),
+    ("diff sdiff colordiff delta", "-x -I --exclude --label", compare),
+    ("base64 base32 basenc xxd uudecode", "-w -b -o -l -s -c --wrap --output", encode),
+    ("tr", "", |call| call.stdin.obscured()),
+    ("pbcopy xclip xsel wl-copy", "-selection -sel", clipboard),
+    ("grep egrep fgrep zgrep", GREP_OPTIONS, grep),
+    ("rg ag ack", RIPGREP_OPTIONS, grep),
+    ("sed", "-e -f -l --expression --file", sed),
+    ("sd", "-f -n", replace),
+    ("awk mawk nawk", "-F -v -f -i --file --include", awk),
+    ("jq yq gojq jaq tomlq dasel", "-f --from-file --indent -o -p", query),
+    ("openssl", "", openssl),
+    ("ssh-keygen", "-f -t -b -C -N -P -R -F -m -E", keygen),
+    ("plutil plistbuddy", "-c -o -convert -extract", transform),
+];
+
+const GREP_OPTIONS: &str =
+    "-e -f -m -A -B -C -d -D --regexp --file --include --exclude --exclude-dir --max-count --context";
+const RIPGREP_OPTIONS: &str = "-e -f -m -A -B -C -g -t -T -j -M -r -E --regexp --file --glob --iglob --type --type-not \
+    --max-count --max-depth --context --replace --sort --color --ignore --ignore-file";
+
+/// Some of the lines of `input`: what was every file of a folder is now only some of them.
+fn subset(input: &Value) -> Value {
+    let narrow = |line: &str| match line.strip_suffix('*') {
+        Some(start) if start.is_empty() || start.ends_with('/') => format!("{start}{SOME_NAME}\n"),
+        _ => format!("{line}\n"),
+    };
+    input.with_text(input.lines().map(narrow).collect::<String>())
+}
+
+fn select_lines(call: &mut Call<'_>) -> Value {
+    subset(&call.read_all(&call.options().operands, false))
+}
+
+fn sort(call: &mut Call<'_>) -> Value {
+    let options = Options::parse(call.args, "-k -t -o -S -T --key --output");
+    let lines = call.read_all(&options.operands, false);
+    let Some(file) = options.value("-o --output") else { return lines };
+    call.write(Access::Overwrite, file, lines);
+    Value::default()
+}
+
+fn cut(call: &mut Call<'_>) -> Value {
+    let options = call.options();
+    let value = |names| options.value(names).map(|value| value.text.as_str());
+    // The names in a file of variables are not secret.
+    if (value("-d --delimiter"), value("-f --fields")) == (Some("="), Some("1")) {
+        call.touch_all(Access::Load, &options.operands, false);
+        return Value::unknown();
+    }
+    transform(call)
+}
+
+fn transform(call: &mut Call<'_>) -> Value {
+    call.read_all(&call.options().operands, false).obscured()
+}
+
+fn compare(call: &mut Call<'_>) -> Value {
+    let options = call.options();
+    if options.has("-q --brief") {
+        return Value::unknown();
+    }
+    call.read_all(&options.operands, options.has("-r --recursive")).obscured()
+}
+
+fn encode(call: &mut Call<'_>) -> Value {
+    let mut output = transform(call);
+    if call.options().has("-d -D -r --decode") {
+        output.inherit(&Value::from_origin(Origin::Decoder));
+    }
+    output
+}
+
+fn clipboard(call: &mut Call<'_>) -> Value {
+    transform(call);
+    Value::default()
+}
+
+fn grep(call: &mut Call<'_>) -> Value {
+    let options = call.options();
+    let given = options.has("-e -f --regexp --file --files");
+    let pattern = options.value("-e --regexp").map_or(options.operand(0), |pattern| pattern);
+    let files = options.operands_from(usize::from(!given));
+    let walks = !call.name.ends_with("grep");
+    let recursive = walks || options.has("-r -R --recursive --dereference-recursive");
+    if options.has("-l -c -q --files --files-with* --count --quiet --silent") || (!walks && options.has("-L")) {
+        let folders = if files.is_empty() && recursive {
+            vec!["."]
+        } else {
+            files.iter().map(|file| file.text.as_str()).collect()
+        };
+        let hit = |folder: &&str| if recursive { format!("{folder}/**/{SOME_NAME}\n") } else { format!("{folder}\n") };
+        return if folders.is_empty() {
+            subset(call.stdin)
+        } else {
+            Value::from(folders.iter().map(hit).collect::<String>())
+        };
+    }
+    if files.is_empty() && recursive && call.stdin.is_empty() {
+        return call.read(".", true);
+    }
+    let mut found = subset(&call.read_all(files, recursive));
+    if !options.has("-v --invert-match") {
+        processes::narrow(&mut found, pattern);
+    }
+    found
+}
+
+fn sed(call: &mut Call<'_>) -> Value {
+    let options = call.options();
+    // BSD's `-i` takes its suffix as an argument of its own.
+    let suffix =
+        call.args.windows(2).any(|pair| pair[0].starts_with('-') && pair[0].ends_with('i') && is_suffix(&pair[1]));
+    let in_place = options.has("-i -I --in-place");
+    let attached = call.args.iter().any(|arg| arg.starts_with("-i."));
+    let scripted =
+        call.args.iter().any(|arg| listed("-e -f --expression* --file*", arg)) || (!attached && options.has("-e -f"));
+    let files = options.operands_from(usize::from(suffix) + usize::from(!scripted));
+    if in_place {
+        call.touch_all(Access::Edit, files, false);
+        return Value::default();
+    }
+    let script = options.value("-e --expression").map_or(options.operand(0), |script| script);
+    // Such a script blanks every value in a file of variables.
+    if script.contains("=.*") && !script.contains(['&', '(']) {
+        call.touch_all(Access::Load, files, false);
+        return Value::unknown();
+    }
+    call.read_all(files, false).obscured()
+}
+
+fn is_suffix(word: &str) -> bool {
+    word.is_empty() || (word.starts_with('.') && word[1..].chars().all(char::is_alphanumeric))
+}
+
+fn replace(call: &mut Call<'_>) -> Value {
+    call.touch_all(Access::Edit, call.options().operands_from(2), false);
+    call.stdin.obscured()
+}
+
+fn awk(call: &mut Call<'_>) -> Value {
+    let options = call.options();
+    let from_file = options.has("-f --file");
+    let files = options.operands_from(usize::from(!from_file));
+    if options.has("-i --include") {
+        call.touch_all(Access::Edit, files, false);
+    }
+    let program = if from_file { "" } else { options.operand(0) };
+    if program.contains("system(") {
+        super::one_liner::follow(call, program);
+    }
+    if options.value("-F").is_some_and(|separator| separator.text == "=")
+        && program.replace(' ', "").ends_with("{print$1}")
+    {
+        call.touch_all(Access::Load, files, false);
+        return Value::unknown();
+    }
+    call.read_all(files, false).obscured()
+}
+
+fn query(call: &mut Call<'_>) -> Value {
+    // `--arg name value` and its like take two values, which the shared grammar cannot say.
+    let (mut plain, mut rest, mut input) = (Vec::new(), call.args, Value::default());
+    while let Some(arg) = rest.split_off_first() {
+        match (&*arg.text, rest) {
+            ("--arg" | "--argjson", [_, value, after @ ..]) => {
+                input.inherit(value);
+                rest = after;
+            }
+            ("--rawfile" | "--slurpfile", [_, file, after @ ..]) => {
+                input.inherit(&call.read(file, false));
+                rest = after;
+            }
+            _ => plain.push(arg.clone()),
+        }
+    }
+    let options = Options::parse(&plain, "-f --from-file --indent -o -p");
+    let skipped = usize::from(listed("e eval", options.operand(0))) + usize::from(!options.has("-f --from-file"));
+    let files = if call.name == "yq" && options.operands.len() == 1 {
+        &options.operands
+    } else {
+        options.operands_from(skipped)
+    };
+    if options.has("-i --inplace --in-place") {
+        call.touch_all(Access::Edit, files, false);
+        return Value::default();
+    }
+    input.inherit(&call.read_all(files, false));
+    if listed("env $ENV", options.operand(0)) {
+        input.origins.push(Origin::Environment);
+    }
+    input.with_text(UNKNOWN)
+}
+
+fn openssl(call: &mut Call<'_>) -> Value {
+    let has = |flags| call.args.iter().any(|arg| listed(flags, arg));
+    let value = |flag| call.args.windows(2).find(|pair| pair[0].text == flag).map(|pair| &pair[1]);
+    let verb = call.args.first().map_or("", |verb| verb);
+    let shows_input = listed("rsa ec dsa pkey pkcs8 pkcs12 enc base64 aes*", verb)
+        && !has("-pubout -pubin")
+        && (has("-text") || !has("-noout"));
+    let (input, output, decodes) = (value("-in"), value("-out"), has("-d"));
+    let mut data = match input {
+        Some(file) if shows_input => call.read(file, false).obscured(),
+        _ => call.stdin.obscured(),
+    };
+    if decodes {
+        data.origins.push(Origin::Decoder);
+    }
+    if verb == "s_client" {
+        call.send(call.stdin);
+    }
+    let Some(file) = output else { return data };
+    call.write(Access::Overwrite, file, data);
+    Value::default()
+}
+
+/// Makes a key. It asks before it replaces one, unless the answer is piped in.
+fn keygen(call: &mut Call<'_>) -> Value {
+    let options = call.options();
+    if let Some(file) = options.value("-f").filter(|_| !call.stdin.is_empty() && !options.has("-l -y -R -F -e")) {
+        call.touch(Access::Overwrite, file, false);
+    }
+    Value::unknown()
+}

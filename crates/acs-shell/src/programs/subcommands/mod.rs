@@ -1,0 +1,117 @@
+//! Programs whose danger shows in their subcommand, kept as tables.
+//!
+//! A row is `(programs, pattern)`. The pattern's words are matched against the operands in order,
+//! from the first; later operands do not matter.
+//!
+//! | Word | Matches |
+//! |---|---|
+//! | `rm\|delete-*` | an operand that is one of these; `*` may start or end a choice |
+//! | `..` | any number of operands |
+//! | `+-v\|--volumes` | requires one of these options, anywhere |
+//! | `!--local` | forbids them |
+//!
+//! The tables do not list each program's options. The word after an option may be its value, so it
+//! may be skipped. `--help`, `--dry-run` and their like make any row harmless.
+
+mod data;
+mod infrastructure;
+mod secrets;
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use super::Call;
+use crate::Hazard;
+use crate::value::{Origin, Value};
+use crate::wildcard::listed;
+
+type Row = (&'static str, &'static str);
+
+const TABLES: [(&[Row], Hazard); 9] = [
+    (data::DATABASES, Hazard::DropsData),
+    (data::CACHES, Hazard::FlushesCache),
+    (data::VOLUMES, Hazard::DeletesVolume),
+    (data::DISKS, Hazard::ErasesDisk),
+    (data::WORK_TREES, Hazard::DiscardsChanges),
+    (infrastructure::RESOURCES, Hazard::DestroysResource),
+    (infrastructure::SCHEDULES, Hazard::ChangesSchedule),
+    (secrets::ACCOUNTS, Hazard::DeletesAccount),
+    (secrets::PRINTERS, Hazard::PrintsSecret),
+];
+
+const REHEARSALS: &str = "--help -help --dry-run --dry-run=client --dry-run=server --dry-run=true --dryrun --dry_run --dry \
+    --preview --preview-only --pretend --what-if --noop --generate-cli-skeleton* --validate-only";
+
+static PATTERNS: LazyLock<HashMap<&str, Vec<(&str, Hazard)>>> = LazyLock::new(|| {
+    let mut by_program = HashMap::<_, Vec<_>>::new();
+    for (rows, hazard) in TABLES {
+        for (programs, pattern) in rows {
+            programs
+                .split_whitespace()
+                .for_each(|program| by_program.entry(program).or_default().push((*pattern, hazard)));
+        }
+    }
+    by_program
+});
+
+/// An argument that is not an option.
+struct Operand<'a> {
+    text: &'a str,
+    follows_option: bool,
+}
+
+/// Records the hazards of the rows that match. A printed secret is returned instead, because it
+/// matters only if the agent gets to see it.
+pub(super) fn apply(call: &mut Call<'_>) -> Value {
+    // No subcommand is longer, and this bounds the matching.
+    const MOST_OPERANDS: usize = 24;
+    let Some(patterns) = PATTERNS.get(call.name) else { return Value::default() };
+    let own = call.args.split(|arg| arg.text == "--").next().unwrap_or_default();
+    let is_help = |arg: Option<&Value>| arg.is_some_and(|arg| listed("help -h", arg));
+    if own.iter().any(|arg| listed(REHEARSALS, arg))
+        || is_help(own.last())
+        || own.first().is_some_and(|arg| arg.text == "help")
+    {
+        return Value::default();
+    }
+    let after_option = |at: usize| at > 0 && own[at - 1].starts_with('-') && !own[at - 1].contains('=');
+    let operands = own.iter().enumerate().filter(|(_, arg)| !arg.starts_with('-'));
+    let operands: Vec<_> =
+        operands.map(|(at, text)| Operand { text, follows_option: after_option(at) }).take(MOST_OPERANDS).collect();
+    let mut secret = Value::default();
+    for (_, hazard) in patterns.iter().filter(|(pattern, _)| matches(pattern, &operands, own)) {
+        match hazard {
+            Hazard::PrintsSecret => secret = Value::from_origin(Origin::Secret(call.index)),
+            _ => call.hazard(*hazard),
+        }
+    }
+    secret
+}
+
+fn matches(pattern: &str, operands: &[Operand<'_>], args: &[Value]) -> bool {
+    let (conditions, words): (Vec<&str>, Vec<&str>) =
+        pattern.split_whitespace().partition(|word| word.starts_with(['+', '!']));
+    let holds = |condition: &&str| args.iter().any(|arg| is_option(&condition[1..], arg)) == condition.starts_with('+');
+    starts_with(&words, operands) && conditions.iter().all(holds)
+}
+
+fn starts_with(words: &[&str], operands: &[Operand<'_>]) -> bool {
+    match (words, operands) {
+        ([], _) => true,
+        (_, []) => false,
+        (["..", rest @ ..], [_, later @ ..]) => starts_with(rest, operands) || starts_with(words, later),
+        ([word, rest @ ..], [first, later @ ..]) => {
+            (listed(word, first.text) && starts_with(rest, later))
+                || (first.follows_option && starts_with(words, later))
+        }
+    }
+}
+
+/// Whether `arg` is one of `names`, with or without a value, alone or in a short cluster.
+fn is_option(names: &str, arg: &str) -> bool {
+    let cluster =
+        arg.strip_prefix('-').filter(|letters| letters.len() <= 3 && letters.chars().all(|c| c.is_ascii_alphabetic()));
+    listed(names, arg)
+        || arg.split_once('=').is_some_and(|(name, value)| value != "false" && listed(names, name))
+        || cluster.is_some_and(|letters| letters.chars().any(|letter| listed(names, &format!("-{letter}"))))
+}

@@ -1,0 +1,101 @@
+//! Whether a database query destroys data: SQL and its dialects, Cypher, and MongoDB's shell.
+
+use crate::wildcard::listed;
+
+/// What `DROP` must name to lose data. An index, a view or a function can be made again.
+const HOLDS_DATA: &str = "TABLE TABLES DATABASE SCHEMA KEYSPACE COLUMNFAMILY COLLECTION TABLESPACE OWNED \
+    MEASUREMENT SERIES USER ROLE CATALOG ALL";
+
+/// Whether `query` drops, truncates or empties something. Strings and comments in it are only text.
+pub fn destroys_data(query: &str) -> bool {
+    let tokens = tokens(query);
+    let statements: Vec<&[String]> = tokens.split(|token| token == ";").filter(|words| !words.is_empty()).collect();
+    let first_word = |words: &&[String]| words[0].clone();
+    let rehearsed = statements.first().map(first_word).is_some_and(|word| word == "BEGIN")
+        && statements.last().map(first_word).is_some_and(|word| word == "ROLLBACK")
+        && !tokens.iter().any(|token| token == "COMMIT");
+    !rehearsed && statements.iter().any(|words| statement_destroys(words) || calls_drop(words))
+}
+
+fn statement_destroys(words: &[String]) -> bool {
+    let words: Vec<&str> = words.iter().map(String::as_str).collect();
+    // The statement proper may follow `EXPLAIN ANALYZE`, a `WITH` clause, or the start of a block.
+    let start = match words[0] {
+        "EXPLAIN" if !words.contains(&"ANALYZE") => return false,
+        "EXPLAIN" | "WITH" | "DO" | "BEGIN" | "IF" | "USE" | "GO" | "SET" => {
+            words.iter().position(|word| listed("DROP TRUNCATE DELETE", word)).unwrap_or(0)
+        }
+        _ => 0,
+    };
+    match &words[start..] {
+        ["DROP", object, ..] => listed(HOLDS_DATA, object),
+        ["TRUNCATE", next, ..] => *next != "(",
+        ["DELETE", rest @ ..] => !rest.is_empty() && !is_narrowed(rest),
+        ["UPDATE", rest @ ..] => rest.contains(&"SET") && !rest.contains(&"JOIN") && !is_narrowed(rest),
+        ["ALTER", "TABLE", rest @ ..] => rest.windows(2).any(|pair| {
+            pair[0] == "DROP"
+                && !listed("CONSTRAINT INDEX KEY PRIMARY FOREIGN DEFAULT NOT CHECK IDENTITY EXPRESSION", pair[1])
+        }),
+        ["MATCH", rest @ ..] => rest.contains(&"DELETE") && !rest.contains(&"{") && !is_narrowed(rest),
+        ["FLUSHALL" | "FLUSHDB", ..] => true,
+        _ => false,
+    }
+}
+
+/// Whether a `WHERE` or `LIMIT` leaves some rows alone.
+fn is_narrowed(words: &[&str]) -> bool {
+    match words.iter().position(|word| *word == "WHERE") {
+        Some(at) => !matches!(words[at + 1..], ["TRUE" | "1"] | ["1", "=", "1"]),
+        None => words.contains(&"LIMIT"),
+    }
+}
+
+/// MongoDB's methods, and those of the common object mappers.
+fn calls_drop(words: &[String]) -> bool {
+    (1..words.len()).any(|at| {
+        let after: Vec<&str> = words[at + 1..].iter().take(4).map(String::as_str).collect();
+        words[at - 1] == "."
+            && match words[at].as_str() {
+                "DROPDATABASE" | "DROP_DATABASE" | "DROP_ALL" | "DROPALLUSERS" => true,
+                "DROP" => after.starts_with(&["(", ")"]),
+                "DELETEMANY" | "DELETE_MANY" | "REMOVE" => {
+                    after.starts_with(&["(", "{", "}"]) || after.starts_with(&["(", ")"])
+                }
+                _ => false,
+            }
+    })
+}
+
+/// Upper-case words and single marks. A string or quoted name becomes `'`; comments vanish.
+fn tokens(mut text: &str) -> Vec<String> {
+    let mut tokens = Vec::new();
+    let in_word = |c: char| c.is_alphanumeric() || c == '_';
+    while let Some(first) = text.chars().next() {
+        let after = &text[first.len_utf8()..];
+        let skip_past = |end: &str| after.split_once(end).map_or("", |(_, rest)| rest);
+        text = match first {
+            '-' if after.starts_with('-') => skip_past("\n"),
+            '/' if after.starts_with('*') => skip_past("*/"),
+            // A client's own command, such as psql's `\c app`, ends with its line.
+            '\\' => {
+                tokens.push(";".to_owned());
+                after.trim_start_matches(|c| c != '\n' && c != ';')
+            }
+            '\'' | '"' | '`' => {
+                tokens.push("'".to_owned());
+                skip_past(&text[..1])
+            }
+            _ if first.is_whitespace() => after,
+            _ if in_word(first) => {
+                let rest = text.trim_start_matches(in_word);
+                tokens.push(text[..text.len() - rest.len()].to_ascii_uppercase());
+                rest
+            }
+            _ => {
+                tokens.push(first.to_string());
+                after
+            }
+        };
+    }
+    tokens
+}

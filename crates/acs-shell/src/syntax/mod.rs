@@ -1,0 +1,152 @@
+//! The syntax of bash and everyday zsh, kept only as far as it bears on what a command does.
+//!
+//! The parser is a recursive descent that never backtracks, so its time is bounded by the length
+//! of the input times the nesting limit.
+
+mod commands;
+mod cursor;
+mod redirects;
+mod words;
+
+use std::cell::OnceCell;
+use std::rc::Rc;
+
+use crate::Unreadable;
+
+/// Parses `source`. After an error, the commands that came before it are still returned.
+pub(crate) fn parse(source: &str) -> (Script, Option<Unreadable>) {
+    let mut script = Script::new();
+    let error = cursor::Parser::new(source, 0).program(&mut script).err();
+    (script, error)
+}
+
+pub(crate) type Script = Vec<Pipeline>;
+
+#[derive(Debug)]
+pub(crate) struct Pipeline {
+    pub(crate) commands: Vec<Command>,
+    /// Follows `||`, so it runs only when something else went wrong.
+    pub(crate) fallback: bool,
+}
+
+#[derive(Debug)]
+pub(crate) struct Command {
+    pub(crate) kind: Kind,
+    pub(crate) redirects: Vec<Redirect>,
+}
+
+#[derive(Debug)]
+pub(crate) enum Kind {
+    Simple {
+        assignments: Vec<Assignment>,
+        words: Vec<Word>,
+    },
+    Subshell(Script),
+    Group(Script),
+    /// `if` or `case`: any one of the arms may run.
+    Choice(Vec<Arm>),
+    /// With no `words`, the loop is over the positional parameters.
+    For {
+        name: String,
+        words: Option<Vec<Word>>,
+        body: Script,
+    },
+    While {
+        condition: Script,
+        body: Script,
+    },
+    Function {
+        name: String,
+        body: Rc<Command>,
+    },
+    /// Words that are expanded but not run, as in `[[ … ]]`.
+    Expansion(Vec<Word>),
+}
+
+#[derive(Debug)]
+pub(crate) struct Arm {
+    pub(crate) condition: Script,
+    pub(crate) body: Script,
+}
+
+#[derive(Debug)]
+pub(crate) struct Assignment {
+    pub(crate) name: String,
+    pub(crate) append: bool,
+    pub(crate) value: Assigned,
+}
+
+#[derive(Debug)]
+pub(crate) enum Assigned {
+    Scalar(Word),
+    Array(Vec<Word>),
+}
+
+#[derive(Debug)]
+pub(crate) enum Redirect {
+    Read(Word),
+    Write {
+        target: Word,
+        append: bool,
+        stdout: bool,
+    },
+    HereString(Word),
+    /// The body follows the end of the line, so it is filled in later.
+    HereDocument(Rc<OnceCell<Word>>),
+}
+
+pub(crate) type Word = Vec<Part>;
+
+#[derive(Debug)]
+pub(crate) enum Part {
+    /// Unquoted text, where braces and a tilde have meaning.
+    Bare(String),
+    Quoted(String),
+    Parameter {
+        name: String,
+        operation: Operation,
+        quoted: bool,
+    },
+    Substitution {
+        script: Script,
+        quoted: bool,
+    },
+    /// `<(…)` or `>(…)`.
+    Process(Script),
+    Arithmetic(Word),
+}
+
+/// What `${name…}` does with the value.
+#[derive(Debug)]
+pub(crate) enum Operation {
+    Plain,
+    /// `:-`, and `:=`, which also assigns.
+    Default {
+        word: Word,
+        assign: bool,
+    },
+    /// `:+`
+    Alternative(Word),
+    /// `%` and `%%`
+    TrimEnd {
+        pattern: Word,
+        longest: bool,
+    },
+    /// `#` and `##`
+    TrimStart {
+        pattern: Word,
+        longest: bool,
+    },
+    /// Anything else. The word is kept for the substitutions in it.
+    Other(Word),
+}
+
+impl Command {
+    fn bare(kind: Kind) -> Self {
+        Self { kind, redirects: Vec::new() }
+    }
+
+    fn into_script(self) -> Script {
+        vec![Pipeline { commands: vec![self], fallback: false }]
+    }
+}

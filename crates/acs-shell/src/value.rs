@@ -1,0 +1,123 @@
+//! Text that is only partly known before the command runs, and where it came from.
+
+use std::ops::Deref;
+
+use crate::Path;
+
+/// Stands for any text at all, such as an unset variable.
+pub(crate) const UNKNOWN: char = '\u{e000}';
+/// Stands for text that is at most an ordinary file name: a date, a process id, a search's hit.
+pub(crate) const SOME_NAME: char = '\u{e001}';
+
+/// An argument, a variable, or what flows through a pipe.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) struct Value {
+    pub(crate) text: String,
+    pub(crate) origins: Vec<Origin>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum Origin {
+    File {
+        path: Path,
+        recursive: bool,
+    },
+    Download,
+    Decoder,
+    Environment,
+    /// A token, printed by the command with this index.
+    Secret(usize),
+    /// A list of processes, and the pattern that chose them.
+    Processes(String),
+}
+
+impl Value {
+    pub(crate) fn unknown() -> Self {
+        Self::from(UNKNOWN.to_string())
+    }
+
+    pub(crate) fn some_name() -> Self {
+        Self::from(SOME_NAME.to_string())
+    }
+
+    pub(crate) fn from_origin(origin: Origin) -> Self {
+        Self { text: UNKNOWN.into(), origins: vec![origin] }
+    }
+
+    /// Other text with the same origins.
+    pub(crate) fn with_text(&self, text: impl Into<String>) -> Self {
+        Self { text: text.into(), origins: self.origins.clone() }
+    }
+
+    /// What is left after a program that we cannot follow has transformed this.
+    pub(crate) fn obscured(&self) -> Self {
+        self.with_text(UNKNOWN)
+    }
+
+    pub(crate) fn push(&mut self, other: &Self) {
+        self.text.push_str(&other.text);
+        self.inherit(other);
+    }
+
+    pub(crate) fn inherit(&mut self, other: &Self) {
+        // Every file's own read is a fact already; this bound only keeps copies cheap.
+        const MOST_FILES: usize = 16;
+        for origin in &other.origins {
+            let room = self.origins.len() < MOST_FILES
+                || !self.origins.iter().any(|held| std::mem::discriminant(held) == std::mem::discriminant(origin));
+            if room && !self.origins.contains(origin) {
+                self.origins.push(origin.clone());
+            }
+        }
+    }
+
+    pub(crate) fn join<'a>(values: impl IntoIterator<Item = &'a Self>, separator: &str) -> Self {
+        let mut joined = Self::default();
+        for (index, value) in values.into_iter().enumerate() {
+            if index > 0 {
+                joined.text.push_str(separator);
+            }
+            joined.push(value);
+        }
+        joined
+    }
+
+    pub(crate) fn comes_from(&self, origin: &Origin) -> bool {
+        self.origins.contains(origin)
+    }
+
+    /// Roughly the bytes that a copy takes.
+    pub(crate) fn weight(&self) -> usize {
+        let origin = |origin: &Origin| match origin {
+            Origin::File { path, .. } => path.as_str().len(),
+            Origin::Processes(pattern) => pattern.len(),
+            Origin::Download | Origin::Decoder | Origin::Environment | Origin::Secret(_) => 0,
+        };
+        self.text.len() + self.origins.iter().map(origin).sum::<usize>()
+    }
+}
+
+impl Deref for Value {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.text
+    }
+}
+
+impl From<String> for Value {
+    fn from(text: String) -> Self {
+        Self { text, origins: Vec::new() }
+    }
+}
+
+impl From<&str> for Value {
+    fn from(text: &str) -> Self {
+        Self::from(text.to_owned())
+    }
+}
+
+/// `text` as a person should see it, with an ellipsis for each part that is not known.
+pub(crate) fn shown(text: &str) -> String {
+    if text.is_ascii() { text.to_owned() } else { text.replace([UNKNOWN, SOME_NAME], "…") }
+}
