@@ -1,0 +1,104 @@
+//! What a user waits for: the whole hook process.
+
+use std::fs;
+
+use acs_core::Decision::{Allow, Deny};
+use anyhow::{Context, Result};
+use serde_json::{Value, json};
+
+use crate::Plan;
+use crate::chart::{self, Bar};
+use crate::home::Home;
+use crate::report::Figure::Milliseconds;
+use crate::report::{Figure, Report, Target};
+use crate::samples::{Samples, interleave};
+
+const PEER: &str = "cc-safety-net";
+
+pub(crate) fn ordinary(plan: &Plan, report: &mut Report) -> Result<()> {
+    let home = Home::new(plan)?;
+    let peer = |decision| {
+        let mut peer = home.command(plan.tools.join("cc-safety-net/node_modules/.bin/cc-safety-net"));
+        peer.args(["hook", "--coding-cli"]);
+        home.time_hook(peer, &home.shell_call(decision), decision)
+    };
+    // The slow ones run seldom: only their medians are wanted.
+    let [cat, allowed, denied, peer_allowed, peer_denied, first] = interleave(
+        plan.count(2000),
+        [
+            (1, &mut || home.time_cat(&home.shell_call(Allow))),
+            (1, &mut || home.time_call(Allow)),
+            (1, &mut || home.time_call(Deny)),
+            (40, &mut || peer(Allow)),
+            (40, &mut || peer(Deny)),
+            (40, &mut || Home::new(plan)?.time_call(Allow)),
+        ],
+    )?;
+    for (kind, ours, peer) in [("Allowed", &allowed, &peer_allowed), ("Denied", &denied, &peer_denied)] {
+        let measure = format!("{kind} call, median");
+        report.compare(&measure, median(ours), ("cat", median(&cat)), Target::AtMost(2.5));
+        report.compare(&measure, median(ours), (PEER, median(peer)), Target::Faster(30.0));
+        let (ours, cat) = (Milliseconds(ours.p99_ms()), Milliseconds(cat.p99_ms()));
+        report.compare(&format!("{kind} call, p99"), ours, ("cat", cat), Target::AtMost(3.0));
+    }
+    let measure = "First call, making the key and the store and starting the Guardian";
+    report.compare(measure, median(&first), (PEER, median(&peer_allowed)), Target::Faster(1.0));
+    report.memory("Adapter's peak memory", adapter_megabytes(&home)?, 8.0);
+
+    let bar = |label, samples: &Samples, ours| Bar { label, milliseconds: samples.median_ms(), ours };
+    let bars = [
+        bar("cat", &cat, false),
+        bar("acs, allowed call", &allowed, true),
+        bar("acs, denied call", &denied, true),
+        bar("acs, starting the Guardian", &first, true),
+        bar("cc-safety-net, allowed call", &peer_allowed, false),
+    ];
+    let svg = chart::bars("Time of one hook process, median", &bars);
+    fs::write(&plan.chart, svg).with_context(|| format!("cannot write {}", plan.chart.display()))
+}
+
+pub(crate) fn large(plan: &Plan, report: &mut Report) -> Result<()> {
+    let home = Home::new(plan)?;
+    let (small, big) = (source_code(1_000_000), source_code(10_000_000));
+    let write = |text: &str| {
+        home.payload("PreToolUse", "Write", json!({"file_path": home.project.join("big.rs"), "content": text}))
+    };
+    let result = |text: &str| {
+        let mut payload = home.payload("PostToolUse", "Bash", json!({"command": "cat big.rs"}));
+        payload["tool_response"] = json!({"stdout": text, "stderr": "", "interrupted": false, "isImage": false});
+        payload
+    };
+    for (kind, payload) in [("write", &write as &dyn Fn(&str) -> Value), ("result", &result)] {
+        let [cat, one, ten] = interleave(
+            plan.count(100),
+            [
+                (1, &mut || home.time_cat(&payload(&small))),
+                (1, &mut || home.time_hook(home.adapter(), &payload(&small), Allow)),
+                (4, &mut || home.time_hook(home.adapter(), &payload(&big), Allow)),
+            ],
+        )?;
+        report.compare(&format!("1 MB {kind}"), median(&one), ("cat", median(&cat)), Target::AtMost(15.0));
+        report.compare(&format!("10 MB {kind}"), median(&ten), ("1 MB", median(&one)), Target::AtMost(12.0));
+    }
+    Ok(())
+}
+
+pub(crate) fn median(samples: &Samples) -> Figure {
+    Milliseconds(samples.median_ms())
+}
+
+/// Text with the line ends and quotes that JSON must escape, as a real file has.
+fn source_code(bytes: usize) -> String {
+    let lines =
+        (0..).map(|number| format!("    let value_{number} = lookup(\"name-{number}\").unwrap_or_default();\n"));
+    lines.flat_map(String::into_bytes).take(bytes).map(char::from).collect()
+}
+
+/// By GNU time: the kernel counts the spawning process's memory into a child's peak, and ours is large.
+fn adapter_megabytes(home: &Home) -> Result<f64> {
+    let (adapter, figure) = (home.adapter(), home.path("peak"));
+    let mut timed = home.command("/usr/bin/time");
+    timed.args(["--format", "%M", "--output"]).arg(&figure).arg(adapter.get_program()).args(adapter.get_args());
+    home.time_hook(timed, &home.shell_call(Allow), Allow)?;
+    Ok(fs::read_to_string(figure)?.trim().parse::<f64>()? * 1024.0 / 1e6)
+}

@@ -1,0 +1,98 @@
+//! Decisions a second, with 32 sessions at once on one key.
+
+use std::io::{BufRead, BufReader};
+use std::process::{Child, Command, Stdio};
+use std::time::Duration;
+
+use acs_config::secret;
+use acs_core::{Key, SecretEncoding};
+use anyhow::{Context, Result};
+
+use crate::Plan;
+use crate::home::Home;
+use crate::load::{self, Maker, Mix, Session};
+use crate::report::{Figure, Report, Target};
+use crate::samples::Samples;
+
+const SESSIONS: usize = 32;
+const TURNS: usize = 5;
+const CTRLRUN_RIG: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/rig/ctrlrun-guardian");
+
+pub(crate) fn measure(plan: &Plan, report: &mut Report) -> Result<()> {
+    let home = Home::new(plan)?;
+    let key_file = home.path("bench.key");
+    let key = secret::read_or_create(&key_file, "bench", SecretEncoding::Text)?;
+    let ours = |store: &str, steps| {
+        let mut serve = home.acs();
+        serve.args(["guardian", "serve", "--listen", "127.0.0.1:0", "--store", store]);
+        serve.arg("--key").arg(format!("bench={}", key_file.display()));
+        Contender::start(serve, Maker::Us, &key, plan.count(steps))
+    };
+    let mut rig = home.command(plan.tools.join("py/bin/python"));
+    rig.arg(CTRLRUN_RIG).arg(home.path("ctrlrun"));
+
+    // Each gets the steps that keep it busy for a second or two a turn.
+    let mut peer = Contender::start(rig, Maker::CtrlRun, &key, plan.count(20))?;
+    let mut sqlite = ours("bench.db", 500)?;
+    let mut postgres = plan.postgres.as_ref().map(|url| ours(url, 150)).transpose()?;
+    for _ in 0..TURNS {
+        [&mut sqlite, &mut peer].into_iter().chain(&mut postgres).try_for_each(Contender::take_turn)?;
+    }
+
+    let (rate, p99) = ("decisions a second, 32 sessions", "p99, 32 sessions");
+    report.compare(&format!("SQLite: {rate}"), sqlite.rate(), ("CTRLRun", peer.rate()), Target::AtLeast(20.0));
+    report.note(&format!("SQLite: {p99}"), sqlite.p99(), Some(("CTRLRun", peer.p99())));
+    if let Some(postgres) = postgres {
+        report.note(&format!("PostgreSQL: {rate}"), postgres.rate(), None);
+        report.note(&format!("PostgreSQL: {p99}"), postgres.p99(), None);
+    }
+    Ok(())
+}
+
+/// A running Guardian and what has been measured of it. Dropping it kills it.
+struct Contender {
+    process: Child,
+    sessions: Vec<Session>,
+    steps_a_turn: usize,
+    busy: Duration,
+    latencies: Vec<Duration>,
+}
+
+impl Contender {
+    /// Starts a server whose first line ends with its URL, and warms it up.
+    fn start(mut command: Command, maker: Maker, key: &Key, steps_a_turn: usize) -> Result<Self> {
+        let spawned = command.stdin(Stdio::null()).stdout(Stdio::piped()).spawn();
+        let process = spawned.with_context(|| format!("cannot run {}", command.get_program().display()))?;
+        let mut this =
+            Self { process, sessions: Vec::new(), steps_a_turn, busy: Duration::ZERO, latencies: Vec::new() };
+        let mut banner = String::new();
+        BufReader::new(this.process.stdout.as_mut().context("no pipe")?).read_line(&mut banner)?;
+        let url = banner.split_whitespace().next_back().context("a Guardian did not start")?;
+        this.sessions = Session::open(url, maker, key, SESSIONS)?;
+        load::burst(&this.sessions, Mix::Calls, 6)?;
+        Ok(this)
+    }
+
+    fn take_turn(&mut self) -> Result<()> {
+        let burst = load::burst(&self.sessions, Mix::Calls, self.steps_a_turn)?;
+        self.busy += burst.elapsed;
+        self.latencies.extend(burst.latencies);
+        Ok(())
+    }
+
+    fn rate(&self) -> Figure {
+        Figure::PerSecond(self.latencies.len() as f64 / self.busy.as_secs_f64())
+    }
+
+    fn p99(&self) -> Figure {
+        Figure::Milliseconds(Samples::new(self.latencies.clone()).p99_ms())
+    }
+}
+
+impl Drop for Contender {
+    fn drop(&mut self) {
+        // Both fail only if it has ended already.
+        let _ = self.process.kill();
+        let _ = self.process.wait();
+    }
+}
