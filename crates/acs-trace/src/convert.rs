@@ -7,6 +7,7 @@ use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
+use acs_core::steps::ExitStatus;
 use acs_core::{FailureClass, Posture, Timestamp};
 use serde_json::{Value, json};
 
@@ -144,7 +145,7 @@ fn span(line: &str) -> Result<String, Skip> {
     let params = json!({
         "request_id": request_id,
         "metadata": {"session_id": session_id},
-        "payload": {"tool": {"name": text("tool")}},
+        "payload": {"tool": {"name": text("tool")}, "exit_status": text("exit_status").and_then(ExitStatus::parse)},
     });
     let draft = Draft {
         name: step.span_name,
