@@ -39,6 +39,7 @@ fn patterns_mean_what_they_mean_in_opa() {
         (r#"glob.match("{a,b}[!0-9]?*", null, "bx./")"#, json!(true)),
         (r#"sprintf("%-8s at %.1f%%d", ["a", 2.5])"#, json!("a at 2.5%d")),
         (r#"sprintf("%s and %s", ["a"])"#, json!("%s and %s")),
+        (r#"time.clock([0, "Asia/Tokyo"])"#, json!([9, 0, 0])),
         ("numbers.range(2, 0)", json!([2, 1, 0])),
         ("numbers.range_step(1, 6, 2)", json!([1, 3, 5])),
         (r#"substring(crypto.sha256(""), 0, 8)"#, json!("e3b0c442")),
