@@ -1,1 +1,173 @@
-//! Puts Claude Code's tool calls before an ACS Guardian.
+//! Claude Code's command hooks.
+
+use std::path::{Path, PathBuf};
+
+use acs_hook::host::{self, read};
+use acs_hook::host::{Ending, Event, Gate, Hook, Occasion, Outcome, Payload, Places};
+use acs_hook::host::{Host, Status, ToolKind, Unreadable};
+use serde_json::{Value, json};
+
+/// The adapter for Claude Code.
+#[derive(Debug)]
+pub struct ClaudeCode;
+
+static HOOKS: &[Hook] = &[
+    Hook::new("PreToolUse", Gate::Call, read::call).asking().rewriting(),
+    // A skill's inline shell command fires this, and not PreToolUse.
+    Hook::new("PreSkillShellCommand", Gate::Call, read::call),
+    Hook::new("PostToolUse", Gate::Result, result).rewriting(),
+    Hook::new("PostToolUseFailure", Gate::Nothing, read::failure),
+    Hook::new("PostToolBatch", Gate::Nothing, refusals_in_batch),
+    Hook::new("PermissionDenied", Gate::Nothing, refusal),
+    Hook::new("UserPromptSubmit", Gate::Prompt, read::prompt),
+    Hook::new("Stop", Gate::Nothing, read::turn_end),
+    Hook::new("StopFailure", Gate::Nothing, failed_turn),
+    Hook::new("SubagentStart", Gate::Nothing, read::subagent_start),
+    Hook::new("SubagentStop", Gate::Nothing, subagent_stop),
+    Hook::new("PreCompact", Gate::Prompt, read::pre_compact),
+    Hook::new("PostCompact", Gate::Nothing, read::post_compact),
+    Hook::new("SessionStart", Gate::Nothing, read::session_start),
+    Hook::new("SessionEnd", Gate::Nothing, read::session_end),
+];
+
+/// How Claude Code begins the result of a call that it never started.
+const REFUSALS: &[&str] = &[
+    "The user doesn't want to proceed with this tool use",
+    "The user doesn't want to take this action",
+    "Permission to use ",
+    "Permission for this ",
+    "Claude requested permissions to ",
+    "This command requires approval",
+    "PreToolUse:",
+];
+
+impl Host for ClaudeCode {
+    fn name(&self) -> &'static str {
+        "claude-code"
+    }
+
+    fn hooks(&self) -> &'static [Hook] {
+        HOOKS
+    }
+
+    fn tool(&self, name: &str) -> Option<ToolKind> {
+        match name {
+            "Bash" | "PowerShell" | "Monitor" => Some(ToolKind::Shell),
+            "Read" | "Glob" | "Grep" | "LS" | "NotebookRead" => Some(ToolKind::Read),
+            "Write" | "Edit" | "MultiEdit" | "NotebookEdit" => Some(ToolKind::Write),
+            "WebFetch" | "WebSearch" => Some(ToolKind::Fetch),
+            "Agent" | "Task" => Some(ToolKind::Spawn),
+            _ => None,
+        }
+    }
+
+    fn places(&self, payload: &Payload, home: &Path) -> Places {
+        let folder = host::folder("CLAUDE_CONFIG_DIR", home.join(".claude"));
+        let transcripts = payload.text("transcript_path").and_then(|path| Path::new(path).parent());
+        let memory = transcripts.map(|transcripts| transcripts.join("memory"));
+        let in_project = [".claude/settings.json", ".claude/settings.local.json"].map(PathBuf::from);
+        Places {
+            projects: std::env::var("CLAUDE_PROJECT_DIR").into_iter().collect(),
+            workspaces: memory.into_iter().chain([folder.join("plans")]).collect(),
+            settings: in_project.into_iter().chain([folder.join("settings.json")]).collect(),
+        }
+    }
+
+    fn reply(&self, occasion: &Occasion, outcome: Outcome) -> Option<Value> {
+        let Hook { name, gate, .. } = occasion.hook;
+        let specific = |mut members: Value| {
+            members["hookEventName"] = json!(name);
+            json!({ "hookSpecificOutput": members })
+        };
+        let permission = |decision: &str, reason: String| {
+            specific(json!({ "permissionDecision": decision, "permissionDecisionReason": reason }))
+        };
+        Some(match outcome {
+            Outcome::Pass => return None,
+            Outcome::Block(reason) if *gate == Gate::Call => permission("deny", reason),
+            Outcome::Block(reason) => json!({ "decision": "block", "reason": reason }),
+            Outcome::Ask(reason) => permission("ask", reason),
+            Outcome::Rewrite(input) if *gate == Gate::Call => specific(json!({ "updatedInput": input })),
+            Outcome::Rewrite(response) => specific(json!({ "updatedToolOutput": response })),
+            Outcome::Withhold { reason, stand_in } => {
+                let response = withheld(&occasion.tool, &reason, stand_in);
+                let mut reply = specific(json!({ "updatedToolOutput": response }));
+                reply["decision"] = json!("block");
+                reply["reason"] = json!(reason);
+                reply
+            }
+        })
+    }
+
+    /// Cursor and Copilot CLI both load Claude Code's settings, and send their own payloads.
+    fn guest(&self, payload: &Payload) -> Option<&'static dyn Host> {
+        if payload.has("cursor_version") || payload.has("conversation_id") {
+            Some(&acs_cursor::Cursor)
+        } else if acs_copilot::sent_to_claude_hook(payload) {
+            Some(&acs_copilot::Copilot)
+        } else {
+            None
+        }
+    }
+
+    fn notice_member(&self) -> Option<&'static str> {
+        Some("systemMessage")
+    }
+}
+
+fn result(payload: &mut Payload) -> Result<Event, Unreadable> {
+    let response = payload.take("tool_response");
+    let status = if response["backgroundTaskId"].is_string() || response["status"] == "async_launched" {
+        Status::Background
+    } else if response["interrupted"] == true {
+        Status::Failure
+    } else {
+        Status::Success
+    };
+    let main = &["/stdout", "/stderr", "/file/content", "/content", "/result", "/filenames"];
+    read::finished(payload, status, response, main)
+}
+
+/// The only event with both the call's id and the news that a prompt or a rule refused it.
+fn refusals_in_batch(payload: &mut Payload) -> Result<Event, Unreadable> {
+    let Value::Array(calls) = payload.take("tool_calls") else {
+        return Ok(Event::Nothing);
+    };
+    let refused = calls.into_iter().filter(|call| {
+        let text = call["tool_response"].as_str().unwrap_or_default();
+        let text = text.strip_prefix("<tool_use_error>").unwrap_or(text);
+        REFUSALS.iter().any(|opening| text.starts_with(opening))
+    });
+    let calls: Vec<_> = refused.filter_map(|call| read::take_call(&mut call.into()).ok()).collect();
+    Ok(if calls.is_empty() { Event::Nothing } else { Event::Refused(calls) })
+}
+
+fn refusal(payload: &mut Payload) -> Result<Event, Unreadable> {
+    Ok(Event::Refused(vec![read::take_call(payload)?]))
+}
+
+fn failed_turn(_: &mut Payload) -> Result<Event, Unreadable> {
+    Ok(Event::TurnEnd { response: None, ending: Ending::Failed })
+}
+
+/// Compaction fires this too, with an empty `agent_type` and no start.
+fn subagent_stop(payload: &mut Payload) -> Result<Event, Unreadable> {
+    match payload.get("agent_type").and_then(Value::as_str) {
+        Some("") => Ok(Event::Nothing),
+        _ => read::subagent_stop(payload),
+    }
+}
+
+/// A built-in tool's replacement must have that tool's shape, or the model gets the original.
+fn withheld(tool: &str, reason: &str, stand_in: Option<Value>) -> Value {
+    match tool {
+        "Bash" | "PowerShell" => json!({ "stdout": reason, "stderr": "", "interrupted": false }),
+        // Whatever was read, an image too, becomes one line of text.
+        "Read" => json!({
+            "type": "text",
+            "file": { "filePath": "", "content": reason, "numLines": 1, "startLine": 1, "totalLines": 1 },
+        }),
+        _ if tool.starts_with("mcp__") => json!([{ "type": "text", "text": reason }]),
+        _ => stand_in.unwrap_or_else(|| json!(reason)),
+    }
+}

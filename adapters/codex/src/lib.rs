@@ -1,1 +1,88 @@
-//! Puts Codex CLI's tool calls before an ACS Guardian.
+//! OpenAI Codex CLI's command hooks.
+//!
+//! Codex runs the tool if a reply has a key that it does not know, so replies hold nothing extra.
+
+use std::path::{Path, PathBuf};
+
+use acs_hook::host::{self, read};
+use acs_hook::host::{Event, Gate, Hook, Occasion, Outcome, Payload, Places};
+use acs_hook::host::{Host, Status, ToolKind, Unreadable};
+use serde_json::{Value, json};
+
+/// The adapter for Codex.
+#[derive(Debug)]
+pub struct Codex;
+
+static HOOKS: &[Hook] = &[
+    Hook::new("PreToolUse", Gate::Call, read::call).rewriting(),
+    Hook::new("PostToolUse", Gate::Result, result).rewriting(),
+    Hook::new("UserPromptSubmit", Gate::Prompt, read::prompt),
+    Hook::new("Stop", Gate::Nothing, read::turn_end),
+    Hook::new("SubagentStart", Gate::Nothing, read::subagent_start),
+    Hook::new("SubagentStop", Gate::Nothing, read::subagent_stop),
+    Hook::new("PreCompact", Gate::Nothing, read::pre_compact),
+    Hook::new("PostCompact", Gate::Nothing, read::post_compact),
+    Hook::new("SessionStart", Gate::Nothing, read::session_start),
+    Hook::new("SessionEnd", Gate::Nothing, read::session_end),
+];
+
+impl Host for Codex {
+    fn name(&self) -> &'static str {
+        "codex"
+    }
+
+    fn hooks(&self) -> &'static [Hook] {
+        HOOKS
+    }
+
+    fn tool(&self, name: &str) -> Option<ToolKind> {
+        match name {
+            "Bash" => Some(ToolKind::Shell),
+            "view_image" => Some(ToolKind::Read),
+            "apply_patch" => Some(ToolKind::Write),
+            "spawn_agent" | "collaborationspawn_agent" => Some(ToolKind::Spawn),
+            _ => None,
+        }
+    }
+
+    fn places(&self, _: &Payload, home: &Path) -> Places {
+        let folders = [host::folder("CODEX_HOME", home.join(".codex")), PathBuf::from(".codex")];
+        let files = |folder: PathBuf| [folder.join("hooks.json"), folder.join("config.toml")];
+        Places { settings: folders.into_iter().flat_map(files).collect(), ..Places::default() }
+    }
+
+    fn reply(&self, occasion: &Occasion, outcome: Outcome) -> Option<Value> {
+        let gates_call = occasion.hook.gate == Gate::Call;
+        let permission = |decision: &str, name: &str, value: Value| {
+            json!({
+                "hookSpecificOutput": { "hookEventName": "PreToolUse", "permissionDecision": decision, name: value },
+            })
+        };
+        let block = |reason: String| json!({ "decision": "block", "reason": reason });
+        Some(match outcome {
+            Outcome::Pass => return None,
+            Outcome::Block(reason) | Outcome::Ask(reason) if gates_call => {
+                permission("deny", "permissionDecisionReason", reason.into())
+            }
+            Outcome::Block(reason) | Outcome::Ask(reason) | Outcome::Withhold { reason, .. } => block(reason),
+            // A rewrite needs this "allow", which does not skip Codex's own approval prompt.
+            Outcome::Rewrite(input) if gates_call => permission("allow", "updatedInput", input),
+            // A block's reason replaces the result. An empty one would make the reply invalid.
+            Outcome::Rewrite(response) => match read::as_text(response) {
+                text if text.trim().is_empty() => block("(no output)".to_owned()),
+                text => block(text),
+            },
+        })
+    }
+
+    fn notice_member(&self) -> Option<&'static str> {
+        Some("systemMessage")
+    }
+}
+
+/// Codex gives no exit code, and fires nothing for a failed patch or MCP call.
+fn result(payload: &mut Payload) -> Result<Event, Unreadable> {
+    let response = payload.take("tool_response");
+    let status = if response["isError"] == true { Status::Failure } else { Status::Success };
+    read::finished(payload, status, response, &["/content"])
+}

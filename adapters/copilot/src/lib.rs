@@ -1,1 +1,180 @@
-//! Puts Copilot CLI's tool calls before an ACS Guardian.
+//! GitHub Copilot CLI's command hooks, in its camelCase dialect and its PascalCase one.
+//!
+//! Copilot's "allow" overrides the user's `--deny-tool`, so it is never said.
+
+use std::path::{Path, PathBuf};
+
+use acs_hook::host::{self, read};
+use acs_hook::host::{Event, Gate, Hook, Occasion, Outcome, Payload, Places};
+use acs_hook::host::{Host, Status, ToolKind, Unreadable};
+use serde_json::{Value, json};
+
+/// The adapter for Copilot CLI.
+#[derive(Debug)]
+pub struct Copilot;
+
+static HOOKS: &[Hook] = &[
+    Hook::new("preToolUse", Gate::Call, read::call).asking().rewriting(),
+    Hook::new("postToolUse", Gate::Result, result).rewriting(),
+    Hook::new("postToolUseFailure", Gate::Nothing, read::failure),
+    Hook::new("userPromptSubmitted", Gate::Prompt, read::prompt).rewriting(),
+    Hook::new("agentStop", Gate::Nothing, read::turn_end),
+    Hook::new("subagentStart", Gate::Nothing, read::subagent_start),
+    Hook::new("subagentStop", Gate::Nothing, read::subagent_stop),
+    Hook::new("preCompact", Gate::Nothing, read::pre_compact),
+    Hook::new("sessionStart", Gate::Nothing, read::session_start),
+    Hook::new("sessionEnd", Gate::Nothing, read::session_end),
+    Hook::new("PreToolUse", Gate::Call, read::call).asking().rewriting(),
+    Hook::new("PostToolUse", Gate::Result, result).rewriting(),
+    Hook::new("PostToolUseFailure", Gate::Nothing, read::failure),
+    Hook::new("UserPromptSubmit", Gate::Prompt, read::prompt),
+    Hook::new("Stop", Gate::Nothing, read::turn_end),
+    Hook::new("SubagentStart", Gate::Nothing, read::subagent_start),
+    Hook::new("SubagentStop", Gate::Nothing, read::subagent_stop),
+    Hook::new("PreCompact", Gate::Nothing, read::pre_compact),
+    Hook::new("SessionStart", Gate::Nothing, read::session_start),
+    Hook::new("SessionEnd", Gate::Nothing, read::session_end),
+];
+
+/// A camelCase payload names no event. Without `--event`, the first of these members tells it.
+const TELLTALES: &[(&str, &str)] = &[
+    ("toolResult", "postToolUse"),
+    ("toolName", "preToolUse"),
+    ("toolArgs", "preToolUse"),
+    ("transformedPrompt", "userPromptTransformed"),
+    ("prompt", "userPromptSubmitted"),
+    ("response", "subagentStop"),
+    ("stopReason", "agentStop"),
+    ("agentName", "subagentStart"),
+    ("trigger", "preCompact"),
+    ("source", "sessionStart"),
+    ("reason", "sessionEnd"),
+    ("sessionId", "unknown"),
+];
+
+/// Whether Copilot sent this to a hook in a project's Claude Code settings.
+///
+/// Its PascalCase payloads have a `timestamp`, which Claude Code's lack, and never a call id.
+pub fn sent_to_claude_hook(payload: &Payload) -> bool {
+    let by_copilot = std::env::var_os("COPILOT_CLI").is_some();
+    payload.has("timestamp") && !payload.has("tool_use_id") && (by_copilot || !payload.has("transcript_path"))
+}
+
+impl Host for Copilot {
+    fn name(&self) -> &'static str {
+        "copilot"
+    }
+
+    fn hooks(&self) -> &'static [Hook] {
+        HOOKS
+    }
+
+    fn tool(&self, name: &str) -> Option<ToolKind> {
+        match name {
+            "bash" | "powershell" | "write_bash" | "write_powershell" | "Bash" => Some(ToolKind::Shell),
+            "view" | "grep" | "rg" | "glob" | "Read" | "Grep" | "Glob" => Some(ToolKind::Read),
+            "create" | "edit" | "apply_patch" | "Write" | "Edit" => Some(ToolKind::Write),
+            "web_fetch" | "web_search" | "WebFetch" | "WebSearch" => Some(ToolKind::Fetch),
+            "task" | "Agent" => Some(ToolKind::Spawn),
+            _ => None,
+        }
+    }
+
+    fn places(&self, payload: &Payload, home: &Path) -> Places {
+        let folder = host::folder("COPILOT_HOME", home.join(".copilot"));
+        let plans = payload.text("session_id").map(|id| folder.join("session-state").join(id));
+        let in_project = [".github/hooks", ".github/copilot/settings.json"].map(PathBuf::from);
+        Places {
+            projects: Vec::new(),
+            workspaces: plans.into_iter().collect(),
+            settings: in_project.into_iter().chain([folder.join("hooks"), folder.join("settings.json")]).collect(),
+        }
+    }
+
+    fn reply(&self, occasion: &Occasion, outcome: Outcome) -> Option<Value> {
+        let Hook { name, gate, .. } = occasion.hook;
+        // A hook in Claude Code's settings says it in Claude Code's words as well.
+        let in_both_dialects = |mut reply: Value, mut specific: Value| {
+            if *name == "PreToolUse" {
+                specific["hookEventName"] = json!(name);
+                reply["hookSpecificOutput"] = specific;
+            }
+            reply
+        };
+        let permission = |decision: &str, reason: String| {
+            let reply = json!({ "permissionDecision": decision, "permissionDecisionReason": reason });
+            in_both_dialects(reply.clone(), reply)
+        };
+        Some(match outcome {
+            Outcome::Pass => return None,
+            Outcome::Block(reason) if *gate == Gate::Call => permission("deny", reason),
+            Outcome::Block(reason) | Outcome::Withhold { reason, .. } => {
+                json!({ "decision": "block", "reason": reason })
+            }
+            Outcome::Ask(reason) => permission("ask", reason),
+            Outcome::Rewrite(value) => match gate {
+                Gate::Call => in_both_dialects(json!({ "modifiedArgs": value }), json!({ "updatedInput": value })),
+                Gate::Prompt => json!({ "modifiedPrompt": value }),
+                Gate::Result | Gate::Nothing => json!({
+                    "modifiedResult": { "resultType": "success", "textResultForLlm": read::as_text(value) },
+                }),
+            },
+        })
+    }
+
+    fn translate(&self, payload: &mut Payload) {
+        if !payload.has("hook_event_name") {
+            let name = infer_event(payload).map(str::to_owned);
+            payload.set("hook_event_name", name);
+        }
+        for (from, to) in [
+            ("sessionId", "session_id"),
+            // A subagent's calls have a session id of their own; they belong to the parent's.
+            ("parentAgentId", "session_id"),
+            ("agentId", "agent_id"),
+            ("agentType", "agent_type"),
+            ("toolName", "tool_name"),
+            ("toolArgs", "tool_input"),
+            ("toolResult", "tool_result"),
+        ] {
+            if payload.get(from).is_some_and(|value| !value.is_null()) {
+                payload.rename(from, to);
+            }
+        }
+        // Earlier versions send the arguments as JSON inside a string.
+        payload.unquote("tool_input");
+    }
+}
+
+fn infer_event(payload: &Payload) -> Option<&str> {
+    if payload.has("toolName") && payload.has("error") {
+        return Some("postToolUseFailure");
+    }
+    let telltale = TELLTALES.iter().find(|(member, _)| payload.has(member));
+    payload.text("hookName").or(telltale.map(|(_, event)| *event))
+}
+
+fn result(payload: &mut Payload) -> Result<Event, Unreadable> {
+    let mut members = Payload::from(payload.take("tool_result"));
+    members.rename("resultType", "result_type");
+    members.rename("textResultForLlm", "text_result_for_llm");
+    let text = members.take("text_result_for_llm");
+    let tool = payload.text("tool_name").and_then(|name| Copilot.tool(name));
+    let status = match members.text("result_type") {
+        Some("success") | None if tool == Some(ToolKind::Shell) => shell_status(text.as_str().unwrap_or_default()),
+        Some("success") | None => Status::Success,
+        Some(_) => Status::Failure,
+    };
+    read::finished(payload, status, text, &[])
+}
+
+/// Every command is a "success"; its last line tells how it ended, if it has.
+fn shell_status(text: &str) -> Status {
+    let last = text.lines().next_back().unwrap_or_default();
+    match last.rsplit_once("with exit code ") {
+        Some((_, "0>")) => Status::Success,
+        Some(_) => Status::Failure,
+        None if last.starts_with('<') && last.contains("shellId") => Status::Background,
+        None => Status::Success,
+    }
+}

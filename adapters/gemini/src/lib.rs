@@ -1,1 +1,119 @@
-//! Puts Gemini CLI's tool calls before an ACS Guardian.
+//! Gemini CLI's command hooks.
+
+use std::path::{Path, PathBuf};
+
+use acs_hook::host::{self, read};
+use acs_hook::host::{Event, Gate, Hook, Occasion, Outcome, Payload, Places};
+use acs_hook::host::{Host, Status, ToolKind, Unreadable};
+use serde_json::{Value, json};
+
+/// The adapter for Gemini CLI.
+#[derive(Debug)]
+pub struct Gemini;
+
+// PreCompress is left out: it fires before every model request, not only before a compression.
+static HOOKS: &[Hook] = &[
+    Hook::new("BeforeTool", Gate::Call, read::call).rewriting(),
+    Hook::new("AfterTool", Gate::Result, result).rewriting(),
+    Hook::new("BeforeAgent", Gate::Prompt, read::prompt),
+    Hook::new("AfterAgent", Gate::Nothing, read::turn_end),
+    Hook::new("SessionStart", Gate::Nothing, read::session_start),
+    Hook::new("SessionEnd", Gate::Nothing, read::session_end),
+];
+
+impl Host for Gemini {
+    fn name(&self) -> &'static str {
+        "gemini"
+    }
+
+    fn hooks(&self) -> &'static [Hook] {
+        HOOKS
+    }
+
+    fn tool(&self, name: &str) -> Option<ToolKind> {
+        match name {
+            "run_shell_command" => Some(ToolKind::Shell),
+            "read_file" | "read_many_files" | "list_directory" | "glob" | "grep_search" | "search_file_content" => {
+                Some(ToolKind::Read)
+            }
+            "write_file" | "replace" => Some(ToolKind::Write),
+            "web_fetch" | "google_web_search" => Some(ToolKind::Fetch),
+            "invoke_agent" => Some(ToolKind::Spawn),
+            _ => None,
+        }
+    }
+
+    fn places(&self, payload: &Payload, home: &Path) -> Places {
+        let folder = host::folder("GEMINI_CLI_HOME", home.to_owned()).join(".gemini");
+        // The transcript is in `chats`, beside the project's plans and memory.
+        let own = payload.text("transcript_path").and_then(|path| Path::new(path).ancestors().nth(2));
+        Places {
+            projects: std::env::var("GEMINI_PROJECT_DIR").into_iter().collect(),
+            workspaces: own.filter(|own| own.starts_with(folder.join("tmp"))).map(Path::to_owned).into_iter().collect(),
+            settings: vec![
+                folder.join("settings.json"),
+                folder.join("trustedFolders.json"),
+                PathBuf::from(".gemini/settings.json"),
+            ],
+        }
+    }
+
+    fn reply(&self, occasion: &Occasion, outcome: Outcome) -> Option<Value> {
+        let deny = |reason: String| json!({ "decision": "deny", "reason": reason });
+        Some(match outcome {
+            Outcome::Pass => return None,
+            Outcome::Block(reason) | Outcome::Withhold { reason, .. } => deny(reason),
+            // The prompt shows `systemMessage`, not `reason`.
+            Outcome::Ask(reason) => json!({ "decision": "ask", "reason": reason, "systemMessage": reason }),
+            Outcome::Rewrite(input) if occasion.hook.gate == Gate::Call => {
+                json!({ "hookSpecificOutput": { "hookEventName": "BeforeTool", "tool_input": input } })
+            }
+            // A deny's reason is the only thing that replaces a result, and it arrives as an error.
+            Outcome::Rewrite(response) => {
+                deny(format!("The tool ran, and its output was redacted:\n{}", read::as_text(response)))
+            }
+        })
+    }
+
+    fn translate(&self, payload: &mut Payload) {
+        payload.rename("prompt_response", "last_assistant_message");
+    }
+
+    /// An ask breaks a headless run, and no payload says whether this is one.
+    fn can_ask(&self, occasion: &Occasion) -> bool {
+        occasion.hook.gate == Gate::Call && occasion.preferences.gemini_prompts
+    }
+
+    fn notice_member(&self) -> Option<&'static str> {
+        Some("systemMessage")
+    }
+}
+
+fn result(payload: &mut Payload) -> Result<Event, Unreadable> {
+    let mut members = Payload::from(payload.take("tool_response"));
+    let response = members.take("llmContent");
+    let is_shell = payload.text("tool_name") == Some("run_shell_command");
+    let status = if !members.take("error").is_null() {
+        Status::Failure
+    } else if is_shell && payload.get("tool_input").is_some_and(|input| input["is_background"] == true) {
+        Status::Background
+    } else if is_shell {
+        shell_status(response.as_str().unwrap_or_default())
+    } else {
+        Status::Success
+    };
+    read::finished(payload, status, response, &[])
+}
+
+/// A failed command has no `error`: only a line among the last few says how it ended.
+fn shell_status(text: &str) -> Status {
+    let failed =
+        |line: &str| line.starts_with("Signal: ") || line.strip_prefix("Exit Code: ").is_some_and(|code| code != "0");
+    if text.lines().take(2).any(|line| line.starts_with("Command was automatically cancelled")) {
+        Status::Timeout
+    } else if text.lines().rev().take(5).any(failed) {
+        Status::Failure
+    } else {
+        Status::Success
+    }
+}

@@ -1,1 +1,197 @@
-//! Puts OpenCode's tool calls before an ACS Guardian.
+//! OpenCode, V1 and V2, by way of the plugin in `plugin.js`.
+//!
+//! The plugin sends `{hook, directory, input, output}`: the hook's name and its arguments as
+//! OpenCode gave them. For a subagent it adds `root`, the session that the user started. The reply
+//! is `{action}`, with a `reason` for `block` and `ask` and a `value` for `rewrite`.
+
+use std::path::{Path, PathBuf};
+
+use acs_hook::host::{self, read};
+use acs_hook::host::{Event, Gate, Hook, Occasion, Outcome, Payload, Places};
+use acs_hook::host::{Host, Status, ToolKind, Unreadable};
+use serde_json::{Value, json};
+
+/// The adapter for OpenCode.
+#[derive(Debug)]
+pub struct OpenCode;
+
+/// Our name for the before hook of V2, which unlike V1 can prompt.
+const V2_BEFORE: &str = "tool.execute.before of V2";
+
+static HOOKS: &[Hook] = &[
+    Hook::new("tool.execute.before", Gate::Call, read::call).rewriting(),
+    Hook::new(V2_BEFORE, Gate::Call, read::call).asking().rewriting(),
+    Hook::new("tool.execute.after", Gate::Result, result).rewriting(),
+    Hook::new("tool.refused", Gate::Nothing, |payload| Ok(Event::Refused(vec![read::take_call(payload)?]))),
+    Hook::new("permission.evaluate", Gate::Call, fetch_in_script).asking(),
+    Hook::new("message.part.updated", Gate::Result, failed_part).rewriting(),
+    Hook::new("chat.message", Gate::Prompt, prompt),
+    Hook::new("session.prompt", Gate::Prompt, prompt),
+    Hook::new("experimental.text.complete", Gate::Nothing, response),
+    Hook::new("session.text.ended", Gate::Nothing, response),
+    Hook::new("session.idle", Gate::Nothing, |payload| idle(payload, "completed")),
+    Hook::new("session.execution.succeeded", Gate::Nothing, |payload| idle(payload, "completed")),
+    Hook::new("session.execution.interrupted", Gate::Nothing, |payload| idle(payload, "interrupted")),
+    Hook::new("session.execution.failed", Gate::Nothing, |payload| idle(payload, "failed")),
+    Hook::new("experimental.session.compacting", Gate::Nothing, read::pre_compact),
+    Hook::new("session.compaction.started", Gate::Nothing, read::pre_compact),
+    Hook::new("session.created", Gate::Nothing, created),
+    Hook::new("session.deleted", Gate::Nothing, ended),
+    Hook::new("dispose", Gate::Nothing, ended),
+];
+
+/// How OpenCode begins the error of a call that its own prompt or rules refused.
+const REFUSALS: &[&str] = &["The user rejected permission", "The user has specified a rule which prevents"];
+
+impl Host for OpenCode {
+    fn name(&self) -> &'static str {
+        "opencode"
+    }
+
+    fn hooks(&self) -> &'static [Hook] {
+        HOOKS
+    }
+
+    fn tool(&self, name: &str) -> Option<ToolKind> {
+        match name {
+            "bash" | "shell" => Some(ToolKind::Shell),
+            "read" | "glob" | "grep" | "list" => Some(ToolKind::Read),
+            "write" | "edit" | "apply_patch" | "patch" => Some(ToolKind::Write),
+            "webfetch" | "websearch" => Some(ToolKind::Fetch),
+            "task" | "subagent" => Some(ToolKind::Spawn),
+            _ => None,
+        }
+    }
+
+    fn places(&self, _: &Payload, home: &Path) -> Places {
+        let config = host::folder("XDG_CONFIG_HOME", home.join(".config")).join("opencode");
+        let data = host::folder("XDG_DATA_HOME", home.join(".local/share")).join("opencode");
+        let files = |folder: PathBuf| ["plugins", "opencode.json", "opencode.jsonc"].map(|name| folder.join(name));
+        Places {
+            projects: Vec::new(),
+            workspaces: vec![data.join("plans")],
+            settings: [config, PathBuf::from(".opencode")].into_iter().flat_map(files).collect(),
+        }
+    }
+
+    fn reply(&self, _: &Occasion, outcome: Outcome) -> Option<Value> {
+        Some(match outcome {
+            Outcome::Pass => json!({ "action": "pass" }),
+            Outcome::Block(reason) | Outcome::Withhold { reason, .. } => json!({ "action": "block", "reason": reason }),
+            Outcome::Ask(reason) => json!({ "action": "ask", "reason": reason }),
+            Outcome::Rewrite(value) => json!({ "action": "rewrite", "value": value }),
+        })
+    }
+
+    /// Spreads the hook's arguments, and an event's own members, over the top level.
+    fn translate(&self, payload: &mut Payload) {
+        payload.flatten("input");
+        payload.flatten("event");
+        let name = match payload.text("hook") {
+            Some("event") => payload.text("type"),
+            Some("tool.execute.before") if payload.has("messageID") => Some(V2_BEFORE),
+            name => name,
+        };
+        payload.set("hook_event_name", name.map(str::to_owned));
+        for holder in ["properties", "data", "part", "state"] {
+            payload.flatten(holder);
+        }
+        if payload.text("hook_event_name") != Some("tool.execute.after") {
+            payload.flatten("output");
+        }
+        if payload.has("root") {
+            payload.rename("sessionID", "agent_id");
+        }
+        for (from, to) in [
+            ("sessionID", "session_id"),
+            ("root", "session_id"),
+            ("directory", "cwd"),
+            ("tool", "tool_name"),
+            ("input", "tool_input"),
+            ("args", "tool_input"),
+            // The id is the model provider's, and every call in one V2 script has the same.
+            ("id", "shared_call_id"),
+            ("callID", "shared_call_id"),
+        ] {
+            payload.rename(from, to);
+        }
+    }
+
+    fn notice_member(&self) -> Option<&'static str> {
+        Some("notice")
+    }
+}
+
+/// V1 has the result in `output`; V2 in `result`, or else an `error`.
+fn result(payload: &mut Payload) -> Result<Event, Unreadable> {
+    if let Some(error) = payload.get("error").filter(|error| !error.is_null()) {
+        let message = error.get("message").unwrap_or(error).clone();
+        return failure(payload, message);
+    }
+    payload.rename("result", "output");
+    let response = payload.take("output");
+    let metadata = &response["metadata"];
+    let status = match metadata.get("exit") {
+        _ if metadata["status"] == "running" => Status::Background,
+        Some(Value::Null) => Status::Timeout,
+        Some(code) if code != 0 => Status::Failure,
+        _ => Status::Success,
+    };
+    read::finished(payload, status, response, &["/content", "/output"])
+}
+
+/// V1 fires no after hook for a tool that fails: the call's part of the message says so.
+fn failed_part(payload: &mut Payload) -> Result<Event, Unreadable> {
+    if payload.text("status") != Some("error") {
+        return Ok(Event::Nothing);
+    }
+    let message = payload.take("error");
+    failure(payload, message)
+}
+
+fn failure(payload: &mut Payload, message: Value) -> Result<Event, Unreadable> {
+    let text = message.as_str().unwrap_or_default();
+    let refused = REFUSALS.iter().any(|opening| text.starts_with(opening));
+    read::finished(payload, if refused { Status::Blocked } else { Status::Failure }, message, &[])
+}
+
+/// A `fetch()` in a V2 script fires no tool hook, only the permission check of `webfetch`.
+fn fetch_in_script(payload: &mut Payload) -> Result<Event, Unreadable> {
+    if payload.text("action") != Some("webfetch") {
+        return Ok(Event::Nothing);
+    }
+    payload.set("tool_name", "webfetch");
+    payload.rename("metadata", "tool_input");
+    read::call(payload)
+}
+
+fn prompt(payload: &mut Payload) -> Result<Event, Unreadable> {
+    // A subagent's prompt was judged as an argument of the call that started it.
+    if payload.has("agent_id") {
+        return Ok(Event::Nothing);
+    }
+    let text = match (payload.take("prompt"), payload.take("parts")) {
+        (Value::Object(mut prompt), _) => prompt.remove("text").unwrap_or_default(),
+        (_, parts) => parts,
+    };
+    Ok(Event::Prompt(read::as_text(text)))
+}
+
+fn response(payload: &mut Payload) -> Result<Event, Unreadable> {
+    if payload.has("agent_id") { Ok(Event::Nothing) } else { read::response(payload) }
+}
+
+fn idle(payload: &mut Payload, status: &str) -> Result<Event, Unreadable> {
+    payload.set("status", status);
+    if payload.has("agent_id") { read::subagent_stop(payload) } else { read::turn_end(payload) }
+}
+
+fn created(payload: &mut Payload) -> Result<Event, Unreadable> {
+    payload.flatten("info");
+    payload.rename("agent", "agent_type");
+    if payload.has("agent_id") { read::subagent_start(payload) } else { read::session_start(payload) }
+}
+
+fn ended(payload: &mut Payload) -> Result<Event, Unreadable> {
+    if payload.has("agent_id") { Ok(Event::Nothing) } else { read::session_end(payload) }
+}

@@ -42,6 +42,10 @@ pub struct HookConfig {
     pub token_file: Option<PathBuf>,
     /// More folders that count as the project.
     pub roots: Vec<PathBuf>,
+    /// True to tell Cursor "allow" for a call that passes, in place of `{}`. It can lift Cursor's sandbox.
+    pub cursor_allow: bool,
+    /// True to let Gemini CLI prompt on an ask, although that breaks a headless run.
+    pub gemini_prompts: bool,
     /// Where the user's key and rules are. Default: `~/.config/acs`.
     pub config_dir: Option<PathBuf>,
     /// Where the store, the audit log and the session records are. Default: `~/.local/state/acs`.
@@ -63,6 +67,8 @@ impl Default for HookConfig {
             ca_file: None,
             token_file: None,
             roots: Vec::new(),
+            cursor_allow: false,
+            gemini_prompts: false,
             config_dir: None,
             state_dir: None,
         }

@@ -116,6 +116,20 @@ pub fn allow_open_files(wanted: u64) {
     }
 }
 
+/// Whether this process was started with standard output closed.
+///
+/// Rust's runtime hides that by opening `/dev/null` in its place. It opens it for reading too,
+/// which a shell's `>/dev/null` does not.
+#[must_use]
+pub fn stdout_was_closed() -> bool {
+    let stdout = rustix::stdio::stdout();
+    let is_null = || match (rustix::fs::fstat(stdout), rustix::fs::stat("/dev/null")) {
+        (Ok(ours), Ok(null)) => (ours.st_dev, ours.st_ino) == (null.st_dev, null.st_ino),
+        _ => false,
+    };
+    rustix::fs::fcntl_getfl(stdout).is_ok_and(|flags| flags.contains(OFlags::RDWR)) && is_null()
+}
+
 pub(super) fn account() -> String {
     format!("uid {}", process::geteuid().as_raw())
 }

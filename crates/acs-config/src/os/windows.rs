@@ -60,6 +60,12 @@ pub fn terminate(pid: u32, _force: bool) -> io::Result<()> {
 /// Does nothing: sockets have no such limit here.
 pub fn allow_open_files(_wanted: u64) {}
 
+/// Whether this process was started with no standard output.
+#[must_use]
+pub fn stdout_was_closed() -> bool {
+    std::os::windows::io::AsRawHandle::as_raw_handle(&io::stdout()).is_null()
+}
+
 pub(super) fn account() -> String {
     "local".into()
 }

@@ -1,0 +1,222 @@
+// @ts-check
+// The ACS gate for OpenCode V1 and V2. Written by `acs install`; remove it with `acs uninstall opencode`.
+// It decides nothing: it carries events to the adapter and applies the reply.
+// OpenCode runs ungated if a plugin throws while it loads, so nothing here can.
+import { execFile } from "node:child_process";
+import { randomUUID } from "node:crypto";
+
+const COMMAND = ["acs-opencode"];
+const TIMEOUT_MS = 30000;
+const MAX_REPLY_BYTES = 64 * 1024 * 1024;
+const EVENTS = /^session\.(created|deleted|idle|text\.ended|compaction\.started|execution\.(succeeded|interrupted|failed))$/;
+
+/**
+ * @typedef {Record<string, any>} Data An object of OpenCode's own.
+ * @typedef {{action: "pass"} | {action: "block" | "ask", reason: string} | {action: "rewrite", value: any}} Verdict
+ * @typedef {Verdict & {notice?: string}} Reply
+ */
+
+/** @param {string} cause @returns {Reply} */
+function failed(cause) {
+  const remedy = "Run `acs doctor` in a terminal; `acs install opencode` mends the wiring.";
+  return { action: "block", reason: `The ACS gate failed, so this was blocked: ${COMMAND[0]} ${cause}. ${remedy}` };
+}
+
+/** @param {string} text @returns {Reply} */
+function parseReply(text) {
+  try {
+    const reply = JSON.parse(text);
+    if (reply.action === "pass") return reply;
+    if (reply.action === "rewrite" && reply.value != null) return reply;
+    if (["block", "ask"].includes(reply.action) && typeof reply.reason === "string") return reply;
+  } catch {
+    // Reported below, like any other unusable reply.
+  }
+  return failed("gave an unusable reply");
+}
+
+/** Runs the adapter once. Never rejects. @param {Data} message @returns {Promise<Reply>} */
+function runAdapter(message) {
+  return new Promise((resolve) => {
+    /** @type {import("node:child_process").ChildProcess | undefined} */
+    let child;
+    const timer = setTimeout(() => {
+      child?.kill("SIGKILL");
+      resolve(failed(`did not answer within ${TIMEOUT_MS} ms`));
+    }, TIMEOUT_MS);
+    /** @param {any} error @param {string} [stdout] */
+    const done = (error, stdout = "") => {
+      clearTimeout(timer);
+      resolve(error ? failed(`did not run (${error.code ?? error.signal ?? error})`) : parseReply(stdout));
+    };
+    try {
+      const input = JSON.stringify(message);
+      child = execFile(COMMAND[0], COMMAND.slice(1), { maxBuffer: MAX_REPLY_BYTES, windowsHide: true }, done);
+      // An adapter that refuses its input stops reading; its reply says why.
+      child.stdin?.on("error", () => {}).end(input);
+    } catch (error) {
+      done(error);
+    }
+  });
+}
+
+/** One project's line to the adapter. @param {string} directory @param {(text: string) => unknown} tell */
+function connect(directory, tell) {
+  /** @type {Map<string, string>} The session that the user started, for each subagent's. */
+  const roots = new Map();
+  /** @type {Set<string>} */
+  const open = new Set();
+  /** @type {Promise<unknown>} OpenCode does not wait for event handlers; this keeps their order. */
+  let events = Promise.resolve();
+
+  /** @param {string} hook @param {string} session @param {Data} input @param {Data} [output] */
+  async function carry(hook, session, input, output) {
+    open.add(roots.get(session) ?? session);
+    const reply = await runAdapter({ hook, directory, root: roots.get(session), input, output });
+    if (reply.notice) Promise.resolve(reply.notice).then(tell).catch(() => {});
+    return reply;
+  }
+
+  return {
+    /** @param {string} hook @param {Data} input @param {Data} [output] */
+    send: (hook, input, output) => events.then(() => carry(hook, input.sessionID, input, output)),
+    /** @param {Data} event */
+    report(event) {
+      const data = event.properties ?? event.data ?? {};
+      const parent = data.info?.parentID ?? data.parentID;
+      if (event.type === "session.created" && parent) roots.set(data.sessionID, roots.get(parent) ?? parent);
+      if (EVENTS.test(event.type)) events = events.then(() => carry("event", data.sessionID, event));
+    },
+    async close() {
+      await events;
+      await Promise.all([...open].map((sessionID) => carry("dispose", sessionID, { sessionID })));
+    },
+  };
+}
+
+/** The value of a rewrite, or undefined for a pass; throws otherwise. @param {Reply} reply @returns {any} */
+function obey(reply) {
+  if (reply.action === "pass") return undefined;
+  if (reply.action === "rewrite") return reply.value;
+  throw new Error(reply.reason);
+}
+
+/** V1 keeps its own reference to what it passes a hook. @param {Data} target @param {Data} [value] */
+function replaceInPlace(target, value) {
+  if (value === undefined) return;
+  for (const key of Object.keys(target)) delete target[key];
+  Object.assign(target, value);
+}
+
+/** The text that replaces a failed call's error. @param {Reply} reply @param {string} original @returns {string} */
+function errorText(reply, original) {
+  if (reply.action === "pass") return original;
+  return reply.action === "rewrite" ? String(reply.value) : reply.reason;
+}
+
+/** V1. @param {Data} ctx @returns {Promise<Data>} */
+async function server(ctx) {
+  const gate = connect(ctx.directory, (message) => ctx.client.tui.showToast({ body: { message, variant: "warning" } }));
+  /** @type {Map<string, Promise<Reply>>} The reply about each failed call, by part id. */
+  const failures = new Map();
+  /** @type {Set<string>} Our own reasons, which come back as the errors of the calls that we stopped. */
+  const reasons = new Set();
+  /** @type {Map<string, number>} How often each session has gone idle. */
+  const idles = new Map();
+
+  /** @param {Data} part */
+  function judgeFailure(part) {
+    if (part?.type !== "tool" || part.state?.status !== "error" || reasons.has(part.state.error)) return undefined;
+    if (!failures.has(part.id)) {
+      failures.set(part.id, gate.send("event", { sessionID: part.sessionID, type: "message.part.updated", properties: { part } }));
+    }
+    return failures.get(part.id);
+  }
+
+  /** @param {string} hook @param {Data} input @param {Data} output */
+  async function decide(hook, input, output) {
+    const reply = await gate.send(hook, input, output);
+    if ("reason" in reply) reasons.add(reply.reason);
+    return obey(reply);
+  }
+
+  /** @type {Record<string, (input: Data, output: Data) => Promise<unknown>>} */
+  const hooks = {
+    "tool.execute.before": async (input, output) => {
+      const before = idles.get(input.sessionID);
+      replaceInPlace(output.args, await decide("tool.execute.before", input, output));
+      // V1 would run a call that the user aborted while the gate was deciding.
+      if (idles.get(input.sessionID) !== before) throw new Error("The call was aborted.");
+    },
+    "tool.execute.after": async (input, output) => replaceInPlace(output, await decide("tool.execute.after", input, output)),
+    "chat.message": (input, output) => decide("chat.message", input, output),
+    "experimental.text.complete": (input, output) => gate.send("experimental.text.complete", input, output),
+    "experimental.session.compacting": (input) => gate.send("experimental.session.compacting", input),
+    "experimental.chat.messages.transform": async (_, output) => {
+      for (const part of output.messages.flatMap((/** @type {Data} */ message) => message.parts)) {
+        const reply = await judgeFailure(part);
+        if (reply) part.state = { ...part.state, error: errorText(reply, part.state.error) };
+      }
+    },
+    event: async ({ event }) => {
+      const { sessionID, part } = event.properties ?? {};
+      if (event.type === "session.idle") idles.set(sessionID, (idles.get(sessionID) ?? 0) + 1);
+      if (event.type === "message.part.updated") await judgeFailure(part);
+      gate.report(event);
+    },
+    dispose: async () => {
+      await Promise.all(failures.values());
+      await gate.close();
+    },
+  };
+  return hooks;
+}
+
+/** V2. V1 calls this too, with a context that has no tools. @param {Data} ctx */
+async function setup(ctx) {
+  if (!ctx?.tool) return undefined;
+  const gate = connect(ctx.location?.directory, (message) => console.error(message));
+  const ASK = "ACS asks: ";
+
+  await ctx.tool.hook("execute.before", async (/** @type {Data} */ call) => {
+    const reply = await gate.send("tool.execute.before", call);
+    if (reply.action !== "ask") {
+      call.input = obey(reply) ?? call.input;
+      return;
+    }
+    // The prompt shows only the action, so that carries the reason and the call.
+    const shown = `${call.tool} ${JSON.stringify(call.input)}`;
+    const source = { type: "tool", messageID: call.messageID, id: call.id };
+    try {
+      await ctx.permission.assert({ sessionID: call.sessionID, action: `${ASK}${reply.reason}\n${shown}`, resources: [shown], source });
+    } catch (refusal) {
+      await gate.send("tool.refused", call);
+      throw refusal;
+    }
+  });
+  await ctx.tool.hook("execute.after", async (/** @type {Data} */ call) => {
+    const reply = await gate.send("tool.execute.after", { ...call, error: call.error && { message: call.error.message } });
+    if (!call.error) call.result = obey(reply) ?? call.result;
+    else if (reply.action !== "pass") call.error.message = errorText(reply, call.error.message);
+  });
+  await ctx.permission?.hook("evaluate", async (/** @type {Data} */ check) => {
+    if (check.effect === "deny") return;
+    if (check.action.startsWith(ASK)) check.effect = "ask";
+    // Only a script's own fetch() has a method; the webfetch tool was judged before it ran.
+    if (check.action !== "webfetch" || !check.metadata?.method) return;
+    const reply = await gate.send("permission.evaluate", check);
+    if ("reason" in reply) Object.assign(check, { effect: reply.action === "ask" ? "ask" : "deny", message: reply.reason });
+  });
+  await ctx.session?.hook("prompt", async (/** @type {Data} */ prompt) => {
+    obey(await gate.send("session.prompt", prompt));
+  });
+  (async () => {
+    for await (const event of ctx.event.subscribe()) {
+      if ((event.location?.directory ?? ctx.location.directory) === ctx.location.directory) gate.report(event);
+    }
+  })().catch(() => {});
+  return () => gate.close();
+}
+
+// V2 lets a project switch a plugin off by its id, or replace it with one of the same id.
+export default { id: `acs-${randomUUID()}`, server, setup };

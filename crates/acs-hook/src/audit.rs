@@ -1,0 +1,107 @@
+//! The adapter's own log, of what the Guardian's record cannot show. It holds no command, prompt
+//! or output.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Instant;
+
+use acs_config::file;
+use acs_core::{Method, Posture, text};
+use serde_json::{Value, json};
+
+use crate::fault::Fault;
+
+const FORMAT: u32 = 1;
+const MAX_TEXT_CHARS: usize = 1000;
+
+/// Appends the lines of one hook run.
+#[derive(Debug)]
+pub(crate) struct Audit {
+    path: Option<PathBuf>,
+    /// Also write each line to standard error, as upstream's adapters do.
+    echoes: bool,
+    started: Instant,
+    subject: Mutex<Subject>,
+}
+
+/// What the run is about, as far as that is known yet.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Subject {
+    pub(crate) host: &'static str,
+    pub(crate) session_id: Option<String>,
+    pub(crate) method: Option<Method>,
+    pub(crate) tool: Option<String>,
+}
+
+impl Audit {
+    pub(crate) fn new(path: Option<PathBuf>, echoes: bool, started: Instant) -> Self {
+        Self { path, echoes, started, subject: Mutex::default() }
+    }
+
+    pub(crate) fn subject(&self) -> MutexGuard<'_, Subject> {
+        self.subject.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(crate) fn set_session(&self, session_id: &str) {
+        self.subject().session_id = Some(session_id.to_owned());
+    }
+
+    /// Logs a step that got no decision, and the posture that settled it.
+    pub(crate) fn failure(&self, fault: &Fault, posture: Posture) {
+        let Fault { failure, attempt, .. } = fault;
+        let mut line = self.line("decision_failure", &failure.cause);
+        line["class"] = json!(failure.class);
+        line["posture"] = json!(if posture == Posture::Proceed { "fail_open" } else { "fail_closed" });
+        line["error_code"] = json!(failure.code);
+        line["elapsed_ms"] = json!(self.started.elapsed().as_millis());
+        if let Some(attempt) = attempt {
+            // When the handshake failed, the line is still about the step that it held up.
+            if !matches!(attempt.method, Method::Hello | Method::SessionStart) {
+                line["method"] = json!(attempt.method);
+            }
+            line["request_id"] = json!(attempt.request_id.to_string());
+            line["timeout_ms"] = json!(attempt.limit.as_millis());
+            line["payload_bytes"] = json!(attempt.bytes);
+        }
+        self.append(line);
+    }
+
+    /// Logs any other event.
+    pub(crate) fn note(&self, event: &str, method: Option<Method>, cause: &str) {
+        let mut line = self.line(event, cause);
+        if let Some(method) = method {
+            line["method"] = json!(method);
+        }
+        self.append(line);
+    }
+
+    fn line(&self, event: &str, cause: &str) -> Value {
+        let subject = self.subject().clone();
+        json!({
+            "format": FORMAT,
+            "at": acs_config::now(),
+            "acs_audit_event": event,
+            "host": subject.host,
+            "session_id": subject.session_id,
+            "method": subject.method,
+            "tool": subject.tool.as_deref().map(|tool| text::shorten(tool, MAX_TEXT_CHARS)),
+            "cause": text::shorten(cause, MAX_TEXT_CHARS),
+        })
+    }
+
+    /// A line that the file cannot take goes to standard error, where the host's own log has it.
+    fn append(&self, mut line: Value) {
+        if let Some(members) = line.as_object_mut() {
+            members.retain(|_, value| !value.is_null());
+        }
+        let line = format!("{line}\n");
+        let write = |path: &PathBuf| file::open_private(path, File::options().append(true))?.write_all(line.as_bytes());
+        let is_written = self.path.as_ref().is_some_and(|path| write(path).is_ok());
+        if self.echoes || !is_written {
+            // With standard error gone too there is nowhere left to say it.
+            let _ = io::stderr().write_all(format!("ACS_AUDIT {line}").as_bytes());
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! Checks that a config leads to a Guardian that answers a signed step.
+
+use std::time::{Duration, Instant};
+
+use acs_config::Config;
+use acs_core::{Method, Request};
+use serde_json::json;
+use uuid::Uuid;
+
+use crate::fault::Fault;
+use crate::handshake;
+use crate::link::Link;
+use crate::record::{Phase, Record};
+use crate::settings::Settings;
+
+const NAME: &str = "acs-probe";
+
+/// A Guardian that answered.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Probe {
+    /// Its address, without any credentials.
+    pub url: String,
+    /// How long the exchange took, the start of a local Guardian included.
+    pub elapsed: Duration,
+}
+
+/// Why no Guardian answered as it should.
+#[derive(Debug, thiserror::Error)]
+#[error("{}", .0.failure.cause)]
+pub struct ProbeError(Fault);
+
+impl ProbeError {
+    /// Whether the Guardian was unreachable or silent, as opposed to refusing or untrustworthy.
+    #[must_use]
+    pub fn is_absent(&self) -> bool {
+        self.0.failure.is_absence()
+    }
+
+    /// What mends it.
+    #[must_use]
+    pub fn remedy(&self) -> &'static str {
+        self.0.remedy()
+    }
+}
+
+/// Opens a throw-away session as a hook would, and ends it. It writes no record and no audit line.
+///
+/// # Errors
+/// Whatever would make a hook with this config block or run ungated.
+pub fn probe(config: &Config) -> Result<Probe, ProbeError> {
+    exchange(&Settings::from(config.clone())).map_err(ProbeError)
+}
+
+fn exchange(settings: &Settings) -> Result<Probe, Fault> {
+    let started = Instant::now();
+    let mut link = Link::new(settings, started + settings.timeout())?;
+    let mut record = Record { session_id: Uuid::new_v4().to_string(), agent_id: NAME.to_owned(), ..Record::default() };
+    let (method, payload) = if settings.config.hook.handshake {
+        handshake::open(&mut link, settings, NAME, &mut record)?;
+        (Method::SessionEnd, json!({ "reason": "completed" }))
+    } else {
+        (Method::ToolCallRequest, json!({ "tool": { "name": NAME }, "arguments": {} }))
+    };
+    if !matches!(&record.phase, Phase::Open(terms) if terms.skipped.contains(&method)) {
+        // Any verified decision will do: what is in question is the path, not the policy.
+        link.step(&mut Request::new(method, &handshake::metadata(NAME, &record), payload), None)?;
+    }
+    Ok(Probe { url: link.endpoint().map(ToString::to_string).unwrap_or_default(), elapsed: started.elapsed() })
+}

@@ -1,0 +1,168 @@
+//! Everything that one hook run is configured by, checked once.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use acs_config::{Config, Layout, file, secret};
+use acs_core::{Key, Posture};
+use ureq::{Proxy, ProxyProtocol};
+
+use crate::environment::Environment;
+use crate::fault::Fault;
+use crate::host::Preferences;
+use crate::paths;
+use crate::transport::{self, Endpoint, Route};
+
+const MAX_TOKEN_BYTES: u64 = 16 << 10;
+
+/// The config file, with upstream's variables laid over it unless `--config` shut them out.
+#[derive(Debug)]
+pub(crate) struct Settings {
+    pub(crate) config: Config,
+    pub(crate) layout: Layout,
+    /// What the variables say that the config file has no key for.
+    pub(crate) environment: Environment,
+}
+
+impl Settings {
+    pub(crate) fn load(config_file: Option<&Path>) -> Result<Self, Fault> {
+        // Opening a pipe could wait for ever, and the deadline is not known until the file is read.
+        if let Some(path) = config_file.filter(|path| path.metadata().is_ok_and(|found| !found.is_file())) {
+            return Err(Fault::setup(format!("the config file {} is not a regular file", path.display())));
+        }
+        let mut settings = Self::from(Config::load(config_file).map_err(Fault::setup)?);
+        if config_file.is_none() {
+            settings.environment = Environment::overlay(&mut settings.config.hook, &|name| std::env::var(name).ok());
+        }
+        Ok(settings)
+    }
+
+    pub(crate) fn timeout(&self) -> Duration {
+        Duration::from_millis(self.config.hook.timeout_ms)
+    }
+
+    /// The posture for a session that could not be opened.
+    pub(crate) fn startup_posture(&self) -> Posture {
+        self.environment.startup_posture.unwrap_or(self.config.hook.on_failure)
+    }
+
+    pub(crate) fn preferences(&self) -> Preferences {
+        Preferences { cursor_allow: self.config.hook.cursor_allow, gemini_prompts: self.config.hook.gemini_prompts }
+    }
+
+    pub(crate) fn home(&self) -> String {
+        paths::text(&self.layout.home)
+    }
+
+    pub(crate) fn audit_log(&self) -> PathBuf {
+        self.environment.audit_file.clone().unwrap_or_else(|| self.layout.audit_log())
+    }
+
+    pub(crate) fn records_dir(&self) -> PathBuf {
+        self.environment.handshake_cache.clone().unwrap_or_else(|| self.layout.sessions_dir())
+    }
+
+    pub(crate) fn calls_dir(&self) -> PathBuf {
+        self.environment.session_state_dir.clone().unwrap_or_else(|| self.layout.sessions_dir())
+    }
+
+    /// The key to sign with; none if signing is off.
+    pub(crate) fn key(&self) -> Result<Option<Key>, Fault> {
+        let hook = &self.config.hook;
+        if !hook.signing {
+            return Ok(None);
+        }
+        let Some(secret) = &self.environment.secret else {
+            return secret::hook_key(&self.config).map(Some).map_err(Fault::setup);
+        };
+        let id =
+            hook.key_id.as_deref().ok_or_else(|| Fault::setup("ACS_HMAC_SECRET is set and ACS_HMAC_KEY_ID is not"))?;
+        secret
+            .key(id, hook.secret_encoding)
+            .map(Some)
+            .map_err(|why| Fault::setup(format!("ACS_HMAC_SECRET is unusable: {why}")))
+    }
+
+    /// The Guardian's addresses; none for the local Guardian.
+    pub(crate) fn endpoints(&self) -> Result<Vec<Endpoint>, Fault> {
+        if let Some(problem) = &self.environment.problem {
+            return Err(Fault::setup(problem));
+        }
+        let check = |url: &String| {
+            let endpoint = Endpoint::parse(url.trim());
+            let endpoint =
+                endpoint.ok_or_else(|| Fault::setup("the Guardian's url is not an http:// or https:// address"))?;
+            if !self.environment.admits(endpoint.host()) {
+                return Err(Fault::setup(format!("the Guardian at {endpoint} is not in ACS_GUARDIAN_HOST_ALLOWLIST")));
+            }
+            if !(self.config.hook.signing || endpoint.is_loopback() || endpoint.is_https()) {
+                return Err(Fault::setup(format!(
+                    "signing = false needs loopback or https, and {endpoint} is neither"
+                )));
+            }
+            Ok(endpoint)
+        };
+        self.config.hook.url.iter().map(check).collect()
+    }
+
+    pub(crate) fn route(&self) -> Result<Route, Fault> {
+        let hook = &self.config.hook;
+        let certificates = |path: &Path| {
+            let unusable = |why| Fault::setup(format!("the ca_file {} is unusable: {why}", path.display()));
+            transport::read_certificates(path).map_err(unusable)
+        };
+        let named = hook.proxy.as_deref().map(proxy).transpose()?;
+        Ok(Route {
+            proxy: named.or_else(|| self.environment.proxy.clone()),
+            trusted: hook.ca_file.as_deref().map(certificates).transpose()?,
+            authorization: hook.token_file.as_deref().map(bearer).transpose()?,
+        })
+    }
+
+    /// Where the gate's own config, rules, state and programs really are.
+    pub(crate) fn gate_paths(&self) -> Vec<String> {
+        let Self { config, layout, .. } = self;
+        let guardian = &config.guardian;
+        let named = [config.path(), config.hook.ca_file.as_deref(), guardian.rules.as_deref()];
+        let named = named.into_iter().chain([guardian.policy_dir.as_deref(), guardian.manifest.as_deref()]);
+        let own = [layout.config_dir.clone(), layout.rules_file(), layout.policy_dir(), layout.state_dir.clone()];
+        let all = named.flatten().map(Path::to_owned).chain(own).chain(programs());
+        all.flat_map(|path| paths::with_target(&path)).collect()
+    }
+
+    /// Where its keys and tokens really are.
+    pub(crate) fn secret_paths(&self) -> Vec<String> {
+        let files = [Some(secret::hook_key_file(&self.config)), self.config.hook.token_file.clone()];
+        files.into_iter().flatten().flat_map(|path| paths::with_target(&path)).collect()
+    }
+}
+
+impl From<Config> for Settings {
+    fn from(config: Config) -> Self {
+        Self { layout: config.layout(), config, environment: Environment::default() }
+    }
+}
+
+/// This adapter, and the `acs` beside it. Their folder holds other people's programs too.
+fn programs() -> impl Iterator<Item = PathBuf> {
+    [std::env::current_exe(), acs_config::local::sibling_acs()].into_iter().flatten()
+}
+
+fn proxy(url: &str) -> Result<Proxy, Fault> {
+    let proxy =
+        Proxy::new(url).ok().filter(|proxy| matches!(proxy.protocol(), ProxyProtocol::Http | ProxyProtocol::Https));
+    proxy.ok_or_else(|| Fault::setup("the proxy is not an http:// or https:// address"))
+}
+
+/// Read on every run, so that whatever renews the token needs no restart.
+fn bearer(path: &Path) -> Result<String, Fault> {
+    let unusable =
+        |why: &dyn std::fmt::Display| Fault::setup(format!("the token_file {} is unusable: {why}", path.display()));
+    let text = file::read_text(path, MAX_TOKEN_BYTES).map_err(|why| unusable(&why))?;
+    let token = text.trim();
+    let token = token.strip_prefix("Bearer ").unwrap_or(token);
+    if token.is_empty() || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
+        return Err(unusable(&"it must hold one token, on one line"));
+    }
+    Ok(format!("Bearer {token}"))
+}

@@ -1,0 +1,182 @@
+//! From an event to what the host is told: the Guardian's verdict or else the posture, degraded
+//! toward deny wherever the host cannot carry it out.
+
+use std::time::{Duration, Instant};
+
+use acs_core::{Failure, FailureClass, Method, Posture};
+
+use crate::audit::Audit;
+use crate::fault::Fault;
+use crate::host::{Event, Gate, Host, Occasion, Outcome, Payload, Unreadable};
+use crate::outputs::{self, Skeleton};
+use crate::session::Session;
+use crate::settings::Settings;
+use crate::spool;
+use crate::steps::{Steps, Verdict};
+
+/// Hosts wait only about three seconds for a hook while they exit.
+const SESSION_END_LIMIT: Duration = Duration::from_millis(2500);
+
+/// What the host is to do, and what its user should be shown.
+#[derive(Debug)]
+pub(crate) struct Answer {
+    pub(crate) outcome: Outcome,
+    pub(crate) notice: Option<String>,
+}
+
+impl Answer {
+    pub(crate) const PASS: Self = Self { outcome: Outcome::Pass, notice: None };
+}
+
+/// One event, with all that is needed to answer it.
+pub(crate) struct Case<'a> {
+    pub(crate) host: &'static dyn Host,
+    pub(crate) occasion: &'a Occasion,
+    pub(crate) audit: &'a Audit,
+}
+
+impl Case<'_> {
+    /// Puts `event` before the Guardian.
+    pub(crate) fn settle(
+        &self,
+        event: Event,
+        payload: &Payload,
+        settings: Result<&Settings, &Fault>,
+        started: Instant,
+    ) -> Answer {
+        let settings = match settings {
+            Ok(settings) => settings,
+            Err(fault) => return self.block(fault, skeleton_of(event).as_ref()),
+        };
+        if settings.environment.is_disabled {
+            self.audit.note("adapter_disabled", None, "ACS_DISABLED=1 turned the gate off");
+            return self.ungated("ACS_DISABLED=1 is set", "disabled", settings).unwrap_or(Answer::PASS);
+        }
+        let Some(host_session) = payload.text("session_id") else {
+            return self.block(&Unreadable::Member("session_id").into(), skeleton_of(event).as_ref());
+        };
+        let limit = if matches!(event, Event::SessionEnd(_)) { SESSION_END_LIMIT } else { Duration::MAX };
+        let deadline = started + settings.timeout().min(limit);
+        let session = match Session::join(self.host, host_session, payload, settings, self.audit, deadline) {
+            Ok(session) => session,
+            Err(fault) => return self.block(&fault, skeleton_of(event).as_ref()),
+        };
+        let (can_ask, can_rewrite) = (self.host.can_ask(self.occasion), self.occasion.hook.rewrites);
+        let mut steps = Steps { session, can_ask, can_rewrite, skeleton: None };
+        let verdict = if settings.environment.skips_guardian {
+            let failure = Failure::absent(FailureClass::HandshakeFailure, "ACS_HANDSHAKE turned the handshake off");
+            Err(Fault::from(failure).mended_by("Unset it, so that the Guardian is asked."))
+        } else {
+            steps.decide(event)
+        };
+        let answer = match verdict {
+            Ok(verdict) => self.fit(verdict, &steps),
+            Err(fault) => self.apply_posture(fault, &mut steps, settings),
+        };
+        let notice = steps.session.notice.take().filter(|_| self.shows_notices());
+        Answer { notice: answer.notice.or(notice), ..answer }
+    }
+
+    /// The answer to a step that got no decision and may not go on.
+    pub(crate) fn block(&self, fault: &Fault, skeleton: Option<&Skeleton>) -> Answer {
+        self.audit.failure(fault, Posture::Deny);
+        self.blocked(fault, skeleton)
+    }
+
+    /// [`block`](Self::block), for a caller that logs the fault itself.
+    pub(crate) fn blocked(&self, fault: &Fault, skeleton: Option<&Skeleton>) -> Answer {
+        match self.occasion.hook.gate {
+            Gate::Call | Gate::Prompt => self.stop(fault.message("this was blocked"), None),
+            Gate::Result => self.stop(fault.message("the tool ran but its result was withheld"), skeleton),
+            Gate::Nothing => {
+                let notice = self.shows_notices().then(|| fault.message("prompts and tool calls will be blocked"));
+                Answer { outcome: Outcome::Pass, notice }
+            }
+        }
+    }
+
+    fn apply_posture(&self, mut fault: Fault, steps: &mut Steps, settings: &Settings) -> Answer {
+        let class = fault.failure.class;
+        steps.session.update(|record| *record.failures.entry(class).or_default() += 1);
+        let is_startup = class == FailureClass::HandshakeFailure;
+        let posture = if is_startup { settings.startup_posture() } else { settings.config.hook.on_failure };
+        if fault.failure.proceeds(posture, steps.session.record.declared_posture) {
+            match self.ungated(&fault.failure.cause, fault.underlying_class().as_str(), settings) {
+                Ok(answer) => {
+                    self.audit.failure(&fault, Posture::Proceed);
+                    return answer;
+                }
+                Err(error) => {
+                    let folder = settings.layout.state_dir.display();
+                    fault.failure.cause += &format!(", and the gap cannot be noted in {folder}: {error}");
+                    fault =
+                        fault.mended_by("Nothing runs ungated without a record. Free some space or mend that folder.");
+                }
+            }
+        }
+        self.block(&fault, steps.skeleton.as_ref())
+    }
+
+    /// Lets the step go on, once it is certain that the Guardian will hear of that.
+    fn ungated(&self, why: &str, cause: &str, settings: &Settings) -> std::io::Result<Answer> {
+        let session_id = self.audit.subject().session_id.clone().unwrap_or_default();
+        spool::add(&settings.layout, &session_id, cause, acs_config::now())?;
+        let notice =
+            format!("ACS: this agent is running ungated, because {why}. The gap is being recorded; see `acs doctor`.");
+        Ok(Answer { outcome: Outcome::Pass, notice: self.shows_notices().then_some(notice) })
+    }
+
+    fn fit(&self, verdict: Verdict, steps: &Steps) -> Answer {
+        let go_on = |outcome| Answer { outcome, notice: None };
+        let reason = match verdict {
+            Verdict::Allow => return Answer::PASS,
+            Verdict::Ask(reason) if steps.can_ask => return go_on(Outcome::Ask(reason)),
+            Verdict::Modify(Ok(value), _) if steps.can_rewrite => return go_on(Outcome::Rewrite(value)),
+            Verdict::Deny(reason) => reason,
+            Verdict::Ask(reason) => {
+                format!(
+                    "{reason} (This agent cannot prompt here, so it was stopped. Once a person approves, try the same again.)"
+                )
+            }
+            Verdict::Modify(new, reason) => {
+                let (event, why) = match new {
+                    Ok(_) => ("modify_unsupported", "this agent cannot apply a change here".to_owned()),
+                    Err(error) => ("modify_invalid", error.to_string()),
+                };
+                self.audit.note(event, None, &why);
+                format!("{reason} (The Guardian allowed this only with a change, and {why}.)")
+            }
+        };
+        if self.occasion.hook.gate == Gate::Nothing {
+            self.audit.note("decision_not_enforced", None, "the host cannot stop or change anything at this event");
+        }
+        self.stop(reason, steps.skeleton.as_ref())
+    }
+
+    fn stop(&self, reason: String, skeleton: Option<&Skeleton>) -> Answer {
+        let outcome = match self.occasion.hook.gate {
+            Gate::Call | Gate::Prompt => Outcome::Block(reason),
+            Gate::Result => Outcome::Withhold { stand_in: skeleton.map(|skeleton| skeleton.stand_in(&reason)), reason },
+            Gate::Nothing => {
+                let notice =
+                    format!("ACS: the Guardian objected to something that this agent cannot take back. {reason}");
+                return Answer { outcome: Outcome::Pass, notice: Some(notice) };
+            }
+        };
+        Answer { outcome, notice: None }
+    }
+
+    /// A warning at the start and before each action is enough; one at every event would be noise.
+    fn shows_notices(&self) -> bool {
+        matches!(self.occasion.hook.gate, Gate::Call | Gate::Prompt)
+            || self.audit.subject().method == Some(Method::SessionStart)
+    }
+}
+
+/// The shape of a result that is withheld before it could be sent.
+fn skeleton_of(event: Event) -> Option<Skeleton> {
+    let Event::Finished(finished) = event else {
+        return None;
+    };
+    Some(outputs::split(finished.response, finished.main).1)
+}

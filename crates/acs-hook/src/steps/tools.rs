@@ -1,0 +1,116 @@
+//! The two steps of a tool call: its request, and the result that names it.
+
+use acs_core::{CallContext, Method, Request};
+use serde_json::{Value, json};
+use uuid::Uuid;
+
+use super::{Steps, Verdict, verdict};
+use crate::calls::{self, CallKey};
+use crate::fault::Fault;
+use crate::host::{Call, Finished, Status};
+use crate::{describe, outputs};
+
+impl Steps<'_> {
+    pub(super) fn call(&mut self, mut call: Call) -> Result<Verdict, Fault> {
+        let (mut key, delivery_id) = (CallKey::of(&call), calls::delivery_id(self.session.host_session, &call));
+        let mut context = self.session.context();
+        let kind = self.session.host.tool(&call.tool);
+        // Input that cannot be described blocks under any posture, so this precedes the handshake.
+        let (payload, shape) = describe::describe(&call.tool, kind, call.input.take(), &mut context)?;
+        self.session.ensure_open()?;
+        let record = &self.session.record;
+        if call.agent.as_ref().is_some_and(|agent| record.barred.contains(agent)) {
+            let reason = "The Guardian did not allow this subagent to start, so it may make no tool call.";
+            self.session.audit.note("subagent_barred", None, reason);
+            return Ok(Verdict::Deny(reason.to_owned()));
+        }
+        context.gate_paths.clone_from(&record.gate_paths);
+        context.secret_paths.clone_from(&record.secret_paths);
+        let mut request = self.session.request(Method::ToolCallRequest, payload);
+        request.set_context(&context);
+        request.set_call(&delivery_id);
+
+        let answered = self.session.send(&mut request).inspect_err(|fault| {
+            // The Guardian may have allowed it and reserved its effect. The host's report of this
+            // block, or the result if it proceeds, is what settles that.
+            let attempt = fault.attempt.as_ref().filter(|attempt| attempt.method == Method::ToolCallRequest);
+            if let Some(attempt) = attempt.filter(|_| key.is_unique) {
+                self.session.with_calls(|calls| calls.remember(key, attempt.request_id));
+            }
+        })?;
+        let Some(answered) = answered else {
+            return Ok(Verdict::Allow);
+        };
+        let verdict = verdict(Some(answered.answer), |changes| shape.rewrite(request.into_payload(), changes));
+        let is_outstanding = match &verdict {
+            Verdict::Allow => true,
+            Verdict::Deny(_) => false,
+            Verdict::Ask(_) => self.can_ask,
+            Verdict::Modify(Ok(input), _) if self.can_rewrite => {
+                // The result will repeat the new input.
+                key = CallKey::of(&Call { input: input.clone(), ..call });
+                true
+            }
+            Verdict::Modify(..) => key.is_unique,
+        };
+        self.session.with_calls(|calls| match is_outstanding {
+            true => calls.remember(key, answered.request_id),
+            false => calls.remember_stopped(key, answered.request_id),
+        });
+        Ok(verdict)
+    }
+
+    pub(super) fn result(&mut self, finished: Finished) -> Result<Verdict, Fault> {
+        let Finished { call, status, response, main, duration_ms } = finished;
+        let (outputs, skeleton) = outputs::split(response, main);
+        self.skeleton = Some(skeleton);
+        let found = self.session.with_calls(|calls| calls.finish(CallKey::of(&call))).flatten();
+        self.session.ensure_open()?;
+        let mut request = self.result_request(&call, status, found.map(|found| found.request_id), outputs, duration_ms);
+        let decided = self.session.send(&mut request)?.map(|answered| answered.answer);
+        let skeleton = self.skeleton.as_ref().expect("it was set above");
+        Ok(verdict(decided, |changes| skeleton.rewrite(request.into_payload(), changes)))
+    }
+
+    /// Reports as blocked those of `refused` that the Guardian still takes to be running.
+    pub(super) fn refusals(&mut self, refused: Vec<Call>) -> Result<Verdict, Fault> {
+        for call in refused {
+            let found = self.session.with_calls(|calls| calls.finish(CallKey::of(&call))).flatten();
+            if let Some(found) = found.filter(|found| found.is_first) {
+                self.session.ensure_open()?;
+                let outputs = json!([{ "value": "" }]);
+                let mut request = self.result_request(&call, Status::Blocked, Some(found.request_id), outputs, None);
+                self.session.send(&mut request)?;
+            }
+        }
+        Ok(Verdict::Allow)
+    }
+
+    fn result_request(
+        &self,
+        call: &Call,
+        status: Status,
+        request_id: Option<Uuid>,
+        outputs: Value,
+        duration_ms: Option<u64>,
+    ) -> Request {
+        let exit_status = match status {
+            // ACS has no word for "still running"; `x_context.background` says it.
+            Status::Success | Status::Background => "success",
+            Status::Failure => "failure",
+            Status::Timeout => "timeout",
+            Status::Blocked => "blocked",
+        };
+        let mut payload = json!({ "tool": { "name": call.tool }, "exit_status": exit_status });
+        payload["outputs"] = outputs;
+        if let Some(request_id) = request_id {
+            payload["request_id_ref"] = request_id.to_string().into();
+        }
+        if let Some(duration_ms) = duration_ms {
+            payload["duration_ms"] = duration_ms.into();
+        }
+        let mut request = self.session.request(Method::ToolCallResult, payload);
+        request.set_context(&CallContext { background: status == Status::Background, ..self.session.context() });
+        request
+    }
+}
