@@ -1,5 +1,7 @@
 //! Claude Code's command hooks.
 
+pub mod wiring;
+
 use std::path::{Path, PathBuf};
 
 use acs_hook::host::{self, read};

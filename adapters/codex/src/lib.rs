@@ -2,6 +2,8 @@
 //!
 //! Codex runs the tool if a reply has a key that it does not know, so replies hold nothing extra.
 
+pub mod wiring;
+
 use std::path::{Path, PathBuf};
 
 use acs_hook::host::{self, read};

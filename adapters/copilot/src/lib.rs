@@ -2,6 +2,8 @@
 //!
 //! Copilot's "allow" overrides the user's `--deny-tool`, so it is never said.
 
+pub mod wiring;
+
 use std::path::{Path, PathBuf};
 
 use acs_hook::host::{self, read};

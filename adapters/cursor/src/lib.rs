@@ -5,6 +5,8 @@
 //! reply blocks. Cursor's prompts and input rewrites are reported to be skipped in some modes, so
 //! neither is relied on.
 
+pub mod wiring;
+
 use std::path::{Path, PathBuf};
 
 use acs_hook::host::{Event, Gate, Hook, Occasion, Outcome, Payload, Places};

@@ -4,6 +4,8 @@
 //! OpenCode gave them. For a subagent it adds `root`, the session that the user started. The reply
 //! is `{action}`, with a `reason` for `block` and `ask` and a `value` for `rewrite`.
 
+pub mod wiring;
+
 use std::path::{Path, PathBuf};
 
 use acs_hook::host::{self, read};

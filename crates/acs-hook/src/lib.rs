@@ -30,6 +30,7 @@ mod spool;
 mod state;
 mod steps;
 mod transport;
+pub mod wiring;
 
 pub use fault::FAILURE_PREFIX;
 pub use host::Host;

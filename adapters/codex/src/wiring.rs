@@ -1,0 +1,205 @@
+//! Where Codex's settings live, what to put there, and the trust without which it skips a hook.
+
+use std::path::{Path, PathBuf};
+
+use acs_hook::wiring::{
+    About, Call, Entry, File, Hazard, Hook, Keys, Machine, Os, Sample, Scope, Syntax, TIMEOUT, Wiring, handlers,
+    in_force, keys, project_files,
+};
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+
+/// Events on which a failing hook must block. On `PostToolUse` that withholds the result.
+const GATES: [&str; 3] = ["PreToolUse", "UserPromptSubmit", "PostToolUse"];
+const REPORTS: [&str; 6] = ["SessionStart", "Stop", "SubagentStart", "SubagentStop", "PreCompact", "PostCompact"];
+/// The most that Codex grants a `SessionEnd` hook.
+const SESSION_END_TIMEOUT: u64 = 3;
+
+const ADAPTER: &str = "acs-codex";
+const EXCLUSIVE: &str = "allow_managed_hooks_only";
+const MANAGED_FOLDER: &str = "/etc/codex";
+
+/// Codex's wiring.
+#[derive(Debug)]
+pub struct Setup;
+
+impl Wiring for Setup {
+    fn about(&self) -> &'static About {
+        &About {
+            id: "codex",
+            name: "Codex",
+            adapter: ADAPTER,
+            programs: &["codex"],
+            folder: ".codex",
+            moved_by: &[("CODEX_HOME", "")],
+            fails_closed_since: Some("0.177.3"),
+            reason_at: &["/hookSpecificOutput/permissionDecisionReason"],
+            caveat: None,
+            exclusive_setting: Some(EXCLUSIVE),
+            needs_root_files: false,
+            central_settings: Some("requirements from MDM"),
+        }
+    }
+
+    fn user_files(&self, folder: &Path, hook: &Hook) -> Vec<File> {
+        vec![hooks(folder, hook)]
+    }
+
+    /// Unless the requirements pin the feature, a user or a project can turn managed hooks off.
+    fn managed_files(&self, _: Os, hook: &Hook, exclusive: bool) -> Vec<File> {
+        let folder = Path::new(MANAGED_FOLDER);
+        let pins = vec![
+            Entry::pin_if(exclusive, keys(&[EXCLUSIVE]), json!(true)),
+            Entry::Pin(keys(&["features", "hooks"]), json!(true)),
+        ];
+        vec![hooks(folder, hook), File::settings(folder.join("requirements.toml"), Syntax::Toml, pins)]
+    }
+
+    fn sample(&self, hook: &Hook, call: &Call) -> Sample {
+        let stdin = json!({
+            "hook_event_name": "PreToolUse",
+            "session_id": call.session,
+            "transcript_path": "",
+            "cwd": call.cwd,
+            "tool_name": "Bash",
+            "tool_input": {"command": call.command},
+            "tool_use_id": call.id,
+        });
+        Sample::through_shell(hook.line(), stdin)
+    }
+
+    fn hazards(&self, machine: &dyn Machine, scope: Scope, _: &Hook) -> Vec<Hazard> {
+        let managed = Path::new(MANAGED_FOLDER);
+        let requirements = managed.join("requirements.toml");
+        let mut layers = vec![managed.join("config.toml"), self.home(machine).join("config.toml")];
+        layers.extend(project_files(machine, &[".codex/config.toml"]));
+        layers.push(requirements.clone());
+
+        let mut hazards = Vec::new();
+        if let Some((file, Value::Bool(false))) = in_force(machine, &layers, "/features/hooks") {
+            hazards.push(Hazard::setting(&file, "features.hooks = false"));
+        }
+        if scope == Scope::User && machine.settings(&requirements)[EXCLUSIVE] == true {
+            hazards.push(Hazard::setting(&requirements, EXCLUSIVE).for_administrator());
+        }
+        hazards
+    }
+
+    fn rejects(&self, settings: &Value) -> Option<String> {
+        let mut names = settings.as_object()?.keys();
+        if let Some(name) = names.find(|name| !["description", "hooks"].contains(&name.as_str())) {
+            return Some(format!("\"{name}\" is not a key of this file"));
+        }
+        let (event, _) = settings["hooks"].as_object()?.iter().find(|(_, list)| !list.is_array())?;
+        Some(format!("\"hooks.{event}\" must be a list"))
+    }
+
+    /// A trust record names a hook by its position. When ours come or go and shift other people's
+    /// hooks, their records move with them; otherwise Codex would stop running those.
+    fn consent(&self, machine: &dyn Machine, before: &Value, after: &Value) -> Option<File> {
+        let home = self.home(machine);
+        let file = home.join("hooks.json");
+        let (ours_before, others_before) = slots(&file, before);
+        let (ours, others) = slots(&file, after);
+
+        let gone = ours_before.iter().filter(|old| ours.iter().all(|new| new.record != old.record));
+        let mut entries: Vec<Entry> =
+            gone.flat_map(|old| ["trusted_hash", "enabled"].map(|name| Entry::Delete(old.field(name)))).collect();
+        let shifted = others_before.into_iter().zip(others).filter(|(old, new)| old.record != new.record);
+        entries.extend(shifted.map(|(old, new)| Entry::Move(old.record, new.record)));
+        let config = home.join("config.toml");
+        let state = machine.settings(&config);
+        for slot in &ours {
+            entries.push(Entry::Pin(slot.field("trusted_hash"), json!(slot.hash)));
+            if slot.field("enabled").iter().fold(&state, |table, key| &table[key]) == false {
+                entries.push(Entry::Pin(slot.field("enabled"), json!(true)));
+            }
+        }
+        Some(File::settings(config, Syntax::Toml, entries))
+    }
+}
+
+impl Setup {
+    /// The settings folder as Codex spells it in trust records: it resolves only `CODEX_HOME`.
+    fn home(&self, machine: &dyn Machine) -> PathBuf {
+        let folder = self.about().folder(machine);
+        if machine.var("CODEX_HOME").is_some() { machine.resolve(&folder) } else { folder }
+    }
+}
+
+fn hooks(folder: &Path, hook: &Hook) -> File {
+    let handler = |timeout| json!({"type": "command", "command": hook.line(), "timeout": timeout});
+    let mut gate = handler(TIMEOUT);
+    gate["onFailure"] = json!("block");
+    let mut entries = Vec::from(GATES.map(|event| Entry::group(event, gate.clone())));
+    entries.extend(REPORTS.map(|event| Entry::group(event, handler(TIMEOUT))));
+    entries.push(Entry::group("SessionEnd", handler(SESSION_END_TIMEOUT)));
+    File::settings(folder.join("hooks.json"), Syntax::JSON, entries)
+}
+
+/// A handler's place in `hooks.json`.
+struct Slot {
+    /// Its table in `config.toml`.
+    record: Keys,
+    /// What that table must hold if the handler is one of ours.
+    hash: String,
+}
+
+impl Slot {
+    fn field(&self, name: &str) -> Keys {
+        [self.record.as_slice(), &[name.to_owned()]].concat()
+    }
+}
+
+/// Our handlers and everyone else's, each in order.
+fn slots(file: &Path, settings: &Value) -> (Vec<Slot>, Vec<Slot>) {
+    let (mut ours, mut others) = (Vec::new(), Vec::new());
+    for (event, groups) in settings["hooks"].as_object().into_iter().flatten() {
+        let event = snake_case(event);
+        for (index, group) in groups.as_array().into_iter().flatten().enumerate() {
+            for (slot, handler) in handlers(group).iter().enumerate() {
+                let name = format!("{}:{event}:{index}:{slot}", file.display());
+                let record = keys(&["hooks", "state", &name]);
+                let is_ours = Hook::in_handler(handler, ADAPTER).is_some();
+                let list = if is_ours { &mut ours } else { &mut others };
+                list.push(Slot { record, hash: trusted_hash(&event, handler) });
+            }
+        }
+    }
+    (ours, others)
+}
+
+/// Codex's digest of a handler as we write it: with a timeout, in a group with no matcher.
+fn trusted_hash(event: &str, handler: &Value) -> String {
+    let mut handler = handler.as_object().cloned().unwrap_or_default();
+    handler.insert("async".to_owned(), json!(false));
+    let mut hashed = json!({"event_name": event, "hooks": [handler]});
+    hashed.sort_all_objects();
+    format!("sha256:{}", hex::encode(Sha256::digest(hashed.to_string())))
+}
+
+fn snake_case(event: &str) -> String {
+    let mut name = String::new();
+    for c in event.chars() {
+        if c.is_ascii_uppercase() && !name.is_empty() {
+            name.push('_');
+        }
+        name.push(c.to_ascii_lowercase());
+    }
+    name
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_hash_is_the_one_that_codex_reports() {
+        // `currentHash` in the answer of Codex 0.177.3 to `hooks/list`.
+        let handler = json!({"type": "command", "command": "/å a", "timeout": 3, "onFailure": "block"});
+        assert_eq!(
+            trusted_hash(&snake_case("SessionStart"), &handler),
+            "sha256:57df1161bb1321870cd35a6b5c141cdded70b71f97cd0dfd6049eb0800f3ce69"
+        );
+    }
+}

@@ -1,0 +1,147 @@
+//! The command that a host runs: writing it, and knowing it again in a settings file.
+
+use std::path::Path;
+
+use serde_json::Value;
+
+/// Seconds that a host waits for a hook. An adapter gives up by itself before that, whatever its config.
+pub const TIMEOUT: u64 = 30;
+/// The same for [`Hook::watched_line`]: long enough that the watchdog strikes first on a busy machine.
+pub const WATCHED_TIMEOUT: u64 = 40;
+const WATCHDOG_TIMEOUT: u64 = 28;
+
+/// An adapter as a host is to run it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Hook {
+    /// The adapter's absolute path.
+    pub adapter: String,
+    /// The config file's absolute path.
+    pub config: String,
+    /// The path of `timeout(1)`, where the system has it.
+    pub watchdog: Option<String>,
+}
+
+impl Hook {
+    /// The program and its arguments.
+    pub fn argv(&self) -> [&str; 3] {
+        [&self.adapter, "--config", &self.config]
+    }
+
+    /// The same as one line for a POSIX shell.
+    pub fn line(&self) -> String {
+        self.argv().map(quote).join(" ")
+    }
+
+    /// The same, but a frozen adapter is killed while the host still waits. For hosts that block a
+    /// call whose hook dies and run one whose hook times out.
+    pub fn watched_line(&self) -> String {
+        match &self.watchdog {
+            Some(watchdog) => format!("{} -s KILL {WATCHDOG_TIMEOUT} {}", quote(watchdog), self.line()),
+            None => self.line(),
+        }
+    }
+
+    /// The paths in a hook handler, if the program that it runs is called `adapter`. A handler that
+    /// only mentions the name is someone else's.
+    pub fn in_handler(handler: &Value, adapter: &str) -> Option<Self> {
+        let command = ["command", "bash"].iter().find_map(|key| handler[key].as_str())?;
+        let words = match handler["args"].as_array() {
+            Some(args) => {
+                let args = args.iter().filter_map(Value::as_str);
+                [command].into_iter().chain(args).map(str::to_owned).collect()
+            }
+            None => split(command),
+        };
+        Self::from_words(&words).filter(|hook| is_named(&hook.adapter, adapter))
+    }
+
+    fn from_words(words: &[String]) -> Option<Self> {
+        let (watchdog, words) = match words {
+            [program, flag, _, _, rest @ ..] if is_named(program, "timeout") && flag == "-s" => {
+                (Some(program.clone()), rest)
+            }
+            _ => (None, words),
+        };
+        let config = words.iter().skip_while(|word| *word != "--config").nth(1);
+        Some(Self { adapter: words.first()?.clone(), config: config.cloned().unwrap_or_default(), watchdog })
+    }
+}
+
+/// The handlers in one item of an event's list: a group's members, or else the item itself.
+pub fn handlers(item: &Value) -> &[Value] {
+    item["hooks"].as_array().map_or(std::slice::from_ref(item), Vec::as_slice)
+}
+
+fn is_named(program: &str, name: &str) -> bool {
+    Path::new(program).file_name().is_some_and(|file| file == name)
+}
+
+fn quote(word: &str) -> String {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "/._-".contains(c);
+    if !word.is_empty() && word.chars().all(is_plain) {
+        return word.to_owned();
+    }
+    // Gemini CLI expands `$NAME` in its settings before a shell sees them, so no name follows a `$`.
+    format!("'{}'", word.replace('\'', r"'\''").replace('$', "$''"))
+}
+
+/// Undoes a shell's quoting. Operators stay words, and nothing is expanded.
+fn split(line: &str) -> Vec<String> {
+    let mut words = Vec::new();
+    let mut word: Option<String> = None;
+    let mut open = None;
+    let mut chars = line.chars();
+    while let Some(c) = chars.next() {
+        match (open, c) {
+            (Some(quote), _) if c == quote => open = None,
+            (None, '\'' | '"') => open = Some(c),
+            (None | Some('"'), '\\') => word.get_or_insert_default().extend(chars.next()),
+            (None, ' ' | '\t' | '\n') => words.extend(word.take()),
+            _ => word.get_or_insert_default().push(c),
+        }
+    }
+    words.extend(word);
+    words
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn awkward() -> Hook {
+        Hook {
+            adapter: "/home/Åsa O'Neil/$HOME \"x\" `y`\\;\u{2028}/acs-gemini".to_owned(),
+            config: "/home/a\nb/config.toml".to_owned(),
+            ..Hook::default()
+        }
+    }
+
+    #[test]
+    fn a_real_shell_reads_back_awkward_paths() {
+        let line = format!("printf '%s\\0' {}", awkward().line());
+        let output = std::process::Command::new("/bin/sh").args(["-c", &line]).output().unwrap();
+        let words = String::from_utf8(output.stdout).unwrap();
+        assert_eq!(words.split_terminator('\0').collect::<Vec<_>>(), awkward().argv());
+    }
+
+    #[test]
+    fn every_form_is_known_again() {
+        let hook = awkward();
+        let found = |handler| Hook::in_handler(&handler, "acs-gemini");
+        assert_eq!(found(json!({"command": hook.line()})), Some(awkward()));
+        let exec = json!({"command": hook.adapter, "args": ["--config", hook.config]});
+        assert_eq!(found(exec), Some(awkward()));
+
+        let watched = Hook { watchdog: Some("/usr/bin/timeout".to_owned()), ..hook };
+        assert_eq!(found(json!({"bash": watched.watched_line() + " || exit 2"})), Some(watched));
+    }
+
+    #[test]
+    fn a_mention_of_the_adapter_is_not_our_hook() {
+        for command in ["echo /bin/acs-gemini", "/bin/acs-gemini-logger", "/opt/acs-gemini/run", ""] {
+            assert_eq!(Hook::in_handler(&json!({"command": command}), "acs-gemini"), None);
+        }
+    }
+}
