@@ -1,6 +1,7 @@
 //! The `acs` program: arguments in, text out.
 
 mod commands;
+mod hosts;
 
 use std::io::{self, Write};
 use std::process::ExitCode;

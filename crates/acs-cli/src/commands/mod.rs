@@ -1,7 +1,12 @@
 //! The subcommands, one file each. They write with `writeln!`, so that a closed pipe is an error to
 //! return and not a panic.
 
+mod completions;
+mod doctor;
+mod install;
+mod man;
 mod trace;
+mod uninstall;
 
 use crate::Exit;
 
@@ -21,6 +26,18 @@ macro_rules! commands {
 
 commands! {
     // Setting up
+    /// Gate coding agents' tool calls, and show that it works
+    Install => install,
+    /// Remove the gate from agents' settings
+    Uninstall => uninstall,
+    /// Check that the gate is really on, and say how to mend it
+    Doctor => doctor,
+    /// Print a shell's completion script
+    #[command(hide = true)]
+    Completions => completions,
+    /// Write the manual pages
+    #[command(hide = true)]
+    Man => man,
 
     // Policy
 

@@ -72,6 +72,36 @@ pub fn open_secret(path: &Path) -> io::Result<File> {
     Ok(file)
 }
 
+/// Sets a file's or folder's permission bits, whatever the umask.
+///
+/// # Errors
+/// What the system says.
+pub fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
+    fs::set_permissions(path, Permissions::from_mode(mode))
+}
+
+/// Gives `file` the mode of the file that it will replace, and its owner where that is allowed.
+///
+/// # Errors
+/// What the system says.
+pub fn copy_access(old: &Metadata, file: &File) -> io::Result<()> {
+    // Only root can give a file away, and anyone else mostly owns the old one too.
+    let _ = std::os::unix::fs::fchown(file, Some(old.uid()), Some(old.gid()));
+    file.set_permissions(old.permissions())
+}
+
+/// Whether only its owner can use a file.
+#[must_use]
+pub fn is_private(metadata: &Metadata) -> bool {
+    metadata.mode() & 0o077 == 0
+}
+
+/// Whether only root can change a file or folder.
+#[must_use]
+pub fn is_roots_alone(metadata: &Metadata) -> bool {
+    metadata.uid() == 0 && metadata.mode() & 0o022 == 0
+}
+
 /// A number that changes when a path comes to name another file.
 #[must_use]
 pub fn file_identity(metadata: &Metadata) -> u64 {

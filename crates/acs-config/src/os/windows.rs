@@ -31,6 +31,28 @@ pub fn open_secret(path: &Path) -> io::Result<File> {
     File::open(path)
 }
 
+/// Leaves the file as it is.
+pub fn set_mode(_: &Path, _mode: u32) -> io::Result<()> {
+    Ok(())
+}
+
+/// Gives `file` the read-only flag of the file that it will replace.
+pub fn copy_access(old: &Metadata, file: &File) -> io::Result<()> {
+    file.set_permissions(old.permissions())
+}
+
+/// Assumes so: ACLs are not read.
+#[must_use]
+pub fn is_private(_: &Metadata) -> bool {
+    true
+}
+
+/// Assumes so: ACLs are not read.
+#[must_use]
+pub fn is_roots_alone(_: &Metadata) -> bool {
+    true
+}
+
 /// A number that changes when a path comes to name another file.
 #[must_use]
 pub fn file_identity(metadata: &Metadata) -> u64 {

@@ -1,0 +1,122 @@
+//! The gate's own `config.toml`: written if absent, and changed only where the arguments say so.
+
+use std::path::{Path, PathBuf};
+
+use acs_config::{Config, ConfigError, Layout, file};
+use acs_hook::wiring::{Machine, Syntax};
+use serde_json::json;
+
+use crate::Error;
+use crate::change::{Change, MAX_FILE};
+use crate::document::{Document, steps};
+use crate::machine::{Here, absolute, text};
+
+const TEMPLATE: &str = "\
+# Settings of the ACS gate. Every key is optional.
+# With no url under [hook], a Guardian on this machine decides. It starts by itself.
+
+[hook]
+";
+
+/// The keys that tie hooks to a remote Guardian.
+const REMOTE_KEYS: [&str; 7] =
+    ["url", "key_id", "secret_file", "secret_encoding", "signing", "handshake", "token_file"];
+
+/// Which Guardian the hooks should use.
+#[derive(Clone, Debug)]
+pub enum GuardianChoice {
+    /// The one in the config, which is the local one at first.
+    AsConfigured,
+    /// The one on this machine.
+    Local,
+    /// Another one.
+    Remote(Remote),
+}
+
+/// How to reach a remote Guardian. What is left out stays as the config has it.
+#[derive(Clone, Debug, Default)]
+pub struct Remote {
+    /// Its URL.
+    pub url: String,
+    /// The label of the key.
+    pub key_id: Option<String>,
+    /// The key's file.
+    pub secret_file: Option<PathBuf>,
+    /// How that file is read.
+    pub secret_encoding: Option<String>,
+    /// PEM certificates to trust.
+    pub ca_file: Option<PathBuf>,
+}
+
+/// A config file being edited.
+pub(crate) struct Draft {
+    path: PathBuf,
+    before: Option<String>,
+    document: Document,
+}
+
+impl Draft {
+    pub(crate) fn open(path: &Path) -> Result<Self, Error> {
+        let unreadable = |cause| ConfigError::Unreadable { path: path.into(), cause };
+        let before = match crate::change::read(path) {
+            // The config may be UTF-16, as long as nothing in it has to change.
+            Err(Error::Settings { .. }) => Some(file::read_text(path, MAX_FILE).map_err(unreadable)?),
+            text => text?,
+        };
+        let document = Document::parse(before.as_deref().unwrap_or(TEMPLATE), Syntax::Toml);
+        Ok(Self { path: path.into(), before, document: document.map_err(Error::settings(path))? })
+    }
+
+    /// This user's file. A hook reads no XDG variable, so folders that they move are written down.
+    pub(crate) fn for_user(here: &Here) -> Result<Self, Error> {
+        let home = here.home();
+        let usual = Layout::default_config_dir(home).join("config.toml");
+        let moved = Config::user_path(home);
+        let mut draft = Self::open(if usual.exists() && !moved.exists() { &usual } else { &moved })?;
+
+        let config_dir = draft.path.parent().filter(|_| draft.path != usual).map(Path::to_owned);
+        let state_home = here.var("XDG_STATE_HOME").map(PathBuf::from).filter(|dir| dir.is_absolute());
+        let usual_state = Layout::default_state_dir(home);
+        // A record that has begun in the usual place stays there.
+        let state_dir =
+            state_home.map(|dir| dir.join("acs")).filter(|dir| *dir != usual_state && !usual_state.exists());
+        for (key, folder) in [("config_dir", config_dir), ("state_dir", state_dir)] {
+            if let Some(folder) = folder.filter(|_| draft.document.value()["hook"][key].is_null()) {
+                draft.set(key, text(&folder)?)?;
+            }
+        }
+        Ok(draft)
+    }
+
+    pub(crate) fn choose(&mut self, guardian: &GuardianChoice) -> Result<(), Error> {
+        match guardian {
+            GuardianChoice::AsConfigured => Ok(()),
+            GuardianChoice::Local if self.document.value()["hook"]["url"].is_null() => Ok(()),
+            GuardianChoice::Local => REMOTE_KEYS
+                .iter()
+                .try_for_each(|key| self.document.remove(&steps(&["hook", key])))
+                .map_err(Error::settings(&self.path)),
+            GuardianChoice::Remote(remote) => {
+                self.set("url", &remote.url)?;
+                for (key, word) in [("key_id", &remote.key_id), ("secret_encoding", &remote.secret_encoding)] {
+                    word.iter().try_for_each(|word| self.set(key, word))?;
+                }
+                for (key, path) in [("secret_file", &remote.secret_file), ("ca_file", &remote.ca_file)] {
+                    path.iter().try_for_each(|path| self.set(key, text(&absolute(path)?)?))?;
+                }
+                Ok(())
+            }
+        }
+    }
+
+    /// The settings that the file would then hold, and the change to it.
+    pub(crate) fn finish(self, home: &Path) -> Result<(Config, Change), Error> {
+        let after = self.document.text();
+        let config = Config::parse(after.trim_start_matches('\u{feff}'), &self.path, home)?;
+        Ok((config, Change { path: self.path, before: self.before, after: Some(after) }))
+    }
+
+    fn set(&mut self, key: &str, value: &str) -> Result<(), Error> {
+        self.document.set(&steps(&["hook", key]), &json!(value)).map_err(Error::settings(&self.path))
+    }
+}

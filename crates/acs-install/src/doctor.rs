@@ -1,0 +1,279 @@
+//! `acs doctor`: is the gate really on? It follows a call from each host's settings to the Guardian.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant, SystemTime};
+
+use acs_config::{Config, local, os, secret};
+use acs_hook::wiring::{Hook, Machine, Scope};
+use serde_json::Value;
+
+use crate::checks::{self, Version};
+use crate::machine::Here;
+use crate::plan::{Site, Target};
+use crate::proof::{HARMLESS, Proof};
+use crate::report::{Level, Report};
+use crate::{Error, Host, programs};
+
+const GUARDIAN: &str = "Guardian";
+const PATIENCE: Duration = Duration::from_secs(20);
+
+/// Checks the `named` hosts, or with none each `known` one that is found or wired.
+///
+/// # Errors
+/// There is no home folder or no working folder.
+pub fn doctor(known: &[Host], named: &[Host]) -> Result<Report, Error> {
+    let cwd = std::env::current_dir().map_err(Error::io("find", Path::new("the working folder")))?;
+    let here = Here::current()?.working_in(&cwd);
+    let mut doctor = Doctor { here: &here, cwd: &cwd, configs: BTreeMap::new(), report: Report::default() };
+    for &host in if named.is_empty() { known } else { named } {
+        doctor.host(host, !named.is_empty());
+    }
+    let Doctor { configs, mut report, .. } = doctor;
+    for (path, hook) in configs {
+        guardian(&path, &hook, &here, &mut report);
+    }
+    if report.lines().is_empty() {
+        report.fail("Agents", "none is gated, and none was found").remedy("run `acs install HOST`");
+    }
+    Ok(report)
+}
+
+struct Doctor<'a> {
+    here: &'a Here,
+    cwd: &'a Path,
+    /// Each config file that a hook names, with one such hook.
+    configs: BTreeMap<PathBuf, Hook>,
+    report: Report,
+}
+
+impl Doctor<'_> {
+    fn host(&mut self, host: Host, is_named: bool) {
+        let about = host.about();
+        let (managed, here) = (Target::this_machine(), self.here);
+        let sites = [&managed, &Target::User].map(|target| Site { host, here, target });
+        let mut seen = false;
+        for site in sites {
+            match site.wired() {
+                Ok(None) => continue,
+                // Where IT gates a host, it may have turned the user's own hook off on purpose.
+                Ok(Some(hook)) if seen && !host.hazards(here, Scope::User, &hook).is_empty() => {}
+                Ok(Some(hook)) => self.wired(site, &hook),
+                Err(error) => self.unloadable(site, error),
+            }
+            seen = true;
+        }
+        if !seen && (is_named || here.has(host)) {
+            let problem = format!("not gated: no hook in {}", here.show(&sites[1].path()));
+            self.report.fail(about.name, problem).remedy(install_again(sites[1]));
+        }
+    }
+
+    fn wired(&mut self, site: Site, hook: &Hook) {
+        let name = site.host.about().name;
+        self.settings(site, hook);
+        if !checks::hazards(site, hook, Level::Failure, &mut self.report) {
+            self.report.ok(name, "nothing here turns hooks off");
+        }
+        self.version(site);
+        match checks::version_of(Path::new(&hook.adapter)) {
+            Ok(version) => {
+                self.report.ok(name, format!("{} {version} runs", self.here.show(Path::new(&hook.adapter))));
+                self.proof(site, hook);
+            }
+            Err(cause) => {
+                let problem = format!("{} does not run: {cause}", hook.adapter);
+                self.report.fail(name, problem).remedy(install_again(site));
+            }
+        }
+        if !hook.config.is_empty() {
+            self.last_call(site, hook);
+            self.configs.entry(hook.config.clone().into()).or_insert_with(|| hook.clone());
+        }
+    }
+
+    /// The settings are sound if installing the same hook again would change nothing.
+    fn settings(&mut self, site: Site, hook: &Hook) {
+        let (about, path) = (site.host.about(), site.path());
+        let plan = match site.repair(hook) {
+            Ok(plan) => plan,
+            Err(error) => return self.unloadable(site, error),
+        };
+        match plan.steps.iter().find(|step| step.change.is_needed()) {
+            None => self.report.ok(about.name, format!("wired in {}", self.here.show(&path))),
+            Some(step) => {
+                let file = self.here.show(&step.change.path);
+                let problem = if step.is_consent {
+                    format!("{file} does not trust our hooks, so they are skipped")
+                } else {
+                    format!("our entries in {file} are incomplete, altered or from another release")
+                };
+                self.report.fail(about.name, problem).remedy(install_again(site));
+            }
+        }
+        if *site.target == Target::User {
+            checks::sharing(site, &mut self.report);
+        } else if let Some(open) = path.ancestors().find(|part| part.metadata().is_ok_and(|m| !os::is_roots_alone(&m)))
+        {
+            let (level, effect) = if about.needs_root_files {
+                (Level::Failure, "so the managed hooks are skipped")
+            } else {
+                (Level::Warning, "and so turn the gate off")
+            };
+            let problem = format!("others than root can change {}, {effect}", open.display());
+            self.report.add(level, about.name, problem).remedy("give it to root and run chmod go-w on it");
+        }
+    }
+
+    fn unloadable(&mut self, site: Site, error: Error) {
+        let name = site.host.about().name;
+        let problem = match error {
+            Error::Settings { path, fault } => format!("it will not load {}: {fault}", self.here.show(&path)),
+            other => other.to_string(),
+        };
+        self.report.fail(name, problem).remedy(format!("mend the file, then {}", install_again(site)));
+    }
+
+    fn version(&mut self, site: Site) {
+        let name = site.host.about().name;
+        match Version::of(site) {
+            Version::Any => {}
+            Version::FailsClosed(found) => self.report.ok(name, format!("version {found} blocks when a hook fails")),
+            Version::Unknown { needed } => self
+                .report
+                .warn(name, "cannot tell its version")
+                .remedy(format!("see that it is {needed} or later, which blocks when a hook fails")),
+            old @ Version::TooOld { .. } => old.report_if_old(name, Level::Failure, &mut self.report),
+        }
+    }
+
+    fn proof(&mut self, site: Site, hook: &Hook) {
+        let name = site.host.about().name;
+        let proof = match Proof::run(site.host, hook, self.cwd) {
+            Ok(proof) => proof,
+            Err(cause) => {
+                let problem = format!("every call is blocked. {cause}");
+                return self.report.fail(name, problem).remedy("mend what is listed under Guardian");
+            }
+        };
+        if let Proof::Holds { command, .. } = proof {
+            self.report.ok(name, format!("`{HARMLESS}` passes and `{command}` is stopped (judged, never run)"));
+        }
+        if let Some(remark) = proof.leniency() {
+            self.report.warn(name, remark);
+        }
+        if let Some((problem, remedy)) = proof.flaw() {
+            self.report.fail(name, problem).remedy(remedy);
+        }
+    }
+
+    fn last_call(&mut self, site: Site, hook: &Hook) {
+        let about = site.host.about();
+        // A config that does not load is reported with the Guardian.
+        let Ok(config) = Config::load(Some(Path::new(&hook.config))) else { return };
+        match acs_hook::last_gated(&config.layout(), about.id) {
+            Some(time) => self.report.ok(about.name, format!("the last call was gated {}", ago(time))),
+            None => self
+                .report
+                .warn(about.name, "no call has been gated yet")
+                .remedy("start a new session: a running one may not have loaded the hook"),
+        }
+    }
+}
+
+fn guardian(path: &Path, hook: &Hook, here: &Here, report: &mut Report) {
+    let config = match Config::load(Some(path)) {
+        Ok(config) => config,
+        Err(error) => return report.fail(GUARDIAN, error).remedy("mend the file, or remove it and run `acs install`"),
+    };
+    let is_local = config.hook.url.is_empty();
+    if config.hook.signing {
+        let file = secret::hook_key_file(&config);
+        if let Err(error) = secret::hook_key(&config) {
+            let remedy =
+                if is_local { "mend the file, or remove it: a new key is made" } else { "mend the file or the config" };
+            return report.fail(GUARDIAN, error).remedy(remedy);
+        }
+        // Root's key may be readable so that IT can ship it, but one in a home is one user's.
+        if file.starts_with(here.home()) && file.metadata().is_ok_and(|key| !os::is_private(&key)) {
+            report
+                .fail(GUARDIAN, format!("others can read the key {}", here.show(&file)))
+                .remedy("run chmod 600 on it");
+        } else {
+            report.ok(GUARDIAN, format!("the key {} is protected", here.show(&file)));
+        }
+    } else {
+        report.warn(GUARDIAN, "signing is off, so anyone who can answer at its address decides");
+    }
+    if is_local {
+        local_guardian(&config, hook, here, report)
+    } else {
+        remote_guardian(&config, report)
+    }
+    if config.hook.on_failure == acs_core::Posture::Proceed {
+        report.warn(GUARDIAN, "on_failure is \"proceed\", so calls run ungated while it is down");
+    }
+}
+
+/// Started from the hooks' own `acs`, which need not be the one that is running now.
+fn local_guardian(config: &Config, hook: &Hook, here: &Here, report: &mut Report) {
+    let running = match local::ensure_running(config, &programs::guardian_program(hook), Instant::now() + PATIENCE) {
+        Ok(running) => running,
+        Err(error) => {
+            let log = here.show(&config.layout().guardian_log());
+            return report.fail(GUARDIAN, error).remedy(format!("mend what it names; its log is {log}"));
+        }
+    };
+    let mut direct = config.clone();
+    direct.hook.url = vec![running.url()];
+    direct.hook.key_id.get_or_insert_with(|| secret::LOCAL_KEY_ID.to_owned());
+    match acs_hook::probe(&direct) {
+        Ok(_) => report.ok(GUARDIAN, format!("the local one (process {}) answers a signed step", running.pid)),
+        Err(error) => report.fail(GUARDIAN, error).remedy("run `acs guardian stop`; the next call starts a new one"),
+    }
+    match health(running.port).as_ref().map(|health| health["policy_problem"].as_str()) {
+        Some(Some(problem)) => report
+            .fail(GUARDIAN, format!("it keeps to the last good rules, because {problem}"))
+            .remedy("mend the file; the change applies at once"),
+        Some(None) => report.ok(GUARDIAN, "the rules load"),
+        None => drop(report.warn(GUARDIAN, "it does not say whether its rules load")),
+    }
+}
+
+fn remote_guardian(config: &Config, report: &mut Report) {
+    let step = if config.hook.signing { "a signed step" } else { "a step" };
+    match acs_hook::probe(config) {
+        Ok(probe) => report.ok(GUARDIAN, format!("{} answers {step} in {} ms", probe.url, probe.elapsed.as_millis())),
+        Err(error) if config.path() == Some(&Config::managed_path()) => {
+            report.fail(GUARDIAN, error).remedy("check your network, then tell your administrator");
+        }
+        Err(error) => report
+            .fail(GUARDIAN, error)
+            .remedy("check url and key in the config, or run `acs install --local` for a Guardian on this machine"),
+    }
+}
+
+fn health(port: u16) -> Option<Value> {
+    let settings = ureq::Agent::config_builder().proxy(None).max_redirects(0).http_status_as_error(false);
+    let agent: ureq::Agent = settings.timeout_global(Some(PATIENCE)).build().into();
+    let mut response = agent.get(format!("http://127.0.0.1:{port}/healthz")).call().ok()?;
+    serde_json::from_str(&response.body_mut().read_to_string().ok()?).ok()
+}
+
+fn install_again(site: Site) -> String {
+    let id = site.host.about().id;
+    match site.target {
+        Target::User => format!("run `acs install {id}`"),
+        Target::Managed { .. } => format!("ask your administrator to run `acs install --managed {id}`"),
+    }
+}
+
+fn ago(time: SystemTime) -> String {
+    let seconds = time.elapsed().unwrap_or_default().as_secs();
+    let units = [(86_400, "day"), (3600, "hour"), (60, "minute")];
+    match units.into_iter().map(|(length, unit)| (seconds / length, unit)).find(|&(count, _)| count > 0) {
+        Some((1, unit)) => format!("1 {unit} ago"),
+        Some((count, unit)) => format!("{count} {unit}s ago"),
+        None => "less than a minute ago".to_owned(),
+    }
+}

@@ -1,0 +1,99 @@
+//! What each settings file held before the first install, so that uninstalling can give it back.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use acs_config::{Layout, os};
+use acs_core::canonical;
+use serde::{Deserialize, Serialize};
+
+use crate::change::{self, Access};
+use crate::{Error, Report, Target};
+
+const FILE: &str = "installed.json";
+const FORMAT: u64 = 1;
+
+/// One file's past.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Record {
+    /// The host whose file it is.
+    pub(crate) host: String,
+    /// Its text before the first install; `None` if we created it.
+    pub(crate) original: Option<String>,
+    /// A digest of the text that we left, as long as no one else has edited the file.
+    pub(crate) written: Option<String>,
+    /// The folders that we made for it, the deepest first.
+    pub(crate) folders: Vec<PathBuf>,
+}
+
+impl Record {
+    pub(crate) fn digest(text: Option<&str>) -> Option<String> {
+        text.map(|text| canonical::hash_bytes(text.as_bytes()))
+    }
+
+    /// Whether `text` is still what we left.
+    pub(crate) fn is_untouched(&self, text: Option<&str>) -> bool {
+        self.written.is_some() && self.written == Self::digest(text)
+    }
+}
+
+/// The records of one user, or of one managed tree. The file is private: settings hold API keys.
+#[derive(Debug, Default)]
+pub(crate) struct Journal {
+    path: PathBuf,
+    text: Option<String>,
+    pub(crate) records: BTreeMap<PathBuf, Record>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Stored {
+    format: u64,
+    files: BTreeMap<PathBuf, Record>,
+}
+
+impl Journal {
+    pub(crate) fn for_user(layout: &Layout) -> Result<Self, Error> {
+        Self::open(&layout.state_dir.join(FILE))
+    }
+
+    pub(crate) fn for_tree(target: &Target) -> Result<Self, Error> {
+        Self::open(&target.locate(&os::managed_dir().join(FILE)))
+    }
+
+    /// A damaged journal counts as empty: our entries can be found and removed without it.
+    fn open(path: &Path) -> Result<Self, Error> {
+        let text = fs::read_to_string(path).ok();
+        let value: serde_json::Value =
+            text.as_deref().and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();
+        if value["format"].as_u64().is_some_and(|format| format > FORMAT) {
+            return Err(Error::NewerJournal(path.to_owned()));
+        }
+        let records = Stored::deserialize(value).unwrap_or_default().files;
+        Ok(Self { path: path.to_owned(), text, records })
+    }
+
+    /// Saves the records. The settings are written by now, so a failure is only a warning.
+    pub(crate) fn close(&self, report: &mut Report) {
+        if let Err(error) = self.save() {
+            report.warn("", format!("{error}. `acs uninstall` works without it"));
+        }
+    }
+
+    fn save(&self) -> Result<(), Error> {
+        if self.records.is_empty() {
+            return self
+                .text
+                .as_ref()
+                .map_or(Ok(()), |_| fs::remove_file(&self.path).map_err(Error::io("remove", &self.path)));
+        }
+        let stored = Stored { format: FORMAT, files: self.records.clone() };
+        let text =
+            serde_json::to_string_pretty(&stored).map_err(|error| Error::io("write", &self.path)(error.into()))?;
+        if self.text.as_ref() == Some(&text) {
+            Ok(())
+        } else {
+            change::write(&self.path, text.as_bytes(), Access::Private)
+        }
+    }
+}

@@ -1,0 +1,153 @@
+//! `acs install --managed`: a tree for IT to package, with every path as it will be on the target.
+
+use std::path::{Path, PathBuf};
+
+use acs_config::{Config, os};
+use acs_hook::wiring::{Content, Machine, Syntax};
+use serde_json::Value;
+
+use crate::change::Access;
+use crate::config::{Draft, GuardianChoice};
+use crate::document::Document;
+use crate::entries::Editor;
+use crate::install::{Options, Ready, Work};
+use crate::journal::Journal;
+use crate::machine::{Here, absolute};
+use crate::plan::{Site, Target};
+use crate::programs::{Copy, Programs};
+use crate::report::Report;
+use crate::{Error, Host};
+
+const BIN_DIR: &str = "/usr/local/bin";
+
+pub(crate) fn install(options: &Options, here: &Here) -> Result<Report, Error> {
+    let target = &options.target;
+    let config_path = Config::managed_path();
+    let (guardian, mut copies) = ship_files(&options.guardian, target)?;
+    let mut draft = Draft::open(&target.locate(&config_path))?;
+    draft.choose(&guardian)?;
+    let (config, change) = draft.finish(here.home())?;
+    let mut journal = Journal::for_tree(target)?;
+    let programs = Programs::find()?;
+    let folder = absolute(options.bin_dir.as_deref().unwrap_or(Path::new(BIN_DIR)))?;
+
+    let mut report = Report::default();
+    let named = if options.named.is_empty() { options.known } else { options.named };
+    let plan = |&host: &Host| {
+        let site = Site { host, here, target };
+        let ready = programs.require(host).and_then(|()| Ready::plan(site, &folder, &config_path, &journal));
+        report.unless_failed(host.about().name, ready)
+    };
+    let hosts: Vec<Ready> = named.iter().filter_map(plan).collect();
+    // Half a tree is easily shipped by mistake.
+    if report.failed() || !remote_answers(options, config.clone(), &mut report) {
+        return Ok(report);
+    }
+    copies.extend(programs.copies(named, &target.locate(&folder))?);
+    let work = Work { copies, config: change, hosts };
+    if options.dry_run {
+        work.show(&mut report);
+        return Ok(report);
+    }
+
+    work.copies.iter().try_for_each(Copy::commit)?;
+    work.config.commit(Access::Public)?;
+    report.ok("", format!("The programs are in {}", here.show(&target.locate(&folder))));
+    report.ok("", format!("The config is {}", here.show(&work.config.path)));
+    for ready in &work.hosts {
+        ready.commit(&mut journal, &mut report);
+    }
+    journal.close(&mut report);
+    advise(&work.hosts, &config, target, &mut report);
+    Ok(report)
+}
+
+/// The key and the certificates travel in the tree, so the config must name them there.
+fn ship_files(guardian: &GuardianChoice, target: &Target) -> Result<(GuardianChoice, Vec<Copy>), Error> {
+    let GuardianChoice::Remote(remote) = guardian else {
+        return Ok((guardian.clone(), Vec::new()));
+    };
+    let (mut remote, mut copies) = (remote.clone(), Vec::new());
+    for (file, name) in [(&mut remote.secret_file, "hmac.key"), (&mut remote.ca_file, "ca.pem")] {
+        if let Some(file) = file {
+            let shipped = os::managed_dir().join(name);
+            copies.extend(Copy::if_different(file, &target.locate(&shipped), Access::Public)?);
+            *file = shipped;
+        }
+    }
+    Ok((GuardianChoice::Remote(remote), copies))
+}
+
+/// A refusal always stops the install. Silence stops only one that would gate this very machine,
+/// since a packaging machine is often outside the Guardian's network.
+fn remote_answers(options: &Options, mut config: Config, report: &mut Report) -> bool {
+    let GuardianChoice::Remote(remote) = &options.guardian else {
+        return true;
+    };
+    let source = |given: &Option<PathBuf>, configured: Option<PathBuf>| {
+        given.clone().or_else(|| configured.map(|path| options.target.locate(&path)))
+    };
+    config.hook.secret_file = source(&remote.secret_file, config.hook.secret_file.take());
+    config.hook.ca_file = source(&remote.ca_file, config.hook.ca_file.take());
+    match acs_hook::probe(&config) {
+        Ok(probe) => report.ok("", format!("The Guardian at {} answers", probe.url)),
+        Err(error) if error.is_absent() && !options.target.is_live() => report
+            .warn("", format!("the URL and the key are unchecked, because {error}"))
+            .remedy("run `acs doctor` on one machine before you ship this: a wrong URL blocks every call"),
+        Err(error) => {
+            report.fail("", format!("nothing was changed, because {error}")).remedy("check the URL and the key")
+        }
+    }
+    !report.failed()
+}
+
+fn advise(hosts: &[Ready], config: &Config, target: &Target, report: &mut Report) {
+    if config.hook.url.is_empty() {
+        let rules = os::managed_dir().join("rules.toml");
+        report.note(format!(
+            "Each user gets a local Guardian. Rules that you put in {} bind them all;\nusers can only tighten those.",
+            rules.display()
+        ));
+    }
+    let settings: Vec<String> = hosts
+        .iter()
+        .map(|ready| ready.site.host.about())
+        .filter_map(|about| Some(format!("  {}: {}", about.name, about.exclusive_setting?)))
+        .collect();
+    match target {
+        _ if settings.is_empty() => {}
+        Target::Managed { exclusive: true, .. } => report.note(format!(
+            "These settings turn off users' and projects' own hooks. Without them, a repository's hook can\n\
+             rewrite a call after the gate has passed it. --allow-other-hooks leaves them out.\n{}",
+            settings.join("\n")
+        )),
+        Target::Managed { .. } | Target::User => {
+            report.warn("", "other hooks stay on, so a repository's hook can rewrite a call that the gate has passed");
+        }
+    }
+    for ready in hosts {
+        let about = ready.site.host.about();
+        if let Some((central, fragment)) = about.central_settings.zip(fragment(ready)) {
+            report.note(format!("{}: {central} would replace the file. If you use that, add:\n{fragment}", about.name));
+        }
+    }
+    report.note(if target.is_live() {
+        "Run `acs doctor` as an ordinary user to see the gate work."
+    } else {
+        "Package the tree with root as the owner of every file, then run `acs doctor` on a target."
+    });
+}
+
+/// Our entries alone, as they stand in the file that central settings outrank.
+fn fragment(ready: &Ready) -> Option<String> {
+    let Content::Settings { syntax, entries } = ready.site.files(&ready.hook).pop()?.content else {
+        return None;
+    };
+    let mut document = Document::parse("", syntax).ok()?;
+    let adapter = ready.site.host.about().adapter;
+    Editor { document: &mut document, adapter, original: &Value::Null }.add(&entries).ok()?;
+    Some(match syntax {
+        Syntax::Json { .. } => document.value().to_string(),
+        Syntax::Toml => document.text(),
+    })
+}
