@@ -86,7 +86,7 @@ impl Process {
         if let Some(name) = event_name.filter(|_| !payload.has("hook_event_name")) {
             payload.set("hook_event_name", name);
         }
-        let Some((host, occasion)) = self.address(&mut payload) else {
+        let Some((host, occasion)) = self.address(&mut payload, unreadable.is_none()) else {
             return Answer::PASS;
         };
         let case = Case { host, occasion: &occasion, audit: &self.audit };
@@ -103,14 +103,15 @@ impl Process {
     }
 
     /// Works out which host and which event `payload` is from; `None` for an event to ignore.
-    fn address(&self, payload: &mut Payload) -> Option<(&'static dyn Host, Occasion)> {
+    ///
+    /// Input that is not whole may be a tool call that only looks like some other event.
+    fn address(&self, payload: &mut Payload, is_whole: bool) -> Option<(&'static dyn Host, Occasion)> {
         let (own, assumed) = self.addressee().clone();
         let host = own.guest(payload).unwrap_or(own);
         host.translate(payload);
-        let hook = match payload.text("hook_event_name") {
-            Some(name) => host.hooks().iter().find(|hook| hook.name == name),
-            None => host.hooks().first(),
-        };
+        let name = payload.text("hook_event_name");
+        let known = host.hooks().iter().find(|hook| Some(hook.name) == name);
+        let hook = if is_whole && name.is_some() { known } else { known.or(host.hooks().first()) };
         let tool = payload.text("tool_name").unwrap_or_default().to_owned();
         let mut subject = self.audit.subject();
         subject.host = host.name();
