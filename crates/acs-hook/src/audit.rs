@@ -10,8 +10,10 @@ use std::time::Instant;
 use acs_config::file;
 use acs_core::{Method, Posture, text};
 use serde_json::{Value, json};
+use uuid::Uuid;
 
 use crate::fault::Fault;
+use crate::host::Event;
 
 const FORMAT: u32 = 1;
 const MAX_TEXT_CHARS: usize = 1000;
@@ -33,6 +35,7 @@ pub(crate) struct Subject {
     pub(crate) session_id: Option<String>,
     pub(crate) method: Option<Method>,
     pub(crate) tool: Option<String>,
+    pub(crate) exit_status: Option<&'static str>,
 }
 
 impl Audit {
@@ -42,6 +45,16 @@ impl Audit {
 
     pub(crate) fn subject(&self) -> MutexGuard<'_, Subject> {
         self.subject.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Notes the step that `event` is chiefly about, and returns it.
+    pub(crate) fn set_event(&self, event: &Event) -> Option<Method> {
+        let mut subject = self.subject();
+        subject.method = event.method();
+        if let Event::Finished(finished) = event {
+            subject.exit_status = Some(finished.status.exit_status());
+        }
+        subject.method
     }
 
     pub(crate) fn set_session(&self, session_id: &str) {
@@ -56,12 +69,14 @@ impl Audit {
         line["posture"] = json!(if posture == Posture::Proceed { "fail_open" } else { "fail_closed" });
         line["error_code"] = json!(failure.code);
         line["elapsed_ms"] = json!(self.started.elapsed().as_millis());
+        // A step that was never sent still needs an id, to become a span.
+        line["request_id"] =
+            attempt.as_ref().map_or_else(Uuid::new_v4, |attempt| attempt.request_id).to_string().into();
         if let Some(attempt) = attempt {
             // When the handshake failed, the line is still about the step that it held up.
             if !matches!(attempt.method, Method::Hello | Method::SessionStart) {
                 line["method"] = json!(attempt.method);
             }
-            line["request_id"] = json!(attempt.request_id.to_string());
             line["timeout_ms"] = json!(attempt.limit.as_millis());
             line["payload_bytes"] = json!(attempt.bytes);
         }
@@ -87,6 +102,7 @@ impl Audit {
             "session_id": subject.session_id,
             "method": subject.method,
             "tool": subject.tool.as_deref().map(|tool| text::shorten(tool, MAX_TEXT_CHARS)),
+            "exit_status": subject.exit_status,
             "cause": text::shorten(cause, MAX_TEXT_CHARS),
         })
     }

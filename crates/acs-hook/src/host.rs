@@ -90,9 +90,6 @@ impl Hook {
     }
 }
 
-/// Stands for any event that is not in a host's table.
-pub(crate) static IGNORED: Hook = Hook::new("", Gate::Nothing, |_| Ok(Event::Nothing));
-
 /// What a reply to a hook can stop.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Gate {

@@ -1,10 +1,8 @@
 //! The hook process from start to exit. Every way out is chosen, and none is exit status 1, which
 //! most hosts take as leave to run the tool.
 
-use std::ffi::OsString;
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::panic::{self, AssertUnwindSafe};
-use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 use std::{env, process, thread};
@@ -13,19 +11,19 @@ use acs_config::{HookConfig, Layout, os};
 use acs_core::{Posture, text};
 use serde_json::json;
 
-use crate::audit::Audit;
+use crate::arguments::{Arguments, REWIRE};
+use crate::audit::{Audit, Subject};
 use crate::fault::Fault;
-use crate::host::{Gate, Host, Occasion, Outcome, Payload, Preferences, Unreadable};
+use crate::host::{Gate, Host, Occasion, Outcome, Preferences};
+use crate::input::{self, Received};
+use crate::session;
 use crate::settings::Settings;
 use crate::settle::{Answer, Case};
-use crate::{session, steps};
 
-const MAX_INPUT_BYTES: usize = 16 << 20;
 /// How long after the deadline a run that is stuck gets ended. An ordinary timeout needs the time.
 const WATCHDOG_GRACE: Duration = Duration::from_millis(500);
 /// The exit status with which every host blocks, for when a reply cannot be printed.
 const BLOCK: i32 = 2;
-const REWIRE: &str = "A person can run `acs install` in a terminal to mend the hook's command.";
 
 /// Answers one event of `host` from standard input, and ends the process.
 pub fn run(host: &'static dyn Host) -> ! {
@@ -79,48 +77,21 @@ impl Process {
     }
 
     fn answer(&self, input: &mut Vec<u8>, event_name: Option<String>) -> Answer {
-        let (mut payload, unreadable) = match read_input(input).and_then(|()| Payload::parse(input)) {
-            Ok(payload) => (payload, None),
-            Err(unreadable) => (Payload::salvage(input), Some(unreadable)),
-        };
-        if let Some(name) = event_name.filter(|_| !payload.has("hook_event_name")) {
-            payload.set("hook_event_name", name);
-        }
-        let Some((host, occasion)) = self.address(&mut payload, unreadable.is_none()) else {
-            return Answer::PASS;
-        };
-        let case = Case { host, occasion: &occasion, audit: &self.audit };
-        let unnamed = || payload.text("hook_event_name").is_none().then_some(Unreadable::Member("hook_event_name"));
-        let event = match unreadable.or_else(unnamed).map_or_else(|| (occasion.hook.read)(&mut payload), Err) {
-            Ok(event) => event,
-            Err(unreadable) => return case.block(&unreadable.into(), None),
-        };
-        let Some(method) = steps::method_of(&event) else {
-            return Answer::PASS;
-        };
-        self.audit.subject().method = Some(method);
-        case.settle(event, &payload, self.settings.as_ref(), self.started)
-    }
-
-    /// Works out which host and which event `payload` is from; `None` for an event to ignore.
-    ///
-    /// Input that is not whole may be a tool call that only looks like some other event.
-    fn address(&self, payload: &mut Payload, is_whole: bool) -> Option<(&'static dyn Host, Occasion)> {
-        let (own, assumed) = self.addressee().clone();
-        let host = own.guest(payload).unwrap_or(own);
-        host.translate(payload);
-        let name = payload.text("hook_event_name");
-        let known = host.hooks().iter().find(|hook| Some(hook.name) == name);
-        let hook = if is_whole && name.is_some() { known } else { known.or(host.hooks().first()) };
-        let tool = payload.text("tool_name").unwrap_or_default().to_owned();
-        let mut subject = self.audit.subject();
-        subject.host = host.name();
-        subject.session_id = payload.text("session_id").map(|id| session::first_id(host.name(), id));
-        subject.tool = Some(tool.clone()).filter(|tool| !tool.is_empty());
-        drop(subject);
-        let occasion = Occasion { hook: hook.unwrap_or(&crate::host::IGNORED), tool, ..assumed };
+        let read = input::read(input);
+        let (own, Occasion { preferences, .. }) = *self.addressee();
+        let mut received = Received::new(own, input, read, event_name);
+        let (host, tool) = (received.host, received.payload.text("tool_name").map(str::to_owned));
+        let occasion = Occasion { hook: received.hook, tool: tool.clone().unwrap_or_default(), preferences };
         *self.addressee() = (host, occasion.clone());
-        hook.map(|_| (host, occasion))
+        let session_id = received.payload.text("session_id").map(|id| session::first_id(host.name(), id));
+        *self.audit.subject() = Subject { host: host.name(), session_id, tool, ..Subject::default() };
+
+        let case = Case { host, occasion: &occasion, audit: &self.audit };
+        match received.event() {
+            Ok(event) if self.audit.set_event(&event).is_none() => Answer::PASS,
+            Ok(event) => case.settle(event, &received.payload, self.settings.as_ref(), self.started),
+            Err(unreadable) => case.block(&unreadable.into(), None),
+        }
     }
 
     /// Ends a run that is stuck where no time limit reaches, such as on input that never ends.
@@ -185,11 +156,6 @@ fn print(host: &dyn Host, occasion: &Occasion, Answer { outcome, notice }: Answe
     at_stake.filter(|_| !is_printed || os::stdout_was_closed()).map_or(Ok(()), Err)
 }
 
-fn read_input(input: &mut Vec<u8>) -> Result<(), Unreadable> {
-    io::stdin().lock().take(MAX_INPUT_BYTES as u64 + 1).read_to_end(input)?;
-    if input.len() > MAX_INPUT_BYTES { Err(Unreadable::TooLarge) } else { Ok(()) }
-}
-
 fn panicked() -> Fault {
     Fault::own("the adapter panicked, which is a bug", "Try again, and report it if it repeats.")
 }
@@ -197,47 +163,4 @@ fn panicked() -> Fault {
 fn say(message: &str) {
     // `eprintln!` would panic if standard error is closed.
     let _ = writeln!(io::stderr(), "{}", text::printable(message));
-}
-
-#[derive(Default)]
-struct Arguments {
-    config: Option<PathBuf>,
-    event: Option<String>,
-}
-
-impl Arguments {
-    fn parse(host: &dyn Host, mut words: impl Iterator<Item = OsString>) -> Result<Self, Fault> {
-        let mut arguments = Self::default();
-        while let Some(word) = words.next() {
-            let word = word.to_string_lossy();
-            let (flag, joined) =
-                word.split_once('=').map_or((&*word, None), |(flag, value)| (flag, Some(value.into())));
-            let value =
-                || joined.or_else(|| words.next()).ok_or_else(|| Fault::own(format!("{flag} needs a value"), REWIRE));
-            match flag {
-                "--config" => arguments.config = Some(value()?.into()),
-                "--event" => arguments.event = Some(value()?.to_string_lossy().into_owned()),
-                "--version" | "-V" => exit_saying(&format!("acs-{} {}", host.name(), env!("CARGO_PKG_VERSION"))),
-                "--help" | "-h" => exit_saying(&usage(host.name())),
-                _ => return Err(Fault::own(format!("the hook's command has an unknown argument, {flag}"), REWIRE)),
-            }
-        }
-        Ok(arguments)
-    }
-}
-
-fn usage(host: &str) -> String {
-    format!(
-        "Puts one hook event of {host}, read from standard input, before an ACS Guardian.\n\
-         The agent runs it; `acs install {host}` sets that up.\n\n\
-         Usage: acs-{host} [--config FILE] [--event NAME]\n\n\
-         Options:\n  \
-         --config FILE  Use this config file, and ignore ACS_* and proxy variables\n  \
-         --event NAME   The event, if the input does not name it\n  \
-         --version      Print the version"
-    )
-}
-
-fn exit_saying(text: &str) -> ! {
-    process::exit(if writeln!(io::stdout(), "{text}").is_ok() { 0 } else { BLOCK })
 }

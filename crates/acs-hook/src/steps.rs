@@ -36,24 +36,6 @@ pub(crate) struct Steps<'a> {
     pub(crate) skeleton: Option<Skeleton>,
 }
 
-/// The step that an event is chiefly about.
-pub(crate) fn method_of(event: &Event) -> Option<Method> {
-    Some(match event {
-        Event::Nothing => return None,
-        Event::SessionStart { .. } => Method::SessionStart,
-        Event::Prompt(_) => Method::UserMessage,
-        Event::Call(_) => Method::ToolCallRequest,
-        Event::Finished(_) | Event::Refused(_) => Method::ToolCallResult,
-        Event::Response(_) => Method::AgentResponse,
-        Event::TurnEnd { .. } => Method::TurnEnd,
-        Event::SubagentStart { .. } => Method::SubagentStart,
-        Event::SubagentStop { .. } => Method::SubagentStop,
-        Event::PreCompact { .. } => Method::PreCompact,
-        Event::PostCompact(_) => Method::PostCompact,
-        Event::SessionEnd(_) => Method::SessionEnd,
-    })
-}
-
 impl Steps<'_> {
     pub(crate) fn decide(&mut self, event: Event) -> Result<Verdict, Fault> {
         match event {

@@ -8,7 +8,7 @@ use acs_tests::{bin, run};
 use serde_json::{Value, json};
 
 use crate::bench::{Bench, CLAUDE, DeadPort, HOSTS, assert_denied, captured, denial, shell_call, with};
-use crate::mock::{Act, CALL, HELLO, Mock, RESULT, Seen};
+use crate::mock::{Act, CALL, HELLO, Mock, RESULT, Scripted, Seen};
 
 const PROCEED: &str = "on_failure = 'proceed'";
 /// Whether `on_failure = "proceed"` lets the call go on.
@@ -62,7 +62,7 @@ fn signed_by(seen: &Seen, key_id: &str) -> Act {
     )
 }
 
-fn check_row(class: &str, is_covered: bool, script: fn(&Seen) -> Act) {
+fn check_row(class: &str, is_covered: bool, script: Scripted) {
     for (method, logged_class) in [(CALL, class), (HELLO, "handshake_failure")] {
         for posture in ["deny", "proceed"] {
             let bench = Bench::new("");

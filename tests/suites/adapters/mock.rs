@@ -90,6 +90,8 @@ impl Seen {
     }
 }
 
+/// A script that captures nothing, for tables of cases.
+pub(crate) type Scripted = fn(&Seen) -> Act;
 type Script = Arc<dyn Fn(&Seen) -> Act + Send + Sync>;
 
 struct Shared {

@@ -7,7 +7,7 @@ use rustls::pki_types::PrivateKeyDer;
 use serde_json::json;
 
 use crate::bench::{Bench, DeadPort, assert_denied, shell_call};
-use crate::mock::{Act, CALL, Mock, Seen};
+use crate::mock::{Act, CALL, Mock, Scripted, Seen};
 
 fn replica(bench: &Bench) -> Mock {
     Mock::start(bench.sandbox.key("test").0, None)
@@ -66,7 +66,7 @@ fn the_token_is_read_afresh_and_cannot_add_a_header() {
 
 #[test]
 fn a_lost_answer_is_resent_to_the_next_replica_as_the_same_call() {
-    let scripts: [fn(&Seen) -> Act; 5] = [
+    let scripts: [Scripted; 5] = [
         |_| Act::Silence,
         |_| Act::Raw(Vec::new()),
         |_| Act::Raw(b"HTTP/1.1 200 OK\r\ncontent-length: 9\r\n\r\n{".into()),
@@ -101,7 +101,7 @@ fn the_handshake_fails_over_too() {
 
 #[test]
 fn a_refusal_is_not_shopped_around() {
-    let scripts: [fn(&Seen) -> Act; 3] =
+    let scripts: [Scripted; 3] =
         [|seen| seen.deny("rule"), |_| Act::Http(429, Vec::new()), |_| Act::Http(200, Vec::new())];
     for script in scripts {
         let bench = Bench::new("");

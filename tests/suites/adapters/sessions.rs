@@ -8,7 +8,7 @@ use acs_tests::{bin, run, skip};
 use serde_json::{Value, json};
 
 use crate::bench::{Bench, CLAUDE, SESSION, assert_denied, shell_call, with};
-use crate::mock::{Act, CALL, HELLO, START, Seen};
+use crate::mock::{Act, CALL, HELLO, START, Scripted, Seen};
 
 const OPENING: [&str; 3] = ["hello", "sessionStart", "toolCallRequest"];
 
@@ -94,7 +94,7 @@ fn a_resumed_session_continues_the_old_one() {
 
 #[test]
 fn a_session_that_the_guardian_lost_or_closed_is_reopened_and_the_step_resent_once() {
-    let scripts: [fn(&Seen) -> Act; 3] =
+    let scripts: [Scripted; 3] =
         [|seen| Act::Signed(seen.error(-32003)), |seen| seen.deny("session_closed"), |seen| seen.deny("key_not_bound")];
     for script in scripts {
         let bench = Bench::new("");
@@ -126,7 +126,7 @@ fn a_lost_record_does_not_lock_a_closed_session() {
 
 #[test]
 fn only_a_signed_refusal_is_final() {
-    let cases: [(_, fn(&Seen) -> Act, _); 7] = [
+    let cases: [(_, Scripted, _); 7] = [
         (HELLO, |seen| Act::Signed(seen.error(-32000)), true),
         (HELLO, |seen| Act::Signed(seen.error(-32001)), true),
         (START, |seen| seen.deny("rule"), true),

@@ -1,5 +1,6 @@
 //! What a host reported, in terms that hold for every host.
 
+use acs_core::Method;
 use serde_json::Value;
 
 /// One thing that happened, or is about to, in an agent's session.
@@ -54,6 +55,26 @@ pub enum Event {
     SessionEnd(Ending),
 }
 
+impl Event {
+    /// The step that this event is chiefly about.
+    pub(crate) fn method(&self) -> Option<Method> {
+        Some(match self {
+            Self::Nothing => return None,
+            Self::SessionStart { .. } => Method::SessionStart,
+            Self::Prompt(_) => Method::UserMessage,
+            Self::Call(_) => Method::ToolCallRequest,
+            Self::Finished(_) | Self::Refused(_) => Method::ToolCallResult,
+            Self::Response(_) => Method::AgentResponse,
+            Self::TurnEnd { .. } => Method::TurnEnd,
+            Self::SubagentStart { .. } => Method::SubagentStart,
+            Self::SubagentStop { .. } => Method::SubagentStop,
+            Self::PreCompact { .. } => Method::PreCompact,
+            Self::PostCompact(_) => Method::PostCompact,
+            Self::SessionEnd(_) => Method::SessionEnd,
+        })
+    }
+}
+
 /// A tool call, with the host's own tool name and arguments.
 #[derive(Debug)]
 pub struct Call {
@@ -106,6 +127,18 @@ pub enum Status {
     Blocked,
     /// It is still running.
     Background,
+}
+
+impl Status {
+    pub(crate) fn exit_status(self) -> &'static str {
+        match self {
+            // ACS has no word for "still running"; `x_context.background` says it.
+            Self::Success | Self::Background => "success",
+            Self::Failure => "failure",
+            Self::Timeout => "timeout",
+            Self::Blocked => "blocked",
+        }
+    }
 }
 
 /// How a turn, a subagent or a session ended.

@@ -94,14 +94,7 @@ impl Steps<'_> {
         outputs: Value,
         duration_ms: Option<u64>,
     ) -> Request {
-        let exit_status = match status {
-            // ACS has no word for "still running"; `x_context.background` says it.
-            Status::Success | Status::Background => "success",
-            Status::Failure => "failure",
-            Status::Timeout => "timeout",
-            Status::Blocked => "blocked",
-        };
-        let mut payload = json!({ "tool": { "name": call.tool }, "exit_status": exit_status });
+        let mut payload = json!({ "tool": { "name": call.tool }, "exit_status": status.exit_status() });
         payload["outputs"] = outputs;
         if let Some(request_id) = request_id {
             payload["request_id_ref"] = request_id.to_string().into();
