@@ -1,8 +1,16 @@
 //! Turns a step into a verdict: built-in rules, users' rules, Rego and AGT manifests.
 
 pub mod agt;
+mod builtin;
+mod call;
+pub mod cases;
+mod custom;
 mod document;
 pub mod rego;
+mod rules;
+pub mod secrets;
 mod verdict;
 
+pub use custom::rules_schema;
+pub use rules::{Listed, LoadError, Rules, Sources, reference};
 pub use verdict::{Effect, Policy, Principal, Relief, RuleRef, Ruling, SessionFacts, Step, Verdict};

@@ -46,6 +46,8 @@ pub struct FileUse {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Access {
+    /// Listed, with its contents unread.
+    List,
     /// Given to a program that we know nothing about.
     Name,
     /// Read without being shown, as `source .env` does.
@@ -73,7 +75,7 @@ pub enum Access {
 impl Access {
     /// Whether the file is different afterwards.
     pub fn changes(self) -> bool {
-        !matches!(self, Self::Name | Self::Load | Self::Read | Self::Send)
+        !matches!(self, Self::List | Self::Name | Self::Load | Self::Read | Self::Send)
     }
 }
 

@@ -1,10 +1,12 @@
 //! The subcommands, one file each. They write with `writeln!`, so that a closed pipe is an error to
 //! return and not a panic.
 
+mod check;
 mod completions;
 mod doctor;
 mod install;
 mod man;
+mod policy;
 mod trace;
 mod uninstall;
 
@@ -40,6 +42,10 @@ commands! {
     Man => man,
 
     // Policy
+    /// Show what the policy says to a command or a tool call, without running it
+    Check => check,
+    /// List the rules in force, or test them
+    Policy => policy,
 
     // Approvals and effects
 

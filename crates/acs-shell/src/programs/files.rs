@@ -119,7 +119,8 @@ fn transfer(call: &mut Call<'_>) -> Value {
         let contents = call.shell.contents(source, recursive);
         let (from, to) = (call.shell.scope.cwd.join(source), call.shell.scope.cwd.join(target));
         // A copy that keeps its name, or adds to it, is guarded as the original is.
-        let keeps_name = is_folder || to.name().starts_with(from.name()) || to.name().starts_with(".env");
+        let keeps_name = (is_folder || to.name().starts_with(from.name()) || to.name().starts_with(".env"))
+            && !call.shell.place.is_temp(&to.join("x"));
         call.touch(if keeps_name { Access::Load } else { Access::Read }, source, recursive);
         if moves {
             call.touch(Access::Move, source, !from.is_unknown());

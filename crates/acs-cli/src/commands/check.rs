@@ -1,0 +1,109 @@
+//! `acs check`: what the policy says to one call. Nothing is run and nothing is recorded.
+
+use std::io::{self, Write};
+
+use acs_core::{Method, text};
+use acs_policy::{Policy, Step, Verdict, cases};
+use anyhow::Context;
+use serde_json::{Map, Value, json};
+
+use super::policy::Source;
+use crate::Exit;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// A shell command, in quotes
+    #[arg(required_unless_present = "tool", conflicts_with = "tool")]
+    command: Option<String>,
+    /// Check a call to this tool instead
+    #[arg(long, value_name = "NAME")]
+    tool: Option<String>,
+    /// The tool's arguments, as a JSON object
+    #[arg(long, value_name = "JSON", requires = "tool", conflicts_with = "command")]
+    input: Option<String>,
+    /// Print the verdict and the facts as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    source: Source,
+}
+
+pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
+    let payload = match args.tool {
+        Some(tool) => {
+            let input: Map<String, Value> = serde_json::from_str(args.input.as_deref().unwrap_or("{}"))
+                .context(r#"--input must be a JSON object, such as '{"path": "notes.txt"}'"#)?;
+            cases::payload(&tool, &input)
+        }
+        None => cases::shell_payload(&args.command.unwrap_or_default()),
+    };
+    let (rules, context) = args.source.open()?;
+    let verdict = rules.decide(&Step::new(Method::ToolCallRequest, &payload, &context));
+    let facts = acs_policy::Rules::facts(&payload, &context);
+    let mut out = io::stdout().lock();
+    if args.json {
+        let mut report = as_json(&verdict);
+        report["facts"] = facts;
+        writeln!(out, "{report}")?;
+    } else {
+        write_verdict(&mut out, &verdict)?;
+        write_facts(&mut out, &facts)?;
+    }
+    Ok(Exit::finding_if(verdict.ruling.stops()))
+}
+
+pub(super) fn as_json(verdict: &Verdict) -> Value {
+    json!({
+        "decision": verdict.ruling.as_str(),
+        "rule": verdict.rule.as_ref().map(|rule| &rule.rule_id),
+        "policy": verdict.rule.as_ref().map(|rule| &rule.policy_id),
+        "code": verdict.code,
+        "reason": verdict.reason,
+        "effect": verdict.effect.as_ref().map(|effect| &effect.key),
+        "set_aside": verdict.set_aside.as_ref().map(|ruling| ruling.as_str()),
+    })
+}
+
+fn write_verdict(out: &mut impl Write, verdict: &Verdict) -> io::Result<()> {
+    write!(out, "{}", verdict.ruling.as_str())?;
+    if let Some(ruling) = &verdict.set_aside {
+        write!(out, " (observe mode; otherwise {})", ruling.as_str())?;
+    }
+    if let Some(rule) = &verdict.rule {
+        let code = verdict.code.as_ref().map(|code| format!(", {code}")).unwrap_or_default();
+        write!(
+            out,
+            ": {} ({}{code})\n{}",
+            text::printable(&rule.rule_id),
+            rule.policy_id,
+            text::printable(&verdict.reason)
+        )?;
+    }
+    if let Some(effect) = &verdict.effect {
+        write!(out, "\nEffect: {}", text::printable(&effect.key))?;
+    }
+    writeln!(out)
+}
+
+fn write_facts(out: &mut impl Write, facts: &Value) -> io::Result<()> {
+    fn items(list: &Value) -> impl Iterator<Item = &Value> {
+        list.as_array().into_iter().flatten()
+    }
+    let word = |value: &Value| value.as_str().unwrap_or("").to_owned();
+    let mut lines = Vec::new();
+    for command in items(&facts["commands"]) {
+        let argv: Vec<String> = items(&command["argv"]).map(word).collect();
+        lines.extend((!argv.is_empty()).then(|| ("run".to_owned(), argv.join(" "))));
+        for file in items(&command["files"]) {
+            let below = if file["recursive"] == true { " (recursive)" } else { "" };
+            lines.push((word(&file["access"]), word(&file["path"]) + below));
+        }
+        for (label, list) in [("contact", "hosts"), ("hazard", "hazards"), ("stop", "stops")] {
+            lines.extend(items(&command[list]).map(|item| (label.to_owned(), word(item))));
+        }
+    }
+    for (label, fact) in lines {
+        writeln!(out, "  {label:<11} {}", text::printable(&text::shorten(&fact, 200)))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,138 @@
+//! `acs policy`: lists the rules in force, and runs test cases against them.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use acs_config::{Config, os};
+use acs_core::{CallContext, text};
+use acs_policy::{Rules, Sources, cases};
+use anyhow::{Context, ensure};
+use serde_json::json;
+
+use crate::Exit;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    #[command(subcommand)]
+    action: Action,
+    /// Print one JSON object a line
+    #[arg(long, global = true)]
+    json: bool,
+    #[command(flatten)]
+    source: Source,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// List the rules in force
+    List,
+    /// Run cases such as {"command": "rm -rf ~", "expect": "stop"}, one a line
+    Test {
+        /// The files of cases. They assume the project /home/dev/project and the home /home/dev
+        #[arg(required = true, value_name = "FILE.jsonl")]
+        files: Vec<PathBuf>,
+    },
+}
+
+/// Which rules to use: by default, those of this user's local Guardian.
+#[derive(clap::Args)]
+pub(super) struct Source {
+    /// The config file [default: ~/.config/acs/config.toml]
+    #[arg(long, global = true, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Use this rules.toml in place of your own
+    #[arg(long, global = true, value_name = "FILE")]
+    rules: Option<PathBuf>,
+    /// Use this folder of *.rego files in place of your own
+    #[arg(long, global = true, value_name = "DIR")]
+    policy_dir: Option<PathBuf>,
+}
+
+impl Source {
+    /// The rules, and the context of a call made from the working directory.
+    pub(super) fn open(self) -> anyhow::Result<(Rules, CallContext)> {
+        for path in self.rules.iter().chain(&self.policy_dir) {
+            ensure!(path.exists(), "{} does not exist", path.display());
+        }
+        let config = Config::load(self.config.as_deref())?;
+        let layout = config.layout();
+        let rules = Rules::open(Sources {
+            rules: self.rules.or(config.guardian.rules.clone()).or_else(|| Some(layout.rules_file())),
+            rego_dir: self.policy_dir.or(config.guardian.policy_dir.clone()).or_else(|| Some(layout.policy_dir())),
+            managed: Some(os::managed_dir().join("rules.toml")),
+            project_rules: true,
+            // A case can name a principal, so no provider is needed.
+            nameable: vec!["id".to_owned(), "groups".to_owned()],
+            ..Sources::default()
+        })?;
+        let cwd = std::env::current_dir().context("cannot find the working directory")?;
+        let repository = cwd.ancestors().find(|folder| folder.join(".git").exists());
+        let roots = std::iter::once(cwd.as_path())
+            .chain(repository.filter(|top| *top != cwd))
+            .chain(config.hook.roots.iter().map(PathBuf::as_path));
+        let as_text = |path: &Path| path.to_string_lossy().into_owned();
+        let (roots, home) = (roots.map(as_text).collect(), Some(as_text(&layout.home)));
+        Ok((rules, CallContext { cwd: Some(as_text(&cwd)), roots, home, ..CallContext::default() }))
+    }
+}
+
+pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
+    let (rules, context) = args.source.open()?;
+    match args.action {
+        Action::List => list(&rules, &context, args.json),
+        Action::Test { files } => test(&rules, &files, args.json),
+    }
+}
+
+fn list(rules: &Rules, context: &CallContext, as_json: bool) -> anyhow::Result<Exit> {
+    let listed = rules.list(context)?;
+    let width = listed.iter().map(|rule| rule.id.chars().count()).max().unwrap_or(0);
+    let mut out = io::stdout().lock();
+    for rule in listed {
+        if as_json {
+            writeln!(out, "{}", json!(rule))?;
+        } else {
+            let decision = if rule.enabled { rule.decision } else { "off" };
+            let (id, description) = (text::printable(&rule.id), text::printable(&rule.description));
+            writeln!(out, "{id:<width$}  {decision:<7}  {:<7}  {description}", rule.source)?;
+        }
+    }
+    if rules.observes() && !as_json {
+        writeln!(out, "\nObserve mode is on: only tampering with the gate is stopped.")?;
+    }
+    Ok(Exit::Success)
+}
+
+fn test(rules: &Rules, files: &[PathBuf], as_json: bool) -> anyhow::Result<Exit> {
+    let mut out = io::stdout().lock();
+    let (mut passed, mut failed) = (0, 0);
+    for file in files {
+        for case in cases::read(file)? {
+            let verdict = case.run(rules);
+            let ok = case.accepts(&verdict);
+            *if ok { &mut passed } else { &mut failed } += 1;
+            if as_json {
+                let mut report = super::check::as_json(&verdict);
+                (report["file"], report["line"]) = (json!(file.to_string_lossy()), json!(case.line));
+                (report["expect"], report["ok"]) = (json!(case.expect), json!(ok));
+                writeln!(out, "{report}")?;
+            } else if !ok {
+                let by = |id: Option<&String>| id.map(|id| format!(" ({id})")).unwrap_or_default();
+                let got = verdict.set_aside.as_ref().unwrap_or(&verdict.ruling).as_str();
+                let (wanted_rule, rule) = (by(case.rule.as_ref()), by(verdict.rule.as_ref().map(|rule| &rule.rule_id)));
+                let line = format!(
+                    "{}:{}: expected {}{wanted_rule}, got {got}{rule}: {}",
+                    file.display(),
+                    case.line,
+                    case.expect,
+                    case.call()
+                );
+                writeln!(out, "{}", text::printable(&text::shorten(&line, 400)))?;
+            }
+        }
+    }
+    if !as_json {
+        writeln!(out, "{passed} passed, {failed} failed.")?;
+    }
+    Ok(Exit::finding_if(failed > 0))
+}

@@ -1,0 +1,17 @@
+//! The rules that people write: the format of `rules.toml`, and how a rule matches.
+
+mod condition;
+mod effect;
+mod format;
+mod matching;
+mod path_pattern;
+
+pub(crate) use effect::Template;
+pub(crate) use format::{Decision, Mode, Rule, RulesFile};
+pub(crate) use matching::Subject;
+
+/// The JSON Schema of `rules.toml`.
+#[must_use]
+pub fn rules_schema() -> serde_json::Value {
+    schemars::schema_for!(RulesFile).into()
+}

@@ -1,0 +1,42 @@
+//! Each project's own `.acs/rules.toml`, read when it changes.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use acs_config::file::Version;
+use acs_shell::Place;
+
+use super::load::read_if_present;
+use crate::custom::RulesFile;
+use crate::rego::Fault;
+
+const MOST_PROJECTS: usize = 256;
+
+pub(super) type ProjectRules = Arc<Result<RulesFile, Fault>>;
+
+#[derive(Default)]
+pub(super) struct Cache(Mutex<HashMap<PathBuf, (Version, ProjectRules)>>);
+
+impl Cache {
+    /// The rules of the folder where the session began, and of each root around it or the call.
+    pub(super) fn for_place(&self, place: &Place, nameable: &[String]) -> Vec<ProjectRules> {
+        let concerned = place.roots.iter().filter(|root| place.roots[0].is_within(root) || place.cwd.is_within(root));
+        concerned.filter_map(|root| self.get(Path::new(root.as_str()).join(".acs/rules.toml"), nameable)).collect()
+    }
+
+    fn get(&self, path: PathBuf, nameable: &[String]) -> Option<ProjectRules> {
+        let version = Version::of(&path)?;
+        let mut cache = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, rules)) = cache.get(&path).filter(|(cached, _)| *cached == version) {
+            return Some(Arc::clone(rules));
+        }
+        if cache.len() >= MOST_PROJECTS {
+            cache.clear();
+        }
+        let text = read_if_present(Some(&path)).transpose()?;
+        let rules = Arc::new(text.and_then(|text| RulesFile::parse(&path.display().to_string(), &text, nameable)));
+        cache.insert(path, (version, Arc::clone(&rules)));
+        Some(rules)
+    }
+}

@@ -1,0 +1,84 @@
+//! Users' Rego: the `deny`, `approve` and `ask` rules of every package, with the facts as input.
+
+use serde_json::{Map, Value, json};
+
+use crate::call::Call;
+use crate::rego::{Bundle, DEFAULT_TIME_LIMIT, Fault, Program};
+use crate::{Ruling, Step, Verdict};
+
+pub(super) const POLICY_ID: &str = "rego";
+
+pub(super) struct RegoRules {
+    program: Program,
+    /// Such as `data.acs.deny`.
+    pub(super) queries: Vec<(String, Ruling)>,
+}
+
+impl RegoRules {
+    pub(super) fn compile(bundle: &Bundle) -> Result<Option<Self>, Fault> {
+        let Some((first_file, _)) = bundle.modules().first() else { return Ok(None) };
+        let program = Program::compile(bundle, DEFAULT_TIME_LIMIT)?;
+        let of_package = |package: String| {
+            [Ruling::Deny, Ruling::Approve, Ruling::Ask]
+                .map(|ruling| (format!("{package}.{}", ruling.as_str()), ruling))
+        };
+        let queries: Vec<_> =
+            program.packages().into_iter().flat_map(of_package).filter(|(query, _)| program.defines(query)).collect();
+        if queries.is_empty() {
+            let message = "no package defines `deny`, `approve` or `ask`, so this policy would never apply".to_owned();
+            return Err(Fault { file: first_file.clone(), line: None, message });
+        }
+        Ok(Some(Self { program, queries }))
+    }
+
+    /// A verdict for each message that a rule gives. A rule that fails denies.
+    pub(super) fn verdicts(&self, call: &Call<'_>, step: &Step<'_>) -> Vec<Verdict> {
+        let input = input(call, step);
+        let mut verdicts = Vec::new();
+        for (query, ruling) in &self.queries {
+            let id = query.trim_start_matches("data.");
+            let messages = match self.program.evaluate(query, input.clone()) {
+                Ok(None | Some(Value::Bool(false))) => Vec::new(),
+                Ok(Some(Value::Array(messages))) => messages,
+                // `deny[message] if …` makes an object whose keys are the messages.
+                Ok(Some(Value::Object(members))) if members.values().all(|member| *member == true) => {
+                    members.into_iter().map(|(message, _)| Value::String(message)).collect()
+                }
+                Ok(Some(message)) => vec![message],
+                Err(error) => {
+                    verdicts.push(Verdict::by(
+                        POLICY_ID,
+                        id,
+                        Ruling::Deny,
+                        format!("The Rego rule {id} failed: {error}."),
+                    ));
+                    continue;
+                }
+            };
+            verdicts.extend(messages.iter().map(|message| {
+                let reason = message.as_str().or(message["reason"].as_str()).or(message["msg"].as_str());
+                let reason = reason.map_or_else(|| format!("The Rego rule {id} applies to this call."), str::to_owned);
+                Verdict::by(POLICY_ID, message["id"].as_str().unwrap_or(id), ruling.clone(), reason)
+            }));
+        }
+        verdicts
+    }
+}
+
+fn input(call: &Call<'_>, step: &Step<'_>) -> Value {
+    let arguments: Map<String, Value> =
+        call.arguments.iter().map(|(name, value)| (name.to_owned(), value.clone())).collect();
+    json!({
+        "tool": call.tool,
+        "operation": call.operation,
+        "capability": step.payload["capability"],
+        "raw_command": step.payload["raw_command"],
+        "arguments": arguments,
+        "commands": call.facts.commands,
+        "cwd": call.place.cwd,
+        "home": call.place.home,
+        "roots": call.place.roots,
+        "principal": step.principal.map(|principal| json!({"id": principal.id, "groups": principal.groups})),
+        "environment": step.environment,
+    })
+}
