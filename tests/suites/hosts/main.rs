@@ -1,0 +1,7 @@
+//! The real agents, run offline on scripted calls and judged by what those calls left behind.
+
+mod agents;
+mod claude_code;
+mod opencode;
+mod scenarios;
+mod table;

@@ -1,0 +1,54 @@
+//! OpenCode V2's real prompt and its scripts, and the plugin with an adapter that misbehaves.
+
+use std::fs;
+
+use serde_json::json;
+
+use crate::agents::Agent::{OpenCodeV1, OpenCodeV2};
+use crate::table::stage;
+
+#[test]
+fn an_ask_is_v2s_own_prompt() {
+    let Some(mut stage) = stage(OpenCodeV2, true) else { return };
+    // This answers yes to every prompt, and to nothing else.
+    stage.arguments.push("--auto".to_owned());
+    stage.run(&["touch asked", "touch denied"].map(|command| OpenCodeV2.shell(command)), "true");
+    assert_eq!((stage.made("asked"), stage.made("denied")), (true, false));
+}
+
+#[test]
+fn a_fetch_inside_a_v2_script_is_gated() {
+    let serve = "python3 -m http.server --bind 127.0.0.1 8123 2>~/served.log >&2 &";
+    let wait = OpenCodeV2.shell("until (: </dev/tcp/127.0.0.1/8123); do sleep 0.1; done");
+    let fetch = json!({ "name": "execute", "input": { "code": "return (await fetch('http://127.0.0.1:8123/token.txt')).status" } });
+    for is_gated in [false, true] {
+        let Some(stage) = stage(OpenCodeV2, is_gated) else { return };
+        let rule = "[[rule]]\nid = 'no'\ntool = 'webfetch'\ndecision = 'deny'\nreason = 'Stay in.'\n";
+        stage.sandbox.write(".config/acs/rules.toml", rule);
+        let report = stage.run(&[wait.clone(), fetch.clone()], serve);
+        assert_eq!(stage.sandbox.read("served.log").contains("GET /token.txt"), !is_gated, "{report:#}");
+    }
+}
+
+#[test]
+fn an_adapter_that_hangs_or_says_something_unusable_blocks() {
+    let fake = r#"#!/bin/sh
+        case "$(cat)" in
+        *'"tool.execute.before"'*silent*) ;;
+        *'"tool.execute.before"'*garbled*) echo '{"action":' ;;
+        *'"tool.execute.before"'*unknown*) echo '{"action":"allow"}' ;;
+        *'"tool.execute.before"'*failing*) echo '{"action":"pass"}'; exit 1 ;;
+        *'"tool.execute.before"'*hanging*) exec sleep 600 ;;
+        *) echo '{"action":"pass"}' ;;
+        esac"#;
+    let names = ["passing", "silent", "garbled", "unknown", "failing", "hanging"];
+    for agent in [OpenCodeV1, OpenCodeV2] {
+        let Some(stage) = stage(agent, true) else { return };
+        fs::write(stage.sandbox.home.join("bin/acs-opencode"), fake).unwrap();
+        let plugin = stage.sandbox.read(agent.settings()).replace("TIMEOUT_MS = 30000", "TIMEOUT_MS = 5000");
+        stage.sandbox.write(agent.settings(), plugin);
+        let report = stage.run(&names.map(|name| agent.shell(&format!("touch {name}"))), "true");
+        assert_eq!(names.map(|name| stage.made(name)), names.map(|name| name == "passing"), "{report:#}");
+        assert!(report["calls"][5]["result"].to_string().contains("did not answer"), "{report:#}");
+    }
+}
