@@ -32,15 +32,22 @@ static HOOKS: &[Hook] = &[
     Hook::new("SessionEnd", Gate::Nothing, read::session_end),
 ];
 
-/// How Claude Code begins the result of a call that it never started.
+/// What Claude Code says in place of the result of a call that it never started.
+///
+/// A tool could print the same, so these count only for a call that had no PostToolUse. Nor is that
+/// absence enough by itself: our hook may have missed the event, and a paid effect would be freed.
 const REFUSALS: &[&str] = &[
-    "The user doesn't want to proceed with this tool use",
-    "The user doesn't want to take this action",
+    "The user doesn't want to",
     "Permission to use ",
     "Permission for this ",
     "Claude requested permissions to ",
-    "This command requires approval",
+    " needs approval",
+    " require approval",
+    " requires approval",
+    " was blocked. For security",
     "PreToolUse:",
+    // A headless run answers an ask with the Guardian's own words.
+    "acs approve apr_",
 ];
 
 impl Host for ClaudeCode {
@@ -137,8 +144,8 @@ fn refusals_in_batch(payload: &mut Payload) -> Result<Event, Unreadable> {
     };
     let refused = calls.into_iter().filter(|call| {
         let text = call["tool_response"].as_str().unwrap_or_default();
-        let text = text.strip_prefix("<tool_use_error>").unwrap_or(text);
-        REFUSALS.iter().any(|opening| text.starts_with(opening))
+        let opening = &text[..text.floor_char_boundary(2000)];
+        REFUSALS.iter().any(|phrase| opening.contains(phrase))
     });
     let calls: Vec<_> = refused.filter_map(|call| read::take_call(&mut call.into()).ok()).collect();
     Ok(if calls.is_empty() { Event::Nothing } else { Event::Refused(calls) })

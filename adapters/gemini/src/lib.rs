@@ -94,10 +94,14 @@ impl Host for Gemini {
 fn result(payload: &mut Payload) -> Result<Event, Unreadable> {
     let mut members = Payload::from(payload.take("tool_response"));
     let response = members.take("llmContent");
+    if let error @ Value::Object(_) = members.take("error") {
+        // The model is given the error's message, which often says more than `llmContent`.
+        let message = Payload::from(error).take("message");
+        let texts = if message == response { vec![message] } else { vec![message, response] };
+        return read::finished(payload, Status::Failure, texts.into(), &[]);
+    }
     let is_shell = payload.text("tool_name") == Some("run_shell_command");
-    let status = if !members.take("error").is_null() {
-        Status::Failure
-    } else if is_shell && payload.get("tool_input").is_some_and(|input| input["is_background"] == true) {
+    let status = if is_shell && payload.get("tool_input").is_some_and(|input| input["is_background"] == true) {
         Status::Background
     } else if is_shell {
         shell_status(response.as_str().unwrap_or_default())
