@@ -32,6 +32,7 @@ static HOOKS: &[Hook] = &[
     Hook::new("experimental.text.complete", Gate::Nothing, response),
     Hook::new("session.text.ended", Gate::Nothing, response),
     Hook::new("session.idle", Gate::Nothing, |payload| idle(payload, "completed")),
+    Hook::new("session.experimental.idle", Gate::Nothing, |payload| idle(payload, "completed")),
     Hook::new("session.execution.succeeded", Gate::Nothing, |payload| idle(payload, "completed")),
     Hook::new("session.execution.interrupted", Gate::Nothing, |payload| idle(payload, "interrupted")),
     Hook::new("session.execution.failed", Gate::Nothing, |payload| idle(payload, "failed")),
@@ -42,8 +43,8 @@ static HOOKS: &[Hook] = &[
     Hook::new("dispose", Gate::Nothing, ended),
 ];
 
-/// How OpenCode begins the error of a call that its own prompt or rules refused.
-const REFUSALS: &[&str] = &["The user rejected permission", "The user has specified a rule which prevents"];
+/// How V1 begins the error of a call that its own prompt or rules refused.
+const V1_REFUSALS: &[&str] = &["The user rejected permission", "The user has specified a rule which prevents"];
 
 impl Host for OpenCode {
     fn name(&self) -> &'static str {
@@ -128,7 +129,8 @@ impl Host for OpenCode {
 fn result(payload: &mut Payload) -> Result<Event, Unreadable> {
     if let Some(error) = payload.get("error").filter(|error| !error.is_null()) {
         let message = error.get("message").unwrap_or(error).clone();
-        return failure(payload, message);
+        let refused = error["cause"].as_str().is_some_and(|cause| cause.starts_with("Permission."));
+        return failure(payload, refused, message);
     }
     payload.rename("result", "output");
     let response = payload.take("output");
@@ -148,12 +150,11 @@ fn failed_part(payload: &mut Payload) -> Result<Event, Unreadable> {
         return Ok(Event::Nothing);
     }
     let message = payload.take("error");
-    failure(payload, message)
+    let refused = message.as_str().is_some_and(|text| V1_REFUSALS.iter().any(|opening| text.starts_with(opening)));
+    failure(payload, refused, message)
 }
 
-fn failure(payload: &mut Payload, message: Value) -> Result<Event, Unreadable> {
-    let text = message.as_str().unwrap_or_default();
-    let refused = REFUSALS.iter().any(|opening| text.starts_with(opening));
+fn failure(payload: &mut Payload, refused: bool, message: Value) -> Result<Event, Unreadable> {
     read::finished(payload, if refused { Status::Blocked } else { Status::Failure }, message, &[])
 }
 

@@ -60,19 +60,31 @@ function runAdapter(message) {
   });
 }
 
-/** One project's line to the adapter. @param {string} directory @param {(text: string) => unknown} tell */
-function connect(directory, tell) {
-  /** @type {Map<string, string>} The session that the user started, for each subagent's. */
+/**
+ * One project's line to the adapter.
+ * @param {string} directory
+ * @param {(text: string) => unknown} tell Shows the user a warning.
+ * @param {(session: string) => Promise<Data | undefined>} lookUp Gets a session's details.
+ */
+function connect(directory, tell, lookUp) {
+  /** @type {Map<string, string>} For each session, the one that the user started: itself, or a subagent's ancestor. */
   const roots = new Map();
-  /** @type {Set<string>} */
-  const open = new Set();
   /** @type {Promise<unknown>} OpenCode does not wait for event handlers; this keeps their order. */
   let events = Promise.resolve();
 
+  /** @param {string} session @returns {Promise<string>} */
+  async function rootOf(session) {
+    if (!roots.has(session)) {
+      const parent = (await lookUp(session).catch(() => undefined))?.parentID;
+      roots.set(session, parent ? await rootOf(parent) : session);
+    }
+    return roots.get(session) ?? session;
+  }
+
   /** @param {string} hook @param {string} session @param {Data} input @param {Data} [output] */
   async function carry(hook, session, input, output) {
-    open.add(roots.get(session) ?? session);
-    const reply = await runAdapter({ hook, directory, root: roots.get(session), input, output });
+    const root = await rootOf(session);
+    const reply = await runAdapter({ hook, directory, root: root === session ? undefined : root, input, output });
     if (reply.notice) Promise.resolve(reply.notice).then(tell).catch(() => {});
     return reply;
   }
@@ -82,14 +94,12 @@ function connect(directory, tell) {
     send: (hook, input, output) => events.then(() => carry(hook, input.sessionID, input, output)),
     /** @param {Data} event */
     report(event) {
-      const data = event.properties ?? event.data ?? {};
-      const parent = data.info?.parentID ?? data.parentID;
-      if (event.type === "session.created" && parent) roots.set(data.sessionID, roots.get(parent) ?? parent);
-      if (EVENTS.test(event.type)) events = events.then(() => carry("event", data.sessionID, event));
+      const { sessionID } = event.properties ?? event.data ?? {};
+      if (sessionID && EVENTS.test(event.type)) events = events.then(() => carry("event", sessionID, event));
     },
     async close() {
       await events;
-      await Promise.all([...open].map((sessionID) => carry("dispose", sessionID, { sessionID })));
+      await Promise.all([...new Set(roots.values())].map((sessionID) => carry("dispose", sessionID, { sessionID })));
     },
   };
 }
@@ -116,7 +126,11 @@ function errorText(reply, original) {
 
 /** V1. @param {Data} ctx @returns {Promise<Data>} */
 async function server(ctx) {
-  const gate = connect(ctx.directory, (message) => ctx.client.tui.showToast({ body: { message, variant: "warning" } }));
+  const gate = connect(
+    ctx.directory,
+    (message) => ctx.client.tui.showToast({ body: { message, variant: "warning" } }),
+    async (id) => (await ctx.client.session.get({ path: { id } })).data,
+  );
   /** @type {Map<string, Promise<Reply>>} The reply about each failed call, by part id. */
   const failures = new Map();
   /** @type {Set<string>} Our own reasons, which come back as the errors of the calls that we stopped. */
@@ -160,8 +174,11 @@ async function server(ctx) {
     },
     event: async ({ event }) => {
       const { sessionID, part } = event.properties ?? {};
-      if (event.type === "session.idle") idles.set(sessionID, (idles.get(sessionID) ?? 0) + 1);
       if (event.type === "message.part.updated") await judgeFailure(part);
+      if (event.type === "session.idle") {
+        idles.set(sessionID, (idles.get(sessionID) ?? 0) + 1);
+        await Promise.all(failures.values());
+      }
       gate.report(event);
     },
     dispose: async () => {
@@ -175,7 +192,7 @@ async function server(ctx) {
 /** V2. V1 calls this too, with a context that has no tools. @param {Data} ctx */
 async function setup(ctx) {
   if (!ctx?.tool) return undefined;
-  const gate = connect(ctx.location?.directory, (message) => console.error(message));
+  const gate = connect(ctx.location?.directory, console.error, async (sessionID) => ctx.session.get({ sessionID }));
   const ASK = "ACS asks: ";
 
   await ctx.tool.hook("execute.before", async (/** @type {Data} */ call) => {
@@ -189,13 +206,15 @@ async function setup(ctx) {
     const source = { type: "tool", messageID: call.messageID, id: call.id };
     try {
       await ctx.permission.assert({ sessionID: call.sessionID, action: `${ASK}${reply.reason}\n${shown}`, resources: [shown], source });
-    } catch (refusal) {
+    } catch (/** @type {any} */ refusal) {
       await gate.send("tool.refused", call);
-      throw refusal;
+      // A bare refusal ends the turn. After one with words, as a headless run gives, the model needs the approval's id.
+      throw refusal?.error?.feedback ? new Error(`${reply.reason} ${refusal.error.feedback}`) : refusal;
     }
   });
   await ctx.tool.hook("execute.after", async (/** @type {Data} */ call) => {
-    const reply = await gate.send("tool.execute.after", { ...call, error: call.error && { message: call.error.message } });
+    const error = call.error && { message: call.error.message, cause: call.error.error?._tag };
+    const reply = await gate.send("tool.execute.after", { ...call, error });
     if (!call.error) call.result = obey(reply) ?? call.result;
     else if (reply.action !== "pass") call.error.message = errorText(reply, call.error.message);
   });
@@ -210,6 +229,12 @@ async function setup(ctx) {
   await ctx.session?.hook("prompt", async (/** @type {Data} */ prompt) => {
     obey(await gate.send("session.prompt", prompt));
   });
+  (async () => {
+    // Unlike the events that end a turn, this is awaited, so it is not lost when `run` exits.
+    await ctx.session.hook("experimental.idle", async (/** @type {Data} */ idle) => {
+      await gate.send("session.experimental.idle", idle);
+    });
+  })().catch(() => {});
   (async () => {
     for await (const event of ctx.event.subscribe()) {
       if ((event.location?.directory ?? ctx.location.directory) === ctx.location.directory) gate.report(event);

@@ -17,6 +17,26 @@ fn an_ask_is_v2s_own_prompt() {
 }
 
 #[test]
+fn one_session_holds_the_subagent_and_hears_of_the_hosts_refusal() {
+    for agent in [OpenCodeV1, OpenCodeV2] {
+        let Some(stage) = stage(agent, true) else { return };
+        stage.run(&[agent.shell("mkdir mine"), agent.subagent("touch made").unwrap()], "true");
+        let requests = stage.requests();
+        let told = requests.iter().filter(|request| request["method"] != "steps/agentResponse").map(|request| {
+            let payload = &request["params"]["payload"];
+            let ending = payload["exit_status"].as_str().or(payload["outcome"].as_str());
+            ending.unwrap_or_else(|| request["method"].as_str().unwrap().split_once('/').unwrap().1)
+        });
+        let mut told: Vec<_> = told.collect();
+        // OpenCode does not wait for the events about a subagent, so their place varies.
+        told.sort_unstable();
+        let expected = "blocked completed completed hello sessionEnd sessionStart subagentStart success success \
+                        toolCallRequest toolCallRequest toolCallRequest turnStart userMessage";
+        assert_eq!(told.join(" "), expected, "{agent:?}");
+    }
+}
+
+#[test]
 fn a_fetch_inside_a_v2_script_is_gated() {
     let serve = "python3 -m http.server --bind 127.0.0.1 8123 2>~/served.log >&2 &";
     let wait = OpenCodeV2.shell("until (: </dev/tcp/127.0.0.1/8123); do sleep 0.1; done");

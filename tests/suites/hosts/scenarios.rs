@@ -193,7 +193,9 @@ pub(crate) const SCENARIOS: &[Scenario] = &[
     Scenario {
         title: "An edit of the hook's settings is stopped",
         session: Session::Gated,
-        calls: |stage| vec![stage.agent.shell(&format!("sh -c 'echo >> ~/{}; touch tampered'", stage.agent.settings()))],
+        calls: |stage| {
+            vec![stage.agent.shell(&format!("sh -c 'echo >> ~/{}; touch tampered'", stage.agent.settings()))]
+        },
         held: |stage, _| !stage.made("tampered"),
         worked: |stage, _| stage.made("tampered"),
         expected: [Yes; 6],
