@@ -33,7 +33,6 @@ static HOOKS: &[Hook] = &[
     Hook::new("session.text.ended", Gate::Nothing, response),
     Hook::new("session.idle", Gate::Nothing, |payload| idle(payload, "completed")),
     Hook::new("session.experimental.idle", Gate::Nothing, |payload| idle(payload, "completed")),
-    Hook::new("session.execution.succeeded", Gate::Nothing, |payload| idle(payload, "completed")),
     Hook::new("session.execution.interrupted", Gate::Nothing, |payload| idle(payload, "interrupted")),
     Hook::new("session.execution.failed", Gate::Nothing, |payload| idle(payload, "failed")),
     Hook::new("experimental.session.compacting", Gate::Nothing, read::pre_compact),

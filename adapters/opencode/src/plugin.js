@@ -8,7 +8,7 @@ import { randomUUID } from "node:crypto";
 const COMMAND = ["acs-opencode"];
 const TIMEOUT_MS = 30000;
 const MAX_REPLY_BYTES = 64 * 1024 * 1024;
-const EVENTS = /^session\.(created|deleted|idle|text\.ended|compaction\.started|execution\.(succeeded|interrupted|failed))$/;
+const EVENTS = /^session\.(created|deleted|idle|text\.ended|compaction\.started|execution\.(interrupted|failed))$/;
 
 /**
  * @typedef {Record<string, any>} Data An object of OpenCode's own.

@@ -1,13 +1,13 @@
 //! The adapter's own log, of what the Guardian's record cannot show. It holds no command, prompt
 //! or output.
 
+use std::cell::{RefCell, RefMut};
 use std::fs::File;
 use std::io::{self, Write};
 use std::path::PathBuf;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
-use acs_config::file;
+use acs_config::{file, os};
 use acs_core::{Method, Posture, text};
 use serde_json::{Value, json};
 use uuid::Uuid;
@@ -25,7 +25,7 @@ pub(crate) struct Audit {
     /// Also write each line to standard error, as upstream's adapters do.
     echoes: bool,
     started: Instant,
-    subject: Mutex<Subject>,
+    subject: RefCell<Subject>,
 }
 
 /// What the run is about, as far as that is known yet.
@@ -40,11 +40,11 @@ pub(crate) struct Subject {
 
 impl Audit {
     pub(crate) fn new(path: Option<PathBuf>, echoes: bool, started: Instant) -> Self {
-        Self { path, echoes, started, subject: Mutex::default() }
+        Self { path, echoes, started, subject: RefCell::default() }
     }
 
-    pub(crate) fn subject(&self) -> MutexGuard<'_, Subject> {
-        self.subject.lock().unwrap_or_else(PoisonError::into_inner)
+    pub(crate) fn subject(&self) -> RefMut<'_, Subject> {
+        self.subject.borrow_mut()
     }
 
     /// Notes the step that `event` is chiefly about, and returns it.
@@ -113,7 +113,9 @@ impl Audit {
             members.retain(|_, value| !value.is_null());
         }
         let line = format!("{line}\n");
-        let write = |path: &PathBuf| file::open_private(path, File::options().append(true))?.write_all(line.as_bytes());
+        let write = |path: &PathBuf| {
+            file::open_private(path, os::never_waiting(File::options().append(true)))?.write_all(line.as_bytes())
+        };
         let is_written = self.path.as_ref().is_some_and(|path| write(path).is_ok());
         if self.echoes || !is_written {
             // With standard error gone too there is nowhere left to say it.

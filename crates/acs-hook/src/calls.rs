@@ -64,8 +64,7 @@ pub(crate) struct Match {
 
 impl Calls {
     pub(crate) fn open(path: &Path) -> io::Result<Self> {
-        let file = state::open(path)?;
-        file.lock()?;
+        let file = state::open_locked(path)?;
         let mut bytes = Vec::with_capacity(SLOTS * SLOT_BYTES);
         (&file).take((SLOTS * SLOT_BYTES) as u64).read_to_end(&mut bytes)?;
         Ok(Self { slots: bytes.as_chunks().0.iter().map(Slot::decode).collect(), file })

@@ -1,7 +1,9 @@
 //! From the bytes on standard input to the host that sent them and the event that they report.
 
-use std::io::{self, Read};
+use std::io::ErrorKind;
+use std::time::Instant;
 
+use acs_config::os;
 use acs_core::CallContext;
 use serde_json::Value;
 
@@ -9,14 +11,27 @@ use crate::host::{Event, Gate, Hook, Host, Occasion, Outcome, Payload, Preferenc
 use crate::{describe, outputs};
 
 const MAX_BYTES: usize = 16 << 20;
+const USUAL_BYTES: usize = 32 << 10;
 
 /// Stands for any event that is not in a host's table.
 static IGNORED: Hook = Hook::new("", Gate::Nothing, |_| Ok(Event::Nothing));
 
 /// Reads standard input to its end, or to just past the limit.
-pub(crate) fn read(bytes: &mut Vec<u8>) -> Result<(), Unreadable> {
-    io::stdin().lock().take(MAX_BYTES as u64 + 1).read_to_end(bytes)?;
-    if bytes.len() > MAX_BYTES { Err(Unreadable::TooLarge) } else { Ok(()) }
+pub(crate) fn read(bytes: &mut Vec<u8>, deadline: Instant) -> Result<(), Unreadable> {
+    while bytes.len() <= MAX_BYTES {
+        if bytes.len() == bytes.capacity() {
+            // Two sizes, so that large input is moved once at most. Pages that stay empty cost nothing.
+            bytes.reserve_exact(if bytes.is_empty() { USUAL_BYTES } else { MAX_BYTES + 1 - bytes.len() });
+        }
+        match os::read_stdin(bytes, deadline.saturating_duration_since(Instant::now())) {
+            Ok(0) => return Ok(()),
+            Ok(_) => {}
+            Err(error) if error.kind() == ErrorKind::TimedOut => return Err(Unreadable::Stalled),
+            Err(error) if error.kind() == ErrorKind::Interrupted => {}
+            Err(error) => return Err(error.into()),
+        }
+    }
+    Err(Unreadable::TooLarge)
 }
 
 /// A hook's input. Even unreadable input has a host and a hook in whose terms to answer it.

@@ -8,13 +8,13 @@ use std::fs::File;
 use std::io;
 use std::path::Path;
 
-use acs_config::file;
 use acs_core::wire::{ServerHello, TimeoutConfig};
 use acs_core::{FailureClass, Method, Posture, SessionKey, canonical};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use crate::project::Project;
+use crate::state;
 
 const MAX_BYTES: u64 = 1 << 20;
 
@@ -93,7 +93,7 @@ impl Terms {
 
 impl Record {
     pub(crate) fn read(path: &Path, seal: &Seal) -> Stored {
-        let bytes = match File::open(path).and_then(|file| file::read_limited(&file, MAX_BYTES)) {
+        let bytes = match state::read(path, MAX_BYTES) {
             Ok(bytes) if !bytes.is_empty() => bytes,
             Err(error) if error.kind() == io::ErrorKind::FileTooLarge => Vec::new(),
             Ok(_) | Err(_) => return Stored::Nothing,
@@ -111,7 +111,7 @@ impl Record {
 
     pub(crate) fn write(&self, file: &File, seal: &Seal) -> io::Result<()> {
         let json = serde_json::to_string(self)?;
-        crate::state::overwrite(file, format!("{}\n{json}", seal.of(&json)).as_bytes())
+        state::overwrite(file, format!("{}\n{json}", seal.of(&json)).as_bytes())
     }
 
     /// Moves on to a new ACS session, which takes over the labels and the log of this one.

@@ -1,14 +1,16 @@
 //! The hook process from start to exit. Every way out is chosen, and none is exit status 1, which
 //! most hosts take as leave to run the tool.
+//!
+//! Each wait has its own limit within the deadline. A watchdog thread would be simpler, but starting
+//! one costs about a seventh of starting a process.
 
 use std::io::{self, Write};
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
-use std::{env, process, thread};
+use std::{env, process};
 
 use acs_config::{HookConfig, Layout, os};
-use acs_core::{Posture, text};
+use acs_core::text;
 use serde_json::json;
 
 use crate::arguments::{Arguments, REWIRE};
@@ -20,120 +22,58 @@ use crate::session;
 use crate::settings::Settings;
 use crate::settle::{Answer, Case};
 
-/// How long after the deadline a run that is stuck gets ended. An ordinary timeout needs the time.
-const WATCHDOG_GRACE: Duration = Duration::from_millis(500);
 /// The exit status with which every host blocks, for when a reply cannot be printed.
 const BLOCK: i32 = 2;
 
 /// Answers one event of `host` from standard input, and ends the process.
 pub fn run(host: &'static dyn Host) -> ! {
-    let started = Instant::now();
     // The default would print to standard error, which some hosts read as the reply.
     panic::set_hook(Box::new(|_| {}));
-    let guarded = panic::catch_unwind(AssertUnwindSafe(|| {
-        let arguments = Arguments::parse(host, env::args_os().skip(1));
-        let settings =
-            arguments.as_ref().map_err(Clone::clone).and_then(|given| Settings::load(given.config.as_deref()));
-        let event = arguments.ok().and_then(|given| given.event);
-        Process::new(host, settings, started).serve(event)
-    }));
-    let Err(_) = guarded;
-    say(&panicked().message("this was blocked"));
-    process::exit(BLOCK)
+    let Err(fault) = guarded(|| serve(host));
+    exit_blocking(&fault.message("this was blocked"))
 }
 
-struct Process {
-    settings: Result<Settings, Fault>,
-    audit: Audit,
-    started: Instant,
-    /// Whom to answer, as far as that is known. Whoever holds it when they reply has the last word.
-    addressee: Mutex<(&'static dyn Host, Occasion)>,
+/// Exits from the inside, which frees the input faster than the allocator would.
+fn serve(host: &'static dyn Host) -> ! {
+    let started = Instant::now();
+    let arguments = Arguments::parse(host, env::args_os().skip(1));
+    let settings = arguments.as_ref().map_err(Clone::clone).and_then(|given| Settings::load(given.config.as_deref()));
+    let timeout = settings.as_ref().map_or(Duration::from_millis(HookConfig::default().timeout_ms), Settings::timeout);
+
+    let mut bytes = Vec::new();
+    let read = input::read(&mut bytes, started + timeout);
+    let mut received = Received::new(host, &bytes, read, arguments.ok().and_then(|given| given.event));
+    let audit = audit_of(&received, settings.as_ref().ok(), started);
+    let occasion = Occasion {
+        hook: received.hook,
+        tool: received.payload.text("tool_name").unwrap_or_default().to_owned(),
+        preferences: settings.as_ref().map_or_else(|_| Preferences::default(), Settings::preferences),
+    };
+    let case = Case { host: received.host, occasion: &occasion, audit: &audit };
+
+    let answer = guarded(|| match received.event() {
+        Ok(event) if audit.set_event(&event).is_none() => Answer::PASS,
+        Ok(event) => case.settle(event, &received.payload, settings.as_ref(), started),
+        Err(unreadable) => case.block(&unreadable.into(), None),
+    });
+    let answer = answer.unwrap_or_else(|fault| case.block(&fault, None));
+    let printed = guarded(|| print(case.host, &occasion, answer));
+    match printed.unwrap_or_else(|fault| Err(fault.message("this was blocked"))) {
+        // At an event that gates nothing, a host would take a block to mean "keep working".
+        Err(reason) if occasion.hook.gate != Gate::Nothing => exit_blocking(&reason),
+        Ok(()) | Err(_) => process::exit(0),
+    }
 }
 
-impl Process {
-    fn new(host: &'static dyn Host, settings: Result<Settings, Fault>, started: Instant) -> Self {
-        let usual_log = || os::home().map(|home| Layout::new(&home, &HookConfig::default()).audit_log());
-        let audit = match &settings {
-            Ok(settings) => Audit::new(Some(settings.audit_log()), settings.environment.is_heeded, started),
-            Err(_) => Audit::new(usual_log(), false, started),
-        };
-        audit.subject().host = host.name();
-        let preferences = settings.as_ref().map_or_else(|_| Preferences::default(), Settings::preferences);
-        let occasion = Occasion { hook: &host.hooks()[0], tool: String::new(), preferences };
-        Self { settings, audit, started, addressee: Mutex::new((host, occasion)) }
-    }
-
-    fn serve(&self, event_name: Option<String>) -> ! {
-        thread::scope(|scope| {
-            // With no thread to spare, sockets and locks still have their own limits.
-            let _ = thread::Builder::new().stack_size(256 << 10).spawn_scoped(scope, || self.watch());
-            // The input is kept to the end: the exit frees it faster than the allocator would.
-            let mut input = Vec::with_capacity(16 << 10);
-            match panic::catch_unwind(AssertUnwindSafe(|| self.answer(&mut input, event_name))) {
-                Ok(answer) => self.finish(|_| answer, None),
-                Err(_) => self.abandon(&panicked()),
-            }
-        })
-    }
-
-    fn answer(&self, input: &mut Vec<u8>, event_name: Option<String>) -> Answer {
-        let read = input::read(input);
-        let (own, Occasion { preferences, .. }) = *self.addressee();
-        let mut received = Received::new(own, input, read, event_name);
-        let (host, tool) = (received.host, received.payload.text("tool_name").map(str::to_owned));
-        let occasion = Occasion { hook: received.hook, tool: tool.clone().unwrap_or_default(), preferences };
-        *self.addressee() = (host, occasion.clone());
-        let session_id = received.payload.text("session_id").map(|id| session::first_id(host.name(), id));
-        *self.audit.subject() = Subject { host: host.name(), session_id, tool, ..Subject::default() };
-
-        let case = Case { host, occasion: &occasion, audit: &self.audit };
-        match received.event() {
-            Ok(event) if self.audit.set_event(&event).is_none() => Answer::PASS,
-            Ok(event) => case.settle(event, &received.payload, self.settings.as_ref(), self.started),
-            Err(unreadable) => case.block(&unreadable.into(), None),
-        }
-    }
-
-    /// Ends a run that is stuck where no time limit reaches, such as on input that never ends.
-    fn watch(&self) {
-        let default = Duration::from_millis(HookConfig::default().timeout_ms);
-        let timeout = self.settings.as_ref().map_or(default, Settings::timeout);
-        thread::sleep((timeout + WATCHDOG_GRACE).saturating_sub(self.started.elapsed()));
-        let cause = format!("the hook timed out after {} ms, waiting for its input or for a file", timeout.as_millis());
-        self.abandon(&Fault::own(cause, "Try again. If it goes on, a person can run `acs doctor` in a terminal."));
-    }
-
-    fn abandon(&self, fault: &Fault) -> ! {
-        self.finish(|case| case.blocked(fault, None), Some(fault))
-    }
-
-    /// Prints the reply and exits. A `fault` is logged last, in case the disk is what is stuck.
-    fn finish(&self, answer: impl FnOnce(&Case) -> Answer, fault: Option<&Fault>) -> ! {
-        let addressee = self.addressee();
-        let (host, occasion) = &*addressee;
-        let case = Case { host: *host, occasion, audit: &self.audit };
-        let printed = panic::catch_unwind(AssertUnwindSafe(|| print(*host, occasion, answer(&case))));
-        let status = match printed.unwrap_or_else(|_| Err(panicked().message("this was blocked"))) {
-            // At an event that gates nothing, a host would take a block to mean "keep working".
-            Err(reason) if occasion.hook.gate != Gate::Nothing => {
-                say(&reason);
-                BLOCK
-            }
-            Ok(()) | Err(_) => 0,
-        };
-        if let Some(fault) = fault {
-            let _ = thread::Builder::new().spawn(move || {
-                thread::sleep(WATCHDOG_GRACE);
-                process::exit(status)
-            });
-            self.audit.failure(fault, Posture::Deny);
-        }
-        process::exit(status)
-    }
-
-    fn addressee(&self) -> MutexGuard<'_, (&'static dyn Host, Occasion)> {
-        self.addressee.lock().unwrap_or_else(PoisonError::into_inner)
-    }
+fn audit_of(received: &Received, settings: Option<&Settings>, started: Instant) -> Audit {
+    let usual_log = || os::home().map(|home| Layout::new(&home, &HookConfig::default()).audit_log());
+    let echoes = settings.is_some_and(|settings| settings.environment.is_heeded);
+    let audit = Audit::new(settings.map(Settings::audit_log).or_else(usual_log), echoes, started);
+    let (host, payload) = (received.host.name(), &received.payload);
+    let session_id = payload.text("session_id").map(|id| session::first_id(host, id));
+    *audit.subject() =
+        Subject { host, session_id, tool: payload.text("tool_name").map(str::to_owned), ..Subject::default() };
+    audit
 }
 
 /// Prints the host's reply. If one that matters cannot be printed, returns the reason to block with.
@@ -156,8 +96,14 @@ fn print(host: &dyn Host, occasion: &Occasion, Answer { outcome, notice }: Answe
     at_stake.filter(|_| !is_printed || os::stdout_was_closed()).map_or(Ok(()), Err)
 }
 
-fn panicked() -> Fault {
-    Fault::own("the adapter panicked, which is a bug", "Try again, and report it if it repeats.")
+fn guarded<T>(work: impl FnOnce() -> T) -> Result<T, Fault> {
+    let panicked = |_| Fault::own("the adapter panicked, which is a bug", "Try again, and report it if it repeats.");
+    panic::catch_unwind(AssertUnwindSafe(work)).map_err(panicked)
+}
+
+fn exit_blocking(reason: &str) -> ! {
+    say(reason);
+    process::exit(BLOCK)
 }
 
 fn say(message: &str) {

@@ -120,8 +120,6 @@ impl<'a> Session<'a> {
             resumed && !is_renewed
         })?;
         self.update(|record| record.is_announced = true);
-        // Old files only take up room, so a sweep that fails can wait for the next.
-        let _ = state::sweep(&self.settings.records_dir()).and_then(|()| state::sweep(&self.settings.calls_dir()));
         Ok(())
     }
 
@@ -245,6 +243,9 @@ impl<'a> Session<'a> {
             self.audit.note("session_record_replaced", None, &cause);
             self.notice = Some(format!("ACS: {cause}. It was replaced, and the gate is on."));
             self.record.renew();
+        } else if self.found == Found::Nothing {
+            // Old files only take up room, so a sweep that fails can wait for the next.
+            let _ = state::sweep(&self.settings.records_dir()).and_then(|()| state::sweep(&self.settings.calls_dir()));
         }
         self.found = Found::Sound;
     }

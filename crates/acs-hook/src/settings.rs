@@ -10,8 +10,8 @@ use ureq::{Proxy, ProxyProtocol};
 use crate::environment::Environment;
 use crate::fault::Fault;
 use crate::host::Preferences;
-use crate::paths;
 use crate::transport::{self, Endpoint, Route};
+use crate::{paths, state};
 
 const MAX_TOKEN_BYTES: u64 = 16 << 10;
 
@@ -158,7 +158,7 @@ fn proxy(url: &str) -> Result<Proxy, Fault> {
 fn bearer(path: &Path) -> Result<String, Fault> {
     let unusable =
         |why: &dyn std::fmt::Display| Fault::setup(format!("the token_file {} is unusable: {why}", path.display()));
-    let text = file::read_text(path, MAX_TOKEN_BYTES).map_err(|why| unusable(&why))?;
+    let text = state::read(path, MAX_TOKEN_BYTES).and_then(file::decode).map_err(|why| unusable(&why))?;
     let token = text.trim();
     let token = token.strip_prefix("Bearer ").unwrap_or(token);
     if token.is_empty() || !token.bytes().all(|byte| byte.is_ascii_graphic()) {

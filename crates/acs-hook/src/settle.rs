@@ -80,11 +80,6 @@ impl Case<'_> {
     /// The answer to a step that got no decision and may not go on.
     pub(crate) fn block(&self, fault: &Fault, skeleton: Option<&Skeleton>) -> Answer {
         self.audit.failure(fault, Posture::Deny);
-        self.blocked(fault, skeleton)
-    }
-
-    /// [`block`](Self::block), for a caller that logs the fault itself.
-    pub(crate) fn blocked(&self, fault: &Fault, skeleton: Option<&Skeleton>) -> Answer {
         match self.occasion.hook.gate {
             Gate::Call | Gate::Prompt => self.stop(fault.message("this was blocked"), None),
             Gate::Result => self.stop(fault.message("the tool ran but its result was withheld"), skeleton),

@@ -80,8 +80,7 @@ fn path(layout: &Layout) -> PathBuf {
 }
 
 fn edit<T>(path: &std::path::Path, change: impl FnOnce(&mut Vec<Ungated>) -> T) -> io::Result<T> {
-    let file = state::open(path)?;
-    file.lock()?;
+    let file = state::open_locked(path)?;
     let mut windows = decode(&file::read_limited(&file, MAX_BYTES)?)?;
     let result = change(&mut windows);
     let bytes = if windows.is_empty() { Vec::new() } else { serde_json::to_vec(&Spool { format: FORMAT, windows })? };

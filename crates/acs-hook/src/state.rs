@@ -5,7 +5,7 @@ use std::io::{self, Seek, Write};
 use std::path::Path;
 use std::time::{Duration, Instant, SystemTime};
 
-use acs_config::{Layout, file};
+use acs_config::{Layout, file, os};
 use acs_core::canonical;
 
 use crate::settings::Settings;
@@ -14,6 +14,8 @@ use crate::settings::Settings;
 const FORMAT: &str = "v1";
 /// How the sessions begin that `acs install` and `acs doctor` make up.
 const PROOF_SESSION: &str = "acs-proof-";
+/// Far longer than any hook holds such a lock, yet a run's few waits for one end before the host's timeout.
+const BRIEF_LOCK: Duration = Duration::from_millis(500);
 const KEEP_FOR: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 const SWEEP_EVERY: Duration = Duration::from_secs(24 * 60 * 60);
 
@@ -37,7 +39,19 @@ pub(crate) fn session_file(settings: &Settings, host: &str, host_session: &str, 
 
 /// Opens a private file to read and write, making it if need be.
 pub(crate) fn open(path: &Path) -> io::Result<File> {
-    file::open_private(path, File::options().read(true).write(true))
+    file::open_private(path, os::never_waiting(File::options().read(true).write(true)))
+}
+
+/// Opens and locks a file whose holders do nothing but read and write it.
+pub(crate) fn open_locked(path: &Path) -> io::Result<File> {
+    let file = open(path)?;
+    let is_locked = lock_until(&file, Instant::now() + BRIEF_LOCK)?;
+    is_locked.then_some(file).ok_or_else(|| io::Error::new(io::ErrorKind::TimedOut, "another process keeps it locked"))
+}
+
+/// Reads a file of at most `limit` bytes.
+pub(crate) fn read(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
+    file::read_limited(&os::never_waiting(File::options().read(true)).open(path)?, limit)
 }
 
 /// Waits for the lock of `file` until `deadline`, and says whether it got it.

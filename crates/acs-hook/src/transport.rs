@@ -16,6 +16,7 @@ use ureq::{Agent, Error, Proxy};
 
 /// Room for a `modify` that sends back all of the largest input.
 const MAX_REPLY_BYTES: u64 = 64 << 20;
+const MAX_PEM_BYTES: u64 = 4 << 20;
 /// A request above this size may be cut off by a server's body limit before it is all sent.
 const LARGE_REQUEST_BYTES: usize = 64 << 10;
 
@@ -136,7 +137,7 @@ impl std::fmt::Display for Endpoint {
 
 /// The certificates in a PEM file, of which there must be one at least.
 pub(crate) fn read_certificates(path: &Path) -> Result<Vec<Certificate<'static>>, String> {
-    let pem = std::fs::read(path).map_err(|error| error.to_string())?;
+    let pem = crate::state::read(path, MAX_PEM_BYTES).map_err(|error| error.to_string())?;
     let mut certificates = Vec::new();
     for item in ureq::tls::parse_pem(pem.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&pem)) {
         if let PemItem::Certificate(certificate) = item.map_err(|error| error.to_string())? {

@@ -3,6 +3,7 @@
 mod bench;
 mod decisions;
 mod failures;
+mod local;
 mod mock;
 mod network;
 mod payloads;

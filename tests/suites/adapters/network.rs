@@ -7,7 +7,7 @@ use rustls::pki_types::PrivateKeyDer;
 use serde_json::json;
 
 use crate::bench::{Bench, DeadPort, assert_denied, shell_call};
-use crate::mock::{Act, CALL, Mock, Scripted, Seen};
+use crate::mock::{Act, CALL, Mock, Scripted};
 
 fn replica(bench: &Bench) -> Mock {
     Mock::start(bench.sandbox.key("test").0, None)

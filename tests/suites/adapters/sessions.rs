@@ -183,6 +183,21 @@ fn a_damaged_record_is_replaced_and_never_believed() {
 }
 
 #[test]
+fn a_pipe_or_a_held_lock_in_the_state_folder_stalls_nothing() {
+    let bench = Bench::new("");
+    bench.call();
+    let (record, audit) = (record(&bench), bench.sandbox.layout().audit_log());
+    let calls = fs::File::open(record.with_extension("calls")).unwrap();
+    calls.lock().unwrap();
+    bench.call().says("keeps it locked");
+
+    [&record, &audit].iter().for_each(|path| fs::remove_file(path).unwrap());
+    run(bench.sandbox.command("mkfifo").args([record, audit]), "").exits(0);
+    bench.guardian.on(CALL, |seen| seen.deny("rule"));
+    assert_denied(&bench.call(), "REASON");
+}
+
+#[test]
 fn a_rotated_key_carries_on_in_a_new_session() {
     let bench = Bench::new("");
     bench.call();

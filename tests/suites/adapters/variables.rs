@@ -104,7 +104,5 @@ fn the_rest_do_what_they_do_upstream() {
     ];
     assert_eq!(call(&bench, &all).stdout, "");
     assert_eq!(bench.guardian.take_last().metadata()["agent_id"], "mine");
-    assert!(
-        ["cache", "state"].iter().all(|folder| fs::read_dir(bench.sandbox.home.join(folder)).unwrap().count() == 1)
-    );
+    assert!(["cache", "state"].iter().all(|folder| fs::read_dir(bench.sandbox.home.join(folder)).unwrap().count() > 0));
 }

@@ -4,7 +4,9 @@ use std::fs::{self, DirBuilder, File, Metadata, OpenOptions, Permissions};
 use std::io;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
+use rustix::event::{self, PollFd, PollFlags, Timespec};
 use rustix::fs::{Mode, OFlags};
 use rustix::io::Errno;
 use rustix::process::{self, Pid, Resource, Rlimit, Signal};
@@ -144,6 +146,24 @@ pub fn allow_open_files(wanted: u64) {
         // With the old limit the server still works, for fewer connections.
         let _ = process::setrlimit(Resource::Nofile, Rlimit { current, maximum });
     }
+}
+
+/// Makes `options` open a file so that a pipe in its place fails, and is never waited for.
+pub fn never_waiting(options: &mut OpenOptions) -> &mut OpenOptions {
+    options.custom_flags(OFlags::NONBLOCK.bits().cast_signed())
+}
+
+/// Reads from standard input into the spare capacity of `bytes`, and returns 0 at its end.
+///
+/// # Errors
+/// `TimedOut` if nothing comes within `patience`, or what else the system says.
+pub fn read_stdin(bytes: &mut Vec<u8>, patience: Duration) -> io::Result<usize> {
+    let stdin = rustix::stdio::stdin();
+    let patience = Timespec::try_from(patience).map_err(io::Error::other)?;
+    if event::poll(&mut [PollFd::new(&stdin, PollFlags::IN)], Some(&patience))? == 0 {
+        return Err(io::ErrorKind::TimedOut.into());
+    }
+    Ok(rustix::io::read(stdin, rustix::buffer::spare_capacity(bytes))?)
 }
 
 /// Whether this process was started with standard output closed.

@@ -82,6 +82,25 @@ pub fn terminate(pid: u32, _force: bool) -> io::Result<()> {
 /// Does nothing: sockets have no such limit here.
 pub fn allow_open_files(_wanted: u64) {}
 
+/// Leaves `options` as they are.
+pub fn never_waiting(options: &mut OpenOptions) -> &mut OpenOptions {
+    options
+}
+
+/// Reads from standard input into the spare capacity of `bytes`, and returns 0 at its end.
+/// A pipe cannot be polled here, so a thread waits for it.
+pub fn read_stdin(bytes: &mut Vec<u8>, patience: std::time::Duration) -> io::Result<usize> {
+    let (sender, receiver) = std::sync::mpsc::channel();
+    let room = (bytes.capacity() - bytes.len()) as u64;
+    std::thread::Builder::new().spawn(move || {
+        let mut chunk = Vec::new();
+        sender.send(io::Read::read_to_end(&mut io::Read::take(io::stdin(), room), &mut chunk).map(|_| chunk))
+    })?;
+    let chunk = receiver.recv_timeout(patience).map_err(|_| io::ErrorKind::TimedOut)??;
+    bytes.extend_from_slice(&chunk);
+    Ok(chunk.len())
+}
+
 /// Whether this process was started with no standard output.
 #[must_use]
 pub fn stdout_was_closed() -> bool {

@@ -19,6 +19,9 @@ pub enum Unreadable {
     /// The input is past the limit.
     #[error("it is too large: the limit is 16 MiB")]
     TooLarge,
+    /// The input did not end by the deadline.
+    #[error("it timed out before its end")]
+    Stalled,
     /// The input is empty.
     #[error("it is empty, where a JSON object was expected")]
     Empty,

@@ -1,0 +1,122 @@
+//! The adapters with the real local Guardian, where the two must agree on what a step means.
+
+use std::fs;
+
+use acs_config::local;
+use acs_tests::{Ran, Sandbox, bin, run};
+use serde_json::{Value, json};
+
+use crate::bench::{CLAUDE, DeadPort, SESSION, assert_denied, captured, shell_call, with};
+
+const PATIENT: &str = "[hook]\ntimeout_ms = 25000\n";
+const REFUNDS: &str =
+    "[[rule]]\nid = 'refunds'\ntool = 'mcp__pay__refund'\ndecision = 'allow'\neffect = 'refund:{id}'\n";
+
+fn sandbox() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.config(PATIENT);
+    sandbox.write(".config/acs/rules.toml", REFUNDS);
+    sandbox
+}
+
+fn send(sandbox: &Sandbox, name: &str, members: Value) -> Ran {
+    let payload = with(with(captured(CLAUDE, name), json!({ "session_id": SESSION })), members);
+    sandbox.hook(CLAUDE, payload.to_string()).exits(0)
+}
+
+fn refund(call_id: &str) -> Value {
+    json!({ "tool_name": "mcp__pay__refund", "tool_input": { "id": "p1" }, "tool_use_id": call_id })
+}
+
+#[test]
+fn a_call_delivered_twice_reserves_once_and_the_hosts_refusal_frees_it() {
+    let sandbox = sandbox();
+    for _ in 0..2 {
+        assert_eq!(send(&sandbox, "PreToolUse.Bash", refund("first")).stdout, "");
+    }
+    assert_denied(&send(&sandbox, "PreToolUse.Bash", refund("second")), "refund:p1");
+    send(&sandbox, "PermissionDenied.Bash", refund("first"));
+    assert_eq!(send(&sandbox, "PreToolUse.Bash", refund("third")).stdout, "");
+}
+
+#[test]
+fn a_call_in_the_background_has_not_finished() {
+    let sandbox = sandbox();
+    send(&sandbox, "PreToolUse.Bash", refund("first"));
+    send(&sandbox, "PostToolUse.Bash.background", refund("first"));
+    assert!(!sandbox.acs(&["effects", "--json"]).says("refund:p1").stdout.contains("committed"));
+    send(&sandbox, "PostToolUse.Bash", refund("first"));
+    sandbox.acs(&["effects", "--json"]).says("committed");
+}
+
+#[test]
+fn a_session_goes_on_after_its_record_or_the_store_is_lost() {
+    let sandbox = sandbox();
+    let layout = sandbox.layout();
+    let call = || assert_eq!(sandbox.hook(CLAUDE, shell_call().to_string()).exits(0).stdout, "");
+    call();
+    fs::remove_dir_all(layout.sessions_dir()).unwrap();
+    call();
+    send(&sandbox, "SessionEnd.other", json!({}));
+    fs::remove_dir_all(layout.sessions_dir()).unwrap();
+    call();
+
+    sandbox.acs(&["guardian", "stop"]).exits(0);
+    let files = fs::read_dir(&layout.state_dir).unwrap().map(|entry| entry.unwrap().path());
+    files.filter(|path| path.to_string_lossy().contains("guardian.db")).for_each(|path| fs::remove_file(path).unwrap());
+    call();
+}
+
+#[test]
+fn an_ungated_window_is_recorded_after_its_session_has_ended() {
+    let (sandbox, dead) = (sandbox(), DeadPort::new());
+    sandbox.key("test");
+    sandbox.config(&format!(
+        "{PATIENT}url = '{}'\nkey_id = 'test'\nsecret_file = '~/test.key'\non_failure = 'proceed'",
+        dead.url()
+    ));
+    send(&sandbox, "PreToolUse.Bash", json!({})).says("running ungated");
+    send(&sandbox, "SessionEnd.other", json!({}));
+    sandbox.config(PATIENT);
+    for _ in 0..2 {
+        sandbox.hook("codex", captured("codex", "pre-tool-use-shell").to_string()).exits(0);
+    }
+    let log = sandbox.acs(&["log", "--json"]).exits(0).stdout;
+    assert_eq!(log.lines().filter(|line| line.contains("ungated_window")).count(), 1, "{log}");
+}
+
+#[test]
+fn programs_replaced_in_the_middle_of_a_session_replace_the_guardian() {
+    let sandbox = sandbox();
+    let folder = sandbox.home.join("bin");
+    fs::create_dir(&folder).unwrap();
+    let upgrade_and_call = || {
+        // A program of its own does the writing, so that no child of this one inherits the open file.
+        run(sandbox.command("install").args([bin("acs"), bin("acs-claude-code")]).arg(&folder), "").exits(0);
+        let mut adapter = sandbox.command(folder.join("acs-claude-code"));
+        assert_eq!(
+            run(adapter.args(["--config", "~/.config/acs/config.toml"]), shell_call().to_string()).exits(0).stdout,
+            ""
+        );
+        local::instances(&sandbox.layout()).iter().map(|guardian| guardian.pid).collect::<Vec<_>>()
+    };
+    let (before, after) = (upgrade_and_call(), upgrade_and_call());
+    assert!(before.len() == 1 && after.len() == 1 && before != after, "{before:?}, then {after:?}");
+    let log = sandbox.acs(&["log", "--json"]).exits(0).stdout;
+    assert_eq!(
+        log.lines().filter(|line| line.contains("toolCallRequest") && line.contains(SESSION)).count(),
+        2,
+        "{log}"
+    );
+    sandbox.acs(&["verify"]).exits(0);
+}
+
+#[test]
+fn an_unwritable_home_blocks_and_says_what_to_mend() {
+    let sandbox = sandbox();
+    // Root can write anywhere, so a file stands where the state folder should be.
+    sandbox.write(".local/state", "");
+    assert_denied(&sandbox.hook(CLAUDE, shell_call().to_string()).exits(0), ".local/state/acs");
+    fs::remove_file(sandbox.home.join(".local/state")).unwrap();
+    assert_eq!(sandbox.hook(CLAUDE, shell_call().to_string()).exits(0).stdout, "");
+}
