@@ -1,11 +1,15 @@
 //! The harness of the end-to-end suites: real binaries, run in scratch homes with a cleared
 //! environment, so that no test can gate or touch the machine's own agents.
 
+mod client;
 mod needs;
+mod postgres;
 mod run;
 mod sandbox;
 pub mod upstream;
 
+pub use client::{Client, Reply};
 pub use needs::{bin, repo, shared, skip, tool};
+pub use postgres::Postgres;
 pub use run::{Ran, eventually, run};
 pub use sandbox::{Sandbox, Served};

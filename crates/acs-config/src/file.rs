@@ -48,6 +48,14 @@ pub fn read_text(path: &Path, limit: u64) -> io::Result<String> {
     decode(read_limited(&File::open(path)?, limit)?)
 }
 
+/// [`read_text`] for a server's file that holds secrets, and that others must not be able to change.
+///
+/// # Errors
+/// As [`read_text`] and [`os::open_secret`], but a symlink is followed.
+pub fn read_secret_text(path: &Path, limit: u64) -> io::Result<String> {
+    decode(read_limited(&os::open_secret(&os::real_path(path))?, limit)?)
+}
+
 /// Reads what is left of `file`, if that is at most `limit` bytes.
 ///
 /// # Errors
@@ -121,6 +129,19 @@ pub fn open_private(path: &Path, options: &mut OpenOptions) -> io::Result<File> 
 /// What the system says. The old file is then untouched.
 pub fn replace_private(path: &Path, bytes: &[u8]) -> io::Result<()> {
     publish(path, bytes, |staged| fs::rename(staged, path))
+}
+
+/// [`replace_private`], but an existing file keeps its owner, group and mode.
+///
+/// # Errors
+/// What the system says. The old file is then untouched.
+pub fn replace_keeping_access(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    publish(path, bytes, |staged| {
+        if let Ok(old) = fs::metadata(path) {
+            os::copy_access(&old, &File::open(staged)?)?;
+        }
+        fs::rename(staged, path)
+    })
 }
 
 /// Makes `path` a private file that holds `bytes`, atomically, unless it exists.

@@ -65,6 +65,8 @@ pub struct Running {
     pub started: Timestamp,
     /// The config file that set it up.
     pub config: Option<PathBuf>,
+    /// Its store, if that is a file.
+    pub store: Option<PathBuf>,
     /// Stands for the program and the config that it was started from.
     stamp: String,
     process_scope: String,
@@ -98,7 +100,10 @@ pub fn ensure_running(config: &Config, acs: &Path, deadline: Instant) -> Result<
     let program = file::Version::of(acs);
     let stamp = short_hash(&format!("{program:?} {}", config.digest()));
     // With the program gone, say in the middle of an upgrade, the old Guardian beats none.
-    let current = || probe(&path).filter(|running| running.stamp == stamp || program.is_none());
+    let is_current = |running: &Running| running.stamp == stamp || program.is_none();
+    // A store that was moved aside needs a new Guardian, which makes a new one.
+    let has_store = |running: &Running| running.store.as_deref().is_none_or(Path::exists);
+    let current = || probe(&path).filter(is_current).filter(has_store);
     if let Some(running) = current() {
         return Ok(running);
     }
@@ -179,7 +184,7 @@ impl Claim {
     ///
     /// # Errors
     /// The state file cannot be written.
-    pub fn announce(&self, port: u16, stamp: &str) -> Result<(), LocalError> {
+    pub fn announce(&self, port: u16, store: Option<&Path>, stamp: &str) -> Result<(), LocalError> {
         let running = Running {
             format: FORMAT,
             pid: std::process::id(),
@@ -187,6 +192,7 @@ impl Claim {
             version: env!("CARGO_PKG_VERSION").into(),
             started: crate::now(),
             config: self.config.clone(),
+            store: store.map(Path::to_owned),
             stamp: stamp.into(),
             process_scope: os::process_scope(),
             state_file: PathBuf::new(),

@@ -1,7 +1,7 @@
 //! The Guardian's own record. The standard's chain leaves decisions out; receipts hold them.
 
 use crate::steps::ExitStatus;
-use crate::wire::PolicyReference;
+use crate::wire::{PolicyReference, Provenance};
 use crate::{Decision, FailureClass, Posture, Timestamp, Ungated, chain, json};
 
 /// The version of the receipt format.
@@ -91,15 +91,31 @@ object! {
         request_id_ref: String,
         /// The first delivery of this call, if this is another.
         repeat_of: String,
+        /// Where the step's data came from, if the client said.
+        provenance: Vec<Provenance>,
         /// Things worth noting that did not change the decision.
         findings: Vec<String>,
         /// Set if the decision came after the client's deadline.
         late: Late,
         /// The steps that ran with no decision.
         window: Ungated,
+        /// The sessions that were removed, as they last stood.
+        pruned: Vec<Head>,
         /// The hash of the session's previous receipt.
         previous_hash: String,
         /// The hash of this receipt.
+        hash: String,
+    };
+
+    /// Where a session's record stood. Kept elsewhere, it shows later that the record is still there.
+    Head {
+        /// The version of this format.
+        format: u32,
+        /// The session.
+        session_id: String,
+        /// The place of its last receipt.
+        seq: u64,
+        /// The hash of that receipt.
         hash: String,
     };
 
@@ -130,7 +146,7 @@ impl Receipt {
         chain::link(&content, self.previous_hash.as_deref())
     }
 
-    /// The rule as the decision's `policy_references` named it.
+    /// The rule, with the policy's hash as its version.
     #[must_use]
     pub fn policy_reference(&self) -> Option<PolicyReference> {
         self.rule.as_ref().map(|rule| PolicyReference {

@@ -1,1 +1,44 @@
-//! An ACS Guardian server, as a library.
+//! An ACS Guardian as a library: it verifies each step, asks a policy, records the decision and
+//! signs the answer. It knows no host.
+//!
+//! ```
+//! use acs_config::GuardianConfig;
+//! use acs_core::{Key, SecretEncoding};
+//!
+//! let mut config = GuardianConfig::default();
+//! config.port = Some(0);
+//! let key = Key::new("demo", acs_config::secret::generate()?.as_bytes(), SecretEncoding::Text)?;
+//! let server = acs_guardian::Builder::new(config).key(key).start()?;
+//! assert!(server.url().starts_with("http://127.0.0.1:"));
+//! server.close();
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod action;
+mod approval;
+mod builder;
+mod effect;
+mod guardian;
+mod identity;
+mod journal;
+pub mod keys;
+pub mod local;
+mod log;
+mod metrics;
+pub mod operator;
+mod pem;
+mod pipeline;
+mod policy;
+pub mod record;
+pub mod schemas;
+mod server;
+mod settings;
+mod store;
+mod throttle;
+mod watched;
+
+pub use approval::{Approval, ApprovalState};
+pub use builder::{Builder, StartError};
+pub use effect::{EffectRecord, EffectState};
+pub use server::{Server, Signals};
+pub use store::{Count, IfMissing, Query, Store, StoreError};

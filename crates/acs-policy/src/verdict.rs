@@ -168,6 +168,8 @@ pub struct Verdict {
     pub labels: Option<Vec<String>>,
     /// The ruling that observe mode, a pause or a waiver set aside. `rule` and `reason` are its own.
     pub set_aside: Option<Ruling>,
+    /// The changes that the call still needs once a person has agreed to it.
+    pub once_granted: Option<Modifications>,
     /// Whether, on a team's Guardian, the one who asked may also approve.
     pub self_approval: bool,
 }

@@ -4,7 +4,7 @@
 #[cfg_attr(not(unix), path = "windows.rs")]
 mod system;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 pub use system::*;
 
@@ -12,6 +12,13 @@ pub use system::*;
 #[must_use]
 pub fn home() -> Option<PathBuf> {
     std::env::home_dir().filter(|home| home.is_absolute())
+}
+
+/// `path` with its symlinks resolved, or as it is if it does not exist. A server's secrets are often
+/// mounted as symlinks.
+#[must_use]
+pub fn real_path(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| path.into())
 }
 
 /// The user's login name, for the record of who approved something on their own machine.

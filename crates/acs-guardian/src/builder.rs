@@ -1,0 +1,125 @@
+//! Puts a Guardian together from its settings, and starts it.
+
+use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use acs_config::local::LocalError;
+use acs_config::{GuardianConfig, Layout};
+use acs_core::Key;
+use acs_policy::Policy;
+use acs_trace::{Outputs, Tracer};
+
+use crate::guardian::Guardian;
+use crate::identity::Identity;
+use crate::journal::Journal;
+use crate::keys::{Keyring, KeysError};
+use crate::server::{Listener, Server};
+use crate::settings::Settings;
+use crate::throttle::Throttle;
+use crate::{IfMissing, Store, StoreError, policy};
+
+/// Why a Guardian did not start.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum StartError {
+    /// A setting is wrong, or needs another.
+    #[error("{0}")]
+    Setting(String),
+    /// The rules or the manifest cannot be used.
+    #[error("{0}")]
+    Policy(String),
+    /// A key cannot be used.
+    #[error(transparent)]
+    Keys(#[from] KeysError),
+    /// The store cannot be used.
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    /// The local Guardian's state file cannot be used.
+    #[error(transparent)]
+    Local(#[from] LocalError),
+    /// The address cannot be bound.
+    #[error("cannot listen on {address}: {cause}")]
+    Listen {
+        /// The address.
+        address: String,
+        /// What the system said.
+        cause: io::Error,
+    },
+    /// A log file cannot be opened.
+    #[error("cannot open {}: {cause}", path.display())]
+    Log {
+        /// The file.
+        path: PathBuf,
+        /// What the system said.
+        cause: io::Error,
+    },
+}
+
+/// A Guardian that has not started yet. With no `store` in its config, it remembers in memory.
+#[must_use]
+pub struct Builder {
+    config: GuardianConfig,
+    keys: Vec<Key>,
+    policy: Option<Arc<dyn Policy>>,
+    local: Option<Layout>,
+}
+
+impl Builder {
+    /// Begins with these settings. No variable and no file that they do not name is read, but for
+    /// PostgreSQL's and OpenTelemetry's standard variables.
+    pub fn new(config: GuardianConfig) -> Self {
+        Self { config, keys: Vec::new(), policy: None, local: None }
+    }
+
+    /// Accepts this key too. Its id is its owner's name.
+    pub fn key(mut self, key: Key) -> Self {
+        self.keys.push(key);
+        self
+    }
+
+    /// Decides with `policy` alone, in place of the built-in rules and those that the settings name.
+    pub fn policy(mut self, policy: impl Policy + 'static) -> Self {
+        self.policy = Some(Arc::new(policy));
+        self
+    }
+
+    /// Makes it the local Guardian of the user with this layout.
+    pub(crate) fn local(mut self, layout: Layout) -> Self {
+        self.local = Some(layout);
+        self
+    }
+
+    /// Listens, and serves on threads of its own.
+    ///
+    /// # Errors
+    /// A setting, key, policy, store or address that cannot be used. Nothing is served then.
+    pub fn start(self) -> Result<Server, StartError> {
+        let Self { mut config, keys, policy, local } = self;
+        let keys = Keyring::open(&config, keys)?;
+        if keys.is_empty() && !config.allow_unsigned {
+            return Err(StartError::Setting("no key is set: pass --key ID=FILE or --keys-file FILE".into()));
+        }
+        let identity = Identity::new(&config)?;
+        let policy = policy.map_or_else(|| policy::load(&mut config, local.as_ref(), &identity), Ok)?;
+        let settings = Settings::new(&config, local.is_some())?;
+        let listener = Listener::bind(&config, &settings)?;
+        let outputs = Outputs { file: config.otel_file.clone(), endpoint: config.otel_endpoint.clone() };
+        let guardian = Guardian {
+            journal: Journal::open(&config)?,
+            tracer: Tracer::start(&outputs).map_err(|error| StartError::Setting(error.to_string()))?,
+            store: Store::open(&config, IfMissing::Create)?,
+            throttle: Throttle::new(&settings),
+            transport: listener.transport(),
+            metrics: Default::default(),
+            validators: Default::default(),
+            reported_problem: Default::default(),
+            settings,
+            keys,
+            identity,
+            policy,
+        };
+        guardian.warn_of_weak_settings();
+        listener.serve(Arc::new(guardian))
+    }
+}

@@ -1,0 +1,77 @@
+//! The local Guardian: the same server, set up for one user and gone when no one needs it.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use acs_config::local::Claim;
+use acs_config::{Assignment, Config, GuardianConfig, os, secret};
+use acs_policy::Relief;
+
+use crate::identity::Identity;
+use crate::keys::KeysError;
+use crate::{Builder, StartError, policy};
+
+const IDLE_TIMEOUT: Duration = Duration::from_secs(30 * 60);
+
+/// `[guardian]`, with the user's own store and rules where it names none.
+#[must_use]
+pub fn with_user_files(settings: GuardianConfig, config: &Config) -> GuardianConfig {
+    let (layout, mut defaults) = (config.layout(), GuardianConfig::default());
+    defaults.store = Some(layout.store().to_string_lossy().into_owned());
+    defaults.rules = Some(layout.rules_file());
+    defaults.policy_dir = Some(layout.policy_dir());
+    settings.or(defaults)
+}
+
+/// Makes `settings` accept the key of this user's hooks, which is created if there is none.
+///
+/// # Errors
+/// The key file is unusable.
+pub fn accept_hook_key(settings: &mut GuardianConfig, config: &Config) -> Result<(), StartError> {
+    let name = secret::hook_key(config).map_err(KeysError::from)?.id().to_owned();
+    settings.key.retain(|key| key.name != name);
+    settings.key.push(Assignment { name, value: secret::hook_key_file(config).to_string_lossy().into_owned() });
+    settings.secret_encoding = Some(config.hook.secret_encoding);
+    Ok(())
+}
+
+/// Which kinds of relief the local Guardian's rules, IT's above all, permit.
+///
+/// # Errors
+/// The rules cannot be loaded.
+pub fn relief(config: &Config) -> Result<Relief, StartError> {
+    let mut settings = with_user_files(config.guardian.clone(), config);
+    let identity = Identity::new(&settings)?;
+    Ok(policy::load(&mut settings, Some(&config.layout()), &identity)?.relief())
+}
+
+/// Serves as this config's local Guardian until it is stopped, idle or superseded. `stamp` comes from
+/// the hook that started it.
+///
+/// # Errors
+/// It cannot start.
+pub fn serve(config: &Config, stamp: &str) -> Result<(), StartError> {
+    os::detach();
+    let claim = Claim::take(config)?;
+    let mut settings = with_user_files(config.guardian.clone(), config);
+    accept_hook_key(&mut settings, config)?;
+    (settings.listen, settings.tls_cert, settings.tls_key) = (Some("127.0.0.1:0".into()), None, None);
+    settings.on_decision_failure.get_or_insert(config.hook.on_failure);
+    settings.timeout_ms.get_or_insert(config.hook.timeout_ms);
+    settings.allow_unsigned |= !config.hook.signing;
+    let idle_timeout = settings.idle_timeout.map_or(IDLE_TIMEOUT, |span| span.0);
+    let store_file = settings.store.clone().filter(|store| !store.contains("://"));
+
+    let server = Builder::new(settings).local(config.layout()).start()?;
+    let signals = server.listen_for_signals()?;
+    claim.announce(server.address().port(), store_file.as_deref().map(Path::new), stamp)?;
+    let mut last_use = (0, Instant::now());
+    server.run(signals, |guardian| {
+        let connections = guardian.metrics.connections_opened.get();
+        if connections != last_use.0 || guardian.metrics.open_connections() > 0 {
+            last_use = (connections, Instant::now());
+        }
+        last_use.1.elapsed() >= idle_timeout || !claim.is_held() || !guardian.store.is_current()
+    });
+    Ok(())
+}

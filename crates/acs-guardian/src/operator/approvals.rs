@@ -1,0 +1,208 @@
+//! Listing and answering approvals, and pausing.
+
+use std::time::Duration;
+
+use acs_core::receipt::Kind;
+use acs_core::{Receipt, Timestamp};
+use serde::{Deserialize, Serialize};
+
+use super::{Actor, Operation, OperatorError};
+use crate::approval::waiver_scope;
+use crate::store::Tx;
+use crate::{Approval, ApprovalState, Store, record};
+
+/// The longest waiver. Past that, the rule itself should change.
+const MAX_WAIVER: Duration = Duration::from_secs(30 * 24 * 3600);
+const MAX_PAUSE: Duration = Duration::from_secs(24 * 3600);
+
+/// Lists approvals, oldest first: by default those that are open, granted, denied or waiving now.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ListApprovals {
+    /// Only this one, whatever its state.
+    pub id: Option<String>,
+    /// The latest thousand, whatever their state.
+    pub all: bool,
+}
+
+/// Grants an approval for one retry of its exact action.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Approve {
+    /// The approval.
+    pub id: String,
+    /// Also lets its rule pass for its principal in its project, for this long.
+    #[serde(default)]
+    pub for_seconds: Option<u64>,
+}
+
+/// Refuses an approval, or takes back a grant or a waiver.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Deny {
+    /// The approval.
+    pub id: String,
+}
+
+/// Puts the local Guardian in observe mode. No other Guardian heeds it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Pause {
+    /// For how long; zero ends a pause.
+    pub duration: Duration,
+}
+
+/// Asks until when the local Guardian is paused.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct PauseState;
+
+impl Operation for ListApprovals {
+    const NAME: &'static str = "approvals";
+    type Output = Vec<Approval>;
+
+    fn perform(self, store: &Store, _: &Actor) -> Result<Vec<Approval>, OperatorError> {
+        let now = acs_config::now();
+        let mut approvals = store.read(|tx| match &self.id {
+            Some(id) => find(tx.approval(id)?, id).map(|approval| vec![approval]),
+            None => Ok(tx.latest_approvals((!self.all).then_some(now))?),
+        })?;
+        approvals.iter_mut().for_each(|approval| approval.state = approval.state_at(now));
+        let is_over = |approval: &Approval| matches!(approval.state, ApprovalState::Spent | ApprovalState::RanAfterAsk);
+        approvals.retain(|approval| self.all || self.id.is_some() || !is_over(approval) || approval.waives_at(now));
+        Ok(approvals)
+    }
+}
+
+impl Operation for Approve {
+    const NAME: &'static str = "approve";
+    type Output = Approval;
+
+    fn perform(self, store: &Store, actor: &Actor) -> Result<Approval, OperatorError> {
+        let waiver = self.for_seconds.map(Duration::from_secs);
+        if waiver.is_some_and(|length| length.is_zero() || length > MAX_WAIVER) {
+            return Err(OperatorError::Invalid("a waiver lasts from one second to 30 days".into()));
+        }
+        answer(store, &self.id, actor, |tx, approval, now| {
+            if let Actor::Approver(owner) = actor
+                && [&approval.principal, &approval.key_owner]
+                    .iter()
+                    .any(|asker| asker.to_lowercase() == owner.to_lowercase())
+                && !approval.self_approval
+            {
+                return Err(OperatorError::Forbidden(
+                    "you cannot approve your own request; ask another approver".into(),
+                ));
+            }
+            match approval.state_at(now) {
+                ApprovalState::Open => {
+                    // The retry gets as long as the question had.
+                    approval.expires = now + approval.expires.since(approval.opened);
+                    approval.state = ApprovalState::Granted;
+                }
+                // Someone who has said yes at the prompt may still be tired of the question.
+                ApprovalState::Granted | ApprovalState::Spent | ApprovalState::RanAfterAsk
+                    if waiver.is_some() && now < approval.expires => {}
+                state => return Err(closed(approval, state)),
+            }
+            let Some(length) = waiver else { return Ok(()) };
+            let forbidden =
+                || OperatorError::Forbidden("the rules forbid approving for a while; approve it once".into());
+            let rule = approval.rule.as_deref().filter(|_| approval.waivable).ok_or_else(forbidden)?;
+            let scope = waiver_scope(&approval.principal, &approval.project, &approval.environment);
+            Ok(tx.set_waiver(&approval.id, &scope, rule, *approval.waived_until.insert(now + length))?)
+        })
+    }
+}
+
+impl Operation for Deny {
+    const NAME: &'static str = "deny";
+    type Output = Approval;
+
+    fn perform(self, store: &Store, actor: &Actor) -> Result<Approval, OperatorError> {
+        answer(store, &self.id, actor, |tx, approval, now| {
+            let state = approval.state_at(now);
+            if !matches!(state, ApprovalState::Open | ApprovalState::Granted) && !approval.waives_at(now) {
+                return Err(closed(approval, state));
+            }
+            (approval.state, approval.waived_until) = (ApprovalState::Denied, None);
+            Ok(tx.delete_waiver(&approval.id)?)
+        })
+    }
+}
+
+impl Operation for Pause {
+    const NAME: &'static str = "pause";
+    type Output = Option<Timestamp>;
+
+    fn perform(self, store: &Store, actor: &Actor) -> Result<Option<Timestamp>, OperatorError> {
+        if self.duration > MAX_PAUSE {
+            return Err(OperatorError::Invalid(
+                "a pause lasts 24 hours at most; for longer, set mode = \"observe\"".into(),
+            ));
+        }
+        let now = acs_config::now();
+        let until = (!self.duration.is_zero()).then(|| now + self.duration);
+        let outcome = Some(if until.is_some() { "paused" } else { "resumed" }.into());
+        let mut receipt = Receipt { approver: Some(actor.name()), outcome, until, ..record::receipt(Kind::Pause, now) };
+        store.write(|tx| record::append_own(tx, &mut receipt).and_then(|()| tx.pause_until(until)))?;
+        Ok(until)
+    }
+}
+
+impl Operation for PauseState {
+    const NAME: &'static str = "pause-state";
+    type Output = Option<Timestamp>;
+
+    fn perform(self, store: &Store, _: &Actor) -> Result<Option<Timestamp>, OperatorError> {
+        Ok(store.read(|tx| tx.paused_until(acs_config::now()))?)
+    }
+}
+
+/// Changes an approval under its locks, and records that in the session that opened it.
+fn answer(
+    store: &Store,
+    id: &str,
+    actor: &Actor,
+    change: impl FnOnce(&mut Tx<'_>, &mut Approval, Timestamp) -> Result<(), OperatorError>,
+) -> Result<Approval, OperatorError> {
+    store.write(|tx| {
+        let opener = find(tx.approval(id)?, id)?.session_id;
+        let mut session = record::lock_session_or_own(tx, &opener)?;
+        let (mut approval, now) = (find(tx.lock_approval(id)?, id)?, acs_config::now());
+        change(tx, &mut approval, now)?;
+        approval.approver = Some(actor.name());
+        tx.sync_to_disk();
+        tx.save_approval(&approval)?;
+        let copy = approval.clone();
+        let outcome = if copy.state == ApprovalState::Denied { ApprovalState::Denied } else { ApprovalState::Granted };
+        let mut receipt = Receipt {
+            approval: Some(copy.id),
+            outcome: Some(outcome.as_str().into()),
+            approver: copy.approver,
+            principal: Some(copy.principal),
+            tool: Some(copy.tool),
+            summary: Some(copy.summary),
+            rule: copy.rule,
+            action_hash: Some(copy.action_hash),
+            policy_hash: Some(copy.policy_hash),
+            effect: copy.effect,
+            until: copy.waived_until,
+            ..record::receipt(Kind::Approval, now)
+        };
+        record::append(tx, &mut session, &mut receipt)?;
+        Ok(approval)
+    })
+}
+
+fn find(approval: Option<Approval>, id: &str) -> Result<Approval, OperatorError> {
+    approval.ok_or_else(|| OperatorError::NotFound(format!("there is no approval {id:?}; `acs approvals` lists them")))
+}
+
+fn closed(approval: &Approval, state: ApprovalState) -> OperatorError {
+    let id = &approval.id;
+    OperatorError::Conflict(match state {
+        ApprovalState::Expired => format!("{id} has expired; retry the call to open a new approval"),
+        ApprovalState::Denied => format!("{id} was denied, and that holds until {}", approval.expires),
+        ApprovalState::Spent | ApprovalState::RanAfterAsk => format!("{id} is used up: its call has run"),
+        ApprovalState::Open | ApprovalState::Granted => format!("{id} is already {}; retry the call", state.as_str()),
+    })
+}

@@ -1,0 +1,45 @@
+//! Listing and counting receipts.
+
+use acs_core::Receipt;
+use serde::{Deserialize, Serialize};
+
+use super::{Actor, Operation, OperatorError};
+use crate::{Count, Query, Store};
+
+/// A receipt and its place in the store.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Listed {
+    /// Pass the last one as `after` to get the next page.
+    pub position: i64,
+    /// The receipt.
+    pub receipt: Receipt,
+}
+
+/// Counts receipts by kind, method, decision and rule, the most frequent first.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct CountRecords {
+    /// Which receipts.
+    pub query: Query,
+    /// Only those that a rule spoke on.
+    pub ruled: bool,
+}
+
+impl Operation for Query {
+    const NAME: &'static str = "records";
+    type Output = Vec<Listed>;
+
+    fn perform(self, store: &Store, _: &Actor) -> Result<Vec<Listed>, OperatorError> {
+        let records = store.read(|tx| tx.records(&self))?;
+        records.iter().map(|record| Ok(Listed { position: record.position, receipt: record.parse()? })).collect()
+    }
+}
+
+impl Operation for CountRecords {
+    const NAME: &'static str = "counts";
+    type Output = Vec<Count>;
+
+    fn perform(self, store: &Store, _: &Actor) -> Result<Vec<Count>, OperatorError> {
+        Ok(store.read(|tx| tx.count_records(&self.query, self.ruled))?)
+    }
+}

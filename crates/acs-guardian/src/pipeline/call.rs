@@ -1,0 +1,317 @@
+//! A tool call: from the policy's verdict, through approvals and effects, to the decision.
+
+use std::mem;
+
+use acs_core::wire::{Approver, ApproverType, AskDetails};
+use acs_core::{Decision, Timestamp, canonical, json};
+use acs_policy::{Effect, Ruling, Verdict};
+use serde::{Deserialize, Serialize};
+
+use super::step::{Deciding, decision, request_mark};
+use crate::action::{self, Action};
+use crate::approval::{Approval, ApprovalState, waiver_scope};
+use crate::effect::{EffectRecord, EffectState};
+use crate::store::StoreError;
+
+/// The longest effect key. PostgreSQL cannot index a much longer one.
+const MAX_KEY_BYTES: usize = 1024;
+
+/// What a session remembers of a call, in the mark of its request.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Remembered {
+    Call(Call),
+    /// Another delivery of the call with this request id.
+    RepeatOf(String),
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Call {
+    pub(super) decision: Decision,
+    pub(super) at: Timestamp,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) action_hash: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) approval: Option<String>,
+    /// The key that it reserved.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) effect: Option<String>,
+    /// Its result has arrived.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(super) over: bool,
+}
+
+impl Call {
+    fn was_let_through(&self) -> bool {
+        matches!(self.decision, Decision::Allow | Decision::Modify)
+    }
+}
+
+impl<'a> Deciding<'a, '_> {
+    pub(super) fn gate_call(&mut self, verdict: Verdict) -> Result<(), StoreError> {
+        self.receipt.summary = Some(self.action().summary());
+        self.receipt.cwd = self.step.context.cwd.as_deref().map(action::brief);
+        let call_mark =
+            self.step.envelope.call().map(|call| format!("call {}", &canonical::hash_bytes(call.as_bytes())[..32]));
+        let first_id = call_mark.as_ref().map(|mark| self.tx.mark(&self.session, mark)).transpose()?.flatten();
+        let earlier = first_id.map(|id| self.recall(&id)).transpose()?.flatten().filter(|(_, call)| !call.over);
+
+        let is_plain = verdict.ruling == Ruling::Deny || (!verdict.ruling.stops() && verdict.effect.is_none());
+        let verdict = if is_plain { verdict } else { self.bind(verdict, earlier.as_ref())? };
+        self.conclude(verdict);
+
+        let mut call = Call {
+            decision: self.result.decision,
+            at: self.now,
+            action_hash: self.receipt.action_hash.clone(),
+            approval: self.receipt.approval.clone(),
+            effect: None,
+            over: false,
+        };
+        call.effect = self.receipt.effect.clone().filter(|_| call.was_let_through());
+        let own_mark = request_mark(self.step.envelope.request_id());
+        let is_same = |first: &Call| {
+            (first.decision, &first.approval, &first.effect) == (call.decision, &call.approval, &call.effect)
+        };
+        let remembered = match earlier.filter(|(id, first)| is_same(first) && *id != own_mark) {
+            Some((id, _)) => {
+                self.receipt.repeat_of = Some(id.clone());
+                Remembered::RepeatOf(id)
+            }
+            None => {
+                self.session.state.tool_calls += u64::from(call.was_let_through());
+                call_mark.map(|mark| self.tx.set_mark(&self.session, &mark, &own_mark)).transpose()?;
+                // An unsigned client may repeat an id. The refused repeat must not orphan the reservation.
+                if self.recall_if_repeated(&own_mark)?.is_some_and(|first| first.effect.is_some() && !first.over) {
+                    return Ok(());
+                }
+                Remembered::Call(call)
+            }
+        };
+        self.remember(&own_mark, &remembered)
+    }
+
+    /// The call that `request_id` is a delivery of, with the id of its first delivery.
+    pub(super) fn recall(&mut self, request_id: &str) -> Result<Option<(String, Call)>, StoreError> {
+        let mut read = |id: &str| self.tx.mark(&self.session, id).map(|mark| serde_json::from_str(&mark?).ok());
+        let id = request_mark(request_id);
+        Ok(match read(&id)? {
+            Some(Remembered::Call(call)) => Some((id, call)),
+            Some(Remembered::RepeatOf(first)) => match read(&first)? {
+                Some(Remembered::Call(call)) => Some((first, call)),
+                Some(Remembered::RepeatOf(_)) | None => None,
+            },
+            None => None,
+        })
+    }
+
+    pub(super) fn remember(&mut self, id: &str, call: &Remembered) -> Result<(), StoreError> {
+        self.tx.set_mark(&self.session, id, &json::to_value(call).to_string())
+    }
+
+    fn recall_if_repeated(&mut self, id: &str) -> Result<Option<Call>, StoreError> {
+        let may_repeat = self.step.caller.key_id().is_none();
+        Ok(if may_repeat { self.recall(id)?.map(|(_, call)| call) } else { None })
+    }
+
+    fn action(&self) -> Action<'a> {
+        Action { payload: self.step.envelope.payload(), context: &self.step.context }
+    }
+
+    fn principal(&self) -> &'a str {
+        self.step.principal.as_ref().map_or("", |principal| &principal.id)
+    }
+
+    /// Settles a verdict that needs a person, a reservation or both.
+    fn bind(&mut self, mut verdict: Verdict, earlier: Option<&(String, Call)>) -> Result<Verdict, StoreError> {
+        let hash = self.action().hash(self.principal(), &self.step.guardian.settings.environment);
+        self.receipt.action_hash = Some(hash.clone());
+        if verdict.effect.as_ref().is_some_and(|effect| effect.key.len() > MAX_KEY_BYTES || effect.key.contains('\0')) {
+            let reason = format!("The effect's key is over {MAX_KEY_BYTES} bytes or holds a NUL.");
+            return Ok(self.refuse(verdict, &["effect_key_invalid"], reason));
+        }
+        // The lock on the action comes before the one on the effect.
+        let approvals = if verdict.ruling.stops() { self.tx.lock_approvals(&hash, self.now)? } else { Vec::new() };
+        let in_state = |state| approvals.iter().find(|approval| approval.state == state).cloned();
+        self.receipt.effect = verdict.effect.as_ref().map(|effect| effect.key.clone());
+        let record = verdict.effect.as_ref().map(|effect| self.tx.lock_effect(&effect.key)).transpose()?.flatten();
+
+        if let Some((_, first)) = earlier.filter(|(id, first)| self.still_stands(id, first, record.as_ref())) {
+            self.receipt.approval.clone_from(&first.approval);
+            return Ok(released(verdict));
+        }
+        // No one is asked about an effect that cannot happen.
+        if let (Some(record), Some(effect)) = (&record, &verdict.effect)
+            && let Some(refusal) = record.refusal(effect.max_attempts, self.now)
+        {
+            self.receipt.outcome = Some(record.state_at(self.now).as_str().into());
+            return Ok(self.refuse(verdict, refusal.codes(), refusal.explain(&record.key)));
+        }
+        if let Some(denied) = in_state(ApprovalState::Denied) {
+            let Approval { id, approver, expires, .. } = denied;
+            let reason = format!(
+                "A person refused this action ({id}), and it stays denied until {expires}. Do not work around this."
+            );
+            (self.receipt.approval, self.receipt.approver) = (Some(id), approver);
+            return Ok(self.refuse(verdict, &["approval_denied"], reason));
+        }
+        if let Some(grant) = in_state(ApprovalState::Granted) {
+            self.spend(grant)?;
+            verdict = released(verdict);
+        } else if verdict.ruling.stops() {
+            verdict = self.waived(verdict)?;
+        }
+        match (&verdict.ruling, &verdict.effect) {
+            (Ruling::Ask | Ruling::Approve, _) => self.ask(verdict, hash, in_state(ApprovalState::Open)),
+            (Ruling::Allow | Ruling::Modify(_), Some(effect)) => {
+                self.reserve(effect, record.as_ref()).map(|()| verdict)
+            }
+            (Ruling::Allow | Ruling::Modify(_) | Ruling::Deny, _) => Ok(verdict),
+        }
+    }
+
+    /// Whether this is another delivery of a call that was let through and still holds what it took.
+    fn still_stands(&self, id: &str, first: &Call, effect: Option<&EffectRecord>) -> bool {
+        let holds = |effect: &EffectRecord| {
+            effect.is_held_by(&self.session.id, id) && effect.state_at(self.now) == EffectState::Executing
+        };
+        first.was_let_through()
+            && (&first.action_hash, &first.effect) == (&self.receipt.action_hash, &self.receipt.effect)
+            && self.now < first.at + self.step.guardian.settings.lease
+            && (first.effect.is_none() || effect.is_some_and(holds))
+    }
+
+    fn refuse(&mut self, verdict: Verdict, codes: &[&str], reason: String) -> Verdict {
+        codes.iter().for_each(|code| self.code(code));
+        Verdict { ruling: Ruling::Deny, reason, set_aside: None, ..verdict }
+    }
+
+    fn spend(&mut self, mut grant: Approval) -> Result<(), StoreError> {
+        grant.state = ApprovalState::Spent;
+        self.tx.sync_to_disk();
+        self.tx.save_approval(&grant)?;
+        (self.receipt.approval, self.receipt.approver) = (Some(grant.id), grant.approver);
+        self.receipt.outcome = Some(grant.state.as_str().into());
+        Ok(())
+    }
+
+    /// The verdict once the rules that a person has waived in this project are set aside.
+    fn waived(&mut self, verdict: Verdict) -> Result<Verdict, StoreError> {
+        let guardian = self.step.guardian;
+        let scope = waiver_scope(self.principal(), &self.project(), &guardian.settings.environment);
+        let (ids, rules): (Vec<_>, Vec<_>) = self.tx.waivers(&scope, self.now)?.into_iter().unzip();
+        let asking = rules.iter().position(|rule| verdict.rule.as_ref().is_some_and(|asks| asks.rule_id == *rule));
+        let Some(index) = asking.filter(|_| guardian.policy.relief().waivers) else { return Ok(verdict) };
+        let relieved = self.consult(&rules, false);
+        // Only this verdict's effect is locked and checked.
+        if relieved.effect != verdict.effect {
+            return Ok(verdict);
+        }
+        if !relieved.ruling.stops() {
+            self.receipt.approver = self.tx.approval(&ids[index])?.and_then(|approval| approval.approver);
+            self.receipt.approval = Some(ids[index].clone());
+            self.note("waived");
+        }
+        Ok(relieved)
+    }
+
+    fn reserve(&mut self, effect: &Effect, earlier: Option<&EffectRecord>) -> Result<(), StoreError> {
+        self.receipt.outcome = Some(EffectState::Executing.as_str().into());
+        self.tx.save_effect(&EffectRecord {
+            key: effect.key.clone(),
+            state: EffectState::Executing,
+            attempts: earlier.map_or(0, |record| record.attempts).saturating_add(1),
+            session_id: self.session.id.clone(),
+            request_id: request_mark(self.step.envelope.request_id()),
+            principal: self.principal().into(),
+            policy_hash: self.receipt.policy_hash.clone().unwrap_or_default(),
+            lease_until: self.now + self.step.guardian.settings.lease,
+            error_means_not_run: effect.error_means_not_run,
+            resolved_by: None,
+        })
+    }
+
+    /// Opens an approval, unless one is open, and says how to grant it.
+    fn ask(
+        &mut self,
+        mut verdict: Verdict,
+        action_hash: String,
+        open: Option<Approval>,
+    ) -> Result<Verdict, StoreError> {
+        let approval = match open {
+            Some(open) => open,
+            None => self.open_approval(&verdict, action_hash)?,
+        };
+        // The host's prompt reports no refusal and names no one, so it cannot guard a reservation.
+        if verdict.effect.is_some() {
+            verdict.ruling = Ruling::Approve;
+        }
+        let id = &approval.id;
+        let how = format!(
+            "A person can allow exactly this call by running `acs approve {id}` in their own terminal; then retry it."
+        );
+        verdict.reason = format!("{} {how}", approval.reason).trim_start().into();
+        if decision(&verdict.ruling) == Decision::Ask {
+            let seconds = approval.expires.since(self.now).as_secs().max(1);
+            let approver = Approver::new(ApproverType::Human, "operator".into());
+            self.result.ask_details = Some(AskDetails::new(approver, verdict.reason.clone(), seconds));
+        } else {
+            self.code("approval_required");
+        }
+        self.result.policy_data = Some([("approval_id".to_owned(), id.as_str().into())].into_iter().collect());
+        (self.receipt.approval, self.receipt.outcome) = (Some(approval.id), Some(approval.state.as_str().into()));
+        Ok(verdict)
+    }
+
+    fn open_approval(&mut self, verdict: &Verdict, action_hash: String) -> Result<Approval, StoreError> {
+        let (guardian, action) = (self.step.guardian, self.action());
+        let random = acs_config::secret::random_hex(6).map_err(|error| StoreError::Unavailable(error.to_string()))?;
+        let approval = Approval {
+            id: format!("apr_{random}"),
+            state: ApprovalState::Open,
+            action_hash,
+            session_id: self.session.id.clone(),
+            principal: self.principal().into(),
+            key_owner: self.step.caller.owner().into(),
+            tool: action::brief(action.tool()),
+            operation: action.operation().map(action::brief),
+            summary: self.receipt.summary.clone().unwrap_or_default(),
+            arguments: action.shown_arguments(),
+            cwd: self.receipt.cwd.clone(),
+            project: self.project(),
+            environment: guardian.settings.environment.clone(),
+            rule: verdict.rule.as_ref().map(|rule| action::brief(&rule.rule_id)),
+            reason: action::stored(&verdict.reason, 3000),
+            policy_hash: self.receipt.policy_hash.clone().unwrap_or_default(),
+            effect: self.receipt.effect.clone(),
+            waivable: verdict.rule.is_some() && guardian.policy.relief().waivers,
+            self_approval: verdict.self_approval,
+            opened: self.now,
+            expires: self.now + guardian.settings.approval_ttl,
+            approver: None,
+            waived_until: None,
+        };
+        self.tx.save_approval(&approval).map(|()| approval)
+    }
+
+    /// Where a waiver holds. For a client that names no folder, that is its session.
+    fn project(&self) -> String {
+        let context = &self.step.context;
+        context
+            .roots
+            .first()
+            .or(context.cwd.as_ref())
+            .cloned()
+            .unwrap_or_else(|| format!("session {}", self.session.id))
+    }
+}
+
+/// The verdict after a person has agreed.
+fn released(mut verdict: Verdict) -> Verdict {
+    if verdict.ruling.stops() {
+        let granted = verdict.once_granted.take().map_or(Ruling::Allow, Ruling::Modify);
+        verdict.set_aside = Some(mem::replace(&mut verdict.ruling, granted));
+        verdict.reason = "A person approved this call.".into();
+    }
+    verdict
+}

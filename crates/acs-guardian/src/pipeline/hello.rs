@@ -1,0 +1,131 @@
+//! The handshake: agreeing on terms, and opening a session under the key that asks.
+
+use acs_core::wire::{
+    Algorithm, ApproverType, Profile, ProvenanceProducer, ServerHello, TimeoutConfig, TraceEmission, Transport,
+};
+use acs_core::{ACS_VERSION, Envelope, Method, Response, canonical, ids};
+use serde_json::Value;
+
+use super::step::replayed;
+use super::{Answer, Caller, Refusal};
+use crate::guardian::Guardian;
+use crate::settings::millis;
+use crate::store::{Loaded, SessionState, StoreError, Tx};
+
+impl Guardian {
+    pub(super) fn hello(&self, caller: &Caller<'_>) -> Result<Answer, Refusal> {
+        let envelope = caller.envelope();
+        let offer = envelope.payload();
+        self.validators.payload(Method::Hello, offer).map_err(Refusal::Payload)?;
+        let offered = || words(&offer["acs_versions_supported"]);
+        let version =
+            offered().find(|&version| version == ACS_VERSION).or_else(|| offered().find(|v| acs_core::speaks(v)));
+        let transport =
+            self.transport_for(offer).ok_or(Refusal::Hello("no transport in common: this Guardian speaks HTTP"));
+        let terms = self.terms(offer, version.ok_or(Refusal::Version)?, transport?, implemented(offer));
+        // An error here could become a proceed in the client. So the hello succeeds, and the step that
+        // follows gets the signed deny.
+        let opened = self.store.write(|tx| open_session(tx, caller)).inspect_err(|error| self.store_failed(error));
+        opened.unwrap_or(Ok(())).map(|()| Response::hello(envelope.id(), &terms).into())
+    }
+
+    /// An unsigned client's hello may be a placeholder. It binds nothing, so nothing is stored.
+    pub(super) fn unsigned_hello(&self, envelope: &Envelope) -> Answer {
+        let offer = envelope.payload();
+        let is_real = self.validators.payload(Method::Hello, offer).is_ok() && !implemented(offer).is_empty();
+        let methods = if is_real { implemented(offer) } else { steps().collect() };
+        let mut terms = self.terms(offer, ACS_VERSION, self.transport_for(offer).unwrap_or(self.transport), methods);
+        terms.signature_algorithms_supported = Some(Vec::new());
+        terms.profiles_accepted = Some(Vec::new());
+        Response::hello(envelope.id(), &terms).into()
+    }
+
+    /// Behind a proxy the client's scheme is not ours, and a client offers only its own.
+    fn transport_for(&self, offer: &Value) -> Option<Transport> {
+        let is_offered =
+            |transport: &Transport| words(&offer["transports_supported"]).any(|word| word == transport.as_str());
+        [self.transport, Transport::Https, Transport::Http].into_iter().find(is_offered)
+    }
+
+    fn terms(&self, offer: &Value, version: &str, transport: Transport, methods: Vec<Method>) -> ServerHello {
+        let is_served = |profile: &Profile| {
+            matches!(profile, Profile::Core | Profile::Audit) || (*profile == Profile::Trace && self.tracer.is_some())
+        };
+        let methods = methods.iter().map(Method::to_string).collect();
+        ServerHello {
+            signature_algorithms_supported: Some(vec![Algorithm::HmacSha256]),
+            skew_window_ms: Some(millis(self.settings.skew)),
+            on_decision_failure: Some(self.settings.posture),
+            approver_types_supported: Some(vec![ApproverType::Human]),
+            policy_requires_provenance: Some(false),
+            trace_emission: Some(TraceEmission { otel_enabled: Some(self.tracer.is_some()), ..TraceEmission::new() }),
+            profiles_accepted: Some(
+                words(&offer["profiles_supported"]).filter_map(Profile::parse).filter(is_served).collect(),
+            ),
+            ..ServerHello::new(version.into(), methods, transport, TimeoutConfig::new(millis(self.settings.timeout)))
+        }
+    }
+}
+
+fn open_session(tx: &mut Tx<'_>, caller: &Caller<'_>) -> Result<Result<(), Refusal>, StoreError> {
+    let envelope = caller.envelope();
+    let (id, offer) = (envelope.session_id().to_lowercase(), envelope.payload());
+    let hello = canonical::hash(offer);
+    let (session, is_new) = match tx.lock_session(&id)? {
+        Loaded::Found(session) if session.state.key_id.as_deref() != caller.key_id() => {
+            return Ok(Err(Refusal::KeyNotBound));
+        }
+        Loaded::Found(session) => (*session, false),
+        Loaded::Altered => return Ok(Err(Refusal::Closed)),
+        Loaded::Absent => {
+            let negotiated = implemented(offer);
+            let mut state = SessionState {
+                key_id: caller.key_id().map(String::from),
+                began: acs_config::now(),
+                hello: hello.clone(),
+                unnegotiated: steps().filter(|method| !negotiated.contains(method)).collect(),
+                provenance: offer["provenance_producer"] == ProvenanceProducer::Deterministic.as_str(),
+                continues: envelope.continues().and_then(ids::parse).map(|id| id.to_string()),
+                ..SessionState::default()
+            };
+            carry_on(tx, &mut state)?;
+            (tx.new_session(&id, state)?, true)
+        }
+    };
+    if let Some(refusal) = replayed(tx, &session, envelope)? {
+        return Ok(Err(refusal));
+    }
+    if is_new {
+        tx.save_session(&session)?;
+    }
+    Ok(match &session.state {
+        state if state.closed => Err(Refusal::Closed),
+        state if state.hello != hello => Err(Refusal::Hello("this session already has other terms")),
+        _ => Ok(()),
+    })
+}
+
+/// Takes over the labels and the budget of the session that this one continues. Anyone may name any
+/// session, so only the same key inherits.
+fn carry_on(tx: &mut Tx<'_>, state: &mut SessionState) -> Result<(), StoreError> {
+    let Some(earlier) = &state.continues else { return Ok(()) };
+    if let Loaded::Found(earlier) = tx.session(earlier)?
+        && earlier.state.key_id == state.key_id
+    {
+        (state.labels, state.tool_calls) = (earlier.state.labels, earlier.state.tool_calls);
+    }
+    Ok(())
+}
+
+fn steps() -> impl Iterator<Item = Method> {
+    Method::ALL.iter().copied().filter(|method| method.is_step())
+}
+
+/// The steps that the client names and that we serve.
+fn implemented(offer: &Value) -> Vec<Method> {
+    steps().filter(|method| words(&offer["methods_implemented"]).any(|word| word == method.as_str())).collect()
+}
+
+fn words(list: &Value) -> impl Iterator<Item = &str> {
+    list.as_array().into_iter().flatten().filter_map(Value::as_str)
+}

@@ -1,0 +1,192 @@
+//! Recomputes every chain and every receipt, and finds the first record of each that is not as written.
+
+use std::collections::HashMap;
+use std::fmt;
+
+use acs_core::chain::Entry;
+use acs_core::receipt::Head;
+use acs_core::{Receipt, SessionKey, json};
+use serde::Serialize;
+
+use crate::store::{Loaded, Store, StoreError, StoredRecord, Tx};
+
+/// The first place where a session's record is not whole.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Break {
+    /// The session.
+    pub session_id: String,
+    /// The record's place in it.
+    pub seq: u64,
+    /// The record's request, if it can still be read.
+    pub request_id: Option<String>,
+    /// What happened to it.
+    pub fault: &'static str,
+}
+
+/// What [`verify`] found.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Verification {
+    /// How many records were checked.
+    pub records: u64,
+    /// The head of each whole session.
+    pub heads: Vec<Head>,
+    /// One break for each session that has any.
+    pub breaks: Vec<Break>,
+}
+
+impl fmt::Display for Break {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "session {}, record {}", self.session_id, self.seq)?;
+        if let Some(id) = &self.request_id {
+            write!(f, " (request {id})")?;
+        }
+        write!(f, ": {}", self.fault)
+    }
+}
+
+/// Checks the whole store on one snapshot, and that it still holds the `exported` heads of an earlier
+/// run. `progress` learns how many records are done, of how many.
+///
+/// # Errors
+/// The store cannot be read, or its receipt key is not at hand.
+pub fn verify(
+    store: &Store,
+    exported: &[Head],
+    mut progress: impl FnMut(u64, u64),
+) -> Result<Verification, StoreError> {
+    let mut expected: HashMap<&str, Vec<&Head>> = HashMap::new();
+    for head in exported.iter().filter(|head| head.seq > 0) {
+        expected.entry(&head.session_id).or_default().push(head);
+    }
+    store.read(|tx| {
+        let (total, mut found, mut pruned) = (tx.record_count()?, Verification::default(), Vec::new());
+        for id in tx.session_ids()? {
+            let mut walk =
+                Walk::new(&id, tx.receipt_key()?.for_session(&id), expected.remove(id.as_str()).unwrap_or_default());
+            let outcome = walk.run(tx, &mut pruned, |count| progress(found.records + count, total))?;
+            found.records += walk.seq;
+            match outcome {
+                Ok(head) => found.heads.push(head),
+                Err(broken) => found.breaks.push(broken),
+            }
+        }
+        let pruned: HashMap<_, _> = pruned.iter().map(|head: &Head| (head.session_id.as_str(), head)).collect();
+        for head in exported.iter().filter(|head| expected.remove(head.session_id.as_str()).is_some()) {
+            let covers = |last: &&Head| last.seq > head.seq || (last.seq, &last.hash) == (head.seq, &head.hash);
+            if !pruned.get(head.session_id.as_str()).is_some_and(covers) {
+                let fault = "removed: the whole session is gone, and no pruning accounts for it";
+                found.breaks.push(Break { session_id: head.session_id.clone(), seq: 1, request_id: None, fault });
+            }
+        }
+        Ok(found)
+    })
+}
+
+/// One session, record by record.
+struct Walk<'a> {
+    id: &'a str,
+    sealer: SessionKey,
+    exported: Vec<&'a Head>,
+    /// How many records have passed.
+    seq: u64,
+    position: i64,
+    chain_head: Option<String>,
+    receipt_head: Option<String>,
+}
+
+impl<'a> Walk<'a> {
+    fn new(id: &'a str, sealer: SessionKey, exported: Vec<&'a Head>) -> Self {
+        Self { id, sealer, exported, seq: 0, position: i64::MIN, chain_head: None, receipt_head: None }
+    }
+
+    fn run(
+        &mut self,
+        tx: &mut Tx<'_>,
+        pruned: &mut Vec<Head>,
+        mut progress: impl FnMut(u64),
+    ) -> Result<Result<Head, Break>, StoreError> {
+        let mut after = (i64::MIN, i64::MIN);
+        loop {
+            let page = tx.session_records(self.id, after)?;
+            let Some(last) = page.last() else { break };
+            after = (last.seq.cast_signed(), last.position);
+            for record in &page {
+                match self.follow(record) {
+                    Ok(receipt) => pruned.extend(receipt.pruned.into_iter().flatten()),
+                    Err(fault) => {
+                        let request_id = record.parse().ok().and_then(|receipt| receipt.request_id);
+                        let is_gap = record.seq > self.seq + 1;
+                        return Ok(Err(Break { request_id: request_id.filter(|_| !is_gap), ..self.broken(fault) }));
+                    }
+                }
+            }
+            progress(self.seq);
+        }
+        Ok(self.end(tx.session(self.id)?).map_err(|fault| self.broken(fault)))
+    }
+
+    fn follow(&mut self, record: &StoredRecord) -> Result<Receipt, &'static str> {
+        if record.seq != self.seq + 1 {
+            return Err(if record.seq > self.seq {
+                "removed or moved"
+            } else {
+                "inserted: a second record stands before it"
+            });
+        }
+        let is_sealed = self.sealer.record_is_sealed(record.receipt.as_bytes(), &record.seal);
+        let receipt =
+            record.parse().ok().filter(|_| is_sealed).ok_or("edited or inserted: its receipt does not fit its seal")?;
+        if receipt.seq != record.seq || record.position <= self.position {
+            return Err("reordered or copied: another record stands in its place");
+        }
+        if !record.agrees_with(&receipt) {
+            return Err("edited: its columns contradict its receipt");
+        }
+        if receipt.previous_hash != self.receipt_head || receipt.hash != Some(receipt.computed_hash()) {
+            return Err("replaced: its receipt does not follow the one before");
+        }
+        let entry_hash = record
+            .entry
+            .as_deref()
+            .map(|text| self.entry_hash(text).ok_or("edited: its chain entry does not fit its hash"));
+        if entry_hash.transpose()? != receipt.entry_hash {
+            return Err("edited: its chain entry is not the one that its receipt names");
+        }
+        if self.exported.iter().any(|head| head.seq == receipt.seq && Some(&head.hash) != receipt.hash.as_ref()) {
+            return Err("rewritten: it differs from the exported head");
+        }
+        (self.seq, self.position) = (record.seq, record.position);
+        self.receipt_head.clone_from(&receipt.hash);
+        self.chain_head = receipt.entry_hash.clone().or(self.chain_head.take());
+        Ok(receipt)
+    }
+
+    /// The hash of a stored entry, if it is whole and follows the chain.
+    fn entry_hash(&self, text: &str) -> Option<String> {
+        let value = json::parse(text.as_bytes()).ok()?;
+        let entry: Entry = serde::Deserialize::deserialize(&value).ok()?;
+        let is_whole = json::to_value(&entry) == value && entry.entry_hash == entry.computed_hash();
+        (is_whole && entry.previous_hash == self.chain_head).then_some(entry.entry_hash)
+    }
+
+    fn end(&self, session: Loaded) -> Result<Head, &'static str> {
+        let session = match session {
+            Loaded::Found(session) => session,
+            Loaded::Altered => return Err("the session's head was edited, so its tail may be cut here"),
+            Loaded::Absent => return Err("the session's head was removed, so its tail may be cut here"),
+        };
+        let state = &session.state;
+        if state.seq > self.seq || self.exported.iter().any(|head| head.seq > self.seq) {
+            return Err("removed: the tail is cut from here on");
+        }
+        let fits =
+            (state.seq, &state.receipt_head, &state.chain_head) == (self.seq, &self.receipt_head, &self.chain_head);
+        if fits { Ok(session.head()) } else { Err("the session's head was put back to an older one") }
+    }
+
+    fn broken(&self, fault: &'static str) -> Break {
+        Break { session_id: self.id.into(), seq: self.seq + 1, request_id: None, fault }
+    }
+}

@@ -1,0 +1,78 @@
+//! The JSON Schemas of the wire, the config, the rules and the records, and validation by them.
+
+use std::sync::OnceLock;
+
+use acs_core::wire::{RequestEnvelope, ResponseEnvelope};
+use acs_core::{CallContext, Method, Receipt, Ungated, chain, schema, text};
+use jsonschema::Validator;
+use serde_json::Value;
+
+use crate::keys::KeysFile;
+use crate::{Approval, EffectRecord};
+
+/// Every schema, by its path in the repository's `schemas/` folder. A test keeps those files equal to these.
+#[must_use]
+pub fn all() -> Vec<(String, Value)> {
+    let fixed = [
+        ("wire/request-envelope", schema::of::<RequestEnvelope>()),
+        ("wire/response-envelope", schema::of::<ResponseEnvelope>()),
+        ("wire/x-context", schema::of::<CallContext>()),
+        ("wire/x-ungated", schema::of::<Vec<Ungated>>()),
+        ("config", schema::of::<acs_config::Config>()),
+        ("keys", schema::of::<KeysFile>()),
+        ("rules", acs_core::json::to_value(&acs_policy::rules_schema())),
+        ("records/entry", schema::of::<chain::Entry>()),
+        ("records/receipt", schema::of::<Receipt>()),
+        ("records/approval", schema::of::<Approval>()),
+        ("records/effect", schema::of::<EffectRecord>()),
+    ];
+    let payloads = Method::ALL.iter().map(|&method| (format!("wire/{method}.json"), schema::payload(method)));
+    fixed.into_iter().map(|(name, schema)| (format!("{name}.json"), schema)).chain(payloads).collect()
+}
+
+/// The wire schemas, each compiled when it is first needed. An `Err` says where a value breaks one,
+/// and never quotes the value.
+#[derive(Default)]
+pub struct Validators {
+    request: OnceLock<Validator>,
+    response: OnceLock<Validator>,
+    payloads: [OnceLock<Validator>; Method::ALL.len()],
+    with_provenance: [OnceLock<Validator>; Method::ALL.len()],
+}
+
+#[allow(clippy::missing_errors_doc, reason = "the type's own documentation covers them")]
+impl Validators {
+    /// Checks a request's envelope.
+    pub fn request(&self, envelope: &Value) -> Result<(), String> {
+        check(&self.request, schema::of::<RequestEnvelope>, envelope)
+    }
+
+    /// Checks a response.
+    pub fn response(&self, envelope: &Value) -> Result<(), String> {
+        check(&self.response, schema::of::<ResponseEnvelope>, envelope)
+    }
+
+    /// Checks a payload.
+    pub fn payload(&self, method: Method, payload: &Value) -> Result<(), String> {
+        check(&self.payloads[method as usize], || schema::payload(method), payload)
+    }
+
+    /// Checks a payload from a client that promised provenance.
+    pub fn payload_with_provenance(&self, method: Method, payload: &Value) -> Result<(), String> {
+        check(&self.with_provenance[method as usize], || schema::payload_with_provenance(method), payload)
+    }
+}
+
+fn check(slot: &OnceLock<Validator>, schema: impl FnOnce() -> Value, value: &Value) -> Result<(), String> {
+    let validator = slot.get_or_init(|| {
+        let options = jsonschema::draft202012::options().should_validate_formats(true);
+        options.build(&schema()).expect("the schemas are generated, and tests compile each")
+    });
+    if validator.is_valid(value) {
+        return Ok(());
+    }
+    validator.validate(value).map_err(|error| {
+        let fault = format!("{} at \"{}\"", error.masked(), error.instance_path());
+        text::printable(&crate::action::brief(&fault)).into_owned()
+    })
+}

@@ -1,0 +1,130 @@
+//! Accepting connections within their limits, and draining them at the end.
+
+use std::convert::Infallible;
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use serde_json::json;
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::watch;
+use tokio::task::JoinSet;
+use tokio::time::{sleep, timeout};
+use tokio_rustls::TlsAcceptor;
+
+use super::body::Budget;
+use super::routes;
+use crate::guardian::Guardian;
+use crate::log;
+
+/// How long open requests get to finish at shutdown.
+const DRAIN: Duration = Duration::from_secs(3);
+/// How long a connection that was just accepted gets to begin its request at shutdown.
+const LAST_CALL: Duration = Duration::from_millis(100);
+/// Connections past the limit that are held just long enough to be told so, and for how long.
+const OVERFLOW: (usize, Duration) = (128, Duration::from_secs(1));
+const MAX_HEADER_BYTES: usize = 64 << 10;
+/// No connection outlives this, so a client that never reads its answer cannot hold one for ever.
+const LIFETIME: Duration = Duration::from_secs(600);
+
+/// One accepted connection.
+struct Peer {
+    guardian: Arc<Guardian>,
+    budget: Arc<Budget>,
+    stopping: watch::Receiver<bool>,
+    is_over_limit: bool,
+}
+
+pub(super) async fn accept(
+    listener: TcpListener,
+    tls: Option<TlsAcceptor>,
+    guardian: Arc<Guardian>,
+    mut stopping: watch::Receiver<bool>,
+) {
+    let budget = Arc::new(Budget::new(guardian.settings.max_body_bytes));
+    let mut open = JoinSet::new();
+    loop {
+        let accepted = tokio::select! {
+            accepted = listener.accept() => accepted,
+            _ = stopping.changed() => break,
+        };
+        while open.try_join_next().is_some() {}
+        match accepted {
+            Ok(_) if open.len() >= guardian.settings.max_connections + OVERFLOW.0 => guardian.metrics.refusals.add(),
+            Ok((stream, _)) => {
+                guardian.metrics.connections_opened.add();
+                let is_over_limit = open.len() >= guardian.settings.max_connections;
+                let peer = Peer {
+                    guardian: guardian.clone(),
+                    budget: budget.clone(),
+                    stopping: stopping.clone(),
+                    is_over_limit,
+                };
+                open.spawn(peer.serve(stream, tls.clone()));
+            }
+            Err(error) => {
+                log::warn("accept_failed", &error.to_string(), json!({}));
+                sleep(LAST_CALL).await;
+            }
+        }
+    }
+    drop(listener);
+    if timeout(DRAIN, open.join_all()).await.is_err() {
+        log::warn("drain_cut_short", "some requests did not finish in time", json!({}));
+    }
+}
+
+impl Peer {
+    /// A connection that breaks is the client's to notice, so its errors end here.
+    async fn serve(self, stream: TcpStream, tls: Option<TlsAcceptor>) {
+        let read_timeout = self.guardian.settings.read_timeout;
+        let limit = if self.is_over_limit { OVERFLOW.1 } else { LIFETIME + read_timeout };
+        let exchange = async {
+            match tls {
+                None => self.speak_http(stream).await,
+                Some(tls) => {
+                    if let Ok(Ok(secured)) = timeout(read_timeout, tls.accept(stream)).await {
+                        self.speak_http(secured).await;
+                    }
+                }
+            }
+        };
+        drop(timeout(limit, exchange).await);
+    }
+
+    async fn speak_http(&self, stream: impl AsyncRead + AsyncWrite + Unpin) {
+        let service = service_fn(|request| async {
+            let response = if self.is_over_limit {
+                routes::too_many_connections(&self.guardian)
+            } else {
+                routes::route(&self.guardian, &self.budget, request).await
+            };
+            Ok::<_, Infallible>(response)
+        });
+        let mut http = http1::Builder::new();
+        http.timer(TokioTimer::new()).header_read_timeout(self.guardian.settings.read_timeout);
+        http.max_header_size(MAX_HEADER_BYTES).keep_alive(!self.is_over_limit).half_close(true).auto_date_header(false);
+        let mut connection = pin!(http.serve_connection(TokioIo::new(stream), service));
+        let mut stopping = self.stopping.clone();
+        let closing_time = async {
+            drop(timeout(LIFETIME, stopping.wait_for(|&stop| stop)).await);
+            sleep(LAST_CALL).await;
+        };
+        tokio::select! {
+            biased;
+            _ = connection.as_mut() => return,
+            () = closing_time => connection.as_mut().graceful_shutdown(),
+        }
+        drop(connection.await);
+    }
+}
+
+impl Drop for Peer {
+    fn drop(&mut self) {
+        self.guardian.metrics.connections_closed.add();
+    }
+}

@@ -1,0 +1,206 @@
+//! A running Guardian: its threads, its address and its end.
+
+mod body;
+mod connections;
+mod routes;
+mod tls;
+
+use std::net::{SocketAddr, TcpListener, ToSocketAddrs};
+use std::sync::Arc;
+use std::time::Duration;
+use std::{io, thread};
+
+use acs_config::{GuardianConfig, os};
+use acs_core::Posture;
+use acs_core::wire::Transport;
+use serde_json::json;
+use socket2::{Domain, Socket, Type};
+use tokio::runtime::{self, Runtime};
+use tokio::sync::watch;
+use tokio_rustls::TlsAcceptor;
+
+use crate::guardian::Guardian;
+use crate::settings::Settings;
+use crate::{StartError, log};
+
+/// Deep shell commands and Rego recurse. Untouched stack costs no memory.
+const STACK_BYTES: usize = 16 << 20;
+const BACKLOG: i32 = 4096;
+const TICK: Duration = Duration::from_secs(1);
+
+/// A bound address that is not served yet.
+pub(crate) struct Listener {
+    socket: TcpListener,
+    address: SocketAddr,
+    tls: Option<TlsAcceptor>,
+}
+
+/// A Guardian that is serving. Dropping it closes it.
+pub struct Server {
+    address: SocketAddr,
+    guardian: Arc<Guardian>,
+    runtime: runtime::Handle,
+    stop: watch::Sender<bool>,
+    thread: Option<thread::JoinHandle<()>>,
+}
+
+/// SIGINT and SIGTERM, caught from the moment that this exists.
+pub struct Signals(std::sync::mpsc::Receiver<()>);
+
+impl Listener {
+    pub(crate) fn bind(config: &GuardianConfig, settings: &Settings) -> Result<Self, StartError> {
+        let fault = |cause| StartError::Listen { address: settings.listen.clone(), cause };
+        // Clients that are given `localhost` most often try IPv4 first.
+        let wanted = settings.listen.to_socket_addrs().map_err(fault)?.min_by_key(SocketAddr::is_ipv6);
+        let wanted = wanted.ok_or_else(|| fault(io::ErrorKind::AddrNotAvailable.into()))?;
+        if settings.allow_unsigned && !wanted.ip().is_loopback() {
+            return Err(StartError::Setting(format!(
+                "--allow-unsigned serves loopback only, and {wanted} is not that"
+            )));
+        }
+        let tls = tls::acceptor(config)?;
+        os::allow_open_files(2 * settings.max_connections as u64 + 256);
+        let listen = || {
+            let socket = Socket::new(Domain::for_address(wanted), Type::STREAM, None)?;
+            socket.set_reuse_address(true).and(socket.set_nonblocking(true)).and(socket.set_tcp_nodelay(true))?;
+            socket.bind(&wanted.into()).and_then(|()| socket.listen(BACKLOG))?;
+            Ok(TcpListener::from(socket))
+        };
+        let socket = listen().map_err(fault)?;
+        Ok(Self { address: socket.local_addr().map_err(fault)?, socket, tls })
+    }
+
+    pub(crate) fn transport(&self) -> Transport {
+        if self.tls.is_some() { Transport::Https } else { Transport::Http }
+    }
+
+    pub(crate) fn serve(self, guardian: Arc<Guardian>) -> Result<Server, StartError> {
+        let Self { socket, address, tls } = self;
+        let fault = |cause| StartError::Listen { address: address.to_string(), cause };
+        let runtime = new_runtime(&guardian.settings).map_err(fault)?;
+        let listener = {
+            let _inside = runtime.enter();
+            tokio::net::TcpListener::from_std(socket).map_err(fault)?
+        };
+        let (stop, stopping) = watch::channel(false);
+        runtime.spawn(prune_now_and_then(guardian.clone()));
+        let serving = runtime.spawn(connections::accept(listener, tls, guardian.clone(), stopping));
+        let handle = runtime.handle().clone();
+        // On a thread of its own the runtime may end even if the embedder is asynchronous itself.
+        let thread = thread::Builder::new().name("acs-guardian".into()).spawn(move || {
+            drop(runtime.block_on(serving));
+            runtime.shutdown_background();
+        });
+        Ok(Server { address, guardian, runtime: handle, stop, thread: Some(thread.map_err(fault)?) })
+    }
+}
+
+impl Server {
+    /// Where it takes ACS requests.
+    #[must_use]
+    pub fn url(&self) -> String {
+        format!("{}://{}/acs", self.guardian.transport, self.address)
+    }
+
+    /// The address that it is bound to.
+    #[must_use]
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    /// The posture that it declares.
+    #[must_use]
+    pub fn posture(&self) -> Posture {
+        self.guardian.settings.posture
+    }
+
+    /// Its store's path or URL, without any password.
+    #[must_use]
+    pub fn store(&self) -> String {
+        self.guardian.store.to_string()
+    }
+
+    /// Takes over SIGINT and SIGTERM. Call it before telling anyone that the server is up.
+    ///
+    /// # Errors
+    /// The system refuses.
+    pub fn listen_for_signals(&self) -> Result<Signals, StartError> {
+        let _inside = self.runtime.enter();
+        let signalled =
+            signal::stop().map_err(|error| StartError::Setting(format!("cannot catch signals: {error}")))?;
+        let (sender, receiver) = std::sync::mpsc::channel();
+        self.runtime.spawn(async move {
+            signalled.await;
+            sender.send(())
+        });
+        Ok(Signals(receiver))
+    }
+
+    /// Serves until a signal arrives, then closes.
+    pub fn run_until(self, signals: Signals) {
+        self.run(signals, |_| false);
+    }
+
+    /// The same, but it also closes once `is_done` says so.
+    pub(crate) fn run(self, signals: Signals, mut is_done: impl FnMut(&Guardian) -> bool) {
+        log::info(
+            "started",
+            "the Guardian is serving",
+            json!({"url": self.url(), "version": env!("CARGO_PKG_VERSION")}),
+        );
+        while signals.0.recv_timeout(TICK) == Err(std::sync::mpsc::RecvTimeoutError::Timeout)
+            && !is_done(&self.guardian)
+        {}
+        self.close();
+        log::info("stopped", "the Guardian has stopped", json!({}));
+    }
+
+    /// Stops listening, lets open requests finish and flushes the traces, each for a few seconds at most.
+    pub fn close(self) {}
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        self.stop.send_replace(true);
+        // If that thread panicked, it has said so.
+        drop(self.thread.take().map(thread::JoinHandle::join));
+        if let Some(tracer) = &self.guardian.tracer {
+            tracer.shutdown();
+        }
+    }
+}
+
+fn new_runtime(settings: &Settings) -> io::Result<Runtime> {
+    let mut builder = runtime::Builder::new_multi_thread();
+    if settings.local {
+        builder.worker_threads(1);
+    }
+    builder.thread_name("acs-worker").thread_stack_size(STACK_BYTES).enable_all().build()
+}
+
+async fn prune_now_and_then(guardian: Arc<Guardian>) {
+    let Some(retention) = guardian.settings.retention else { return };
+    // Not at once: the call that started this Guardian comes first.
+    tokio::time::sleep(TICK).await;
+    loop {
+        tokio::task::block_in_place(|| guardian.prune());
+        tokio::time::sleep(retention.clamp(TICK, 3600 * TICK)).await;
+    }
+}
+
+/// Tokio's own signal types differ by system, and `acs-config` has no runtime to wrap them with.
+mod signal {
+    #[cfg(unix)]
+    pub(super) fn stop() -> std::io::Result<impl Future<Output = ()>> {
+        use tokio::signal::unix::{SignalKind, signal};
+        let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+        Ok(async move {
+            tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
+        })
+    }
+
+    #[cfg(not(unix))]
+    pub(super) fn stop() -> std::io::Result<impl Future<Output = ()>> {
+        Ok(async { drop(tokio::signal::ctrl_c().await) })
+    }
+}

@@ -1,0 +1,132 @@
+//! The HTTP routes. Whatever goes wrong, the answer is JSON.
+
+use std::net::IpAddr;
+
+use acs_core::ErrorCode;
+use http_body_util::Full;
+use hyper::body::{Bytes, Incoming};
+use hyper::header::{CONTENT_TYPE, HOST, HeaderValue, ORIGIN};
+use hyper::http::request::Parts;
+use hyper::http::uri::Authority;
+use hyper::{Method, Request, StatusCode};
+use serde_json::{Value, json};
+use tokio::task::block_in_place;
+
+use super::body::Budget;
+use crate::guardian::Guardian;
+use crate::identity;
+use crate::operator::{self, Actor, OperatorError};
+
+type Response = hyper::Response<Full<Bytes>>;
+
+const JSON: &str = "application/json";
+
+/// Deciding blocks on the store. `block_in_place` does that on this thread, which spares the hook two
+/// hand-overs between threads.
+pub(super) async fn route(guardian: &Guardian, budget: &Budget, request: Request<Incoming>) -> Response {
+    let (head, source) = request.into_parts();
+    let body = match budget.read(source, guardian.settings.read_timeout).await {
+        Ok(body) => body,
+        Err(error) => {
+            guardian.metrics.refusals.add();
+            return refusal(error.status(), &error.to_string());
+        }
+    };
+    if let Some((status, why)) = guardian.settings.allow_unsigned.then(|| from_a_web_page(&head)).flatten() {
+        return refusal(status, why);
+    }
+    let path = head.uri.path();
+    match (&head.method, path, path.strip_prefix("/v1/")) {
+        (&Method::POST, "/acs", _) => {
+            let (status, bytes) = block_in_place(|| guardian.answer(&body.bytes, &head.headers));
+            respond(status, JSON, bytes)
+        }
+        (&Method::POST, _, Some(name)) => block_in_place(|| operate(guardian, name, &head, &body.bytes)),
+        (&Method::GET | &Method::HEAD, "/healthz", _) => block_in_place(|| health(guardian)),
+        (&Method::GET | &Method::HEAD, "/readyz", _) => match block_in_place(|| guardian.readiness()) {
+            Ok(()) => json_response(StatusCode::OK, &json!({"status": "ready"})),
+            Err(_) => json_response(StatusCode::SERVICE_UNAVAILABLE, &json!({"status": "store_unavailable"})),
+        },
+        (&Method::GET | &Method::HEAD, "/metrics", _) => {
+            respond(StatusCode::OK, "text/plain; version=0.0.4", guardian.metrics.to_string().into())
+        }
+        (_, "/acs", _) | (_, _, Some(_)) => refusal(StatusCode::METHOD_NOT_ALLOWED, "this route takes POST"),
+        _ => refusal(StatusCode::NOT_FOUND, "there is no such route; ACS requests go to POST /acs"),
+    }
+}
+
+pub(super) fn too_many_connections(guardian: &Guardian) -> Response {
+    guardian.metrics.refusals.add();
+    refusal(StatusCode::SERVICE_UNAVAILABLE, "the Guardian is at its limit of connections; retry in a moment")
+}
+
+/// With no signature to check, these headers are all that tells a hook from a page in a browser.
+fn from_a_web_page(head: &Parts) -> Option<(StatusCode, &'static str)> {
+    let header = |name| head.headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default();
+    let is_loopback = |host: &str| {
+        host.eq_ignore_ascii_case("localhost")
+            || host.trim_matches(['[', ']']).parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
+    };
+    let media_type = header(CONTENT_TYPE).split(';').next().unwrap_or_default().trim();
+    if head.headers.contains_key(ORIGIN) {
+        Some((StatusCode::FORBIDDEN, "a request with an Origin header is refused"))
+    } else if !header(HOST).parse().is_ok_and(|authority: Authority| is_loopback(authority.host())) {
+        Some((StatusCode::FORBIDDEN, "the Host header must name loopback"))
+    } else if head.method == Method::POST && !media_type.eq_ignore_ascii_case(JSON) {
+        Some((StatusCode::UNSUPPORTED_MEDIA_TYPE, "the Content-Type must be application/json"))
+    } else {
+        None
+    }
+}
+
+fn health(guardian: &Guardian) -> Response {
+    let hash = guardian.policy.hash();
+    guardian.report_policy_problem();
+    // The problem names a file. That is for its owner, and for the log of a shared Guardian.
+    let shared = |_| "the policy's files are broken; the Guardian's log says where".to_owned();
+    let problem =
+        guardian.policy.problem().map(|problem| if guardian.settings.local { problem } else { shared(problem) });
+    let version = env!("CARGO_PKG_VERSION");
+    json_response(
+        StatusCode::OK,
+        &json!({"status": "ok", "version": version, "policy_hash": *hash, "policy_problem": problem}),
+    )
+}
+
+fn operate(guardian: &Guardian, name: &str, head: &Parts, body: &[u8]) -> Response {
+    let Some(owner) = identity::bearer(&head.headers).ok().flatten().and_then(|token| guardian.keys.approver(token))
+    else {
+        return refusal(StatusCode::UNAUTHORIZED, "this needs an approver's token; a hook's key will not do");
+    };
+    let error = match operator::dispatch(name, body, &guardian.store, &Actor::Approver(owner)) {
+        Ok(output) => return json_response(StatusCode::OK, &output),
+        Err(error) => error,
+    };
+    let status = match &error {
+        OperatorError::NotFound(_) => StatusCode::NOT_FOUND,
+        OperatorError::Forbidden(_) => StatusCode::FORBIDDEN,
+        OperatorError::Conflict(_) => StatusCode::CONFLICT,
+        OperatorError::Invalid(_) | OperatorError::Remote(_) => StatusCode::BAD_REQUEST,
+        OperatorError::Store(error) => {
+            guardian.store_failed(error);
+            return refusal(StatusCode::SERVICE_UNAVAILABLE, "the Guardian's store is unavailable; its log says why");
+        }
+    };
+    refusal(status, &error.to_string())
+}
+
+/// An unsigned JSON-RPC error, which blocks in a client whatever its posture.
+fn refusal(status: StatusCode, message: &str) -> Response {
+    json_response(status, acs_core::Response::error(&Value::Null, ErrorCode::InvalidRequest, message).as_value())
+}
+
+fn json_response(status: StatusCode, body: &Value) -> Response {
+    respond(status, JSON, body.to_string().into())
+}
+
+fn respond(status: StatusCode, content_type: &'static str, body: Vec<u8>) -> Response {
+    let mut response = Response::new(Full::from(body));
+    *response.status_mut() = status;
+    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
+    response
+}

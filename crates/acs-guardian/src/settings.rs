@@ -1,0 +1,72 @@
+//! The Guardian's numbers and switches, with defaults filled in and checked.
+
+use std::time::Duration;
+
+use acs_config::{GuardianConfig, Span};
+use acs_core::Posture;
+
+use crate::StartError;
+
+const MINUTE: Duration = Duration::from_secs(60);
+
+#[derive(Clone, Debug)]
+pub(crate) struct Settings {
+    pub(crate) listen: String,
+    pub(crate) posture: Posture,
+    pub(crate) timeout: Duration,
+    pub(crate) skew: Duration,
+    pub(crate) allow_unsigned: bool,
+    pub(crate) environment: String,
+    pub(crate) approval_ttl: Duration,
+    pub(crate) lease: Duration,
+    /// `None` keeps every session.
+    pub(crate) retention: Option<Duration>,
+    pub(crate) max_body_bytes: usize,
+    pub(crate) max_connections: usize,
+    pub(crate) read_timeout: Duration,
+    pub(crate) rate_limit: u32,
+    pub(crate) max_in_flight: usize,
+    /// This is one user's own Guardian, which that user may pause.
+    pub(crate) local: bool,
+}
+
+impl Settings {
+    pub(crate) fn new(config: &GuardianConfig, local: bool) -> Result<Self, StartError> {
+        let span = |name, given: Option<Span>, default| positive(name, given.map_or(default, |span| span.0));
+        let skew = Duration::from_millis(positive("skew_window_ms", config.skew_window_ms.unwrap_or(300_000))?);
+        let retention = config.retention.map_or(90 * 24 * 60 * MINUTE, |span| span.0);
+        Ok(Self {
+            listen: config.listen.clone().unwrap_or_else(|| address(config)),
+            posture: config.on_decision_failure.unwrap_or_default(),
+            timeout: Duration::from_millis(positive("timeout_ms", config.timeout_ms.unwrap_or(5000))?),
+            skew,
+            allow_unsigned: config.allow_unsigned,
+            environment: config.environment.clone().unwrap_or_else(|| "production".into()),
+            approval_ttl: span("approval_ttl", config.approval_ttl, 15 * MINUTE)?,
+            lease: span("lease", config.lease, 5 * MINUTE)?,
+            // A session that was forgotten sooner could have its requests replayed.
+            retention: (!retention.is_zero()).then(|| retention.max(skew.saturating_mul(2))),
+            // An adapter takes 16 MiB, and sends a shell command twice.
+            max_body_bytes: positive("max_body_bytes", config.max_body_bytes.unwrap_or(40 << 20))?,
+            max_connections: positive("max_connections", config.max_connections.unwrap_or(1024))?,
+            read_timeout: span("read_timeout", config.read_timeout, Duration::from_secs(10))?.min(60 * MINUTE),
+            rate_limit: positive("rate_limit", config.rate_limit.unwrap_or(50_000))?,
+            max_in_flight: positive("max_in_flight", config.max_in_flight.unwrap_or(128))?,
+            local,
+        })
+    }
+}
+
+fn address(config: &GuardianConfig) -> String {
+    let (host, port) = (config.host.as_deref().unwrap_or("127.0.0.1").trim(), config.port.unwrap_or(8787));
+    if host.contains(':') && !host.starts_with('[') { format!("[{host}]:{port}") } else { format!("{host}:{port}") }
+}
+
+fn positive<T: Default + PartialEq>(name: &str, value: T) -> Result<T, StartError> {
+    if value == T::default() { Err(StartError::Setting(format!("{name} must be more than zero"))) } else { Ok(value) }
+}
+
+/// A duration in whole milliseconds.
+pub(crate) fn millis(duration: Duration) -> u64 {
+    u64::try_from(duration.as_millis()).unwrap_or(u64::MAX).min(acs_core::json::MAX_SAFE_INTEGER)
+}

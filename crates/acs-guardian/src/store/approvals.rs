@@ -1,0 +1,100 @@
+//! Approvals, and the relief that people give for a while: waivers and the pause.
+
+use acs_core::Timestamp;
+
+use super::sql::Param;
+use super::{StoreError, Tx, from_json, to_json};
+use crate::approval::Approval;
+
+/// The id and scope of the pause, which is one waiver for everything.
+const PAUSE: &str = "pause";
+/// The most approvals that one listing holds: the latest.
+const LISTED: u64 = 1000;
+
+impl Tx<'_> {
+    /// The approvals of one action that have not expired. Keeps other writers away from them.
+    pub(crate) fn lock_approvals(&mut self, action_hash: &str, now: Timestamp) -> Result<Vec<Approval>, StoreError> {
+        self.sql.lock(&format!("action {action_hash}"))?;
+        self.approvals_where("action_hash = ?1 AND expires_ms > ?2", &[action_hash.into(), now.into()])
+    }
+
+    pub(crate) fn approval(&mut self, id: &str) -> Result<Option<Approval>, StoreError> {
+        Ok(self.approvals_where("id = ?1", &[id.into()])?.pop())
+    }
+
+    /// Reads an approval and keeps other writers away from it.
+    pub(crate) fn lock_approval(&mut self, id: &str) -> Result<Option<Approval>, StoreError> {
+        let Some(approval) = self.approval(id)? else { return Ok(None) };
+        self.sql.lock(&format!("action {}", approval.action_hash))?;
+        self.approval(id)
+    }
+
+    /// The latest approvals, oldest first. With a time, only those not expired or still waiving then.
+    pub(crate) fn latest_approvals(&mut self, in_force_at: Option<Timestamp>) -> Result<Vec<Approval>, StoreError> {
+        let clause =
+            "expires_ms > ?1 OR id IN (SELECT id FROM relief WHERE until_ms > ?1) ORDER BY expires_ms DESC LIMIT ?2";
+        let mut approvals = self.approvals_where(clause, &[in_force_at.unwrap_or_default().into(), LISTED.into()])?;
+        approvals.sort_by_key(|approval| approval.opened);
+        Ok(approvals)
+    }
+
+    pub(crate) fn save_approval(&mut self, approval: &Approval) -> Result<(), StoreError> {
+        self.sql.run(
+            "INSERT INTO approvals (id, action_hash, expires_ms, approval) VALUES (?1, ?2, ?3, ?4)
+             ON CONFLICT (id) DO UPDATE SET expires_ms = excluded.expires_ms, approval = excluded.approval",
+            &[
+                (&approval.id).into(),
+                (&approval.action_hash).into(),
+                approval.expires.into(),
+                (&to_json(approval)).into(),
+            ],
+        )
+    }
+
+    /// Removes the approvals and the relief that ended before `time`. Their receipts stay.
+    pub(crate) fn delete_approvals_before(&mut self, time: Timestamp) -> Result<(), StoreError> {
+        self.sql.run("DELETE FROM relief WHERE until_ms < ?1", &[time.into()])?;
+        self.sql
+            .run("DELETE FROM approvals WHERE expires_ms < ?1 AND id NOT IN (SELECT id FROM relief)", &[time.into()])
+    }
+
+    /// The waivers in force in `scope`: the id of the approval behind each, and its rule.
+    pub(crate) fn waivers(&mut self, scope: &str, now: Timestamp) -> Result<Vec<(String, String)>, StoreError> {
+        let statement = "SELECT id, rule FROM relief WHERE scope = ?1 AND until_ms > ?2";
+        let rows = self.sql.rows(statement, &[scope.into(), now.into()])?;
+        Ok(rows.into_iter().map(|mut row| (row.text(), row.text())).collect())
+    }
+
+    pub(crate) fn set_waiver(&mut self, id: &str, scope: &str, rule: &str, until: Timestamp) -> Result<(), StoreError> {
+        self.sql.run(
+            "INSERT INTO relief (id, scope, rule, until_ms) VALUES (?1, ?2, ?3, ?4)
+             ON CONFLICT (id) DO UPDATE SET until_ms = excluded.until_ms",
+            &[id.into(), scope.into(), rule.into(), until.into()],
+        )
+    }
+
+    pub(crate) fn delete_waiver(&mut self, id: &str) -> Result<(), StoreError> {
+        self.sql.run("DELETE FROM relief WHERE id = ?1", &[id.into()])
+    }
+
+    pub(crate) fn paused_until(&mut self, now: Timestamp) -> Result<Option<Timestamp>, StoreError> {
+        let statement = "SELECT until_ms FROM relief WHERE id = ?1 AND until_ms > ?2";
+        Ok(self
+            .sql
+            .rows(statement, &[PAUSE.into(), now.into()])?
+            .pop()
+            .map(|mut row| Timestamp::from_millis(row.int())))
+    }
+
+    pub(crate) fn pause_until(&mut self, until: Option<Timestamp>) -> Result<(), StoreError> {
+        match until {
+            Some(until) => self.set_waiver(PAUSE, PAUSE, "", until),
+            None => self.delete_waiver(PAUSE),
+        }
+    }
+
+    fn approvals_where(&mut self, clause: &str, params: &[Param<'_>]) -> Result<Vec<Approval>, StoreError> {
+        let rows = self.sql.rows(&format!("SELECT approval FROM approvals WHERE {clause}"), params)?;
+        rows.into_iter().map(|mut row| from_json(&row.text(), "approval")).collect()
+    }
+}

@@ -1,0 +1,233 @@
+//! The seam behind which all SQL lives. One set of statements serves SQLite and PostgreSQL; a backend
+//! adds only connections, transactions and locks.
+
+mod approvals;
+mod effects;
+mod postgres;
+mod records;
+mod schema;
+mod sessions;
+mod sql;
+mod sqlite;
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use acs_config::secret::{self, SecretError};
+use acs_config::{GuardianConfig, os};
+use acs_core::{Key, SecretEncoding};
+pub(crate) use records::StoredRecord;
+pub use records::{Count, Query};
+pub(crate) use sessions::{Loaded, Session, SessionState};
+use sql::{Access, Backend, Connection, Durability};
+
+const RECEIPT_KEY_ID: &str = "receipts";
+
+/// Why the store could not do something.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum StoreError {
+    /// There is none yet, and this command does not make one.
+    #[error("there is no store at {}: no call has been gated yet, or --store names the wrong file", .0.display())]
+    Missing(PathBuf),
+    /// A later release wrote it.
+    #[error("the store has format {0}, and this release reads format {format}: upgrade acs", format = schema::FORMAT)]
+    Newer(i64),
+    /// Its file is no usable store.
+    #[error(
+        "the store {} is damaged ({cause}). Move it and its -wal and -shm files to another folder to keep them; \
+         the next call then starts a new store",
+        path.display()
+    )]
+    Damaged {
+        /// The file.
+        path: PathBuf,
+        /// What is wrong with it.
+        cause: String,
+    },
+    /// A row does not hold what it should.
+    #[error("the store holds an unreadable or altered {0}; run `acs verify`")]
+    Altered(&'static str),
+    /// The receipt key is not the one that sealed this store.
+    #[error("the receipt key is missing or is not this store's. Restore it, or name it with --receipt-key-file")]
+    WrongKey,
+    /// The receipt key cannot be read or made.
+    #[error(transparent)]
+    Key(#[from] SecretError),
+    /// The database is unreachable, full, read-only or busy.
+    #[error("the store is unavailable: {0}")]
+    Unavailable(String),
+}
+
+/// Whether opening a store may create it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum IfMissing {
+    /// Make it, as a Guardian does.
+    Create,
+    /// Fail, as a reader does.
+    Fail,
+}
+
+/// Everything that a Guardian remembers.
+pub struct Store {
+    backend: Box<dyn Backend>,
+    /// `None` lets a reader list records that it can neither verify nor add to.
+    receipt_key: Option<Key>,
+    name: String,
+    holds_own_key: bool,
+}
+
+/// One transaction. Locks are taken in the order session, action, effect, so none can deadlock.
+pub(crate) struct Tx<'a> {
+    sql: &'a mut dyn Connection,
+    receipt_key: Option<&'a Key>,
+    durability: Durability,
+}
+
+impl Store {
+    /// Opens the store that `config.store` names; with none, one in memory.
+    ///
+    /// # Errors
+    /// It is missing, unreachable, damaged or of a newer format, or its receipt key is unusable.
+    pub fn open(config: &GuardianConfig, missing: IfMissing) -> Result<Self, StoreError> {
+        let mut key_file = config.receipt_key_file.clone();
+        let (backend, name): (Box<dyn Backend>, _) = match config.store.as_deref() {
+            None => (Box::new(sqlite::Sqlite::in_memory()?), "memory".into()),
+            Some(url) if url.starts_with("postgres://") || url.starts_with("postgresql://") => {
+                let pool = postgres::Postgres::open(url, config.store_password_file.as_deref(), missing)?;
+                let name = pool.name();
+                (Box::new(pool), name)
+            }
+            Some(url) if url.contains("://") => {
+                return Err(StoreError::Unavailable("--store takes a file or a postgres:// URL".into()));
+            }
+            Some(path) => {
+                key_file.get_or_insert_with(|| Path::new(path).with_file_name("receipt.key"));
+                (Box::new(sqlite::Sqlite::open(Path::new(path), missing)?), path.into())
+            }
+        };
+        let holds_own_key = key_file.is_none() && config.store.is_some();
+        let mut store = Self { backend, receipt_key: None, name, holds_own_key };
+        store.receipt_key = match missing {
+            IfMissing::Create => Some(store.write(|tx| tx.adopt_receipt_key(key_file.as_deref()))?),
+            IfMissing::Fail => store.read(|tx| tx.find_receipt_key(key_file.as_deref()))?,
+        };
+        Ok(store)
+    }
+
+    /// Whether the receipt key lies in the store, where anyone who can edit records can read it.
+    #[must_use]
+    pub fn holds_own_key(&self) -> bool {
+        self.holds_own_key
+    }
+
+    /// False once the store's file was moved away or replaced. Every write then fails.
+    pub(crate) fn is_current(&self) -> bool {
+        self.backend.is_current()
+    }
+
+    /// Runs `work` in a transaction that is committed when it returns `Ok`.
+    pub(crate) fn write<T, E: From<StoreError>>(&self, work: impl FnOnce(&mut Tx<'_>) -> Result<T, E>) -> Result<T, E> {
+        self.transact(Access::Write, work)
+    }
+
+    /// Runs `work` on one snapshot.
+    pub(crate) fn read<T, E: From<StoreError>>(&self, work: impl FnOnce(&mut Tx<'_>) -> Result<T, E>) -> Result<T, E> {
+        self.transact(Access::Read, work)
+    }
+
+    fn transact<T, E: From<StoreError>>(
+        &self,
+        access: Access,
+        work: impl FnOnce(&mut Tx<'_>) -> Result<T, E>,
+    ) -> Result<T, E> {
+        let (mut work, mut outcome) = (Some(work), None);
+        let ended = self.backend.transact(access, &mut |sql| {
+            let mut tx = Tx { sql, receipt_key: self.receipt_key.as_ref(), durability: Durability::Process };
+            let result = work.take()?(&mut tx);
+            outcome.insert(result).is_ok().then_some(tx.durability)
+        });
+        match (outcome, ended) {
+            (Some(Err(error)), _) => Err(error),
+            (_, Err(error)) => Err(error.into()),
+            (Some(done), Ok(())) => done,
+            (None, Ok(())) => Err(StoreError::Unavailable("the transaction did not run".into()).into()),
+        }
+    }
+}
+
+/// The store's path or URL, without any password.
+impl fmt::Display for Store {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.name)
+    }
+}
+
+impl Tx<'_> {
+    /// Makes this transaction survive a power cut, and not only a killed process.
+    pub(crate) fn sync_to_disk(&mut self) {
+        self.durability = Durability::Disk;
+    }
+
+    pub(crate) fn receipt_key(&self) -> Result<&Key, StoreError> {
+        self.receipt_key.ok_or(StoreError::WrongKey)
+    }
+
+    /// Fails unless a write would work now.
+    pub(crate) fn probe(&mut self) -> Result<(), StoreError> {
+        self.sql.run("DELETE FROM marks WHERE session_id = '' AND name = ''", &[])
+    }
+
+    /// The store's receipt key, if it is at hand.
+    fn find_receipt_key(&mut self, file: Option<&Path>) -> Result<Option<Key>, StoreError> {
+        let key = match file {
+            Some(file) if !file.exists() => None,
+            Some(file) => Some(secret::read(&os::real_path(file), RECEIPT_KEY_ID, SecretEncoding::Text)?),
+            None => self.setting("receipt_key")?.and_then(|text| stored_key(&text)),
+        };
+        let expected = self.setting("receipt_key_check")?;
+        Ok(key.filter(|key| expected.is_none_or(|expected| expected == key_check(key))))
+    }
+
+    /// The store's receipt key. A new store takes the one at hand or makes one, and then accepts no
+    /// other: replicas with different keys would take each other's records for forgeries.
+    fn adopt_receipt_key(&mut self, file: Option<&Path>) -> Result<Key, StoreError> {
+        self.sql.lock("receipt_key")?;
+        if self.setting("receipt_key_check")?.is_some() {
+            return self.find_receipt_key(file)?.ok_or(StoreError::WrongKey);
+        }
+        let key = match file {
+            Some(file) => secret::read_or_create(&os::real_path(file), RECEIPT_KEY_ID, SecretEncoding::Text)?,
+            None => {
+                let text = secret::generate().map_err(|error| StoreError::Unavailable(error.to_string()))?;
+                self.set_setting("receipt_key", &text)?;
+                stored_key(&text).ok_or(StoreError::WrongKey)?
+            }
+        };
+        self.set_setting("receipt_key_check", &key_check(&key)).map(|()| key)
+    }
+
+    fn setting(&mut self, name: &str) -> Result<Option<String>, StoreError> {
+        self.sql.text("SELECT value FROM settings WHERE name = ?1", &[name.into()])
+    }
+
+    fn set_setting(&mut self, name: &str, value: &str) -> Result<(), StoreError> {
+        self.sql.run("INSERT INTO settings (name, value) VALUES (?1, ?2)", &[name.into(), value.into()])
+    }
+}
+
+fn stored_key(text: &str) -> Option<Key> {
+    Key::new(RECEIPT_KEY_ID, text.as_bytes(), SecretEncoding::Text).ok()
+}
+
+fn key_check(key: &Key) -> String {
+    key.for_session("").seal_record(b"receipt key check")
+}
+
+fn to_json(value: &impl serde::Serialize) -> String {
+    serde_json::to_string(value).expect("stored types have string keys")
+}
+
+fn from_json<T: serde::de::DeserializeOwned>(text: &str, what: &'static str) -> Result<T, StoreError> {
+    serde_json::from_str(text).map_err(|_| StoreError::Altered(what))
+}

@@ -1,0 +1,57 @@
+//! The tables. A later format adds a migration; it never edits an earlier one.
+
+use super::StoreError;
+
+/// `MIGRATIONS[n]` takes a store from format `n` to `n + 1`. Braces hold the [`Dialect`].
+const MIGRATIONS: [&str; 1] = ["
+    CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+
+    CREATE TABLE sessions (
+        id {id} PRIMARY KEY, continues {id}, updated_ms BIGINT NOT NULL, state TEXT NOT NULL, seal TEXT NOT NULL
+    ) {clustered};
+    CREATE INDEX sessions_by_predecessor ON sessions (continues) WHERE continues IS NOT NULL;
+
+    CREATE TABLE marks (
+        session_id {id} NOT NULL, name {id} NOT NULL, value TEXT NOT NULL, PRIMARY KEY (session_id, name)
+    ) {clustered};
+
+    CREATE TABLE records (
+        n {serial} PRIMARY KEY, session_id {id} NOT NULL, seq BIGINT NOT NULL, at_ms BIGINT NOT NULL,
+        kind TEXT NOT NULL, method TEXT, decision TEXT, rule TEXT,
+        entry TEXT, receipt TEXT NOT NULL, seal TEXT NOT NULL
+    );
+    CREATE INDEX records_by_session ON records (session_id, seq);
+    CREATE INDEX records_by_time ON records (at_ms);
+    CREATE INDEX records_by_rule ON records (rule, n) WHERE rule IS NOT NULL;
+    CREATE INDEX records_not_allowed ON records (decision, n) WHERE decision <> 'allow';
+
+    CREATE TABLE approvals (
+        id TEXT PRIMARY KEY, action_hash TEXT NOT NULL, expires_ms BIGINT NOT NULL, approval TEXT NOT NULL
+    );
+    CREATE INDEX approvals_by_action ON approvals (action_hash, expires_ms);
+    CREATE INDEX approvals_by_expiry ON approvals (expires_ms);
+
+    CREATE TABLE relief (id TEXT PRIMARY KEY, scope TEXT NOT NULL, rule TEXT NOT NULL, until_ms BIGINT NOT NULL);
+    CREATE INDEX relief_by_scope ON relief (scope);
+
+    CREATE TABLE effects (key TEXT PRIMARY KEY, state TEXT NOT NULL, effect TEXT NOT NULL);
+"];
+
+pub(super) const FORMAT: i64 = MIGRATIONS.len() as i64;
+
+/// The three things that the databases spell differently.
+pub(super) struct Dialect {
+    /// The type of a key that counts up.
+    pub(super) serial: &'static str,
+    /// The type of text that sorts byte by byte, so that a range finds a prefix.
+    pub(super) id: &'static str,
+    /// What stores a table inside its primary key.
+    pub(super) clustered: &'static str,
+}
+
+/// The statements that bring a store of format `found` up to date; empty if it is.
+pub(super) fn migration(found: i64, dialect: &Dialect) -> Result<String, StoreError> {
+    let pending = usize::try_from(found).ok().and_then(|found| MIGRATIONS.get(found..));
+    let script = pending.ok_or(StoreError::Newer(found))?.concat();
+    Ok(script.replace("{serial}", dialect.serial).replace("{id}", dialect.id).replace("{clustered}", dialect.clustered))
+}

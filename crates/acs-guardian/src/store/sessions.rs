@@ -1,0 +1,157 @@
+//! Sessions, each under a sealed head, and the marks by which they remember ids.
+
+use acs_core::receipt::{self, Head};
+use acs_core::{Key, Method, SessionKey, Timestamp};
+use serde::{Deserialize, Serialize};
+
+use super::sql::Row;
+use super::{StoreError, Tx, from_json, to_json};
+
+/// A session that this transaction has locked or read.
+pub(crate) struct Session {
+    pub(crate) id: String,
+    pub(crate) updated: Timestamp,
+    pub(crate) state: SessionState,
+    /// Seals this session's head and records. Clients never hold it.
+    pub(crate) sealer: SessionKey,
+}
+
+/// All that the seal of a session covers, besides its id and time.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct SessionState {
+    /// The key that opened it; `None` for an unsigned client and for the Guardian's own records.
+    pub(crate) key_id: Option<String>,
+    pub(crate) began: Timestamp,
+    /// The hash of its ClientHello.
+    pub(crate) hello: String,
+    /// The steps that were not negotiated. Most clients leave out fewer than they name.
+    pub(crate) unnegotiated: Vec<Method>,
+    /// The client promised provenance on every data field.
+    pub(crate) provenance: bool,
+    pub(crate) continues: Option<String>,
+    pub(crate) closed: bool,
+    pub(crate) labels: Option<Vec<String>>,
+    pub(crate) tool_calls: u64,
+    /// How many records it has.
+    pub(crate) seq: u64,
+    pub(crate) chain_head: Option<String>,
+    pub(crate) receipt_head: Option<String>,
+}
+
+pub(crate) enum Loaded {
+    Absent,
+    /// The seal does not fit. Adding to it would seal someone's edit as ours.
+    Altered,
+    Found(Box<Session>),
+}
+
+impl Session {
+    pub(crate) fn head(&self) -> Head {
+        let hash = self.state.receipt_head.clone().unwrap_or_default();
+        Head::new(receipt::FORMAT, self.id.clone(), self.state.seq, hash)
+    }
+}
+
+impl Tx<'_> {
+    /// Reads a session and keeps other writers out of it.
+    pub(crate) fn lock_session(&mut self, id: &str) -> Result<Loaded, StoreError> {
+        self.sql.lock(&format!("session {id}"))?;
+        self.session(id)
+    }
+
+    pub(crate) fn session(&mut self, id: &str) -> Result<Loaded, StoreError> {
+        let rows = self.sql.rows("SELECT updated_ms, state, seal FROM sessions WHERE id = ?1", &[id.into()])?;
+        let key = self.receipt_key()?;
+        Ok(rows.into_iter().next().map_or(Loaded::Absent, |row| unseal(id, row, key)))
+    }
+
+    /// A session that is not stored until it is saved.
+    pub(crate) fn new_session(&self, id: &str, state: SessionState) -> Result<Session, StoreError> {
+        Ok(Session { id: id.into(), updated: state.began, state, sealer: self.receipt_key()?.for_session(id) })
+    }
+
+    pub(crate) fn save_session(&mut self, session: &Session) -> Result<(), StoreError> {
+        let state = to_json(&session.state);
+        let seal = session.sealer.seal_record(sealed_text(session.updated.millis(), &state).as_bytes());
+        self.sql.run(
+            "INSERT INTO sessions (id, updated_ms, state, seal, continues) VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (id)
+             DO UPDATE SET updated_ms = excluded.updated_ms, state = excluded.state, seal = excluded.seal",
+            &[
+                (&session.id).into(),
+                session.updated.into(),
+                (&state).into(),
+                (&seal).into(),
+                session.state.continues.as_deref().into(),
+            ],
+        )
+    }
+
+    /// Every session that has a head or a record.
+    pub(crate) fn session_ids(&mut self) -> Result<Vec<String>, StoreError> {
+        let rows = self.sql.rows("SELECT id FROM sessions UNION SELECT session_id FROM records ORDER BY 1", &[])?;
+        Ok(rows.into_iter().map(|mut row| row.text()).collect())
+    }
+
+    /// Up to `limit` sessions, with ids past `after`, that were last used before `before`.
+    pub(crate) fn idle_sessions(
+        &mut self,
+        before: Timestamp,
+        after: &str,
+        limit: u64,
+    ) -> Result<Vec<String>, StoreError> {
+        let statement = "SELECT id FROM sessions WHERE updated_ms < ?1 AND id > ?2 ORDER BY id LIMIT ?3";
+        let rows = self.sql.rows(statement, &[before.into(), after.into(), limit.into()])?;
+        Ok(rows.into_iter().map(|mut row| row.text()).collect())
+    }
+
+    /// Removes a session with its marks and records.
+    pub(crate) fn delete_session(&mut self, id: &str) -> Result<(), StoreError> {
+        self.sql.run("DELETE FROM records WHERE session_id = ?1", &[id.into()])?;
+        self.sql.run("DELETE FROM marks WHERE session_id = ?1", &[id.into()])?;
+        self.sql.run("DELETE FROM sessions WHERE id = ?1", &[id.into()])
+    }
+
+    pub(crate) fn mark(&mut self, session: &Session, name: &str) -> Result<Option<String>, StoreError> {
+        let statement = "SELECT value FROM marks WHERE session_id = ?1 AND name = ?2";
+        self.sql.text(statement, &[(&session.id).into(), name.into()])
+    }
+
+    pub(crate) fn set_mark(&mut self, session: &Session, name: &str, value: &str) -> Result<(), StoreError> {
+        self.sql.run(
+            "INSERT INTO marks (session_id, name, value) VALUES (?1, ?2, ?3)
+             ON CONFLICT (session_id, name) DO UPDATE SET value = excluded.value",
+            &[(&session.id).into(), name.into(), value.into()],
+        )
+    }
+
+    /// Sets a mark that holds nothing, and tells whether it is new.
+    pub(crate) fn first_sight(&mut self, session: &Session, name: &str) -> Result<bool, StoreError> {
+        let is_new = self.mark(session, name)?.is_none();
+        if is_new {
+            self.set_mark(session, name, "")?;
+        }
+        Ok(is_new)
+    }
+}
+
+fn unseal(id: &str, mut row: Row, key: &Key) -> Loaded {
+    let (updated, state, seal) = (row.int(), row.text(), row.text());
+    let sealer = key.for_session(id);
+    match from_json(&state, "session") {
+        Ok(parsed) if sealer.record_is_sealed(sealed_text(updated, &state).as_bytes(), &seal) => {
+            Loaded::Found(Box::new(Session {
+                id: id.into(),
+                updated: Timestamp::from_millis(updated),
+                state: parsed,
+                sealer,
+            }))
+        }
+        _ => Loaded::Altered,
+    }
+}
+
+/// The prefix keeps a record's seal from ever serving as a head's.
+fn sealed_text(updated_ms: i64, state: &str) -> String {
+    format!("head {updated_ms} {state}")
+}
