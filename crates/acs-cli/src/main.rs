@@ -1,13 +1,16 @@
 //! The `acs` program: arguments in, text out.
 
 mod commands;
+mod desk;
+mod filter;
 mod hosts;
+mod show;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
 
 use acs_core::text;
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches, Parser};
 
 /// Gates coding agents' tool calls under the OWASP Agent Control Standard.
 #[derive(Parser)]
@@ -38,7 +41,9 @@ impl Exit {
 }
 
 fn main() -> ExitCode {
-    match Cli::parse().command.run() {
+    let matches = without_empty_variables(Cli::command()).get_matches();
+    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    match cli.command.run() {
         Ok(Exit::Success) => ExitCode::SUCCESS,
         Ok(Exit::Finding) => ExitCode::from(1),
         // `acs log | head` is no fault.
@@ -53,4 +58,10 @@ fn main() -> ExitCode {
             ExitCode::from(2)
         }
     }
+}
+
+/// Makes `ACS_OTEL_FILE=` mean the same as leaving it out, as it does for most programs.
+fn without_empty_variables(command: clap::Command) -> clap::Command {
+    let is_empty = |arg: &clap::Arg| arg.get_env().and_then(std::env::var_os).is_some_and(|value| value.is_empty());
+    command.mut_args(|arg| if is_empty(&arg) { arg.env(None) } else { arg }).mut_subcommands(without_empty_variables)
 }

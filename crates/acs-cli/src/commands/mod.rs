@@ -1,14 +1,26 @@
 //! The subcommands, one file each. They write with `writeln!`, so that a closed pipe is an error to
 //! return and not a panic.
 
+mod approvals;
+mod approve;
 mod check;
 mod completions;
+mod deny;
 mod doctor;
+mod effects;
+mod guardian;
 mod install;
+mod key;
+mod log;
 mod man;
+mod pause;
 mod policy;
+mod receipts;
+mod report;
+mod resolve;
 mod trace;
 mod uninstall;
+mod verify;
 
 use crate::Exit;
 
@@ -48,12 +60,36 @@ commands! {
     Policy => policy,
 
     // Approvals and effects
+    /// List the calls that wait for a person
+    Approvals => approvals,
+    /// Let one exact call through
+    Approve => approve,
+    /// Refuse a call, or take back a grant
+    Deny => deny,
+    /// Only observe for a while, on this machine
+    Pause => pause,
+    /// List the effects that must happen at most once
+    Effects => effects,
+    /// Say what became of an ambiguous effect
+    Resolve => resolve,
 
     // Records
+    /// Show what agents did, and why a call was stopped
+    Log => log,
+    /// Sum up a run; exits 1 on a stop, an ungated window or no gated call
+    Report => report,
+    /// Show who decided what, under which policy
+    Receipts => receipts,
+    /// Check that the record is whole
+    Verify => verify,
 
     // Traces
     /// Convert an adapter's audit log to OpenTelemetry spans
     Trace => trace,
 
     // Serving
+    /// Run a Guardian, or see or stop the local one
+    Guardian => guardian,
+    /// Make, list and revoke a shared Guardian's credentials
+    Key => key,
 }

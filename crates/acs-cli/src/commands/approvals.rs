@@ -1,0 +1,43 @@
+//! `acs approvals`.
+
+use std::io::{self, Write};
+
+use acs_core::text::printable;
+use acs_guardian::operator::ListApprovals;
+
+use crate::desk::DeskArgs;
+use crate::{Exit, show};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// Include those that are used up or expired
+    #[arg(long)]
+    all: bool,
+    /// Print one JSON object for each
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    desk: DeskArgs,
+}
+
+pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
+    let listed = args.desk.open_if_any()?.map(|desk| desk.perform(ListApprovals { id: None, all: args.all }));
+    let (approvals, mut out) = (listed.transpose()?.unwrap_or_default(), io::stdout().lock());
+    if approvals.is_empty() && !args.json {
+        writeln!(out, "Nothing waits for approval.")?;
+    }
+    for approval in &approvals {
+        if args.json {
+            show::json_line(&mut out, approval)?;
+            continue;
+        }
+        let (state, until) = match approval.waived_until.filter(|_| approval.waives_at(acs_config::now())) {
+            Some(until) => ("waived", until),
+            None => (approval.state.as_str(), approval.expires),
+        };
+        let rule = approval.rule.as_deref().unwrap_or("no rule");
+        let call = format!("{}  {}  [{rule}, {}]", approval.tool, approval.summary, approval.principal);
+        writeln!(out, "{}  {state:<7}  until {}  {}", printable(&approval.id), show::clock(until), printable(&call))?;
+    }
+    Ok(Exit::Success)
+}

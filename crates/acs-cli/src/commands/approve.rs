@@ -1,0 +1,66 @@
+//! `acs approve`.
+
+use std::io::{self, Write};
+
+use acs_config::Span;
+use acs_core::text::printable;
+use acs_guardian::operator::{Approve, ListApprovals};
+use anyhow::Context;
+
+use crate::desk::DeskArgs;
+use crate::{Exit, show};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// The approval, such as apr_3f9a1c0b7e22
+    id: String,
+    /// Also let its rule pass in its project for this long, such as 8h
+    #[arg(long = "for", value_name = "TIME")]
+    waive_for: Option<Span>,
+    /// Do not ask for confirmation
+    #[arg(long, short)]
+    yes: bool,
+    #[command(flatten)]
+    desk: DeskArgs,
+}
+
+pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
+    let (desk, id) = (args.desk.open()?, args.id.trim().to_lowercase());
+    let approval =
+        desk.perform(ListApprovals { id: Some(id.clone()), all: false })?.pop().context("no such approval")?;
+    let mut out = io::stdout().lock();
+    writeln!(out, "{} ({})", printable(&approval.id), approval.state.as_str())?;
+    show::action(&mut out, &approval)?;
+    let question = match args.waive_for {
+        Some(span) => {
+            format!("Allow this, and all that this rule asks about in {} for {span}?", printable(&approval.project))
+        }
+        None => "Allow exactly this, once?".into(),
+    };
+    if !args.yes && !confirmed(&mut out, &question)? {
+        writeln!(out, "Not approved.")?;
+        return Ok(Exit::Finding);
+    }
+    let granted = desk.perform(Approve { id, for_seconds: args.waive_for.map(|span| span.0.as_secs()) })?;
+    match granted.waived_until {
+        Some(until) => writeln!(
+            out,
+            "Approved until {}. `acs deny {}` ends it sooner.",
+            show::clock(until),
+            printable(&granted.id)
+        )?,
+        None => writeln!(out, "Approved. Have the agent retry the same call before {}.", show::clock(granted.expires))?,
+    }
+    Ok(Exit::Success)
+}
+
+/// Anything but a yes is a no, the end of input included.
+fn confirmed(out: &mut impl Write, question: &str) -> io::Result<bool> {
+    write!(out, "{question} [y/N] ")?;
+    out.flush()?;
+    let mut answer = String::new();
+    if io::stdin().read_line(&mut answer)? == 0 {
+        writeln!(out, "\nNo answer came; --yes skips this question.")?;
+    }
+    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
+}

@@ -1,0 +1,45 @@
+//! `acs effects`.
+
+use std::io::{self, BufWriter, Write};
+
+use acs_core::text::printable;
+use acs_guardian::operator::ListEffects;
+
+use crate::desk::DeskArgs;
+use crate::{Exit, show};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// Only those that are executing or ambiguous
+    #[arg(long)]
+    unsettled: bool,
+    /// Print one JSON object for each
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    desk: DeskArgs,
+}
+
+pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
+    let (desk, mut out) = (args.desk.open_if_any()?, BufWriter::new(io::stdout().lock()));
+    let mut after = String::new();
+    while let Some(desk) = &desk {
+        let page = desk.perform(ListEffects { after: after.clone(), unsettled: args.unsettled })?;
+        let Some(last) = page.last() else { break };
+        after.clone_from(&last.key);
+        for effect in &page {
+            if args.json {
+                show::json_line(&mut out, effect)?;
+                continue;
+            }
+            let resolved = effect.resolved_by.as_ref().map(|who| format!(", resolved by {who}")).unwrap_or_default();
+            let line = format!("{}  [attempt {} by {}{resolved}]", effect.key, effect.attempts, effect.principal);
+            writeln!(out, "{:<9}  {}", effect.state.as_str(), printable(&line))?;
+        }
+    }
+    if after.is_empty() && !args.json {
+        writeln!(out, "No effects.")?;
+    }
+    out.flush()?;
+    Ok(Exit::Success)
+}

@@ -1,0 +1,98 @@
+//! The flags that say whose records a command works on: a store's, or a remote Guardian's.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use acs_config::{Config, GuardianConfig, file, os};
+use acs_guardian::operator::{Actor, Desk, Remote};
+use acs_guardian::{IfMissing, Store, StoreError, local};
+use anyhow::{Context, bail};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Where the records are")]
+pub(crate) struct StoreArgs {
+    /// A SQLite file or a postgres:// URL [default: the local Guardian's]
+    #[arg(long, value_name = "PATH|URL")]
+    store: Option<String>,
+    /// A file with the PostgreSQL password
+    #[arg(long, value_name = "FILE")]
+    store_password_file: Option<PathBuf>,
+    /// The key that seals receipts [default: receipt.key beside a SQLite store]
+    #[arg(long, value_name = "FILE")]
+    receipt_key_file: Option<PathBuf>,
+    /// The config file that names the store or the Guardian
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct DeskArgs {
+    #[command(flatten)]
+    pub(crate) local: StoreArgs,
+    /// A remote Guardian [default, with a token: the config's url]
+    #[arg(long, value_name = "URL", conflicts_with = "store")]
+    guardian: Option<String>,
+    /// A file with your approver's token for it
+    #[arg(long, value_name = "FILE", env = "ACS_APPROVER_TOKEN_FILE")]
+    token_file: Option<PathBuf>,
+    /// PEM certificates to trust for it
+    #[arg(long, value_name = "FILE")]
+    ca_file: Option<PathBuf>,
+}
+
+impl StoreArgs {
+    pub(crate) fn config(&self) -> anyhow::Result<Config> {
+        Ok(Config::load(self.config.as_deref())?)
+    }
+
+    /// Whether the store is left to the config.
+    pub(crate) fn is_default(&self) -> bool {
+        self.store.is_none()
+    }
+
+    pub(crate) fn open(&self, config: &Config, missing: IfMissing) -> Result<Store, StoreError> {
+        let mut flags = GuardianConfig::default();
+        flags.store.clone_from(&self.store);
+        flags.store_password_file.clone_from(&self.store_password_file);
+        flags.receipt_key_file.clone_from(&self.receipt_key_file);
+        Store::open(&local::with_user_files(flags.or(config.guardian.clone()), config), missing)
+    }
+}
+
+impl DeskArgs {
+    pub(crate) fn open(&self) -> anyhow::Result<Desk> {
+        let config = self.local.config()?;
+        let configured = config.hook.url.first().filter(|_| self.local.is_default());
+        match (self.guardian.as_ref().or(configured), &self.token_file) {
+            (Some(url), Some(path)) => {
+                let token = file::read_secret_text(path, 64 << 10);
+                let token = token.with_context(|| format!("cannot use the token file {}", path.display()))?;
+                let ca_file = self.ca_file.as_deref().or(config.hook.ca_file.as_deref());
+                return Ok(Desk::Remote(Remote::new(url, &token, ca_file)?));
+            }
+            (Some(_), None) if self.guardian.is_some() => {
+                bail!("--guardian needs your approver's token: --token-file FILE")
+            }
+            (Some(url), None) => writeln!(
+                io::stderr(),
+                "note: your hooks use {url}, whose records need --token-file. This is the store on this machine."
+            )?,
+            (None, _) => {}
+        }
+        Ok(Desk::Store(self.local.open(&config, IfMissing::Fail)?, me()))
+    }
+
+    /// As [`open`](Self::open), but `None` if no call has made the user's own store yet.
+    pub(crate) fn open_if_any(&self) -> anyhow::Result<Option<Desk>> {
+        match self.open() {
+            Err(error) if self.local.is_default() && matches!(error.downcast_ref(), Some(StoreError::Missing(_))) => {
+                Ok(None)
+            }
+            opened => opened.map(Some),
+        }
+    }
+}
+
+pub(crate) fn me() -> Actor {
+    Actor::Local(os::user_name())
+}

@@ -1,0 +1,123 @@
+//! The flags that choose receipts, and paging through what they choose.
+
+use std::collections::BTreeSet;
+use std::io::Write;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use acs_config::Span;
+use acs_core::{Decision, Receipt, Timestamp};
+use acs_guardian::Query;
+use acs_guardian::operator::{Desk, Listed};
+
+const POLL: Duration = Duration::from_millis(250);
+/// PostgreSQL can commit a lower position after a higher one. No transaction lasts this long.
+const SETTLED: Duration = Duration::from_secs(15);
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Filters")]
+pub(crate) struct Filter {
+    /// Only this session and those that resume it; the start of its id will do
+    #[arg(long, value_name = "ID")]
+    session: Option<String>,
+    /// Only allow, deny, ask, modify or defer
+    #[arg(long, value_parser = decision)]
+    decision: Option<Decision>,
+    /// Only this rule
+    #[arg(long, value_name = "ID")]
+    rule: Option<String>,
+    /// From this time: an age such as 2h, a UTC date, an RFC 3339 time or Unix seconds
+    #[arg(long, value_name = "TIME", value_parser = time)]
+    since: Option<Timestamp>,
+    /// Before this time
+    #[arg(long, value_name = "TIME", value_parser = time)]
+    until: Option<Timestamp>,
+    /// Only the latest N
+    #[arg(long, short = 'n', value_name = "N", value_parser = clap::value_parser!(u64).range(1..=Query::PAGE))]
+    limit: Option<u64>,
+}
+
+impl Filter {
+    pub(crate) fn query(self) -> Query {
+        let mut query = Query::default();
+        (query.session, query.decision, query.rule) = (self.session, self.decision, self.rule);
+        (query.since, query.until) = (self.since, self.until);
+        (query.limit, query.latest) = (self.limit, self.limit.is_some());
+        query
+    }
+}
+
+/// Shows every receipt that `query` chooses, oldest first. Returns how many, and the last position.
+pub(crate) fn each(
+    desk: &Desk,
+    mut query: Query,
+    mut show: impl FnMut(&Listed) -> anyhow::Result<()>,
+) -> anyhow::Result<(u64, Option<i64>)> {
+    let mut count = 0;
+    loop {
+        let page = desk.perform(query.clone())?;
+        page.iter().try_for_each(&mut show)?;
+        count += page.len() as u64;
+        query.after = page.last().map(|listed| listed.position).or(query.after);
+        if query.latest || (page.len() as u64) < Query::PAGE {
+            return Ok((count, query.after));
+        }
+    }
+}
+
+/// Shows each receipt past `after` as it is written, until the program is stopped.
+pub(crate) fn follow<W: Write>(
+    desk: &Desk,
+    mut query: Query,
+    after: Option<i64>,
+    out: &mut W,
+    show: impl Fn(&mut W, &Receipt) -> anyhow::Result<()>,
+) -> anyhow::Result<()> {
+    (query.after, query.latest, query.limit) = (after, false, None);
+    let (mut shown, mut milestone) = (BTreeSet::new(), (Instant::now(), after));
+    loop {
+        out.flush()?;
+        thread::sleep(POLL);
+        let fresh = |listed: &Listed| if shown.insert(listed.position) { show(out, &listed.receipt) } else { Ok(()) };
+        let (_, last) = each(desk, query.clone(), fresh)?;
+        if milestone.0.elapsed() > SETTLED {
+            query.after = milestone.1;
+            shown.retain(|&position| Some(position) > query.after);
+            milestone = (Instant::now(), last);
+        }
+    }
+}
+
+fn decision(text: &str) -> Result<Decision, &'static str> {
+    Decision::parse(&text.to_lowercase()).ok_or("expected allow, deny, ask, modify or defer")
+}
+
+pub(crate) fn time(text: &str) -> Result<Timestamp, &'static str> {
+    let text = text.trim();
+    let spelled = text.to_uppercase().replacen(' ', "T", 1);
+    let exact =
+        ["", "Z", ":00Z", "T00:00:00Z"].into_iter().find_map(|rest| Timestamp::parse(&format!("{spelled}{rest}")));
+    // Anything shorter is more likely an age that lacks its unit.
+    let seconds = || {
+        text.trim_start_matches('@').parse::<i64>().ok().filter(|&seconds| (1_000_000_000..1 << 37).contains(&seconds))
+    };
+    exact
+        .or_else(|| seconds().map(|seconds| Timestamp::from_millis(seconds * 1000)))
+        .or_else(|| text.trim_end_matches(" ago").parse().ok().map(|Span(age)| acs_config::now() - age))
+        .ok_or("expected an age such as 2h, a date such as 2026-12-25, an RFC 3339 time or Unix seconds")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn times_read_in_each_spelling() {
+        for text in ["2026-12-25", "2026-12-25 00:00", "2026-12-25t00:00:00", "2026-12-25T01:00:00+01:00", "1798156800"]
+        {
+            assert_eq!(time(text).unwrap().to_string(), "2026-12-25T00:00:00.000Z", "{text}");
+        }
+        assert!(time("2h").unwrap() < acs_config::now() - Duration::from_secs(7000));
+        assert!(time("15").is_err());
+    }
+}
