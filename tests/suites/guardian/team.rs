@@ -1,0 +1,108 @@
+//! Many keys, and operators who work through the API.
+
+use acs_core::{Key, SecretEncoding};
+use acs_tests::{Client, Ran, Served};
+
+use crate::rig::{Rig, refund};
+
+struct Team {
+    rig: Rig,
+    served: Served,
+}
+
+impl Team {
+    fn start() -> Self {
+        let rig = Rig::sqlite();
+        rig.sandbox.write("project/keys.toml", "# Ask the platform team.\n");
+        for (id, owner, kind) in
+            [("ann-approver", "ann", "--approver"), ("bo-approver", "bo", "--approver"), ("ann-laptop", "ann", "--")]
+        {
+            rig.sandbox
+                .acs(&["key", "new", id, "--owner", owner, "--keys-file", "keys.toml", "--out", id, kind])
+                .exits(0);
+        }
+        Self { served: rig.serve(&["--keys-file", "keys.toml"]), rig }
+    }
+
+    fn key(&self, args: &[&str]) -> Ran {
+        self.rig.sandbox.acs(&[&["key", "--keys-file", "keys.toml"], args].concat())
+    }
+
+    fn laptop(&self, id: &str, secret: &str) -> Client {
+        Client::open(&self.served.url, Key::new(id, secret.as_bytes(), SecretEncoding::Text).unwrap())
+    }
+
+    fn ann(&self) -> Client {
+        self.laptop("ann-laptop", &self.rig.sandbox.read("project/ann-laptop"))
+    }
+
+    fn remotely(&self, credential: &str, args: &[&str]) -> Ran {
+        self.rig.sandbox.acs(&[args, &["--guardian", &self.served.url, "--token-file", credential]].concat())
+    }
+}
+
+#[test]
+fn keys_are_added_rotated_and_revoked_with_no_restart() {
+    let team = Team::start();
+    let old = team.ann();
+    let new = team.laptop("ann-laptop-2", &team.key(&["new", "ann-laptop-2", "--owner", "ann"]).exits(0).stdout);
+    old.shell("ls").is("allow");
+    team.key(&["revoke", "ann-laptop"]).exits(0);
+    old.shell("ls").fails(-32004);
+    assert_eq!(team.rig.receipt(&new.shell("ls").is("allow"))["principal"], "ann");
+    team.key(&["new", "ann-laptop"]).exits(2).says("taken");
+
+    let file = team.rig.sandbox.read("project/keys.toml");
+    assert!(
+        file.contains("# Ask the platform team.")
+            && !file.contains(team.rig.sandbox.read("project/bo-approver").trim())
+    );
+    assert!(!team.key(&["list", "--json"]).says("ann-laptop-2").stdout.contains("secret"));
+    team.rig.sandbox.write("project/keys.toml", file + "\n[[key");
+    new.shell("ls").is("allow");
+    assert!(team.served.stderr().contains("reload_failed"));
+}
+
+#[test]
+fn an_approver_works_remotely_and_is_named_in_the_receipt() {
+    let team = Team::start();
+    let (ann, bo) = (team.ann(), |args: &[&str]| team.remotely("bo-approver", args).exits(0));
+    let id = refund(&ann, "p", 2000).approval();
+    bo(&["approvals"]).says(&id);
+    bo(&["approve", &id, "--yes"]).says("2000");
+    ann.finish(&refund(&ann, "p", 2000).is("allow"), "timeout");
+    bo(&["effects"]).says("ambiguous");
+    bo(&["resolve", "refund:p", "--committed"]);
+    bo(&["deny", &ann.shell("deploy").approval()]);
+    bo(&["log"]).says("deploy");
+    let receipts = bo(&["receipts", "--json"]).json_lines();
+    let named: Vec<_> =
+        receipts.iter().filter(|receipt| receipt["approver"] == "bo").map(|receipt| &receipt["outcome"]).collect();
+    assert_eq!(named, ["granted", "executing", "committed", "denied"]);
+}
+
+#[test]
+fn no_one_approves_their_own_request_unless_the_rule_permits_it() {
+    let team = Team::start();
+    let ann = team.ann();
+    team.remotely("ann-approver", &["approve", &ann.shell("deploy").approval(), "--yes"])
+        .exits(2)
+        .says("your own request");
+    ann.shell("deploy").is("ask");
+    team.remotely("ann-approver", &["approve", &ann.shell("restart-mine").approval(), "--yes"]).exits(0);
+    ann.shell("restart-mine").is("allow");
+}
+
+#[test]
+fn a_hooks_key_and_a_revoked_token_can_do_nothing() {
+    let team = Team::start();
+    let id = team.ann().shell("deploy").approval();
+    team.key(&["revoke", "bo-approver"]).exits(0);
+    for credential in ["ann-laptop", "bo-approver"] {
+        for args in
+            [&["approvals"][..], &["deny", &id], &["effects"], &["resolve", "k", "--failed"], &["log"], &["receipts"]]
+        {
+            team.remotely(credential, args).exits(2).says("approver's token");
+        }
+    }
+}

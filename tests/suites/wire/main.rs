@@ -1,0 +1,5 @@
+//! The wire format, judged by upstream's known answers and schemas.
+
+mod properties;
+mod schemas;
+mod vectors;
