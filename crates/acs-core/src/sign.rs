@@ -90,7 +90,11 @@ impl Key {
         if secret.len() < MIN_SECRET_BYTES {
             return Err(KeyError::TooShort(secret.len()));
         }
-        Ok(Self { id: id.to_owned(), extracted: tag(mac(&[0; 32], &[&secret])) })
+        Ok(Self::extract(id, &secret))
+    }
+
+    fn extract(id: &str, secret: &[u8]) -> Self {
+        Self { id: id.to_owned(), extracted: tag(mac(&[0; 32], &[secret])) }
     }
 
     /// The configured label.
@@ -115,6 +119,12 @@ pub struct SessionKey {
 }
 
 impl SessionKey {
+    /// The bare derivation, for a secret of any length. Configuration goes through [`Key::new`].
+    #[must_use]
+    pub fn derive(key_id: &str, secret: &[u8], session_id: &str) -> Self {
+        Key::extract(key_id, secret).for_session(session_id)
+    }
+
     /// The label of the key that this one derives from.
     #[must_use]
     pub fn id(&self) -> &str {

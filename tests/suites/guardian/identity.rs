@@ -9,8 +9,10 @@ use crate::rig::Rig;
 
 const RULES: &str = "[[rule]]\nid = 'interns'\ngroup = 'interns'\ncommand = 'ls'\ndecision = 'deny'\n";
 
+/// A new P-256 key: a PKCS#8 header, then 32 random bytes.
 fn signing_key() -> EncodingKey {
-    EncodingKey::from_ec_der(&rcgen::KeyPair::generate().unwrap().serialize_der())
+    let header = "3041020100301306072a8648ce3d020106082a8648ce3d030107042730250201010420";
+    EncodingKey::from_ec_der(&hex::decode(format!("{header}{}", acs_config::secret::generate().unwrap())).unwrap())
 }
 
 fn with_headers(client: &Client, headers: &[(&str, &str)]) -> Client {

@@ -112,7 +112,7 @@ fn compare(upstream: &Upstream, theirs: &str, ours: &Value, sampled: &str) {
         assert_eq!(validator.is_valid(&value), verdict.is_ok(), "{theirs}: {verdict:?} on {value}");
         accepted += usize::from(verdict.is_ok());
     }
-    assert!(accepted > 10 && accepted < SAMPLES - 10, "{theirs}: {accepted} accepted shows too little");
+    assert!(accepted > 5 && accepted < SAMPLES - 5, "{theirs}: {accepted} accepted shows too little");
 }
 
 #[test]

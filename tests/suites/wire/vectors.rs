@@ -1,7 +1,7 @@
 //! Every answer in upstream's `vectors.json`.
 
 use acs_core::chain::{self, Entry};
-use acs_core::{Envelope, Key, SecretEncoding, canonical, ids, json};
+use acs_core::{Envelope, Key, SecretEncoding, SessionKey, canonical, ids, json};
 use serde_json::Value;
 use uuid::Uuid;
 
@@ -17,14 +17,16 @@ fn text<'a>(case: &'a Value, name: &str) -> &'a str {
     case[name].as_str().unwrap()
 }
 
-fn raw_key(case: &Value, id: &str) -> Key {
-    Key::new(id, &hex::decode(text(case, "ikm_hex")).unwrap(), SecretEncoding::Raw).unwrap()
+fn session_key(case: &Value, id: &str) -> SessionKey {
+    let secret = hex::decode(text(case, "ikm_hex")).unwrap();
+    assert_eq!(Key::new(id, &secret, SecretEncoding::Raw).is_ok(), secret.len() >= 32);
+    SessionKey::derive(id, &secret, text(case, "session_id"))
 }
 
 #[test]
 fn session_keys() {
     each("hkdf", |case, _| {
-        assert_eq!(hex::encode(raw_key(case, "k").for_session(text(case, "session_id")).expose()), case["key_hex"]);
+        assert_eq!(hex::encode(session_key(case, "k").expose()), case["key_hex"]);
     });
 }
 
@@ -49,7 +51,7 @@ fn signatures_of_requests_results_and_errors() {
     each("signed", |case, _| {
         let wire = json::parse(text(case, "wire").as_bytes()).unwrap();
         let holder = ["params", "result", "error"].into_iter().find(|name| wire.get(name).is_some()).unwrap();
-        let key = raw_key(case, text(&wire[holder]["signature"], "key_id")).for_session(text(case, "session_id"));
+        let key = session_key(case, text(&wire[holder]["signature"], "key_id"));
         let mut ours = wire.clone();
         ours[holder].as_object_mut().unwrap().remove("signature");
         assert_eq!(canonical::to_string(&ours), case["signed_bytes"]);

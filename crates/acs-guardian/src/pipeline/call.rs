@@ -7,7 +7,8 @@ use acs_core::{Decision, Timestamp, canonical, json};
 use acs_policy::{Effect, Ruling, Verdict};
 use serde::{Deserialize, Serialize};
 
-use super::step::{Deciding, decision, request_mark};
+use super::deciding::{Deciding, decision};
+use super::step::request_mark;
 use crate::action::{self, Action};
 use crate::approval::{Approval, ApprovalState, waiver_scope};
 use crate::effect::{EffectRecord, EffectState};

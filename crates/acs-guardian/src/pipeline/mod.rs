@@ -1,6 +1,7 @@
 //! The path of one request: parse, authenticate, validate, decide, record, sign.
 
 mod call;
+mod deciding;
 mod hello;
 mod refusal;
 mod result;

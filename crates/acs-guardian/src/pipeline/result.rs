@@ -4,7 +4,7 @@ use acs_core::Decision;
 use acs_core::steps::ExitStatus;
 
 use super::call::{Call, Remembered};
-use super::step::Deciding;
+use super::deciding::Deciding;
 use crate::approval::ApprovalState;
 use crate::store::StoreError;
 

@@ -61,10 +61,10 @@ pub fn verify(
         expected.entry(&head.session_id).or_default().push(head);
     }
     store.read(|tx| {
+        let key = tx.receipt_key()?.clone();
         let (total, mut found, mut pruned) = (tx.record_count()?, Verification::default(), Vec::new());
         for id in tx.session_ids()? {
-            let mut walk =
-                Walk::new(&id, tx.receipt_key()?.for_session(&id), expected.remove(id.as_str()).unwrap_or_default());
+            let mut walk = Walk::new(&id, key.for_session(&id), expected.remove(id.as_str()).unwrap_or_default());
             let outcome = walk.run(tx, &mut pruned, |count| progress(found.records + count, total))?;
             found.records += walk.seq;
             match outcome {

@@ -2,6 +2,7 @@
 
 use acs_core::receipt::{self, Head};
 use acs_core::{Key, Method, SessionKey, Timestamp};
+use acs_policy::SessionFacts;
 use serde::{Deserialize, Serialize};
 
 use super::sql::Row;
@@ -44,6 +45,12 @@ pub(crate) enum Loaded {
     /// The seal does not fit. Adding to it would seal someone's edit as ours.
     Altered,
     Found(Box<Session>),
+}
+
+impl SessionState {
+    pub(crate) fn facts(&self, now: Timestamp) -> SessionFacts {
+        SessionFacts { labels: self.labels.clone(), tool_calls: self.tool_calls, elapsed: now.since(self.began) }
+    }
 }
 
 impl Session {
