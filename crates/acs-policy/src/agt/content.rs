@@ -17,13 +17,16 @@ use super::failure::{Code, Failure};
 use super::point::Point;
 use crate::Step;
 
-/// Up to this many strings of one value are judged one by one.
+const ALL_OUTPUTS: &str = "/tool_result/outputs";
+/// A step's first so many strings are judged one by one.
 const SINGLY: usize = 256;
 /// More are first screened as lines of a text of about this size, to end within the time limit.
 const SCREEN_BYTES: usize = 2048;
 
 /// A value of the step, and its JSON Pointer in the payload.
 type Part<'a> = (String, &'a Value);
+/// A string of the step, and the pointer of every place where it stands.
+type Text<'a> = (&'a str, Vec<String>);
 
 pub(super) fn evaluate(point: &Point, step: &Step<'_>, mut snapshot: Value) -> Result<Outcome, Failure> {
     let payload = step.payload;
@@ -36,7 +39,7 @@ pub(super) fn evaluate(point: &Point, step: &Step<'_>, mut snapshot: Value) -> R
                 ("/tool_result/outputs/0/value", parts(payload, "outputs"))
             } else {
                 whole_outputs = parts(payload, "outputs").iter().map(|(_, value)| json!({"value": value})).collect();
-                ("/tool_result/outputs", vec![("/outputs".to_owned(), &whole_outputs)])
+                (ALL_OUTPUTS, vec![("/outputs".to_owned(), &whole_outputs)])
             }
         }
         Method::UserMessage => {
@@ -65,7 +68,7 @@ pub(super) fn evaluate(point: &Point, step: &Step<'_>, mut snapshot: Value) -> R
         return without_content(point, &snapshot);
     }
     let deadline = Instant::now() + point.time_limit;
-    Inspection { point, snapshot, slot, deadline, answers: Vec::new(), redactions: BTreeMap::new() }.run(&parts)
+    Inspection { point, snapshot, slot, deadline, answers: Vec::new(), redactions: BTreeMap::new() }.run(parts)
 }
 
 fn parts<'a>(payload: &'a Value, member: &str) -> Vec<Part<'a>> {
@@ -93,14 +96,17 @@ struct Inspection<'a> {
 }
 
 impl Inspection<'_> {
-    fn run(mut self, parts: &[Part<'_>]) -> Result<Outcome, Failure> {
-        let takes_any_value = self.point.target.pointer() == self.slot && !self.slot.ends_with("outputs");
+    fn run(mut self, parts: Vec<Part<'_>>) -> Result<Outcome, Failure> {
+        // A target below the slot, such as `.value.stdout`, would not resolve in a bare string.
+        let takes_strings = self.point.target.pointer() == self.slot && self.slot != ALL_OUTPUTS;
+        let mut holders = Vec::new();
         for (pointer, value) in parts {
-            let changed = self.judge(value, &[pointer])?;
-            if takes_any_value && !value.is_string() && !changed {
-                self.judge_strings(pointer, value)?;
-            }
+            // A string is judged with the others. Any other value is first judged whole.
+            let is_settled = !(takes_strings && value.is_string()) && self.judge(value, &[&pointer])?;
+            holders.extend((takes_strings && !is_settled).then_some((pointer, value)));
         }
+        self.judge_strings(&distinct_strings(holders))?;
+
         let mut labels: Option<Vec<String>> = None;
         for given in self.answers.iter().filter_map(|answer| answer.labels.as_ref()) {
             let all = labels.get_or_insert_default();
@@ -113,10 +119,9 @@ impl Inspection<'_> {
         Ok(Outcome { answer: Answer { labels, ..answer }, changes })
     }
 
-    fn judge_strings(&mut self, pointer: &str, value: &Value) -> Result<(), Failure> {
-        let strings = distinct_strings(pointer, value);
-        let screened = strings.len() > SINGLY;
-        let mut rest = strings.as_slice();
+    fn judge_strings(&mut self, strings: &[Text<'_>]) -> Result<(), Failure> {
+        let (first, mut rest) = strings.split_at(SINGLY.min(strings.len()));
+        self.judge_singly(first)?;
         while !rest.is_empty() {
             let mut bytes = 0;
             let full = rest.iter().position(|(text, _)| {
@@ -124,19 +129,20 @@ impl Inspection<'_> {
                 bytes >= SCREEN_BYTES
             });
             let group;
-            (group, rest) = rest.split_at(full.map_or(rest.len(), |last| last + 1));
-            if screened && self.passes_screen(group)? {
-                continue;
-            }
-            for (text, places) in group {
-                self.judge(&Value::from(*text), places)?;
+            (group, rest) = rest.split_at(full.map_or(rest.len(), |next| next.max(1)));
+            if !self.passes_screen(group)? {
+                self.judge_singly(group)?;
             }
         }
         Ok(())
     }
 
+    fn judge_singly(&mut self, strings: &[Text<'_>]) -> Result<(), Failure> {
+        strings.iter().try_for_each(|(text, places)| self.judge(&Value::from(*text), places).map(drop))
+    }
+
     /// Whether the group's strings, as lines of one text, get an answer that holds for each.
-    fn passes_screen(&mut self, group: &[(&str, Vec<String>)]) -> Result<bool, Failure> {
+    fn passes_screen(&mut self, group: &[Text<'_>]) -> Result<bool, Failure> {
         let lines: Vec<_> = group.iter().map(|(text, _)| *text).collect();
         let answer = self.ask(lines.join("\n").into())?;
         let passes = answer.decision <= Decision::Warn;
@@ -182,13 +188,13 @@ fn children(value: &Value) -> Vec<(String, &Value)> {
     }
 }
 
-/// Each string inside `value` that is not empty, in order, with every place where it stands.
-fn distinct_strings<'a>(pointer: &str, value: &'a Value) -> Vec<(&'a str, Vec<String>)> {
+/// Each string that is one of `parts`, or is inside one, in order and without repeats.
+fn distinct_strings(parts: Vec<Part<'_>>) -> Vec<Text<'_>> {
     let (mut strings, mut positions) = (Vec::new(), HashMap::new());
-    let mut pending = vec![(pointer.to_owned(), value)];
+    let mut pending: Vec<_> = parts.into_iter().rev().collect();
     while let Some((at, value)) = pending.pop() {
         pending.extend(children(value).into_iter().rev().map(|(token, child)| (format!("{at}/{token}"), child)));
-        if let Some(text) = value.as_str().filter(|text| !text.is_empty()) {
+        if let Some(text) = value.as_str() {
             let position = *positions.entry(text).or_insert_with(|| {
                 strings.push((text, Vec::new()));
                 strings.len() - 1

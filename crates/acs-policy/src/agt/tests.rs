@@ -199,6 +199,8 @@ fn every_output_and_every_string_inside_one_is_judged() {
     let mut listing: Vec<_> = (0..20_000).map(|index| format!("file{index}")).collect();
     listing[12_345].push_str("KEY");
     assert_eq!(result(&policy, &[json!(listing)]).ruling, redacting(&[("/outputs/0/value/12345", "file12345***")]));
+    let outputs: Vec<_> = listing.into_iter().map(Value::from).collect();
+    assert_eq!(result(&policy, &outputs).ruling, redacting(&[("/outputs/12345/value", "file12345***")]));
 
     let prompt = json!({"content": [{"type": "text", "value": "hi"}, {"type": "text", "value": "KEY"}]});
     assert_eq!(decide(&policy, Method::UserMessage, &prompt).ruling, redacting(&[("/content/1/value", "***")]));
