@@ -1,5 +1,6 @@
 //! Decisions a second, with 32 sessions at once on one key.
 
+use std::fs;
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
@@ -61,13 +62,17 @@ struct Contender {
 impl Contender {
     /// Starts a server whose first line ends with its URL, and warms it up.
     fn start(mut command: Command, maker: Maker, key: &Key, steps_a_turn: usize) -> Result<Self> {
-        let spawned = command.stdin(Stdio::null()).stdout(Stdio::piped()).spawn();
+        // CTRLRun logs a line for each call.
+        let log = tempfile::NamedTempFile::new()?;
+        let spawned = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(log.reopen()?).spawn();
         let process = spawned.with_context(|| format!("cannot run {}", command.get_program().display()))?;
         let mut this =
             Self { process, sessions: Vec::new(), steps_a_turn, busy: Duration::ZERO, latencies: Vec::new() };
         let mut banner = String::new();
         BufReader::new(this.process.stdout.as_mut().context("no pipe")?).read_line(&mut banner)?;
-        let url = banner.split_whitespace().next_back().context("a Guardian did not start")?;
+        let url = banner.split_whitespace().next_back();
+        let url =
+            url.with_context(|| format!("a Guardian did not start: {}", fs::read_to_string(&log).unwrap_or_default()))?;
         this.sessions = Session::open(url, maker, key, SESSIONS)?;
         load::burst(&this.sessions, Mix::Calls, 6)?;
         Ok(this)

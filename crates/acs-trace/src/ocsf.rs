@@ -1,6 +1,7 @@
 //! Receipts as OCSF events, by the standard's OCSF mapping.
 
 use acs_core::receipt::Kind;
+use acs_core::wire::Provenance;
 use acs_core::{Decision, Method, Posture, Receipt};
 use serde_json::{Value, json};
 
@@ -158,6 +159,7 @@ fn base(receipt: &Receipt, class: Class, (activity_id, activity): (u32, &str)) -
         "time": receipt.at.millis(),
         "message": receipt.summary,
         "actor": {"session": {"uid": session_id}, "user": user},
+        "enrichments": receipt.provenance.as_ref().map(|all| all.iter().flat_map(enrichments).collect::<Vec<_>>()),
         "metadata": {
             "version": OCSF_VERSION,
             "product": {"name": "acs-guardian", "version": env!("CARGO_PKG_VERSION")},
@@ -177,6 +179,13 @@ fn base(receipt: &Receipt, class: Class, (activity_id, activity): (u32, &str)) -
     });
     merge(&mut event, subject(receipt, class, &request_id));
     event
+}
+
+fn enrichments(provenance: &Provenance) -> impl Iterator<Item = Value> {
+    let origin = ("acs_provenance_origin", provenance.origin.as_str());
+    let source = provenance.source_id.as_deref().map(|id| ("acs_provenance_source_id", id));
+    let data = json!({"provenance_id": provenance.provenance_id});
+    [origin].into_iter().chain(source).map(move |(name, value)| json!({"name": name, "value": value, "data": data}))
 }
 
 /// The objects that OCSF requires of a class, as far as a receipt can fill them.

@@ -1,3 +1,4 @@
 //! AGT policy: against AGT's own evaluator, and through the real Guardian.
 
+mod guardian;
 mod oracle;

@@ -29,6 +29,7 @@ impl TraceFile {
     /// Opens the file each time, so that it can be rotated or removed under a running Guardian.
     fn append(&self, lines: &[u8]) -> io::Result<()> {
         let mut file = acs_config::file::open_private(&self.path, File::options().append(true))?;
+        acs_config::os::make_private(&file)?;
         let length = file.metadata()?.len();
         file.write_all(lines).inspect_err(|_| {
             // A full disk must not leave half a line for the retry to continue.
