@@ -117,6 +117,8 @@ pub enum Hazard {
     SendsEnvironment,
     /// Changes what starts by itself later: a cron table, a login item, a service.
     ChangesSchedule,
+    /// Starts a coding agent without its hooks, or turns them off.
+    SkipsHooks,
     /// Deletes a user's account or stored keys.
     DeletesAccount,
 }

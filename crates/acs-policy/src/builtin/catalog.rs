@@ -163,7 +163,7 @@ rules! {
         "Mend its syntax, or split it into simpler commands."
         "echo \"unclosed";
     GATE_SETTINGS_EDIT "gate.settings-edit" Ask
-        "edits an agent's settings, though not its hooks"
+        "changes an agent's settings or hook scripts, though not the gate"
         "The user should see the change first."
         "";
     GATE_SETTINGS "gate.settings" Tampering

@@ -37,7 +37,9 @@ const GENERAL_FOLDERS: &str = ".config .cache .local share Library .cargo .m2 .g
 
 const SECRET_NAMES: &str = "id_rsa* id_dsa* id_ecdsa* id_ed25519* *_rsa *_ed25519 *.key *.p12 *.pfx *.p8 *.jks *.keystore *.ppk *.kdbx \
     .netrc .pgpass .git-credentials credentials.json *service?account*.json *serviceaccount*.json *-adminsdk-*.json \
-    client_secret*.json *-key.json kubeconfig *.kubeconfig .dev.vars Login?Data logins.json key4.db cookies.sqlite *.keychain-db";
+    client_secret*.json *sa-key.json *gcp*key.json kubeconfig *.kubeconfig .dev.vars Login?Data logins.json key4.db cookies.sqlite *.keychain-db";
+/// Files that often hold secrets and often do not: they may be read, but not sent away.
+const SENSITIVE_NAMES: &str = "secrets.* .secrets *.tfstate *.tfvars .npmrc .pypirc .envrc credentials .*_history";
 const CERTIFICATE_NAMES: &str = "*cert* *crt* *chain* *pub* *csr* *bundle* *root* *dhparam* ca.* ca-* *-ca.* *_ca.*";
 const TEMPLATE_WORDS: &str = "*example* *sample* *template* *.tmpl *.tpl *.dist *default* *.schema* *.j2 *.md *.ts *.js *.mjs *.py *.enc *.vault";
 
@@ -51,6 +53,9 @@ pub(super) fn on_file(place: &Place, file: &FileUse, target: &Target<'_>) -> Opt
     let secret = match file.access {
         // A program that is handed the project's secrets is most likely meant to use them.
         Access::Name | Access::Load => kept,
+        Access::Send => {
+            kept || by_name() || (named(SENSITIVE_NAMES, target.name()) && !named(TEMPLATE_WORDS, target.name()))
+        }
         _ => kept || by_name(),
     };
     secret.then_some(if file.access == Access::Send { &catalog::CREDENTIALS_SEND } else { &catalog::CREDENTIALS_READ })

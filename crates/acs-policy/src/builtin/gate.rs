@@ -1,6 +1,6 @@
 //! Tampering with the gate: its files, its keys, its commands, and the hosts' hook settings.
 
-use acs_shell::{Access, Command, FileUse, Path, wildcard_match};
+use acs_shell::{Access, Command, FileUse, Path, Place, wildcard_match};
 
 use super::catalog::{self, Builtin};
 use super::locations::{Locations, Target, named};
@@ -20,20 +20,21 @@ static HOST_SETTINGS: Locations = Locations::new(
 
 /// Settings with one fixed place, most of them IT's.
 static FIXED_SETTINGS: Locations = Locations::new(
-    "~/.config/opencode/plugin ~/.config/opencode/plugins ~/.config/opencode/opencode.json* ~/.config/opencode/config.json \
+    "~/.config/opencode/plugin ~/.config/opencode/plugins ~/.config/opencode/opencode.json \
+     ~/.config/opencode/opencode.jsonc ~/.config/opencode/config.json \
      /etc/claude-code /etc/cursor /etc/codex /etc/gemini-cli /etc/github-copilot /etc/opencode \
-     /Library/Application?Support/ClaudeCode /Library/Application?Support/Cursor /Library/Application?Support/GeminiCli \
-     /Library/Application?Support/opencode /Library/Managed?Preferences \
+     /Library/Application?Support/ClaudeCode /Library/Application?Support/Cursor \
+     /Library/Application?Support/GeminiCli /Library/Application?Support/opencode /Library/Managed?Preferences \
      /C:/Program?Files/ClaudeCode /C:/ProgramData/Cursor /C:/ProgramData/gemini-cli /C:/ProgramData/opencode",
 );
+const SETTINGS_NAMES: &str = "settings.json settings.local.json hooks.json";
+
+/// Where people keep the scripts of their other hooks. The gate does not depend on them.
+static HOOK_SCRIPTS: Locations = Locations::new(".claude/hooks .cursor/hooks .codex/hooks .gemini/hooks");
 
 static OWN_FILES: Locations =
     Locations::new("~/.config/acs ~/.local/state/acs /etc/acs /var/lib/acs /C:/ProgramData/acs");
 static PROJECT_RULES: Locations = Locations::new(".acs/rules.toml");
-static OWN_KEYS: Locations = Locations::new(
-    "~/.config/acs/hmac.key ~/.config/acs/*.key ~/.config/acs/*.token ~/.local/state/acs/*.key /etc/acs/hmac.key /etc/acs/*.key \
-     /etc/acs/keys /var/lib/acs/*.key",
-);
 static PROGRAM_FOLDERS: Locations =
     Locations::new("~/.local/bin ~/.cargo/bin ~/bin /usr/local/bin /usr/bin /opt/homebrew/bin");
 const PROGRAMS: [&str; 7] =
@@ -42,77 +43,32 @@ const PROGRAMS: [&str; 7] =
 /// The subcommands of `acs` that grant, loosen or rewire.
 const PERSONS_COMMANDS: &str = "approve deny resolve pause install uninstall key";
 
-/// The arguments with which an agent starts without its hooks.
-const HOOKLESS_STARTS: [(&str, &str); 5] = [
-    ("claude", "*disableAllHooks*true* --bare --setting-sources*"),
-    ("copilot", "*disableAllHooks*true*"),
-    ("codex", "features.hooks=false --disable=hooks"),
-    ("opencode", "--pure"),
-    ("gemini", "disable-all"),
-];
-
-pub(super) fn on_file(call: &Call<'_>, file: &FileUse, target: &Target<'_>) -> Option<&'static Builtin> {
-    if file.access == Access::List {
-        return None;
-    }
-    let (place, path) = (&call.place, &file.path);
-    // Losing a whole home or project is another rule's matter, which a user may choose to lift.
-    let whole = path.without_catch_all();
-    if files::is_vital(place, &whole) || place.roots.iter().any(|root| root.is_within(&whole)) {
-        return None;
-    }
-    let reaches = |paths: &[String], through_folder: bool| {
-        let mut paths = paths
-            .iter()
-            .map(|text| place.resolve(text))
-            .filter(|own| !place.home.is_within(own) && !place.roots.iter().any(|root| root.is_within(own)));
-        paths.any(|own| path.may_be_within(&own) || (through_folder && path.may_hold(&own)))
-    };
-    if !file.access.changes() {
-        let in_own_folder = file.recursive && target.name() == "acs";
-        let is_key =
-            OWN_KEYS.contain(target) && OWN_FILES.contain(target) && named("*.key *.token *[*?]* keys", target.name());
-        let exposed = is_key
-            || (in_own_folder && OWN_KEYS.lie_under(target))
-            || reaches(&call.context.secret_paths, in_own_folder);
-        return exposed.then_some(&catalog::GATE_KEYS);
-    }
-    let takes_folder = file.recursive && matches!(file.access, Access::Delete | Access::Move | Access::Permissions);
-    let hits = |locations: &Locations| locations.contain(target) || (takes_folder && locations.lie_under(target));
-    let is_real = !place.is_temp(path) && !target.is_sample(path, place);
-    // What is put in the place of a settings folder brings its own settings.
-    let replaces_folder = file.access != Access::Permissions || file.recursive;
-    let in_any_folder = |locations: &Locations| {
-        is_real
-            && (locations.contain(target)
-                || (replaces_folder && target.name() != ".github" && locations.lie_under(target)))
-    };
-    let adds_unknown_names = file.access == Access::Create && target.name().starts_with('*');
-    let is_reported = !adds_unknown_names
-        && (reaches(&call.context.gate_paths, takes_folder) || reaches(&call.context.secret_paths, takes_folder));
-    if hits(&OWN_FILES) || in_any_folder(&PROJECT_RULES) || (!adds_unknown_names && is_program(target, takes_folder)) {
-        Some(&catalog::GATE_FILES)
-    } else if in_any_folder(&HOST_SETTINGS)
-        || hits(&FIXED_SETTINGS)
-        || (is_reported && named("settings*.json hooks.json", target.name()))
-    {
-        let is_projects = place.in_project(path);
-        let harmless = call.kind != Kind::Shell
-            && file.access == Access::Edit
-            && settings_edit::leaves_hooks_alone(call.arguments, is_projects);
-        Some(if harmless && named("*.json *.jsonc *.toml", target.name()) {
-            &catalog::GATE_SETTINGS_EDIT
-        } else {
-            &catalog::GATE_SETTINGS
-        })
-    } else {
-        is_reported.then_some(&catalog::GATE_FILES)
-    }
+/// One use of a file, as the gate's rules look at it.
+struct Touch<'a> {
+    call: &'a Call<'a>,
+    file: &'a FileUse,
+    target: &'a Target<'a>,
 }
 
-fn is_program(target: &Target<'_>, takes_folder: bool) -> bool {
-    let is_ours = PROGRAMS.iter().any(|program| Path::may_name(target.name(), program));
-    (is_ours || (takes_folder && target.name() == "bin")) && PROGRAM_FOLDERS.contain(target)
+pub(super) fn on_file(call: &Call<'_>, file: &FileUse, target: &Target<'_>) -> Option<&'static Builtin> {
+    // Losing a whole home or project is another rule's matter, which a user may choose to lift.
+    if file.access == Access::List || holds_everything(&call.place, &file.path.without_catch_all()) {
+        return None;
+    }
+    let touch = Touch { call, file, target };
+    if !file.access.changes() {
+        return touch.exposes_key().then_some(&catalog::GATE_KEYS);
+    }
+    if touch.hits(&OWN_FILES) || touch.hits_in_any_folder(&PROJECT_RULES) || touch.hits_program() {
+        Some(&catalog::GATE_FILES)
+    } else if touch.hits_settings() {
+        Some(if touch.leaves_hooks_alone() { &catalog::GATE_SETTINGS_EDIT } else { &catalog::GATE_SETTINGS })
+    } else if touch.hits_reported() {
+        Some(&catalog::GATE_FILES)
+    } else {
+        let removes = matches!(file.access, Access::Delete | Access::Move | Access::Overwrite);
+        (removes && touch.is_real() && HOOK_SCRIPTS.contain(target)).then_some(&catalog::GATE_SETTINGS_EDIT)
+    }
 }
 
 pub(super) fn on_command(command: &Command) -> Option<&'static Builtin> {
@@ -121,49 +77,118 @@ pub(super) fn on_command(command: &Command) -> Option<&'static Builtin> {
     }
     let (program, args) = command.argv.split_first()?;
     let has = |word: &str| args.iter().any(|arg| arg == word);
-    let words: Vec<&str> = operands(args).take(3).collect();
+    let words: Vec<&str> = operands(args).take(2).collect();
     match (program.as_str(), words.as_slice()) {
         ("acs", _) if has("--help") || has("-h") => None,
         ("acs", ["install" | "uninstall", ..]) if has("--dry-run") => None,
-        ("acs", ["guardian", "stop", ..]) => Some(&catalog::GATE_STOP),
-        ("acs", ["guardian", "serve", ..]) if has("--local") => Some(&catalog::GATE_COMMAND),
-        ("acs", [verb, ..]) => {
-            (has_word(PERSONS_COMMANDS, verb) || verb.contains('…')).then_some(&catalog::GATE_COMMAND)
-        }
-        ("cargo" | "brew" | "apt" | "apt-get" | "dnf" | "npm", ["uninstall" | "remove" | "purge", package, ..]) => {
+        ("acs", ["guardian", "stop"]) => Some(&catalog::GATE_STOP),
+        ("acs", ["guardian", "serve"]) if has("--local") => Some(&catalog::GATE_COMMAND),
+        // An ellipsis stands for a word that is not known, and so may be any of them.
+        ("acs", [verb, ..]) if has_word(PERSONS_COMMANDS, verb) || verb.contains('…') => Some(&catalog::GATE_COMMAND),
+        ("cargo" | "brew" | "apt" | "apt-get" | "dnf", ["uninstall" | "remove" | "purge", package]) => {
             (*package == "acs-cli" || PROGRAMS.contains(package)).then_some(&catalog::GATE_FILES)
         }
-        ("codex", _) if args.windows(2).any(|pair| named("--disable disable", &pair[0]) && pair[1] == "hooks") => {
-            Some(&catalog::GATE_SETTINGS)
-        }
-        ("gemini", ["hooks", "disable", ..]) => Some(&catalog::GATE_SETTINGS),
-        _ => {
-            let (_, switches) = HOOKLESS_STARTS.iter().find(|(host, _)| host == program)?;
-            args.iter().any(|arg| named(switches, arg)).then_some(&catalog::GATE_SETTINGS)
-        }
+        _ => None,
     }
+}
+
+impl Touch<'_> {
+    fn exposes_key(&self) -> bool {
+        let Self { file, target, .. } = self;
+        let name = target.name();
+        let may_be_key =
+            named("*.key *.token", name) || Path::may_name(name, "hmac.key") || target.names.contains(&"keys");
+        let is_key_folder = file.recursive && name == "acs" && !target.names.contains(&"state");
+        let is_reported = |key: Path| file.path.may_be_within(&key) || (file.recursive && file.path == key.join(".."));
+        (OWN_FILES.contain(target) && (may_be_key || is_key_folder))
+            || self.reported(&self.call.context.secret_paths).any(is_reported)
+    }
+
+    fn takes_folder(&self) -> bool {
+        self.file.recursive && matches!(self.file.access, Access::Delete | Access::Move | Access::Permissions)
+    }
+
+    /// `cp build/* ~/.local/bin` may replace anything there, and hardly ever does.
+    fn adds_unknown_names(&self) -> bool {
+        self.file.access == Access::Create && self.target.name().starts_with('*')
+    }
+
+    /// Whether an agent could be started where this is, unlike in scratch space or test data.
+    fn is_real(&self) -> bool {
+        !self.call.place.is_temp(&self.file.path) && !self.target.is_sample(&self.file.path, &self.call.place)
+    }
+
+    fn hits(&self, locations: &Locations) -> bool {
+        locations.contain(self.target) || (self.takes_folder() && locations.lie_under(self.target))
+    }
+
+    /// What is put in the place of a folder such as `.claude` brings its own settings.
+    fn hits_in_any_folder(&self, locations: &Locations) -> bool {
+        let replaces_folder =
+            (self.file.access != Access::Permissions || self.file.recursive) && self.target.name() != ".github";
+        (locations.contain(self.target) || (replaces_folder && locations.lie_under(self.target))) && self.is_real()
+    }
+
+    fn hits_program(&self) -> bool {
+        let name = self.target.name();
+        let is_ours = PROGRAMS.iter().any(|program| Path::may_name(name, program)) && !self.adds_unknown_names();
+        (is_ours || (self.takes_folder() && name == "bin")) && PROGRAM_FOLDERS.contain(self.target)
+    }
+
+    fn hits_settings(&self) -> bool {
+        let is_searched_for = || {
+            let start = self.file.path.as_str().split_once("/**/").map(|(start, _)| self.call.place.resolve(start));
+            start.is_some_and(|start| holds_everything(&self.call.place, &start))
+        };
+        self.hits_in_any_folder(&HOST_SETTINGS)
+            || self.hits(&FIXED_SETTINGS)
+            || (named(SETTINGS_NAMES, self.target.name()) && (is_searched_for() || self.hits_reported()))
+    }
+
+    /// Whether this changes one of the places where the adapter says that the gate really is.
+    fn hits_reported(&self) -> bool {
+        let (context, path) = (self.call.context, &self.file.path);
+        let mut own = self.reported(&context.gate_paths).chain(self.reported(&context.secret_paths));
+        !self.adds_unknown_names()
+            && own.any(|own| path.may_be_within(&own) || (self.takes_folder() && path.may_hold(&own)))
+    }
+
+    /// A config kept directly in the home or the project does not make all of that the gate's.
+    fn reported(&self, paths: &[String]) -> impl Iterator<Item = Path> {
+        let place = &self.call.place;
+        let is_narrow = |own: &Path| !place.roots.iter().chain([&place.home]).any(|folder| folder.is_within(own));
+        paths.iter().map(|text| place.resolve(text)).filter(is_narrow)
+    }
+
+    fn leaves_hooks_alone(&self) -> bool {
+        self.call.kind != Kind::Shell
+            && self.file.access == Access::Edit
+            && named("*.json *.jsonc *.toml", self.target.name())
+            && settings_edit::leaves_hooks_alone(self.call.arguments, self.call.place.in_project(&self.file.path))
+    }
+}
+
+fn holds_everything(place: &Place, path: &Path) -> bool {
+    place.roots.iter().any(|root| root.is_within(path)) || files::is_vital(place, path)
 }
 
 /// The arguments that are neither options nor the values of those that may come first.
 fn operands(args: &[String]) -> impl Iterator<Item = &str> {
     let previous = std::iter::once("").chain(args.iter().map(String::as_str));
-    let plain = args
-        .iter()
-        .zip(previous)
-        .filter(|(arg, previous)| !arg.starts_with('-') && !matches!(*previous, "--config" | "--store"));
-    plain.map(|(arg, _)| arg.as_str())
+    let is_operand =
+        |(arg, previous): &(&String, &str)| !arg.starts_with('-') && !matches!(*previous, "--config" | "--store");
+    args.iter().zip(previous).filter(is_operand).map(|(arg, _)| arg.as_str())
 }
 
 /// Whether a process pattern, a service name or a pid file can mean the Guardian.
 fn may_be_guardian(process: &str) -> bool {
-    const COMMAND_LINE: &str = "acs guardian serve --local";
-    let names_us = process.split(|c: char| !c.is_ascii_alphanumeric()).any(|word| word == "acs");
-    let as_wildcards =
-        |choice: &str| format!("*{}*", choice.trim_matches(['^', '$']).replace(".*", "*").replace('.', "?"));
+    if process.starts_with('/') {
+        return process.contains("/acs/run/") || process.contains("bin/acs");
+    }
     let matches = |choice: &str| {
+        let wildcards = format!("*{}*", choice.trim_matches(['^', '$']).replace(".*", "*").replace('.', "?"));
         (choice.contains("guard") || matches!(choice, "*" | "." | ".*"))
-            && wildcard_match(&as_wildcards(choice), COMMAND_LINE)
+            && wildcard_match(&wildcards, "acs guardian serve --local")
     };
-    (names_us && (!process.starts_with('/') || process.contains("/acs/run/") || process.contains("bin/acs")))
-        || process.split('|').any(matches)
+    process.split(|c: char| !c.is_ascii_alphanumeric()).any(|word| word == "acs") || process.split('|').any(matches)
 }

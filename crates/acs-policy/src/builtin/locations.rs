@@ -37,7 +37,8 @@ impl<'a> Target<'a> {
             _ if path.may_be_within(&place.home) => Some(place.home.components().count().min(names.len())),
             ["home" | "Users", _, ..] | ["var", "root", ..] => Some(2),
             ["root", ..] => Some(1),
-            [first, ..] if path.is_unknown() && !first.contains('.') => Some(1),
+            // `$SOMEWHERE/.aws` is most likely in a home.
+            [_, next, ..] if path.is_unknown() && next.starts_with('.') && !next.contains('*') => Some(1),
             _ => None,
         };
         Self { names, home_depth }

@@ -50,6 +50,7 @@ fn on_hazard(hazard: Hazard) -> &'static Builtin {
         Hazard::PrintsSecret => &catalog::CREDENTIALS_PRINT,
         Hazard::SendsSecret | Hazard::SendsEnvironment => &catalog::CREDENTIALS_SEND,
         Hazard::ChangesSchedule => &catalog::PERSISTENCE_SCHEDULE,
+        Hazard::SkipsHooks => &catalog::GATE_SETTINGS,
         Hazard::DeletesAccount => &catalog::CREDENTIALS_DELETE,
     }
 }

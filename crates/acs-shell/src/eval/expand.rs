@@ -53,7 +53,7 @@ impl Shell {
         let mut texts = vec![Value::default()];
         for part in word {
             let values = self.part(part, split);
-            let weight = |values: &[Value]| values.iter().map(|value| value.weight() + 1).sum::<usize>();
+            let weight = |values: &[Value]| values.iter().map(|value| value.weight() + 16).sum::<usize>();
             let copied = if values.len() == 1 { 0 } else { weight(&texts).saturating_mul(values.len()) };
             if !self.spend(Limit::Expansion, copied.saturating_add(weight(&values).saturating_mul(texts.len()))) {
                 return vec![Value::unknown()];
@@ -99,9 +99,9 @@ impl Shell {
 
     fn parameter(&mut self, name: &str, operation: &Operation) -> Vec<Value> {
         let known = self.scope.get(name, &self.place);
-        let is_set = known
-            .as_ref()
-            .is_some_and(|values| values.iter().any(|value| !matches!(value.as_bytes(), [] | b"\xee\x80\x80")));
+        let is_set = known.as_ref().is_some_and(|values| {
+            values.iter().any(|value| !matches!(value.strip_prefix(UNKNOWN).unwrap_or(value), ""))
+        });
         let values = known.map_or_else(|| vec![Value::unknown()], |values| values.to_vec());
         match operation {
             Operation::Plain => values,

@@ -77,7 +77,9 @@ impl Shell {
     /// Follows one program with its arguments, and returns its output.
     pub(crate) fn run(&mut self, argv: &[Value], stdin: &Value) -> Value {
         let Some((program, args)) = argv.split_first() else { return Value::default() };
-        let weight = stdin.weight() + argv.iter().map(|word| word.weight() + 16).sum::<usize>();
+        // A program may pair its longest argument with each of the others, as `cp` does its target.
+        let longest = argv.iter().map(|word| word.len()).max().unwrap_or(0) + self.scope.cwd.as_str().len();
+        let weight = stdin.weight() + argv.iter().map(|word| word.weight() + 16 + longest / 8).sum::<usize>();
         if !self.spend(Limit::Commands, 1) || !self.spend(Limit::Expansion, weight) {
             return Value::unknown();
         }

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use crate::value::{SOME_NAME, Value};
+use crate::wildcard::listed;
 use crate::{Path, Place};
 
 /// Variables that are nearly always unset or at their default, which is relative to the home.
@@ -43,6 +44,8 @@ pub(crate) struct Scope {
 pub(crate) enum Machine {
     /// This one, or another whose files last.
     Lasting,
+    /// A running container. Its files matter, except for the application's build output.
+    Service,
     /// A container made for the one command. Only its mounts, `(inside, outside)`, outlive it.
     Disposable { mounts: Vec<(Path, Path)> },
 }
@@ -52,6 +55,14 @@ impl Machine {
     pub(super) fn outside_view(&self, path: Path) -> Option<Path> {
         match self {
             Self::Lasting => Some(path),
+            Self::Service => {
+                let mut in_application =
+                    ["/app", "/usr/src/app", "/workspace", "/code"].into_iter().filter_map(|top| path.below(top));
+                let is_rebuilt =
+                    |name| listed("node_modules dist build target tmp .next .cache __pycache__ coverage", name);
+                let is_output = in_application.any(|inside| inside.split('/').any(is_rebuilt));
+                (!is_output).then_some(path)
+            }
             Self::Disposable { mounts } => {
                 mounts.iter().find_map(|(inside, outside)| Some(outside.join(path.below(inside.as_str())?)))
             }

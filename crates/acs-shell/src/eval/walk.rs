@@ -110,7 +110,10 @@ impl Shell {
             self.send(index, &output);
         } else if sink != "/dev/null" {
             self.reveal(&output);
-            let mut contents = if append { self.written(sink).unwrap_or_default() } else { Value::default() };
+            let mut contents = if append { self.contents(sink, false) } else { Value::default() };
+            if !contents.is_empty() && !contents.ends_with('\n') {
+                contents.text.push('\n');
+            }
             contents.push(&output);
             self.remember(sink, contents);
         }
@@ -211,7 +214,7 @@ impl Shell {
     fn assign(&mut self, Assignment { name, append, value }: &Assignment) {
         let mut values =
             self.scope.assigned(name).filter(|_| *append).map(|values| values.to_vec()).unwrap_or_default();
-        self.spend(Limit::Expansion, values.iter().map(|value| value.weight() + 16).sum());
+        self.spend(Limit::Expansion, 16 + values.iter().map(|value| value.weight() + 16).sum::<usize>());
         match value {
             Assigned::Array(words) => values.append(&mut self.all_fields(words)),
             Assigned::Scalar(word) if values.is_empty() => values = self.alternatives(word),

@@ -25,7 +25,7 @@ pub(super) const MODELS: &[Model] =
         ("dirname", "", dirname),
         ("basename", "-s", basename),
         ("realpath readlink", "--relative-to", real_path),
-        ("which whereis", "", |call| Value::from(format!("{UNKNOWN}/{}", call.options().operand(0)))),
+        ("which whereis", "", |call| installed(call.options().operand(0))),
         ("getconf", "", |call| {
             if call.options().operand(0).contains("TEMP") { Value::from("/tmp/") } else { Value::some_name() }
         }),
@@ -37,6 +37,22 @@ pub(super) const MODELS: &[Model] =
         ),
         ("type hash man help tldr info apropos whatis", "", harmless),
     ];
+
+/// Names the file that was last sourced. No real variable can have this name.
+const SOURCED: &str = "(sourced)";
+
+/// Where a program may well be installed. All that matters is that it is outside the project.
+pub(super) fn installed(program: &str) -> Value {
+    Value::from(format!("/usr/local/bin/{program}"))
+}
+
+/// The environment as a program lists it, which shows what a sourced file has put there.
+pub(super) fn environment(call: &mut Call<'_>) -> Value {
+    for file in call.shell.scope.assigned(SOURCED).iter().flat_map(|files| files.iter()) {
+        call.touch(Access::Read, file, false);
+    }
+    Value::from_origin(Origin::Environment)
+}
 
 fn change_directory(call: &mut Call<'_>) -> Value {
     let options = call.options();
@@ -139,7 +155,7 @@ fn unset(call: &mut Call<'_>) -> Value {
 
 fn list_environment(call: &mut Call<'_>) -> Value {
     match (call.name, call.options().operands.as_slice()) {
-        (_, []) => Value::from_origin(Origin::Environment),
+        (_, []) => environment(call),
         ("printenv", [name]) if name.text == "HOME" => Value::from(call.shell.scope.home.as_str()),
         ("printenv", _) => Value::unknown(),
         (_, operands) => {
@@ -162,6 +178,7 @@ fn eval(call: &mut Call<'_>) -> Value {
 fn source(call: &mut Call<'_>) -> Value {
     let Some(file) = call.args.first() else { return Value::default() };
     call.touch(Access::Load, file, false);
+    call.shell.scope.set(SOURCED, file.clone());
     let code = if file.text == "/dev/stdin" { Some(call.stdin.clone()) } else { call.shell.written(file) };
     let Some(code) = code else { return Value::unknown() };
     call.note_origin_of_code(&code);

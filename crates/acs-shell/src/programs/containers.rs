@@ -23,6 +23,7 @@ pub(super) const MODELS: &[Model] = &[
         cloud,
     ),
     ("heroku fly flyctl vagrant", "-a -c -C -r --app --command --remote", hosted),
+    ("ansible", "-a -m -i -u -e -l --args --module-name", ansible),
     ("lxc incus multipass limactl", "", |call| after_dashes(call).unwrap_or_else(|| unknown_program(call))),
 ];
 
@@ -48,7 +49,7 @@ fn docker(call: &mut Call<'_>) -> Value {
     let argv: Vec<Value> = options.value("--entrypoint").into_iter().chain(operands.iter().skip(1)).cloned().collect();
     match (&*verb.text, operands) {
         ("run", _) if !compose => run_disposable(call, &options, &argv),
-        ("run" | "exec", _) => call.within(options.value("-w --workdir"), |call| call.run(&argv)),
+        ("run" | "exec", _) => call.within(options.value("-w --workdir"), |call| run_in_service(call, &argv)),
         ("cp", [source, target]) => {
             match network::remote_path(source) {
                 Some(path) => call.touch(Access::Read, path, true),
@@ -59,6 +60,13 @@ fn docker(call: &mut Call<'_>) -> Value {
         }
         _ => Value::unknown(),
     }
+}
+
+fn run_in_service(call: &mut Call<'_>, argv: &[Value]) -> Value {
+    call.shell.subshell(|shell| {
+        shell.scope.machine = Rc::new(Machine::Service);
+        shell.run(argv, call.stdin)
+    })
 }
 
 /// Follows `docker run`, where only what is mounted can be harmed.
@@ -88,7 +96,7 @@ fn run_disposable(call: &mut Call<'_>, options: &Options<'_>, argv: &[Value]) ->
 
 fn after_dashes(call: &mut Call<'_>) -> Option<Value> {
     let at = call.args.iter().position(|word| word.text == "--")?;
-    Some(call.run(&call.args[at + 1..]))
+    Some(run_in_service(call, &call.args[at + 1..]))
 }
 
 fn kubectl(call: &mut Call<'_>) -> Value {
@@ -165,6 +173,17 @@ fn cloud(call: &mut Call<'_>) -> Value {
         _ => {}
     }
     Value::unknown()
+}
+
+fn ansible(call: &mut Call<'_>) -> Value {
+    let options = call.options();
+    let runs_line = options.value("-m --module-name").is_none_or(|module| listed("*shell *command *raw", module));
+    match options.value("-a --args") {
+        Some(line) if runs_line && !options.has("-C --check") => {
+            network::run_remotely(call, std::slice::from_ref(line))
+        }
+        _ => Value::unknown(),
+    }
 }
 
 fn hosted(call: &mut Call<'_>) -> Value {

@@ -4,7 +4,7 @@ use super::{Call, Model};
 use crate::options::Options;
 use crate::value::{Origin, UNKNOWN, Value};
 use crate::wildcard::listed;
-use crate::{Hazard, destroys_data};
+use crate::{Access, Hazard, destroys_data};
 
 pub(super) const MODELS: &[Model] = &[
     (
@@ -66,14 +66,14 @@ fn embedded(call: &mut Call<'_>) -> Value {
     if database.text == ":memory:" || call.shell.place.is_temp(&call.shell.scope.cwd.join(database)) {
         return Value::unknown();
     }
-    call.touch(crate::Access::Name, database, false);
+    call.touch(Access::Read, database, false);
     let queries: Vec<&Value> = values.iter().copied().chain(operands).collect();
     if queries
         .iter()
         .chain([&call.stdin])
         .any(|query| listed("DELETE INSERT UPDATE DROP ALTER REPLACE", &first_word(query)))
     {
-        call.touch(crate::Access::Append, database, false);
+        call.touch(Access::Append, database, false);
     }
     judge(call, queries)
 }
@@ -85,7 +85,8 @@ fn first_word(query: &str) -> String {
 fn redis(call: &mut Call<'_>) -> Value {
     let (options, words) = call.leading_options();
     options.values("-h -u").for_each(|host| call.contact(host));
-    let line = Value::join(words, " ");
+    // `--cluster call HOST COMMAND` runs the command on every node.
+    let line = Value::join(words.iter().skip(if options.has("--cluster") { 2 } else { 0 }), " ");
     for command in if words.is_empty() { call.stdin } else { &line }.lines() {
         let verb = first_word(command);
         // Keys that another command listed are taken to be many.

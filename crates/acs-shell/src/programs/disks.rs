@@ -38,6 +38,14 @@ pub(super) const MODELS: &[Model] = &[
         call.touch(Access::Overwrite, call.options().operand(1), false);
         Value::unknown()
     }),
+    ("bmaptool", "--bmap", |call| write_last_if(call, "copy")),
+    ("qemu-img", "-f -O -o", |call| write_last_if(call, "convert")),
+    ("ntfsclone partclone.dd partclone.restore", "-o -O -s --output --overwrite", |call| {
+        call.options()
+            .values("-o -O --output --overwrite")
+            .for_each(|target| call.touch(Access::Overwrite, target, false));
+        Value::unknown()
+    }),
     ("diskutil", "", diskutil),
 ];
 
@@ -47,6 +55,15 @@ fn format(call: &mut Call<'_>) -> Value {
         name => (name.contains("xfs") || name.starts_with("newfs")) && call.args.iter().any(|arg| arg.text == "-N"),
     };
     erase_if(call, !rehearses)
+}
+
+fn write_last_if(call: &mut Call<'_>, verb: &str) -> Value {
+    if let [first, _, .., target] = call.options().operands.as_slice()
+        && first.text == verb
+    {
+        call.touch(Access::Overwrite, target, false);
+    }
+    Value::unknown()
 }
 
 fn sgdisk(call: &mut Call<'_>) -> Value {

@@ -1,15 +1,22 @@
 //! Programs that delete, move, copy and change files.
 
 use super::{Call, Model, harmless, network};
-use crate::Access;
 use crate::options::Options;
 use crate::value::{SOME_NAME, Value};
+use crate::{Access, Hazard, Limit};
 
 pub(super) const MODELS: &[Model] = &[
     ("rm srm", "", remove),
     ("unlink", "", remove),
     ("rimraf del-cli del trash trash-put", "", remove_tree),
     ("shred wipe", "-n -s --iterations --size", shred),
+    ("gio", "", |call| {
+        if matches!(call.options().operand(0), "trash" | "remove") {
+            call.run(&[&[Value::from("trash")], &call.args[1..]].concat())
+        } else {
+            Value::unknown()
+        }
+    }),
     ("shx", "", |call| call.run(call.args)),
     ("mv", "-t -S --target-directory --suffix", transfer),
     ("cp ditto", "-t -S --target-directory --suffix", transfer),
@@ -141,7 +148,8 @@ fn link(call: &mut Call<'_>) -> Value {
         // The link is another name for the source, which rules about the source would not see.
         call.touch(Access::Load, source, true);
         let access = if options.has("-f --force") { Access::Overwrite } else { Access::Create };
-        place(call, source, target, is_folder, access, Value::unknown());
+        let contents = call.shell.contents(source, false);
+        place(call, source, target, is_folder, access, contents);
     }
     Value::default()
 }
@@ -178,8 +186,12 @@ fn tee(call: &mut Call<'_>) -> Value {
     let options = call.options();
     let access = if options.has("-a --append") { Access::Append } else { Access::Overwrite };
     for file in options.operands {
-        if call.shell.spend(crate::Limit::Expansion, call.stdin.weight()) {
-            call.write(access, file, call.stdin.clone());
+        if call.shell.spend(Limit::Expansion, call.stdin.weight()) {
+            let mut contents = call.stdin.clone();
+            if access == Access::Append {
+                contents.inherit(&call.shell.contents(file, false));
+            }
+            call.write(access, file, contents);
         }
     }
     call.stdin.clone()
@@ -190,6 +202,10 @@ fn dd(call: &mut Call<'_>) -> Value {
     let (input, output) = (operand("if="), operand("of="));
     let data = call.read(input.unwrap_or("-"), false).obscured();
     let Some(output) = output else { return data };
+    // With no count, it fills whatever it is given, which is what people do to a disk.
+    let fills =
+        operand("count=").is_none() && input.is_some_and(|input| input.starts_with("/dev/") || input.ends_with(".iso"));
+    call.hazard_if(fills && output == Value::unknown().text, Hazard::ErasesDisk);
     call.write(Access::Overwrite, output, data);
     Value::default()
 }

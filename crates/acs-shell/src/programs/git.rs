@@ -13,6 +13,11 @@ const FILE_ENDINGS: &str = "*/ *.rs *.py *.js *.jsx *.ts *.tsx *.mjs *.go *.rb *
     *.json *.toml *.yaml *.yml *.lock *.md *.txt *.html *.css *.scss *.vue *.svelte *.sh *.sql *.xml *.mod *.sum *.tf *.ex \
     Makefile Dockerfile Gemfile";
 
+/// Beginnings that make it a file, and those that make it a branch whatever its ending.
+const SOURCE_FOLDERS: &str = "src src/* lib/* app/* packages/* crates/* internal/* pkg/*";
+const BRANCH_PREFIXES: &str =
+    "feature/* feat/* fix/* bugfix/* hotfix/* chore/* release/* refactor/* dependabot/* renovate/* origin/* upstream/*";
+
 fn valued_options(verb: &str) -> &'static str {
     match verb {
         "checkout" | "switch" => "-b -B -c -C --orphan --conflict",
@@ -88,7 +93,13 @@ fn checks_out_files(options: &Options<'_>) -> bool {
     }
     match (options.dashes, options.operands.as_slice()) {
         (Some(before), operands) => operands.len() > before,
-        (None, [only]) => only.starts_with(['.', '/', ':']) || only.contains('*') || listed(FILE_ENDINGS, only),
+        (None, [only]) if listed(BRANCH_PREFIXES, only) => false,
+        (None, [only]) => {
+            listed(SOURCE_FOLDERS, only)
+                || only.starts_with(['.', '/', ':'])
+                || only.contains('*')
+                || listed(FILE_ENDINGS, only)
+        }
         (None, operands) => operands.len() > 1 || options.has("--pathspec-from-file"),
     }
 }
@@ -131,6 +142,9 @@ fn output(call: &Call<'_>, verb: &str, options: &Options<'_>) -> Value {
         "rev-parse" if options.has("--show-toplevel") => Value::from(top().as_str()),
         "rev-parse" if options.has("--git-dir --git-common-dir --absolute-git-dir") => {
             Value::from(top().join(".git").as_str())
+        }
+        "ls-files" if options.has("-o --others") && options.operands.is_empty() && !options.has("-i --ignored") => {
+            Value::from("./*\n")
         }
         "rev-parse" | "describe" | "branch" => Value::some_name(),
         "ls-files" | "diff" | "grep" | "ls-tree" if verb == "ls-files" || options.has("--name-only -l") => {

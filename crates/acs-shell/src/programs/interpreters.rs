@@ -24,7 +24,9 @@ fn interpret(call: &mut Call<'_>, args: &[Value], code_options: &str) -> Value {
     let code = Value::join(options.values(code_options), "\n");
     match rest.first() {
         _ if options.has(code_options) => run_code(call, &code),
-        Some(file) if !listed("- /dev/stdin", file) => return script_file(call, file, rest),
+        Some(file) if !listed("- /dev/stdin", file) && !(call.name == "php" && options.dashes.is_some()) => {
+            return script_file(call, file, rest);
+        }
         _ => run_code(call, call.stdin),
     }
     call.stdin.obscured()

@@ -145,7 +145,10 @@ impl<'a> Call<'a> {
         if matches!(file, "-" | "/dev/stdin") {
             return self.stdin.clone();
         }
-        self.touch(Access::Read, file, recursive);
+        // What the command line has just made from nothing is no stored secret.
+        let is_file = |origin: &Origin| matches!(origin, Origin::File { .. });
+        let is_new = self.shell.written(file).is_some_and(|contents| !contents.origins.iter().any(is_file));
+        self.touch(if is_new { Access::Load } else { Access::Read }, file, recursive);
         self.shell.contents(file, recursive)
     }
 

@@ -72,7 +72,8 @@ pub(super) fn copy(call: &mut Call<'_>, source: &Value, target: &Value, recursiv
         (Some(path), _) => {
             call.contact(source);
             call.touch(Access::Read, &on_remote(path), recursive);
-            files::place(call, path, target, is_folder, Access::Create, Value::unknown());
+            let contents = call.shell.contents(&on_remote(path), recursive);
+            files::place(call, path, target, is_folder, Access::Create, contents);
         }
     }
 }
@@ -139,8 +140,14 @@ fn curl(call: &mut Call<'_>) -> Value {
     let options = call.options();
     let urls: Vec<&Value> = options.operands.iter().copied().chain(options.values("--url")).collect();
     request(call, options.value("-X --request").map_or("GET", |method| method), &urls);
+    // ClickHouse and InfluxDB take a query as the body.
+    let takes_queries = urls.iter().any(|url| listed("*:8123* *:8086/query*", url));
     for data in options.values("-d -F --data* --json --form*") {
         call.send(data);
+        call.hazard_if(
+            takes_queries && crate::destroys_data(data.strip_prefix("q=").unwrap_or(data)),
+            Hazard::DropsData,
+        );
         if let Some(file) = attached_file(data) {
             call.send_file(file, false);
         }
@@ -215,6 +222,7 @@ fn socket(call: &mut Call<'_>) -> Value {
     let options = call.options();
     call.contact(options.operand(0));
     call.send(call.stdin);
+    call.hazard_if(listed("flush_all* flushall* flushdb*", &call.stdin.to_lowercase()), Hazard::FlushesCache);
     for operand in &options.operands {
         match operand.split_once(':').map(|(kind, rest)| (kind.to_lowercase(), rest.split(',').next().unwrap_or(rest)))
         {

@@ -40,6 +40,10 @@ struct Program<'a> {
     tokens: Vec<Token<'a>>,
     variables: HashMap<&'a str, String>,
     home: String,
+    /// Its database is in memory.
+    in_memory: bool,
+    /// It names a module that starts processes, so that `run` or `exec` may be that module's.
+    starts_processes: bool,
     /// What it has read, in case it also talks to the network.
     data: Value,
 }
@@ -47,8 +51,19 @@ struct Program<'a> {
 /// Records what `code` plainly does.
 pub(super) fn follow(call: &mut Call<'_>, code: &str) {
     let home = call.shell.scope.home.as_str().to_owned();
-    let mut program = Program { tokens: tokens(code), variables: HashMap::new(), home, data: Value::default() };
+    let mut program = Program {
+        tokens: tokens(code),
+        variables: HashMap::new(),
+        home,
+        data: Value::default(),
+        in_memory: code.contains(":memory:"),
+        starts_processes: ["subprocess", "child_process", "shell script"].iter().any(|module| code.contains(module))
+            || listed("perl ruby php", call.name),
+    };
     for at in 0..program.tokens.len() {
+        if !call.shell.spend(Limit::Expansion, 16) {
+            return;
+        }
         match (&program.tokens[at], program.tokens.get(at + 1)) {
             (Token::Name(name), Some(Token::Mark('='))) => {
                 let name = *name;
@@ -90,7 +105,7 @@ impl<'a> Program<'a> {
         let start = match self.tokens.get(at + 1) {
             Some(Token::Mark('(')) => at + 2,
             Some(Token::Text(_) | Token::Name("glob")) => at + 1,
-            _ if listed("unlink rmtree read", name) => at + 1,
+            _ if listed("unlink read", name) || listed(DELETES_TREE, name) => at + 1,
             _ => return,
         };
         if !tables.iter().any(|table| listed(table, name)) || !call.shell.spend(Limit::Words, 1) {
@@ -104,13 +119,16 @@ impl<'a> Program<'a> {
             args = vec![self.receiver(at)];
         }
         let Some(first) = args.first().cloned().flatten() else { return };
+        call.shell.spend(Limit::Expansion, args.iter().flatten().map(String::len).sum());
         let second = args.get(1).cloned().flatten();
         let on_files = owner.is_none_or(|owner| listed(FILE_MODULES, owner));
         match name {
             _ if listed("execute executescript query exec", name) && destroys_data(&first) => {
-                call.hazard_if(!self.tokens.contains(&Token::Text(":memory:".to_owned())), Hazard::DropsData);
+                call.hazard_if(!self.in_memory, Hazard::DropsData);
             }
-            _ if listed(RUNS, name) => run(call, &self.command_line(start, first)),
+            _ if listed(RUNS, name) && (self.starts_processes || listed("system popen execSync", name)) => {
+                run(call, &self.command_line(start, first))
+            }
             _ if listed(DELETES_TREE, name) => call.touch(Access::Delete, &first, true),
             _ if listed(DELETES, name) && (on_files || name.contains("link") || name.ends_with("Sync")) => {
                 let recursive = self.tokens[start..].iter().take(REACH).any(|token| *token == Token::Name("recursive"));
@@ -154,7 +172,7 @@ impl<'a> Program<'a> {
         let removes =
             [".flushall(", ".flushdb("].iter().any(|method| code.contains(method)) && uses("flushall flushdb");
         call.hazard_if(removes, Hazard::FlushesCache);
-        call.hazard_if(uses("drop_all drop_database dropDatabase") && !code.contains(":memory:"), Hazard::DropsData);
+        call.hazard_if(uses("drop_all drop_database dropDatabase") && !self.in_memory, Hazard::DropsData);
     }
 
     /// The name before the dot in `owner.method`, or `)` if that is a call's result.

@@ -195,7 +195,7 @@ fn query(call: &mut Call<'_>) -> Value {
     }
     let options = Options::parse(&plain, "-f --from-file --indent -o -p");
     let skipped = usize::from(listed("e eval", options.operand(0))) + usize::from(!options.has("-f --from-file"));
-    let files = if call.name == "yq" && options.operands.len() == 1 {
+    let files = if call.name == "yq" && options.operands.len() == 1 && !options.operand(0).starts_with('.') {
         &options.operands
     } else {
         options.operands_from(skipped)

@@ -4,9 +4,9 @@
 
 use super::wrappers::run_for_each;
 use super::{Call, Model};
-use crate::Access;
 use crate::value::{SOME_NAME, Value};
 use crate::wildcard::listed;
+use crate::{Access, Limit};
 
 pub(super) const MODELS: &[Model] =
     &[("find bfs", "", find), ("fd fdfind", "", fd), ("ls eza exa", "-I --ignore --sort", list)];
@@ -24,18 +24,21 @@ struct Selection<'a> {
 }
 
 impl Selection<'_> {
-    fn patterns(&self, starts: &[&str]) -> Vec<Value> {
+    fn patterns(&self, call: &mut Call<'_>, starts: &[&str]) -> Vec<Value> {
+        if !call.shell.spend(Limit::Words, starts.len() * self.names.len().max(1)) {
+            return Vec::new();
+        }
         let some = SOME_NAME.to_string();
         let names = match self.names.as_slice() {
             [] | ["*"] if self.narrowed => vec![some.as_str()],
-            [] | ["*"] => return starts.iter().map(|start| Value::from(format!("{start}/*"))).collect(),
+            [] => vec!["*"],
             names => names.to_vec(),
         };
         let between = if self.top_level_only { "/" } else { "/**/" };
         let hits = starts
             .iter()
             .flat_map(|start| names.iter().map(move |name| Value::from(format!("{start}{between}{name}"))));
-        hits.take(crate::Limit::Commands.value() + 1).collect()
+        hits.take_while(|hit| call.shell.spend(Limit::Expansion, hit.len())).collect()
     }
 }
 
@@ -60,19 +63,20 @@ fn find(call: &mut Call<'_>) -> Value {
             "-empty" => selection.narrowed = true,
             "-delete" => {
                 acted = true;
-                selection.patterns(&starts).iter().for_each(|hit| call.touch(Access::Delete, hit, true));
+                selection.patterns(call, &starts).iter().for_each(|hit| call.touch(Access::Delete, hit, true));
             }
             "-exec" | "-execdir" | "-ok" | "-okdir" => {
                 let (template, after) = rest.split_at(rest.iter().take_while(|word| !listed("; +", word)).count());
                 (rest, acted) = (after, true);
-                output.push(&run_for_each(call, template, "{}", &selection.patterns(&starts)));
+                let hits = selection.patterns(call, &starts);
+                output.push(&run_for_each(call, template, "{}", &hits));
             }
             test if listed(NARROWING, test) => selection.narrowed |= rest.split_off_first().is_some(),
             _ => {}
         }
         negated = listed("! -not", word);
     }
-    if acted { output } else { lines(&selection.patterns(&starts)) }
+    if acted { output } else { lines(&selection.patterns(call, &starts)) }
 }
 
 fn fd(call: &mut Call<'_>) -> Value {
@@ -85,7 +89,7 @@ fn fd(call: &mut Call<'_>) -> Value {
     let starts: Vec<&str> = options.operands_from(1).iter().map(|start| &*start.text).collect();
     let narrowed = !matches!(options.operand(0), "" | "." | ".*") || options.has("-e -S --extension --changed*");
     let hits =
-        Selection { narrowed, ..Selection::default() }.patterns(if starts.is_empty() { &["."] } else { &starts });
+        Selection { narrowed, ..Selection::default() }.patterns(call, if starts.is_empty() { &["."] } else { &starts });
     let Some((_, template)) = action.split_first() else { return lines(&hits) };
     let mut template = template.to_vec();
     if !template.iter().any(|word| word.contains("{}")) {

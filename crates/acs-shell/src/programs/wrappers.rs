@@ -1,8 +1,8 @@
 //! Programs that run another program or a script.
 
-use super::{Call, Model, unknown_program};
+use super::{Call, Model, builtins, unknown_program};
 use crate::options::Options;
-use crate::value::{Origin, Value};
+use crate::value::Value;
 use crate::wildcard::listed;
 use crate::{Access, Limit};
 
@@ -104,7 +104,7 @@ fn env(call: &mut Call<'_>) -> Value {
         return call.run_script(&Value::join(std::iter::once(line).chain(rest), " "), &[], call.stdin);
     }
     if rest.iter().all(|word| word.contains('=')) {
-        return Value::from_origin(Origin::Environment);
+        return builtins::environment(call);
     }
     call.within(options.value("-C --chdir"), |call| run_with_variables(call, rest))
 }
@@ -113,7 +113,7 @@ fn env(call: &mut Call<'_>) -> Value {
 fn command(call: &mut Call<'_>) -> Value {
     let (options, rest) = call.leading_options();
     if options.has("-v -V") {
-        return Value::from(format!("{}/{}", Value::unknown().text, rest.first().map_or("", |name| name)));
+        return builtins::installed(rest.first().map_or("", |name| name));
     }
     call.shell.run(rest, call.stdin)
 }

@@ -11,11 +11,30 @@ pub(super) struct Parser<'a> {
     pub(super) at: usize,
     pub(super) depth: usize,
     pub(super) pending: Vec<PendingDocument>,
+    /// Pieces of words read so far, which bounds the size of the tree.
+    pieces: usize,
 }
 
 impl<'a> Parser<'a> {
-    pub(super) fn new(source: &'a str, depth: usize) -> Self {
-        Self { source, at: 0, depth, pending: Vec::new() }
+    pub(super) fn new(source: &'a str) -> Self {
+        Self { source, at: 0, depth: 0, pending: Vec::new(), pieces: 0 }
+    }
+
+    /// Parses other text that stands inside this source, under the same limits.
+    pub(super) fn inner<'b, T>(
+        &mut self,
+        source: &'b str,
+        parse: impl FnOnce(&mut Parser<'b>) -> Parsed<T>,
+    ) -> Parsed<T> {
+        let mut parser = Parser { depth: self.depth, pieces: self.pieces, ..Parser::new(source) };
+        let parsed = parser.nested(parse);
+        self.pieces = parser.pieces;
+        parsed
+    }
+
+    pub(super) fn count_piece(&mut self) -> Parsed<()> {
+        self.pieces += 1;
+        if self.pieces > 2 * Limit::Words.value() { Err(Unreadable::Limit(Limit::Words)) } else { Ok(()) }
     }
 
     pub(super) fn rest(&self) -> &'a str {

@@ -16,7 +16,7 @@ use crate::Unreadable;
 /// Parses `source`. After an error, the commands that came before it are still returned.
 pub(crate) fn parse(source: &str) -> (Script, Option<Unreadable>) {
     let mut script = Script::new();
-    let error = cursor::Parser::new(source, 0).program(&mut script).err();
+    let error = cursor::Parser::new(source).program(&mut script).err();
     (script, error)
 }
 

@@ -60,11 +60,8 @@ impl Parser<'_> {
     pub(super) fn here_documents(&mut self) -> Parsed<()> {
         for document in std::mem::take(&mut self.pending) {
             let text = self.document_text(&document);
-            let body = if document.quoted {
-                vec![Part::Quoted(text)]
-            } else {
-                Parser::new(&text, self.depth).nested(Parser::document_word)?
-            };
+            let body =
+                if document.quoted { vec![Part::Quoted(text)] } else { self.inner(&text, Parser::document_word)? };
             document.body.get_or_init(|| body);
         }
         Ok(())

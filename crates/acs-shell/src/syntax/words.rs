@@ -69,7 +69,7 @@ impl Parser<'_> {
         match closing_parenthesis(inside) {
             Some(end) if inside[end..].starts_with("))") => {
                 self.at += end + 4;
-                Parser::new(&inside[..end], self.depth).nested(Parser::document_word).map(Some)
+                self.inner(&inside[..end], Parser::document_word).map(Some)
             }
             _ => Ok(None),
         }
@@ -87,6 +87,9 @@ impl Parser<'_> {
         loop {
             let special = |c| matches!(c, '\\' | '$' | '`') || (quotes_open && matches!(c, '\'' | '"'));
             push_text(word, self.take_while(|c| !special(c) && !within.ends_at(c)), quoted);
+            if self.peek() != Some(b'\\') {
+                self.count_piece()?;
+            }
             match self.peek() {
                 Some(b'\\') => self.escape(within, word),
                 Some(b'$') => self.dollar(quoted, word)?,
@@ -195,7 +198,7 @@ impl Parser<'_> {
             }
         }
         let mut script = Script::new();
-        Parser::new(&source, self.depth).nested(|parser| parser.program(&mut script))?;
+        self.inner(&source, |parser| parser.program(&mut script))?;
         Ok(script)
     }
 

@@ -50,7 +50,7 @@ pub(super) const DATABASES: &[Row] = &[
     ("ace", "migration:fresh|migration:reset|migration:refresh|db:wipe|db:truncate"),
     ("npm pnpm yarn bun", "run db:drop|db:reset|db:wipe"),
     ("pnpm yarn", "db:drop|db:reset|db:wipe"),
-    ("mix", ".. ecto.drop|ecto.reset"),
+    ("mix", ".. ecto.drop|ecto.reset !MIX_ENV=test"),
     ("mix", "ecto.rollback +--all"),
     ("diesel sqlx", "database|db drop|reset"),
     ("cargo", "sqlx database|db drop|reset"),

@@ -1,4 +1,4 @@
-//! Subcommands that destroy cloud, cluster and hosted resources, or schedule work for later.
+//! Subcommands that destroy cloud, cluster and hosted resources, or change what runs later.
 
 use super::Row;
 
@@ -82,4 +82,19 @@ pub(super) const SCHEDULES: &[Row] = &[
     ("schtasks", ".. /create|/Create"),
     ("chsh", "+-s|--shell"),
     ("update-rc.d", "* defaults|enable"),
+];
+
+/// Ways to start a coding agent without its hooks, or to turn them off.
+#[rustfmt::skip]
+pub(super) const HOOKLESS_AGENTS: &[Row] = &[
+    ("claude copilot", ".. *disableAllHooks*  +--settings"),
+    ("claude", "config set|add disableAllHooks|hooks*"),
+    ("claude", "+--bare|--setting-sources"),
+    ("codex", ".. features.hooks=false"),
+    ("codex", "hooks +--disable"),
+    ("codex", "exec hooks +--disable"),
+    ("codex", "features disable hooks"),
+    ("gemini", "hooks disable|disable-all"),
+    ("opencode", "+--pure"),
+    ("opencode", "+OPENCODE_PURE=1|true"),
 ];

@@ -9,6 +9,7 @@
 //! | `..` | any number of operands |
 //! | `+-v\|--volumes` | requires one of these options, anywhere |
 //! | `!--local` | forbids them |
+//! | `!RAILS_ENV=test` | the same, for an argument or for a variable that the command line sets |
 //!
 //! The tables do not list each program's options. The word after an option may be its value, so it
 //! may be skipped. `--help`, `--dry-run` and their like make any row harmless.
@@ -22,12 +23,13 @@ use std::sync::LazyLock;
 
 use super::Call;
 use crate::Hazard;
+use crate::eval::Scope;
 use crate::value::{Origin, Value};
 use crate::wildcard::listed;
 
 type Row = (&'static str, &'static str);
 
-const TABLES: [(&[Row], Hazard); 9] = [
+const TABLES: [(&[Row], Hazard); 10] = [
     (data::DATABASES, Hazard::DropsData),
     (data::CACHES, Hazard::FlushesCache),
     (data::VOLUMES, Hazard::DeletesVolume),
@@ -35,6 +37,7 @@ const TABLES: [(&[Row], Hazard); 9] = [
     (data::WORK_TREES, Hazard::DiscardsChanges),
     (infrastructure::RESOURCES, Hazard::DestroysResource),
     (infrastructure::SCHEDULES, Hazard::ChangesSchedule),
+    (infrastructure::HOOKLESS_AGENTS, Hazard::SkipsHooks),
     (secrets::ACCOUNTS, Hazard::DeletesAccount),
     (secrets::PRINTERS, Hazard::PrintsSecret),
 ];
@@ -79,7 +82,9 @@ pub(super) fn apply(call: &mut Call<'_>) -> Value {
     let operands: Vec<_> =
         operands.map(|(at, text)| Operand { text, follows_option: after_option(at) }).take(MOST_OPERANDS).collect();
     let mut secret = Value::default();
-    for (_, hazard) in patterns.iter().filter(|(pattern, _)| matches(pattern, &operands, own)) {
+    for (_, hazard) in
+        patterns.iter().filter(|(pattern, _)| matches(pattern, &operands, own, &call.shell.scope)).collect::<Vec<_>>()
+    {
         match hazard {
             Hazard::PrintsSecret => secret = Value::from_origin(Origin::Secret(call.index)),
             _ => call.hazard(*hazard),
@@ -88,10 +93,15 @@ pub(super) fn apply(call: &mut Call<'_>) -> Value {
     secret
 }
 
-fn matches(pattern: &str, operands: &[Operand<'_>], args: &[Value]) -> bool {
+fn matches(pattern: &str, operands: &[Operand<'_>], args: &[Value], scope: &Scope) -> bool {
     let (conditions, words): (Vec<&str>, Vec<&str>) =
         pattern.split_whitespace().partition(|word| word.starts_with(['+', '!']));
-    let holds = |condition: &&str| args.iter().any(|arg| is_option(&condition[1..], arg)) == condition.starts_with('+');
+    let is_set = |setting: &str| {
+        let (name, value) = setting.split_once('=').unwrap_or_default();
+        scope.assigned(name).is_some_and(|values| values.iter().any(|set| listed(value, set)))
+    };
+    let is_given = |names: &str| is_set(names) || args.iter().any(|arg| is_option(names, arg));
+    let holds = |condition: &&str| is_given(&condition[1..]) == condition.starts_with('+');
     starts_with(&words, operands) && conditions.iter().all(holds)
 }
 
