@@ -110,7 +110,7 @@ impl Host for ClaudeCode {
 
     /// Cursor and Copilot CLI both load Claude Code's settings, and send their own payloads.
     fn guest(&self, payload: &Payload) -> Option<&'static dyn Host> {
-        if payload.has("cursor_version") || payload.has("conversation_id") {
+        if acs_cursor::sent_to_claude_hook(payload) {
             Some(&acs_cursor::Cursor)
         } else if acs_copilot::sent_to_claude_hook(payload) {
             Some(&acs_copilot::Copilot)

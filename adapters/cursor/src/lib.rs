@@ -40,6 +40,15 @@ static HOOKS: &[Hook] = &[
     Hook::new("beforeMCPExecution", Gate::Call, read::call),
 ];
 
+/// Whether Cursor sent this to a hook in Claude Code's settings.
+///
+/// Its events begin in lower case. Members alone would not do: were Claude Code to add one of the
+/// same name, its calls would become unknown events here, and be ignored.
+pub fn sent_to_claude_hook(payload: &Payload) -> bool {
+    let is_claudes = payload.text("hook_event_name").is_some_and(|name| name.starts_with(char::is_uppercase));
+    !is_claudes && (payload.has("cursor_version") || payload.has("conversation_id"))
+}
+
 impl Host for Cursor {
     fn name(&self) -> &'static str {
         "cursor"

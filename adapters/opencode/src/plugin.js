@@ -142,7 +142,8 @@ async function server(ctx) {
   function judgeFailure(part) {
     if (part?.type !== "tool" || part.state?.status !== "error" || reasons.has(part.state.error)) return undefined;
     if (!failures.has(part.id)) {
-      failures.set(part.id, gate.send("event", { sessionID: part.sessionID, type: "message.part.updated", properties: { part } }));
+      const event = { sessionID: part.sessionID, type: "message.part.updated", properties: { part } };
+      failures.set(part.id, gate.send("event", event));
     }
     return failures.get(part.id);
   }
@@ -162,7 +163,9 @@ async function server(ctx) {
       // V1 would run a call that the user aborted while the gate was deciding.
       if (idles.get(input.sessionID) !== before) throw new Error("The call was aborted.");
     },
-    "tool.execute.after": async (input, output) => replaceInPlace(output, await decide("tool.execute.after", input, output)),
+    "tool.execute.after": async (input, output) => {
+      replaceInPlace(output, await decide("tool.execute.after", input, output));
+    },
     "chat.message": (input, output) => decide("chat.message", input, output),
     "experimental.text.complete": (input, output) => gate.send("experimental.text.complete", input, output),
     "experimental.session.compacting": (input) => gate.send("experimental.session.compacting", input),
@@ -203,9 +206,10 @@ async function setup(ctx) {
     }
     // The prompt shows only the action, so that carries the reason and the call.
     const shown = `${call.tool} ${JSON.stringify(call.input)}`;
+    const action = `${ASK}${reply.reason}\n${shown}`;
     const source = { type: "tool", messageID: call.messageID, id: call.id };
     try {
-      await ctx.permission.assert({ sessionID: call.sessionID, action: `${ASK}${reply.reason}\n${shown}`, resources: [shown], source });
+      await ctx.permission.assert({ sessionID: call.sessionID, action, resources: [shown], source });
     } catch (/** @type {any} */ refusal) {
       await gate.send("tool.refused", call);
       // A bare refusal ends the turn. After one with words, as a headless run gives, the model needs the approval's id.
@@ -224,7 +228,9 @@ async function setup(ctx) {
     // Only a script's own fetch() has a method; the webfetch tool was judged before it ran.
     if (check.action !== "webfetch" || !check.metadata?.method) return;
     const reply = await gate.send("permission.evaluate", check);
-    if ("reason" in reply) Object.assign(check, { effect: reply.action === "ask" ? "ask" : "deny", message: reply.reason });
+    if (reply.action === "pass") return;
+    check.effect = reply.action === "ask" ? "ask" : "deny";
+    if ("reason" in reply) check.message = reply.reason;
   });
   await ctx.session?.hook("prompt", async (/** @type {Data} */ prompt) => {
     obey(await gate.send("session.prompt", prompt));

@@ -27,7 +27,7 @@ const METHODS: &[Method] = &[
 ];
 
 /// The reason codes that mean "not under this session id", which a new id mends.
-const STALE: &[&str] = &["session_closed", "key_not_bound", "agent_id_not_bound", "session_exists", "hello_changed"];
+const STALE: &[&str] = &["session_closed", "key_not_bound", "agent_id_not_bound", "hello_changed"];
 /// The reason codes of a deny that says nothing about the session itself, and may pass.
 const TRANSIENT: &[&str] = &[
     "store_unavailable",
@@ -70,7 +70,7 @@ pub(crate) fn is_stale(decided: &Decided) -> bool {
 }
 
 /// Whether the Guardian denied a step because it could not decide, record or attribute it.
-pub(crate) fn is_transient(decided: &Decided) -> bool {
+fn is_transient(decided: &Decided) -> bool {
     let passes = |code: &String| TRANSIENT.contains(&code.as_str()) || code.starts_with("runtime_error");
     decided.outcome == Outcome::Deny && decided.reason_codes.iter().any(passes)
 }

@@ -4,7 +4,7 @@ use std::io;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use acs_core::{CallContext, Decided, ErrorCode, Failure, FailureClass, Method, Request, canonical, ids};
+use acs_core::{CallContext, Decided, ErrorCode, Failure, FailureClass, Method, Outcome, Request, canonical, ids};
 use serde_json::Value;
 
 use crate::audit::Audit;
@@ -188,7 +188,8 @@ impl<'a> Session<'a> {
             request.set_ungated(parcel.windows());
         }
         let answered = self.link.step(request, limit)?;
-        let is_recorded = !handshake::is_stale(&answered.answer) && !handshake::is_transient(&answered.answer);
+        // A deny with no chain hash was not recorded. Some Guardians never send one, so others count.
+        let is_recorded = answered.answer.chain_hash.is_some() || answered.answer.outcome != Outcome::Deny;
         if let Some(Err(error)) = parcel.filter(|_| is_recorded).map(spool::Parcel::delivered) {
             self.report_unwritable(&self.settings.layout.state_dir, &error);
         }

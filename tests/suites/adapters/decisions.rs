@@ -195,6 +195,14 @@ fn claude_codes_adapter_answers_cursor_as_cursors_own_does_and_the_call_is_the_s
 }
 
 #[test]
+fn claude_codes_own_call_is_gated_whatever_members_it_gains() {
+    let bench = Bench::new("");
+    bench.guardian.on(CALL, |seen| seen.deny("rule"));
+    let members = json!({ "conversation_id": "c", "cursor_version": "1", "timestamp": 1 });
+    assert_denied(&bench.send(CLAUDE, &with(captured(CLAUDE, "PreToolUse.Bash"), members)), "REASON");
+}
+
+#[test]
 fn claude_codes_adapter_reads_copilots_argument_names() {
     let bench = Bench::new("");
     bench.guardian.on(CALL, |seen| seen.deny("rule"));

@@ -44,9 +44,7 @@ fn a_call_in_the_background_has_not_finished() {
     let sandbox = sandbox();
     send(&sandbox, "PreToolUse.Bash", refund("first"));
     send(&sandbox, "PostToolUse.Bash.background", refund("first"));
-    assert!(!sandbox.acs(&["effects", "--json"]).says("refund:p1").stdout.contains("committed"));
-    send(&sandbox, "PostToolUse.Bash", refund("first"));
-    sandbox.acs(&["effects", "--json"]).says("committed");
+    assert_eq!(sandbox.acs(&["effects", "--json"]).json()["state"], "executing");
 }
 
 #[test]

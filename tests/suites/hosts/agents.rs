@@ -213,6 +213,6 @@ impl Stage {
     pub(crate) fn requests(&self) -> Vec<Value> {
         let log = fs::read_to_string(self.sandbox.home.join("envelopes.jsonl")).unwrap();
         let lines = log.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
-        lines.map(|mut line| line["envelope"].take()).filter(|envelope| envelope["method"].is_string()).collect()
+        lines.filter_map(|line| serde_json::from_str(line["raw"].as_str()?).ok()).collect()
     }
 }

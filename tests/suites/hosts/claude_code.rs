@@ -58,7 +58,7 @@ fn a_call_that_the_host_refuses_is_reported_as_blocked() {
     let requests = stage.requests();
     let results = requests.iter().filter(|request| request["method"] == "steps/toolCallResult");
     let statuses: Vec<_> = results.map(|result| &result["params"]["payload"]["exit_status"]).collect();
-    assert_eq!(statuses, ["blocked"; 5], "{report:#}");
+    assert_eq!(statuses, ["blocked"; 5], "{}", report["calls"]);
 }
 
 #[test]
