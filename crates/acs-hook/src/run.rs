@@ -86,7 +86,10 @@ fn print(host: &dyn Host, occasion: &Occasion, Answer { outcome, notice }: Answe
     let mut reply = host.reply(occasion, outcome);
     match (notice, host.notice_member()) {
         (Some(notice), Some(member)) => {
-            reply.get_or_insert_with(|| json!({}))[member] = text::printable(&notice).into()
+            // Gemini CLI's prompt has its reason there already.
+            let place = &mut reply.get_or_insert_with(|| json!({}))[member];
+            let earlier = place.as_str().map(|text| format!("{text}\n")).unwrap_or_default();
+            *place = format!("{earlier}{}", text::printable(&notice)).into();
         }
         (Some(notice), None) => say(&notice),
         (None, _) => {}

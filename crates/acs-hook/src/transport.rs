@@ -194,6 +194,16 @@ mod tests {
     }
 
     #[test]
+    fn the_proxy_is_for_every_address_but_loopback() {
+        let route = Route { proxy: Proxy::new("http://proxy.example.com").ok(), ..Route::default() };
+        let uses_proxy = |url| Endpoint::parse(url).unwrap().agent(&route).config().proxy().is_some();
+        assert_eq!(
+            ["https://example.com/", "http://example.com/", "https://localhost/"].map(uses_proxy),
+            [true, true, false]
+        );
+    }
+
+    #[test]
     fn only_http_urls_are_endpoints() {
         for url in ["file:///etc/passwd", "ftp://example.com/", "example.com/acs", "http://", ""] {
             assert!(Endpoint::parse(url).is_none(), "{url}");

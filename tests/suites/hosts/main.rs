@@ -2,6 +2,7 @@
 
 mod agents;
 mod claude_code;
+mod copilot;
 mod opencode;
 mod scenarios;
 mod table;
