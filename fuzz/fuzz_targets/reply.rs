@@ -8,9 +8,9 @@ use acs_core::{Key, Metadata, Method, Outcome, Request, Sealed, SecretEncoding, 
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-static PAYLOAD: LazyLock<Value> = LazyLock::new(|| {
-    json!({"tool": {"name": "t"}, "arguments": {"a": {"value": "x"}}, "outputs": [{"value": {"b": ["y"]}}]})
-});
+static PAYLOAD: LazyLock<Value> = LazyLock::new(
+    || json!({"tool": {"name": "t"}, "arguments": {"a": {"value": "x"}}, "outputs": [{"value": {"b": ["y"]}}]}),
+);
 static SIGNED: LazyLock<Sealed> = LazyLock::new(|| seal(Some(&Key::new("k", &[7; 32], SecretEncoding::Raw).unwrap())));
 /// Lets the fuzzer past the signature, to the code that reads a decision.
 static UNSIGNED: LazyLock<Sealed> = LazyLock::new(|| seal(None));

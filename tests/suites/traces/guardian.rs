@@ -106,7 +106,7 @@ fn the_endpoint_gets_the_headers_and_no_proxy_and_an_outage_is_told_once() {
     ];
     let (served, client) = serve(&sandbox, &variables, &[]);
     client.shell("ls").is("allow");
-    let (head, body) = (0..4).map(|_| collector.next()).last().unwrap();
+    let [_, _, _, (head, body)] = std::array::from_fn(|_| collector.next());
     assert!(head.contains("authorization: Bearer hunter2"), "{head}");
     assert_eq!(
         spans(&body),
