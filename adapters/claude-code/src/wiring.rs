@@ -26,6 +26,8 @@ const REPORTS: [&str; 12] = [
 ];
 
 const EXCLUSIVE: &str = "allowManagedHooksOnly";
+/// Variables that act as `--bare` and `--safe-mode`. A project's `env` cannot set them; the user's can.
+const BARE_MODES: [&str; 2] = ["CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE"];
 const SYNTAX: Syntax = Syntax::Json { bom: true, comments: false, trailing_commas: false };
 
 type Fits = fn(&Value) -> bool;
@@ -115,6 +117,13 @@ impl Wiring for Setup {
         let layers = [std::slice::from_ref(&user), &project, &managed].concat();
         let mut hazards = Vec::from_iter(is_on(&layers, "disableAllHooks"));
         hazards.extend(is_on(&managed, EXCLUSIVE).map(Hazard::for_administrator));
+        for name in BARE_MODES {
+            let in_settings = in_force(machine, std::slice::from_ref(&user), &format!("/env/{name}"));
+            if let Some((file, _)) = in_settings.filter(|(_, value)| is_true(value)) {
+                hazards.push(Hazard::setting(&file, &format!("env.{name}")));
+            }
+            hazards.extend(machine.var(name).filter(|value| is_true(&json!(value))).map(|_| Hazard::variable(name)));
+        }
         for file in project.iter().filter(|file| **file != user) {
             if overrides_gate(&machine.settings(file), self.about().adapter) {
                 hazards.push(Hazard::setting(file, "a weaker copy of the gate's hook"));
@@ -156,6 +165,11 @@ fn managed_folder(os: Os) -> &'static Path {
         Os::Linux => "/etc/claude-code",
         Os::MacOs => "/Library/Application Support/ClaudeCode",
     })
+}
+
+fn is_true(variable: &Value) -> bool {
+    let text = variable.as_str().map_or_else(|| variable.to_string(), str::to_lowercase);
+    ["1", "true", "yes", "on"].contains(&text.trim())
 }
 
 fn is_group(group: &Value) -> bool {

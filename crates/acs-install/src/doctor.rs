@@ -11,7 +11,7 @@ use serde_json::Value;
 use crate::checks::{self, Version};
 use crate::machine::Here;
 use crate::plan::{Site, Target};
-use crate::proof::{HARMLESS, Proof};
+use crate::proof::{HARMLESS, Proof, first_sentence};
 use crate::report::{Level, Report};
 use crate::{Error, Host, programs};
 
@@ -152,8 +152,11 @@ impl Doctor<'_> {
         let proof = match Proof::run(site.host, hook, self.cwd) {
             Ok(proof) => proof,
             Err(cause) => {
-                let problem = format!("every call is blocked. {cause}");
-                return self.report.fail(name, problem).remedy("mend what is listed under Guardian");
+                let problem = format!("every call is blocked: {}", first_sentence(&cause));
+                return self
+                    .report
+                    .fail(name, problem)
+                    .remedy(format!("mend any failure under Guardian, or else {}", install_again(site)));
             }
         };
         if let Proof::Holds { command, .. } = proof {

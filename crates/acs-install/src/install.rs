@@ -13,7 +13,7 @@ use crate::journal::Journal;
 use crate::machine::{Here, absolute};
 use crate::plan::{Plan, Site, Target};
 use crate::programs::{self, Copy, Programs};
-use crate::proof::{HARMLESS, Proof};
+use crate::proof::{HARMLESS, Proof, first_sentence};
 use crate::report::{Level, Report};
 use crate::{Error, Host, managed};
 
@@ -189,8 +189,7 @@ fn wire(ready: &Ready, journal: &mut Journal, report: &mut Report) -> Option<(&'
     let Ready { site, hook, .. } = ready;
     let about = site.host.about();
     let proof = Proof::run(site.host, hook, site.here.home());
-    let proof =
-        proof.map_err(|cause| format!("its settings were not changed, because the hook does not work. {cause}"));
+    let proof = proof.map_err(|cause| format!("not wired, because its hook would block every call: {cause}"));
     let proof = report.unless_failed(about.name, proof)?;
     if !ready.commit(journal, report) {
         return None;
@@ -221,9 +220,9 @@ fn conclude(proofs: &[(&str, Proof)], report: &mut Report) {
         "You, or a repository's settings, can still turn these hooks off.\n\
          IT can prevent that with `acs install --managed`.",
     );
-    let reason = reason.split_inclusive(". ").next().unwrap_or_default().trim_end();
+    let reason = first_sentence(reason);
     report.note(format!(
-        "Two test calls, judged and never run:\n  passed   {HARMLESS}\n  stopped  {command}\n           {reason}"
+        "Two test calls, judged and never run:\n  passed   {HARMLESS}\n  stopped  {command}\n           {reason}."
     ));
     if !report.failed() {
         report.note("The gate is on for new agent sessions. `acs log` shows what it decides.");

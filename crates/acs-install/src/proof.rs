@@ -65,6 +65,11 @@ impl Proof {
     }
 }
 
+/// A message that was written for an agent, without the advice that follows it.
+pub(crate) fn first_sentence(message: &str) -> &str {
+    message.split(". ").next().unwrap_or(message).trim_end_matches('.')
+}
+
 /// The reason for which `call` is stopped, if it is.
 fn judge(host: Host, hook: &Hook, call: &Call) -> Result<Option<String>, String> {
     let sample = host.sample(hook, call);
@@ -84,7 +89,9 @@ fn judge(host: Host, hook: &Hook, call: &Call) -> Result<Option<String>, String>
     let reply: Value = serde_json::from_str(&ran.stdout)
         .map_err(|_| format!("{} printed something that is not JSON", hook.adapter))?;
     match host.about().reason_at.iter().find_map(|pointer| reply.pointer(pointer)?.as_str()) {
-        Some(reason) if reason.starts_with(acs_hook::FAILURE_PREFIX) => Err(reason.to_owned()),
+        Some(reason) if reason.starts_with(acs_hook::FAILURE_PREFIX) => {
+            Err(reason.split_once(": ").map_or(reason, |(_, cause)| cause).to_owned())
+        }
         reason => Ok(reason.map(str::to_owned)),
     }
 }
