@@ -1,0 +1,49 @@
+//! `--guardian`: a typo wires nothing, and a dead Guardian has a way back.
+
+use std::path::Path;
+
+use acs_tests::{Ran, Sandbox};
+
+use crate::{CLAUDE, install};
+
+fn join(sandbox: &Sandbox, url: &str, key_id: &str, key: &Path) -> Ran {
+    install(sandbox, &["claude-code", "--guardian", url, "--key-id", key_id, "--secret-file", key.to_str().unwrap()])
+}
+
+#[test]
+fn a_wrong_url_or_key_changes_nothing() {
+    let sandbox = Sandbox::new();
+    let mut served = sandbox.serve(&[]);
+    let (right, wrong) = (sandbox.key("test").1, sandbox.key("other").1);
+    // Not even this posture may hide a Guardian that is not there.
+    let config = sandbox.config("[hook]\non_failure = \"proceed\"\n");
+    let refused = |url: &str, key_id, key: &Path| {
+        join(&sandbox, url, key_id, key).exits(1).says("nothing was changed");
+        assert!(!sandbox.home.join(CLAUDE).exists());
+        assert!(!sandbox.read(&config).contains("url"));
+    };
+    refused(&served.url, "test", &wrong);
+    refused(&served.url, "tset", &right);
+    refused(&served.url, "test", Path::new("missing.key"));
+    refused(&served.url.replace("/acs", "/asc"), "test", &right);
+    refused(&served.url.replace("http://", "htp://"), "test", &right);
+    served.kill();
+    refused(&served.url, "test", &right);
+}
+
+#[test]
+fn a_dead_guardian_shows_in_doctor_and_local_leads_back() {
+    let sandbox = Sandbox::new();
+    let mut served = sandbox.serve(&[]);
+    let original = "# mine\n[hook]\ntimeout_ms = 20000 # slow link\n";
+    let config = sandbox.config(original);
+    join(&sandbox, &served.url, "test", Path::new("../test.key")).exits(0).says("stopped  rm -rf ~");
+    assert!(sandbox.read(&config).starts_with(original));
+    sandbox.acs(&["doctor", "claude-code"]).exits(0).says(&served.url);
+
+    served.kill();
+    sandbox.acs(&["doctor", "claude-code"]).exits(1).says("acs install --local");
+    install(&sandbox, &["--local", "claude-code"]).exits(0);
+    assert_eq!(sandbox.read(&config), original);
+    sandbox.acs(&["doctor", "claude-code"]).exits(0);
+}
