@@ -267,3 +267,11 @@ fn a_skill_loads_only_with_the_digest_that_was_registered() {
     load("a").is("allow");
     load("b").is_denied("skill_not_registered");
 }
+
+#[test]
+fn a_subagent_may_stop_with_no_chain_hash() {
+    let rig = Rig::sqlite();
+    let (_served, client) = rig.start(&[]);
+    let payload = json!({"subagent_session_id": uuid::Uuid::new_v4().to_string(), "outcome": "completed"});
+    client.step("steps/subagentStop", payload).is("allow");
+}

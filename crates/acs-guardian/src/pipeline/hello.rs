@@ -20,8 +20,7 @@ impl Guardian {
         let offered = || words(&offer["acs_versions_supported"]);
         let version =
             offered().find(|&version| version == ACS_VERSION).or_else(|| offered().find(|v| acs_core::speaks(v)));
-        let transport =
-            self.transport_for(offer).ok_or(Refusal::Hello("no transport in common: this Guardian speaks HTTP"));
+        let transport = self.transport_for(offer).ok_or(Refusal::Transport);
         let terms = self.terms(offer, version.ok_or(Refusal::Version)?, transport?, implemented(offer));
         // An error here could become a proceed in the client. So the hello succeeds, and the step that
         // follows gets the signed deny.
@@ -100,7 +99,7 @@ fn open_session(tx: &mut Tx<'_>, caller: &Caller<'_>) -> Result<Result<(), Refus
     }
     Ok(match &session.state {
         state if state.closed => Err(Refusal::Closed),
-        state if state.hello != hello => Err(Refusal::Hello("this session already has other terms")),
+        state if state.hello != hello => Err(Refusal::HelloChanged),
         _ => Ok(()),
     })
 }

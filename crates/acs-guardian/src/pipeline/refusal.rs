@@ -32,8 +32,10 @@ pub(super) enum Refusal {
     NoSession,
     #[error("no version in common: this Guardian speaks ACS {ACS_VERSION}")]
     Version,
-    #[error("{0}")]
-    Hello(&'static str),
+    #[error("no transport in common: this Guardian speaks HTTP")]
+    Transport,
+    #[error("this session already has other terms")]
+    HelloChanged,
     #[error("this session belongs to another key")]
     KeyNotBound,
     #[error("this session has ended")]
@@ -66,13 +68,16 @@ impl Refusal {
             Self::UnknownMethod(_) => ErrorCode::MethodNotFound,
             Self::NotNegotiated(_) | Self::NoSession => ErrorCode::CapabilityNotNegotiated,
             Self::Version => ErrorCode::UnsupportedVersion,
-            Self::Hello(_) | Self::KeyNotBound | Self::Closed => ErrorCode::SessionRefused,
+            Self::Transport | Self::HelloChanged | Self::KeyNotBound | Self::Closed => ErrorCode::SessionRefused,
             Self::RateLimited | Self::Store | Self::Fault => ErrorCode::Internal,
         }
     }
 
     pub(super) fn name(&self) -> &'static str {
-        self.deny_code().unwrap_or(self.code().name())
+        match self {
+            Self::HelloChanged => "hello_changed",
+            _ => self.deny_code().unwrap_or(self.code().name()),
+        }
     }
 
     /// Why a trace cannot vouch for the request's ids, if it cannot.
@@ -83,9 +88,13 @@ impl Refusal {
             Self::Skew(_) => Some(Rejection::TimestampOutOfWindow),
             Self::Replay(_) => Some(Rejection::ReplayDetected),
             Self::RateLimited | Self::Fault => Some(Rejection::GuardianFault),
-            Self::NotNegotiated(_) | Self::NoSession | Self::Version | Self::Hello(_) | Self::Closed | Self::Store => {
-                None
-            }
+            Self::NotNegotiated(_)
+            | Self::NoSession
+            | Self::Version
+            | Self::Transport
+            | Self::HelloChanged
+            | Self::Closed
+            | Self::Store => None,
         }
     }
 
@@ -134,7 +143,8 @@ impl Refusal {
             | Self::NotNegotiated(_)
             | Self::NoSession
             | Self::Version
-            | Self::Hello(_) => None,
+            | Self::Transport
+            | Self::HelloChanged => None,
         }
     }
 }
