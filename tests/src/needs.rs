@@ -3,18 +3,18 @@
 use std::env;
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
 
 /// A path in this repository.
 pub fn repo(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("tests/ is in the workspace").join(path)
 }
 
-/// One of our programs: from `ACS_BIN_DIR`, or else as built beside this test.
+/// One of our programs: from `ACS_BIN_DIR`, or else freshly built beside this test.
 pub fn bin(name: &str) -> PathBuf {
-    let built = || env::current_exe().unwrap().ancestors().nth(2).unwrap().to_owned();
-    let path = env::var_os("ACS_BIN_DIR").map_or_else(built, PathBuf::from).join(name);
-    assert!(path.exists(), "{} is missing: run `cargo build --workspace` first", path.display());
-    path
+    static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| env::var_os("ACS_BIN_DIR").map_or_else(build, PathBuf::from));
+    FOLDER.join(name)
 }
 
 /// A file of upstream's reference material, in `ACS_SHARED_DIR` or else `../shared`.
@@ -44,4 +44,20 @@ fn present(path: PathBuf, what: &str) -> Option<PathBuf> {
         return None;
     }
     Some(path)
+}
+
+/// Cargo builds only a package's own programs for its tests, and these are other packages'.
+fn build() -> PathBuf {
+    let folder = env::current_exe().unwrap().ancestors().nth(2).unwrap().to_owned();
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.current_dir(repo("")).args(["build", "--quiet", "--workspace", "--bins"]);
+    cargo.args(folder.ends_with("release").then_some("--release"));
+    // What Cargo tells a test about its package would make build scripts run again.
+    for (name, _) in
+        env::vars().filter(|(name, _)| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_"))
+    {
+        cargo.env_remove(name);
+    }
+    crate::run(&mut cargo, "").exits(0);
+    folder
 }
