@@ -1,5 +1,6 @@
 //! The wire format, judged by upstream's known answers and schemas.
 
+mod claims;
 mod properties;
 mod schemas;
 mod vectors;
