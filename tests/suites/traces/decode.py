@@ -6,7 +6,9 @@ import sys
 from typing import Any
 
 from google.protobuf.json_format import ParseDict  # type: ignore[import-untyped]
-from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
+    ExportTraceServiceRequest,
+)
 
 
 def with_base64_ids(members: dict[str, Any]) -> dict[str, Any]:

@@ -87,10 +87,11 @@ impl Bundle {
 }
 
 fn mounted(file: &Path, mount: &[&str]) -> Result<Value, Fault> {
-    let content = match document::read(file)? {
-        Value::Null => json!({}),
-        content => content,
-    };
+    let content = document::read(file)?;
+    // AGT's stock rules all read their settings from here, and with none they allow everything.
+    if content.is_null() {
+        return Err(Fault::new(file.display(), None, "this data file is empty: fill it, or remove it"));
+    }
     let nest = |inner, name: &&str| json!({ *name: inner });
     match mount.iter().rfold(content, nest) {
         document @ Value::Object(_) => Ok(document),

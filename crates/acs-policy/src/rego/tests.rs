@@ -133,6 +133,9 @@ fn a_bundle_mounts_data_by_folder_and_reads_windows_files() {
     let program = Program::compile(&bundle, DEFAULT_TIME_LIMIT).unwrap();
     assert_eq!(program.evaluate("data.p.x", json!({})), Ok(Some(json!([1, 2]))));
 
+    write("a/b/data.yaml", b"# nothing yet");
+    assert!(Bundle::read(folder.path()).unwrap_err().message.contains("is empty"));
+    write("a/b/data.yaml", b"n: 2");
     write("a/data.json", b"{\n\"x\": }");
     let fault = Bundle::read(folder.path()).unwrap_err();
     assert!(fault.file.ends_with("data.json") && fault.message.contains("line 2"));
