@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-/// Escapes whatever could move a terminal's cursor, break a log line, reorder text or hide in it.
+/// Escapes whatever could control a terminal, break a log line, reorder text or hide in it.
 #[must_use]
 pub fn printable(text: &str) -> Cow<'_, str> {
     if !text.chars().any(is_unsafe) {
