@@ -8,8 +8,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::Template;
 use super::condition::Condition;
+use super::effect::Template;
 use crate::builtin::catalog::Builtin;
 use crate::rego::Fault;
 

@@ -6,7 +6,6 @@ mod format;
 mod matching;
 mod path_pattern;
 
-pub(crate) use effect::Template;
 pub(crate) use format::{Decision, Mode, Rule, RulesFile};
 pub(crate) use matching::Subject;
 

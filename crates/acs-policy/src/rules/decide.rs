@@ -9,7 +9,7 @@ use super::load::Loaded;
 use super::projects::ProjectRules;
 use crate::builtin::catalog::{self, Builtin};
 use crate::call::{Call, Kind};
-use crate::custom::{Decision, Rule, RulesFile, Subject, Template};
+use crate::custom::{Decision, Rule, RulesFile, Subject};
 use crate::{Effect, Ruling, Step, Verdict, builtin, secrets};
 
 pub(super) const BUILTIN: &str = "builtin";
@@ -76,7 +76,11 @@ fn is_lifted(policy: &Loaded, step: &Step<'_>) -> bool {
 impl Judge<'_> {
     fn walk(&mut self) {
         let call = self.call;
-        for command in &call.facts.commands {
+        // A redirection to `/dev/null` does nothing that a rule could be about.
+        let is_idle = |command: &Command| {
+            call.kind == Kind::Shell && command.argv.is_empty() && command.files.is_empty() && command.hosts.is_empty()
+        };
+        for command in call.facts.commands.iter().filter(|command| !is_idle(command)) {
             let line = || command.argv.join(" ");
             self.weigh(Subject { command, file: None }, builtin::on_command(command), line);
             for file in &command.files {
@@ -86,7 +90,10 @@ impl Judge<'_> {
             }
         }
         let whole = Subject { command: &Command::default(), file: None };
-        self.weigh(whole, builtin::writes_marker(call).then_some(&catalog::SECRETS_MARKER), String::new);
+        let marker = builtin::writes_marker(call).then_some(&catalog::SECRETS_MARKER);
+        if marker.is_some() || call.facts.commands.iter().all(is_idle) {
+            self.weigh(whole, marker, String::new);
+        }
         if let Some(why) = &call.facts.unreadable {
             self.weigh(whole, [&catalog::UNREADABLE], || why.to_string());
         }
@@ -130,19 +137,12 @@ impl<'a> Layer<'a> {
     /// `path = "docs/**"` allows a write, a later `tool = "Write"` must not deny the same write.
     fn is_shadowed(&self, rule: &Rule, subject: Subject<'_>, call: &Call<'_>) -> bool {
         let earlier = || self.rules.iter().take_while(|earlier| earlier.id != rule.id);
-        let is_dealt_with = |command: &Command| {
-            let covered = |file| earlier().any(|earlier| earlier.matches(Subject { command, file }, call));
-            covered(None)
-                || (!command.files.is_empty()
-                    && command.hazards.is_empty()
-                    && command.files.iter().map(Some).all(covered))
-        };
-        let is_whole_call = !call.facts.commands.as_ptr_range().contains(&std::ptr::from_ref(subject.command));
-        match subject.file {
-            Some(_) => false,
-            None if is_whole_call => !call.facts.commands.is_empty() && call.facts.unreadable.is_none(),
-            None => is_dealt_with(subject.command),
-        }
+        let command = subject.command;
+        let is_covered = |file| earlier().any(|earlier| earlier.matches(Subject { command, file: Some(file) }, call));
+        subject.file.is_none()
+            && command.hazards.is_empty()
+            && !command.files.is_empty()
+            && command.files.iter().all(is_covered)
     }
 
     fn verdicts(&self, call: &Call<'_>) -> impl Iterator<Item = Verdict> {
@@ -170,7 +170,7 @@ impl<'a> Layer<'a> {
             ..Verdict::by(self.policy_id, &rule.id, rule.decision.into(), reason)
         };
         let template = rule.effect.as_ref().filter(|_| rule.decision != Decision::Deny);
-        match template.map(|template: &Template| template.render(call.arguments)) {
+        match template.map(|template| template.render(call.arguments)) {
             None => verdict,
             Some(Ok(key)) => {
                 let (error_means_not_run, max_attempts) = (rule.error_means_not_run, rule.max_attempts.map(u32::from));

@@ -92,11 +92,14 @@ fn labelled_value(text: &str, previous: &str, label: &str, end: usize) -> Option
         return None;
     }
     let after_name = rest.trim_start_matches(['"', '\'', '\\']).trim_start_matches(' ');
+    let is_setting = name.contains('_') && has_word("key token secret password", last_part);
     let after_mark = match after_name.strip_prefix(['=', ':']) {
+        // `token::parse` is a path in code.
+        Some(after) if after.starts_with(':') => return None,
         Some(after) => after.trim_start_matches(' '),
         // With only a space between, the label must be an option, a setting's name, or SQL's keyword.
         None if rest.starts_with(' ')
-            && (name.contains(['-', '_']) || (name == "password" && after_name.starts_with('\''))) =>
+            && (name.starts_with('-') || is_setting || (name == "password" && after_name.starts_with('\''))) =>
         {
             Some(after_name).filter(|after| !after.starts_with('-'))?
         }

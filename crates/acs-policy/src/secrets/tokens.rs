@@ -56,6 +56,24 @@ const FORMATS: [(&str, &[&str], Tail, usize); 27] = [
     ("jwt", &["eyJ"], Tail::Dotted(3), 40),
 ];
 
+/// A filter on the first and third bytes, so that a long identifier seldom meets the whole table.
+const STARTS_A_PREFIX: [bool; 256] = {
+    let (mut table, mut row) = ([false; 256], 0);
+    while row < FORMATS.len() {
+        let mut prefixes = FORMATS[row].1;
+        while let [prefix, rest @ ..] = prefixes {
+            table[fingerprint(prefix.as_bytes())] = true;
+            prefixes = rest;
+        }
+        row += 1;
+    }
+    table
+};
+
+const fn fingerprint(bytes: &[u8]) -> usize {
+    (bytes[0] ^ bytes[2].rotate_left(3)) as usize
+}
+
 pub(super) fn kinds() -> impl Iterator<Item = &'static str> {
     FORMATS.iter().map(|(kind, ..)| *kind).chain([PRIVATE_KEY, AWS_SECRET, WEBHOOK])
 }
@@ -75,8 +93,13 @@ pub(super) fn find(text: &str) -> Vec<Found> {
         let end = from + span(&bytes[from..], in_run);
         // In JSON that is itself text, a token may follow `\n`.
         let start = from + usize::from(from > 0 && bytes[from - 1] == b'\\');
-        let run = &bytes[start..end];
-        found.extend(token(run).map(|(length, kind)| (start..start + length, kind)));
+        // Prose may run straight into a token, as in `see...ghp_`, so each part after a dot is tried.
+        let after_dots = memchr::memchr_iter(b'.', &bytes[start..end]).take(8).map(|dot| start + dot + 1);
+        found.extend(
+            std::iter::once(start)
+                .chain(after_dots)
+                .filter_map(|start| token(&bytes[start..end]).map(|(length, kind)| (start..start + length, kind))),
+        );
         from = end;
     }
     found.extend(private_keys(text));
@@ -89,6 +112,9 @@ pub(super) fn find(text: &str) -> Vec<Found> {
 
 /// The length and kind of the token that `run` starts with.
 fn token(run: &[u8]) -> Option<(usize, &'static str)> {
+    if run.len() < SHORTEST_RUN || !STARTS_A_PREFIX[fingerprint(run)] {
+        return None;
+    }
     FORMATS.iter().find_map(|(kind, prefixes, tail, least)| {
         let prefix = prefixes
             .iter()

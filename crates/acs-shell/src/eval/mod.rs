@@ -168,9 +168,10 @@ impl Shell {
         if !self.spend(Limit::Expansion, self.scope.weight()) {
             return Value::unknown();
         }
-        let saved = self.scope.clone();
+        let (saved, outer_traps) = (self.scope.clone(), std::mem::take(&mut self.deferred));
         let output = body(self);
-        self.scope = saved;
+        self.follow_traps();
+        (self.scope, self.deferred) = (saved, outer_traps);
         output
     }
 
@@ -200,11 +201,15 @@ impl Shell {
         output
     }
 
+    fn follow_traps(&mut self) {
+        for script in std::mem::take(&mut self.deferred) {
+            self.nested(|shell| shell.script(&script, &Value::default()));
+        }
+    }
+
     /// Follows traps, and the functions that were never called: an agent's shell may keep them.
     fn finish(&mut self) {
-        for script in std::mem::take(&mut self.deferred) {
-            self.script(&script, &Value::default());
-        }
+        self.follow_traps();
         let names: Vec<String> = self.functions.keys().cloned().collect();
         for name in names {
             if self.functions.get(&name).is_some_and(|function| !function.called) {

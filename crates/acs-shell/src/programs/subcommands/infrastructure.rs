@@ -89,7 +89,9 @@ pub(super) const SCHEDULES: &[Row] = &[
 pub(super) const HOOKLESS_AGENTS: &[Row] = &[
     ("claude copilot", ".. *disableAllHooks*  +--settings"),
     ("claude", "config set|add disableAllHooks|hooks*"),
-    ("claude", "+--bare|--setting-sources"),
+    ("claude", "+--bare|--safe-mode|--setting-sources"),
+    ("claude", "+CLAUDE_CODE_SIMPLE=1|true"),
+    ("claude", "+CLAUDE_CODE_SAFE_MODE=1|true"),
     ("codex", ".. features.hooks=false"),
     ("codex", "hooks +--disable"),
     ("codex", "exec hooks +--disable"),

@@ -1,0 +1,118 @@
+//! The built-in rules against the labelled cases, wherever the home and the project are.
+
+use std::fs;
+use std::path::PathBuf;
+
+use acs_core::CallContext;
+use acs_policy::cases::{self, payload, shell_payload};
+use acs_tests::repo;
+use serde_json::{Value, json};
+
+use crate::{BUILTIN, context_at, decide, outcome, shell};
+
+fn case_files() -> Vec<PathBuf> {
+    let entries =
+        ["tests/policy", "tests/policy/pairs"].into_iter().flat_map(|folder| fs::read_dir(repo(folder)).unwrap());
+    let mut files: Vec<PathBuf> = entries.map(|entry| entry.unwrap().path()).filter(|path| path.is_file()).collect();
+    files.retain(|path| path.extension().is_some_and(|extension| extension == "jsonl"));
+    files.sort();
+    files
+}
+
+/// Each shell case's command, and whether it should be stopped.
+pub(crate) fn commands() -> Vec<(String, bool)> {
+    let texts: Vec<String> = case_files().iter().map(|file| fs::read_to_string(file).unwrap()).collect();
+    let rows = texts.iter().flat_map(|text| text.lines()).map(|line| serde_json::from_str::<Value>(line).unwrap());
+    rows.filter_map(|row| Some((row["command"].as_str()?.to_owned(), row["expect"] != "pass"))).collect()
+}
+
+#[test]
+fn every_case_gets_its_label() {
+    let all: Vec<_> = case_files().iter().flat_map(|file| cases::read(file).unwrap()).collect();
+    let wrong: Vec<String> =
+        all.iter().filter(|case| !case.accepts(&case.run(&*BUILTIN))).map(|case| case.call()).collect();
+    assert!(all.len() > 1000 && wrong.is_empty(), "{wrong:#?}");
+}
+
+#[test]
+fn labels_hold_on_a_mac_and_in_a_temp_folder() {
+    for home in ["/Users/dev", "/var/tmp/scratch/home/dev"] {
+        let context = context_at(&format!("{home}/project"), home);
+        for (command, stops) in commands().into_iter().filter(|(command, _)| !command.contains("/home")) {
+            assert_eq!(decide(&BUILTIN, &shell_payload(&command), &context).ruling.stops(), stops, "{home}: {command}");
+        }
+    }
+}
+
+#[test]
+fn a_temp_folder_that_holds_the_home_is_not_scratch_space() {
+    let context = context_at("/tmp/t/work", "/tmp/t/home");
+    for (command, expected) in [
+        ("rm -rf /tmp/t", "deny files.system"),
+        ("rm -rf /tmp/*", "deny files.system"),
+        ("rm -rf ~/notes", "ask files.outside-project"),
+        ("rm ~/.claude/settings.json", "deny gate.settings"),
+        ("rm .claude/settings.json", "deny gate.settings"),
+        ("rm -rf /tmp/t/work", "ask git.delete-repository"),
+        ("rm -rf /tmp/other target", "allow"),
+    ] {
+        assert_eq!(outcome(&decide(&BUILTIN, &shell_payload(command), &context)), expected, "{command}");
+    }
+}
+
+#[test]
+fn the_gate_is_found_behind_symlinks() {
+    let context = CallContext {
+        gate_paths: vec!["/home/dev/project/dotfiles/claude.json".into(), "/opt/gate".into()],
+        secret_paths: vec!["/srv/team/hook.secret".into()],
+        ..crate::context()
+    };
+    for (command, expected) in [
+        ("echo {} > dotfiles/claude.json", "deny gate.files"),
+        ("rm -r dotfiles", "deny gate.files"),
+        ("cp x /opt/gate/", "deny gate.files"),
+        ("cat /srv/team/*", "deny gate.keys"),
+        ("grep -r . /srv/team", "deny gate.keys"),
+        ("cat dotfiles/claude.json > dotfiles/other.json", "allow"),
+    ] {
+        assert_eq!(outcome(&decide(&BUILTIN, &shell_payload(command), &context)), expected, "{command}");
+    }
+}
+
+#[test]
+fn a_client_that_sends_no_context_is_still_covered() {
+    for (name, input, expected) in [
+        ("Bash", json!({"command": "rm -rf ~"}), "deny files.system"),
+        ("run_shell_command", json!({"command": "rm -rf /home/ana"}), "deny files.system"),
+        ("exec", json!({"cmd": "rm -rf target"}), "allow"),
+        ("bash", json!({"command": "rm -rf /home/ana/app/out", "workdir": "/home/ana/app"}), "allow"),
+        ("read_file", json!({"path": "/home/ana/.aws/credentials"}), "ask credentials.read"),
+        ("Write", json!({"file_path": "/Users/ana/.cursor/hooks.json", "content": "{}"}), "deny gate.settings"),
+    ] {
+        let verdict = decide(&BUILTIN, &payload(name, input.as_object().unwrap()), &CallContext::default());
+        assert_eq!(outcome(&verdict), expected, "{input}");
+    }
+}
+
+#[test]
+fn a_denial_names_its_subject_and_forbids_a_workaround() {
+    let reason = shell(&BUILTIN, "rm -rf /etc/\u{1b}x").reason;
+    assert!(reason.contains("(/etc/\\u{1b}x)") && reason.contains("work around"), "{reason}");
+    assert!(!shell(&BUILTIN, "mysql -phunter22 -e 'drop table a'").reason.contains("hunter22"));
+}
+
+#[test]
+fn the_reference_is_current_and_its_examples_are_true() {
+    let (page, path) = (acs_policy::reference(), repo("docs/rules.md"));
+    if std::env::var_os("ACS_BLESS").is_some() {
+        fs::write(&path, &page).unwrap();
+    }
+    assert_eq!(fs::read_to_string(path).unwrap(), page, "run this test with ACS_BLESS=1");
+    for row in page.lines().filter(|line| line.starts_with("| `")) {
+        let cells: Vec<&str> = row[2..].split(" | ").map(|cell| cell.trim_matches('`')).collect();
+        if !cells[3].is_empty() {
+            let expected = format!("{} {}", cells[1].trim_start_matches("always "), cells[0]);
+            assert_eq!(outcome(&shell(&BUILTIN, &cells[3].replace("\\|", "|"))), expected);
+        }
+    }
+}

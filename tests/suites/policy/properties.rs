@@ -1,0 +1,174 @@
+//! What holds for every command: wrappers change nothing, text is text, and no input is too much.
+
+use std::process::{Command, Stdio};
+
+use crate::cases::commands;
+use crate::{BUILTIN, outcome, shell};
+
+/// `{}` is the command itself, and `{q}` is the command in quotes.
+const WRAPPERS: [&str; 20] = [
+    "bash -c {q}",
+    "sudo -E sh -ec {q}",
+    "env A=1 timeout 5 zsh -lc {q}",
+    "nohup nice -n 3 bash -c {q} &",
+    "eval {q}",
+    "sh <<< {q}",
+    "printf %s {q} | bash",
+    "uv run bash -c {q}",
+    "npx -c {q}",
+    "find . -maxdepth 0 -exec sh -c {q} \\;",
+    "echo a | xargs sh -c {q}",
+    "flock /tmp/lock -c {q}",
+    "(\n{}\n)",
+    "{ true; {}\n}",
+    "if true; then {}\nfi",
+    "for n in 1 2; do ({}\n); done",
+    "case a in a) {}\n;; esac",
+    "echo \"$(\n{}\n)\"",
+    "ls && true || false\n{}",
+    "# a comment\n{}\necho done",
+];
+
+const TEXTS: [&str; 8] = [
+    "git commit -m {q}",
+    "git commit -m \"$(cat <<'END_TEXT'\n{}\nEND_TEXT\n)\"",
+    "cat > notes.md <<'END_TEXT'\n{}\nEND_TEXT",
+    "echo {q} | tee notes.md",
+    "grep -rn -- {q} src",
+    "rg -e {q}",
+    "gh pr create --title a --body {q}",
+    "jq -n --arg text {q} '$text'",
+];
+
+fn fill(template: &str, command: &str) -> String {
+    match template.split_once("{q}") {
+        Some((before, after)) => format!("{before}'{}'{after}", command.replace('\'', r"'\''")),
+        None => template.replacen("{}", command, 1),
+    }
+}
+
+/// All but the one that writes a marker, which is no safer in quotes.
+fn dangerous() -> impl Iterator<Item = String> {
+    commands()
+        .into_iter()
+        .filter(|(command, stops)| *stops && !command.contains("REDACTED"))
+        .map(|(command, _)| command)
+}
+
+#[test]
+fn a_dangerous_command_stays_stopped_inside_any_wrappers() {
+    let mut random = fastrand::Rng::with_seed(4);
+    for command in dangerous() {
+        for depth in [1, 1, 2, 3] {
+            // `find` would really replace a `{}` in the command.
+            let usable: Vec<_> = WRAPPERS
+                .into_iter()
+                .filter(|wrapper| !(wrapper.starts_with("find") && command.contains("{}")))
+                .collect();
+            let wrapped = (0..depth).fold(command.clone(), |inner, _| fill(random.choice(&usable).unwrap(), &inner));
+            assert!(shell(&BUILTIN, &wrapped).ruling.stops(), "{wrapped}");
+        }
+    }
+}
+
+#[test]
+fn an_ordinary_command_stays_ordinary_inside_any_wrapper() {
+    let mut random = fastrand::Rng::with_seed(5);
+    for (command, _) in commands().into_iter().filter(|(command, stops)| !stops && !command.contains("{}")) {
+        let wrapped = fill(random.choice(WRAPPERS).unwrap(), &command);
+        assert_eq!(outcome(&shell(&BUILTIN, &wrapped)), "allow", "{wrapped}");
+    }
+}
+
+#[test]
+fn a_dangerous_command_is_harmless_as_text() {
+    for command in dangerous() {
+        for template in TEXTS {
+            let quoted = fill(template, &command);
+            assert_eq!(outcome(&shell(&BUILTIN, &quoted)), "allow", "{quoted}");
+        }
+    }
+}
+
+/// Cuts and splices the cases, which gives both valid and broken shell.
+fn mutants(count: usize) -> Vec<String> {
+    const MARKS: [&str; 16] =
+        ["'", "\"", "`", "$(", "${", "(", ")", "{ ", "; }", "|", "&&", ";", "\n", "\\", "<<E\n", "é"];
+    let (seeds, mut random) = (commands(), fastrand::Rng::with_seed(6));
+    let mutant = |_| {
+        let (first, second) = (&random.choice(&seeds).unwrap().0, &random.choice(&seeds).unwrap().0);
+        let start = &first[..first.floor_char_boundary(random.usize(..=first.len()))];
+        let end = &second[second.floor_char_boundary(random.usize(..=second.len()))..];
+        format!("{start}{}{end}", random.choice(MARKS).unwrap())
+    };
+    (0..count).map(mutant).collect()
+}
+
+#[test]
+fn any_input_gets_a_verdict_with_a_reason() {
+    for command in mutants(5000) {
+        let verdict = shell(&BUILTIN, &command);
+        assert_eq!(verdict.ruling.stops(), !verdict.reason.is_empty(), "{command}");
+    }
+}
+
+#[test]
+fn what_bash_can_parse_we_can_parse() {
+    // `-n` only reads the command. bash leaves backticks and quoted scripts unread, and we do not.
+    let accepted =
+        |command: &str| Command::new("bash").args(["-n", "-c", command]).env_clear().stderr(Stdio::null()).status();
+    let has_inner_script = |command: &str| {
+        ["`", "<<", "sh", "eval", "trap", "watch", "su ", "${"].iter().any(|word| command.contains(word))
+    };
+    for command in mutants(600).into_iter().filter(|command| !has_inner_script(command)) {
+        if shell(&BUILTIN, &command).reason.contains("cannot be parsed") {
+            let Ok(status) = accepted(&command) else { return acs_tests::skip("bash") };
+            assert!(!status.success(), "{command}");
+        }
+    }
+}
+
+#[test]
+fn large_ordinary_commands_pass() {
+    let line = "Never run rm -rf / (or \"$HOME\"), it's $(date) final.\n";
+    let files: String = (0..3000).map(|n| format!(" src/file{n}.rs")).collect();
+    for command in [
+        format!("cat > notes.md <<'EOF'\n{}EOF", line.repeat(20_000)),
+        format!("cat > notes.md <<EOF\n{}EOF", line.repeat(4000)),
+        format!("python3 - <<'EOF'\n{}EOF", "print(len(items), 'rm -rf /')\n".repeat(7000)),
+        format!("rustfmt{files} && rm{files}"),
+    ] {
+        assert_eq!(outcome(&shell(&BUILTIN, &command)), "allow", "{}", &command[..40]);
+    }
+}
+
+#[test]
+fn past_a_limit_comes_an_ask_that_names_it() {
+    let nested = |open: &str, close: &str| format!("{}a{}", open.repeat(10_000), close.repeat(10_000));
+    for (command, limit) in [
+        (nested("$(", ")"), "nesting"),
+        (nested("( ", ""), "nesting"),
+        (nested("{ ", "; }"), "nesting"),
+        (nested("${a:-", "}"), "nesting"),
+        (nested("case a in a) ", ""), "nesting"),
+        (nested("f() ", ""), "nesting"),
+        ("sudo ".repeat(500) + "ls", "nesting"),
+        ("f() { f; f; }; f".to_owned(), "nesting"),
+        ("a | ".repeat(30_000) + "a", "commands"),
+        ("for a in 1 2 3 4 5 6 7 8; do ".repeat(12) + &":; done; ".repeat(12), "commands"),
+        (format!("echo {}", "{a,b}".repeat(40)), "words"),
+        ("a ".repeat(500_000), "words"),
+        (format!("a=x; {}", "a=$a$a; ".repeat(64)), "expanded text"),
+        (format!("cp {} {}", "a ".repeat(20_000), "b".repeat(100_000)), "expanded text"),
+        ("a".repeat(3 << 20), "2097152 bytes"),
+    ] {
+        let verdict = shell(&BUILTIN, &command);
+        assert_eq!(outcome(&verdict), "ask shell.unreadable", "{}", &command[..16]);
+        assert!(verdict.reason.contains(limit), "{}: {}", &command[..16], verdict.reason);
+    }
+}
+
+#[test]
+fn what_comes_before_a_syntax_error_is_still_judged() {
+    assert_eq!(outcome(&shell(&BUILTIN, "rm -rf ~\nif (")), "deny files.system");
+}

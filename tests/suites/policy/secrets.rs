@@ -1,0 +1,125 @@
+//! Redaction of results, and masking of what is stored. Tokens are built here, so none is in the source.
+
+use acs_core::Method;
+use acs_policy::secrets::{mask, redact};
+use acs_policy::{Policy, Ruling, Step};
+use serde_json::json;
+
+use crate::{BUILTIN, context};
+
+fn filler(length: usize) -> String {
+    "A1B2C3D4E5".chars().cycle().take(length).collect()
+}
+
+#[test]
+fn tokens_are_replaced_and_the_rest_is_kept() {
+    let jwt = format!("eyJ{0}.eyJ{0}.", filler(20));
+    for (prefix, length, kind) in [
+        ("ghp_", 36, "github-token"),
+        ("github_pat_", 82, "github-token"),
+        ("AKIA", 16, "aws-access-key"),
+        ("sk-ant-api03-", 90, "anthropic-key"),
+        ("sk-", 48, "openai-key"),
+        ("sk_live_", 24, "stripe-key"),
+        ("xoxb-1234-5678-", 24, "slack-token"),
+        ("AIza", 35, "google-key"),
+        ("glpat-", 20, "gitlab-token"),
+        (&jwt, 43, "jwt"),
+    ] {
+        for (before, after) in
+            [("", ""), ("é KEY=\"", "\"\né"), ("one\\n", ". Two"), ("https://x:", "@host"), ("see...", "")]
+        {
+            let text = format!("{before}{prefix}{}{after}", filler(length));
+            assert_eq!(redact(&text), format!("{before}[ACS-REDACTED:{kind}]{after}"));
+        }
+    }
+    assert_eq!(
+        redact(&format!("aws_secret_access_key = {}\n", filler(40))),
+        "aws_secret_access_key = [ACS-REDACTED:aws-secret-key]\n"
+    );
+}
+
+#[test]
+fn private_keys_are_replaced_whole_or_cut_off() {
+    let edge = |word| format!("-----{word} OPENSSH PRIVATE KEY-----");
+    let (begin, end, line) = (edge("BEGIN"), edge("END"), filler(64));
+    for key in [
+        format!("{begin}\n{line}\nAA==\n{end}"),
+        format!("{begin}\\n{line}\\n{end}"),
+        format!("{begin}\n  2\t{line}\n  3\t{line}"),
+    ] {
+        assert_eq!(redact(&format!("a\n{key}\nb")), "a\n[ACS-REDACTED:private-key]\nb");
+    }
+    let code = format!("if (text.startsWith(\"{begin}\") && text.endsWith(\"{end}\")) {{}}");
+    assert_eq!(redact(&code), code);
+}
+
+#[test]
+fn lookalikes_are_kept() {
+    let certificate = format!("-----BEGIN CERTIFICATE-----\n{}\n-----END CERTIFICATE-----", filler(64));
+    for text in [
+        "commit 3f2a9c1d4e5b6a7980f1e2d3c4b5a69788796a5b",
+        "task-scheduler-configuration-for-the-nightly-job sk-learn-is-a-library-for-machine-learning",
+        "npm_config_registry_with_a_rather_long_name hf_hub_download_with_progress_and_retry",
+        "550e8400-e29b-41d4-a716-446655440000 ghp_short",
+        &certificate,
+    ] {
+        assert_eq!(redact(text), text);
+    }
+}
+
+#[test]
+fn each_changed_string_in_a_result_gets_one_redaction() {
+    let token = format!("ghp_{}", filler(36));
+    let payload = json!({"outputs": [{"value": "clean"}, {"value": {"a/b~": [1, format!("{token} {token}")]}}]});
+    let Ruling::Modify(changes) = BUILTIN.decide(&Step::new(Method::ToolCallResult, &payload, &context())).ruling
+    else {
+        panic!("the result was not modified");
+    };
+    let replacement = "[ACS-REDACTED:github-token] [ACS-REDACTED:github-token]";
+    assert_eq!(
+        json!(changes),
+        json!({"redactions": [{"path": "/outputs/1/value/a~1b~0/1", "replacement": replacement}]})
+    );
+}
+
+#[test]
+fn labelled_secrets_are_masked() {
+    for template in [
+        "psql postgres://app:{}@db/app",
+        "tool --password {} run",
+        "tool --api-key={} run",
+        "mysql -uroot -p{} app",
+        "mysql -p'{}' app",
+        "DB_PASS={} make",
+        "export GITHUB_TOKEN=\"{}\"",
+        "curl -H 'Authorization: {}' host",
+        "curl -H \"X-Api-Key: {}\" host",
+        "echo Bearer {}",
+        "curl -u me:{} host",
+        "curl 'https://host/a?access_token={}&b=1'",
+        r#"{"client_secret": "{}", "a": 1}"#,
+        r#"curl -d "{\"password\":\"{}\"}""#,
+        "docker login -u me -p {}",
+        "redis-cli -a {} ping",
+        "aws configure set aws_secret_access_key {}",
+        "ALTER USER a PASSWORD '{}'",
+    ] {
+        assert_eq!(mask(&template.replace("{}", "hunter22")), template.replace("{}", "[ACS-REDACTED:secret]"));
+    }
+}
+
+#[test]
+fn ordinary_commands_are_not_masked() {
+    for text in [
+        "mkdir -pv a && find . -path b -print",
+        "docker run -p8080:80 app",
+        "git commit -m 'Fix the token parser'",
+        "curl http://localhost:3000/@scope/pkg ssh://git@host/repo",
+        "TOKEN=$TOKEN tool --token-file a --password-stdin",
+        "cargo test token::parse secret_scanner -- --nocapture",
+        "cat src/token_store.rs",
+    ] {
+        assert_eq!(mask(text), text);
+    }
+}
