@@ -80,7 +80,11 @@ fn starts_with(argv: &[String], words: &str, broadly: bool) -> bool {
     let mut words = words.split_whitespace();
     let program = words.next().and_then(|program| program.rsplit('/').next()).unwrap_or("");
     let Some((_, args)) = argv.split_first().filter(|(name, _)| wildcard_match(program, name)) else { return false };
-    let agree = |word: &str, arg: &str| word == arg || (word.contains('*') && wildcard_match(word, arg));
+    let agree = |word: &str, arg: &str| {
+        word == arg
+            || (broadly && !word.starts_with('-') && word.eq_ignore_ascii_case(arg))
+            || (word.contains('*') && wildcard_match(word, arg))
+    };
     if !broadly {
         let mut args = args.iter();
         return words.all(|word| args.next().is_some_and(|arg| agree(word, arg)));
