@@ -88,16 +88,7 @@ impl Wiring for Setup {
     }
 
     fn sample(&self, hook: &Hook, call: &Call) -> Sample {
-        let stdin = json!({
-            "hook_event_name": "PreToolUse",
-            "session_id": call.session,
-            "transcript_path": "",
-            "cwd": call.cwd,
-            "tool_name": "Bash",
-            "tool_input": {"command": call.command},
-            "tool_use_id": call.id,
-        });
-        Sample { argv: hook.argv().map(str::to_owned).into(), stdin }
+        Sample { argv: hook.argv().map(str::to_owned).into(), stdin: call.as_pre_tool_use() }
     }
 
     fn hazards(&self, machine: &dyn Machine, scope: Scope, _: &Hook) -> Vec<Hazard> {

@@ -229,6 +229,21 @@ pub struct Call<'a> {
     pub command: &'a str,
 }
 
+impl Call<'_> {
+    /// The payload in the `PreToolUse` dialect, which more than one host speaks.
+    pub fn as_pre_tool_use(&self) -> Value {
+        json!({
+            "hook_event_name": "PreToolUse",
+            "session_id": self.session,
+            "transcript_path": "",
+            "cwd": self.cwd,
+            "tool_name": "Bash",
+            "tool_input": {"command": self.command},
+            "tool_use_id": self.id,
+        })
+    }
+}
+
 /// One run of a hook.
 #[derive(Debug)]
 pub struct Sample {
