@@ -88,3 +88,25 @@ fn it_connects_over_tls_with_a_password_that_it_never_shows() {
         .says("certificate");
     run(serve("sslmode=require").env("PGPASSWORD", "wrong"), "").exits(2).says("password");
 }
+
+#[test]
+fn a_database_that_hangs_gives_a_signed_deny() {
+    let Some(rig) = Rig::postgres() else { return };
+    let ((_served, client), postgres) = (rig.start(&[]), rig.postgres.as_ref().unwrap());
+    let server = std::fs::read_to_string(postgres.data().join("postmaster.pid")).unwrap();
+    let backends = postgres.sql("SELECT pid FROM pg_stat_activity WHERE application_name = 'acs-guardian'");
+    let signal = |name| {
+        run(
+            Command::new("sh")
+                .args(["-c", "kill \"$@\"", "kill", name])
+                .args(server.lines().take(1).chain(backends.lines())),
+            "",
+        )
+    };
+    signal("-STOP");
+    let (hung, readiness) = (client.shell("ls"), client.get("/readyz").0);
+    signal("-CONT");
+    hung.is_denied("store_unavailable");
+    assert_eq!(readiness, 503);
+    client.shell("ls").is("allow");
+}

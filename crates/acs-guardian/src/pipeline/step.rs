@@ -92,7 +92,7 @@ impl<'a> Incoming<'a> {
     fn consult_early(&self) -> Option<Early> {
         let mut facts = None;
         if self.guardian.policy.reads_session() {
-            let Ok(Loaded::Found(session)) = self.guardian.store.read(|tx| tx.session(&self.stored_session_id()))
+            let Ok(Loaded::Found(session)) = self.guardian.store.glance(|tx| tx.session(&self.stored_session_id()))
             else {
                 return None;
             };

@@ -17,9 +17,9 @@ pub(crate) fn prune(store: &Store, before: Timestamp) -> Result<usize, StoreErro
         let Some(last) = ids.last() else { break };
         after.clone_from(last);
         ids.retain(|id| id != OWN_SESSION);
-        removed += store.write(|tx| remove(tx, &ids, before))?;
+        removed += store.chore(|tx| remove(tx, &ids, before))?;
     }
-    store.write(|tx| tx.delete_approvals_before(before)).map(|()| removed)
+    store.chore(|tx| tx.delete_approvals_before(before)).map(|()| removed)
 }
 
 fn remove(tx: &mut Tx<'_>, ids: &[String], before: Timestamp) -> Result<usize, StoreError> {

@@ -28,7 +28,7 @@ const RECEIPT_KEY_ID: &str = "receipts";
 #[non_exhaustive]
 pub enum StoreError {
     /// There is none yet, and this command does not make one.
-    #[error("there is no store at {}: no call has been gated yet, or --store names the wrong file", .0.display())]
+    #[error("there is no store at {}: no call has been gated yet, it was removed, or --store is wrong", .0.display())]
     Missing(PathBuf),
     /// A later release wrote it.
     #[error("the store has format {0}, and this release reads format {format}: upgrade acs", format = schema::FORMAT)]
@@ -49,7 +49,9 @@ pub enum StoreError {
     #[error("the store holds an unreadable or altered {0}; run `acs verify`")]
     Altered(&'static str),
     /// The receipt key is not the one that sealed this store.
-    #[error("the receipt key is missing or is not this store's. Restore it, or name it with --receipt-key-file")]
+    #[error(
+        "the receipt key is missing or is not this store's. Restore it, name it with --receipt-key-file, or move the store aside to start a new one"
+    )]
     WrongKey,
     /// The receipt key cannot be read or made.
     #[error(transparent)]
@@ -128,12 +130,22 @@ impl Store {
 
     /// Runs `work` in a transaction that is committed when it returns `Ok`.
     pub(crate) fn write<T, E: From<StoreError>>(&self, work: impl FnOnce(&mut Tx<'_>) -> Result<T, E>) -> Result<T, E> {
-        self.transact(Access::Write, work)
+        self.transact(Access::Step, work)
     }
 
     /// Runs `work` on one snapshot.
     pub(crate) fn read<T, E: From<StoreError>>(&self, work: impl FnOnce(&mut Tx<'_>) -> Result<T, E>) -> Result<T, E> {
-        self.transact(Access::Read, work)
+        self.transact(Access::Survey, work)
+    }
+
+    /// [`read`](Self::read) within the patience of a step.
+    pub(crate) fn glance<T>(&self, work: impl FnOnce(&mut Tx<'_>) -> Result<T, StoreError>) -> Result<T, StoreError> {
+        self.transact(Access::Glance, work)
+    }
+
+    /// [`write`](Self::write) with no client waiting, so that it may take long.
+    pub(crate) fn chore<T>(&self, work: impl FnOnce(&mut Tx<'_>) -> Result<T, StoreError>) -> Result<T, StoreError> {
+        self.transact(Access::Chore, work)
     }
 
     fn transact<T, E: From<StoreError>>(

@@ -11,8 +11,24 @@ pub(super) const PATIENCE: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Access {
-    Read,
-    Write,
+    /// Writes, while a client waits.
+    Step,
+    /// Reads, while a client waits.
+    Glance,
+    /// Writes, and may take long.
+    Chore,
+    /// Reads one snapshot, and may take long.
+    Survey,
+}
+
+impl Access {
+    pub(super) fn writes(self) -> bool {
+        matches!(self, Self::Step | Self::Chore)
+    }
+
+    pub(super) fn is_hurried(self) -> bool {
+        matches!(self, Self::Step | Self::Glance)
+    }
 }
 
 /// What a commit must survive.

@@ -69,7 +69,7 @@ impl Sqlite {
         if !db.is_autocommit() {
             connection.run("ROLLBACK", &[])?;
         }
-        connection.run(if access == Access::Write { "BEGIN IMMEDIATE" } else { "BEGIN" }, &[])?;
+        connection.run(if access.writes() { "BEGIN IMMEDIATE" } else { "BEGIN" }, &[])?;
         let durability = work(&mut connection);
         let ended = connection.run(if durability.is_some() { "COMMIT" } else { "ROLLBACK" }, &[]);
         ended.map(|()| durability)
@@ -79,9 +79,9 @@ impl Sqlite {
 impl Backend for Sqlite {
     fn transact(&self, access: Access, work: Work<'_>) -> Result<(), StoreError> {
         let began = Instant::now();
-        let slot = if access == Access::Read && self.path.is_some() { &self.reader } else { &self.writer };
+        let slot = if access == Access::Survey && self.path.is_some() { &self.reader } else { &self.writer };
         let mut slot = slot.lock().unwrap_or_else(PoisonError::into_inner);
-        if began.elapsed() > PATIENCE {
+        if access.is_hurried() && began.elapsed() > PATIENCE {
             return Err(StoreError::Unavailable("it is busy".into()));
         }
         let durability = self.run(&mut slot, access, work);

@@ -4,8 +4,8 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use acs_config::{file, os};
-use postgres::config::{Host, SslMode, TargetSessionAttrs};
-use postgres::{Client, Config};
+use tokio_postgres::Config;
+use tokio_postgres::config::{Host, SslMode, TargetSessionAttrs};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::{PATIENCE, tls};
@@ -13,8 +13,8 @@ use super::{PATIENCE, tls};
 const DEFAULT_PORT: u16 = 5432;
 
 pub(super) struct Settings {
-    config: Config,
-    tls: MakeRustlsConnect,
+    pub(super) config: Config,
+    pub(super) tls: MakeRustlsConnect,
 }
 
 impl Settings {
@@ -45,10 +45,6 @@ impl Settings {
         Ok(Self { config, tls: MakeRustlsConnect::new(tls::client(verify, roots.as_deref())?) })
     }
 
-    pub(super) fn connect(&self) -> Result<Client, postgres::Error> {
-        self.config.connect(self.tls.clone())
-    }
-
     /// The URL without its password and options.
     pub(super) fn name(&self) -> String {
         let [host, port, database, user] = identity(&self.config);
@@ -65,7 +61,7 @@ fn fill_in(config: &mut Config, password_file: Option<&Path>) -> Result<(), Stri
         config.port(port.parse().map_err(|_| "PGPORT is not a port")?);
     }
     if config.get_user().is_none() {
-        config.user(&var("PGUSER").unwrap_or_else(os::user_name));
+        config.user(var("PGUSER").unwrap_or_else(os::user_name));
     }
     if let Some(database) = var("PGDATABASE").filter(|_| config.get_dbname().is_none()) {
         config.dbname(&database);
@@ -78,12 +74,13 @@ fn fill_in(config: &mut Config, password_file: Option<&Path>) -> Result<(), Stri
         config.password(password);
     }
     if config.get_connect_timeout().is_none() {
-        config.connect_timeout(PATIENCE);
+        // Leaves time to try a second host.
+        config.connect_timeout(PATIENCE / 2);
     }
     if config.get_hosts().len() > 1 {
         config.target_session_attrs(TargetSessionAttrs::ReadWrite);
     }
-    config.tcp_user_timeout(2 * PATIENCE).application_name("acs-guardian");
+    config.application_name("acs-guardian");
     Ok(())
 }
 
