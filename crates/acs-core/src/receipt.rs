@@ -113,6 +113,8 @@ object! {
         format: u32,
         /// The session.
         session_id: String,
+        /// When it began. A client may use the id of a pruned session again.
+        began: Timestamp,
         /// The place of its last receipt.
         seq: u64,
         /// The hash of that receipt.

@@ -3,16 +3,13 @@
 use std::borrow::Cow;
 
 use acs_core::{CallContext, canonical, capability, text};
-use acs_policy::secrets;
 use serde_json::{Map, Value, json};
 
-const SUMMARY_CHARS: usize = 300;
-/// How much of a text is searched for secrets before it is cut to a summary.
-const SCANNED_CHARS: usize = 16 * SUMMARY_CHARS;
+use crate::masked;
+
 /// A longer value is left out of a summary: it is content, and no longer a name or a number.
 const SUMMARY_VALUE_CHARS: usize = 80;
-/// The longest value that an approver is shown.
-const SHOWN_CHARS: usize = 32 << 10;
+const SUMMARY_LINES: usize = 20;
 /// Words in an argument's name that mark a prompt or a file's text.
 const BODY_WORDS: [&str; 11] =
     ["content", "prompt", "string", "str", "text", "patch", "source", "edits", "body", "diff", "instruction"];
@@ -53,51 +50,53 @@ impl<'a> Action<'a> {
     /// The call in one short line, with no secret, prompt or file body.
     pub(crate) fn summary(self) -> String {
         if let Some(command) = self.command() {
-            // What follows a here-document's first line is a file's body.
-            let body = command.find("<<").and_then(|at| command[at..].find('\n').map(|end| at + end));
-            return body.map_or_else(|| brief(command), |end| brief(&command[..end]) + " …");
+            return masked::line(&without_here_documents(command));
         }
         let named: Vec<_> = self.context.paths.iter().chain(&self.context.urls).take(20).map(String::as_str).collect();
-        if !named.is_empty() && self.payload.get("capability").is_some() {
-            return brief(&named.join(" "));
+        if !named.is_empty() && self.is_built_in() {
+            return masked::line(&named.join(" "));
         }
         let pair = |(name, value): (&str, &Value)| {
-            let short = match value {
-                _ if is_body(name) => None,
-                Value::String(text) => Some(text.clone()).filter(|text| text.len() <= SUMMARY_VALUE_CHARS),
-                Value::Array(_) | Value::Object(_) => None,
-                Value::Null | Value::Bool(_) | Value::Number(_) => Some(value.to_string()),
-            };
-            format!("{name}={}", short.map_or("…".into(), |short| masked(name, &short)))
+            let is_short = value
+                .as_str()
+                .map_or(!value.is_array() && !value.is_object(), |text| text.len() <= SUMMARY_VALUE_CHARS);
+            match (is_short && !is_body(name)).then(|| masked::value(name, value)) {
+                Some(Value::String(text)) => format!("{name}={text}"),
+                Some(other) => format!("{name}={other}"),
+                None => format!("{name}=…"),
+            }
         };
-        brief(&self.arguments().take(20).map(pair).collect::<Vec<_>>().join(" "))
+        masked::line(&self.arguments().take(20).map(pair).collect::<Vec<_>>().join(" "))
     }
 
-    /// The arguments as an approver sees them.
+    /// The arguments as an approver sees them. A prompt or a file's text is given by size and hash.
     pub(crate) fn shown_arguments(self) -> Value {
+        let is_path = |name: &str| name.to_lowercase().contains("path");
         let writes_files = self.payload["capability"] == capability::WRITE;
+        let is_about_files = self.is_built_in() || self.arguments().any(|(name, _)| is_path(name));
         let show = |(name, value): (&str, &Value)| {
-            let is_file_text = writes_files && !name.to_lowercase().contains("path");
-            (name.to_owned(), shown(name, value, is_file_text || is_body(name) && self.is_built_in()))
+            let is_text = (writes_files && !is_path(name)) || (is_about_files && is_body(name)) || name == "prompt";
+            let shown = match value {
+                Value::String(text) if is_text => masked::digest(text).into(),
+                Value::Array(_) | Value::Object(_) if is_text => masked::digest(&value.to_string()).into(),
+                _ => masked::value(name, value),
+            };
+            (masked::line(name), shown)
         };
-        let mut all: Map<_, _> = self.arguments().map(show).collect();
-        if let Some(raw) =
-            self.payload.get("raw_command").filter(|raw| !self.arguments().any(|(_, value)| value == *raw))
-        {
-            all.insert("raw_command".into(), shown("command", raw, false));
-        }
-        Value::Object(all)
+        let raw = self.payload.get("raw_command").filter(|raw| !self.arguments().any(|(_, value)| value == *raw));
+        self.arguments().chain(raw.map(|raw| ("raw_command", raw))).map(show).collect()
     }
 
+    /// The shell command. Other makers' clients send no `raw_command`, and name the tool for the shell.
     fn command(self) -> Option<&'a str> {
-        let argument = || self.payload["arguments"]["command"]["value"].as_str();
-        self.payload["raw_command"].as_str().or_else(|| argument().filter(|_| self.payload.get("capability").is_none()))
+        let is_shell = ["bash", "shell"].iter().any(|name| self.tool().eq_ignore_ascii_case(name));
+        let argument = self.payload["arguments"]["command"]["value"].as_str();
+        self.payload["raw_command"].as_str().or(argument.filter(|_| is_shell))
     }
 
     /// Whether this is one of the host's own tools, as opposed to an MCP or custom tool.
     fn is_built_in(self) -> bool {
-        let names_file = || self.payload["arguments"].get("file_path").is_some();
-        self.payload.get("capability").is_some() || self.command().is_some() || names_file()
+        self.payload.get("capability").is_some() || self.command().is_some()
     }
 
     /// On a host's own tool, `description` is the model's caption, and a retry rewords it. Any other
@@ -107,16 +106,6 @@ impl<'a> Action<'a> {
         all.map(|(name, argument)| (name.as_str(), &argument["value"]))
             .filter(move |(name, _)| *name != "description" || !self.is_built_in())
     }
-}
-
-/// `text`, masked and cut to the length of a summary.
-pub(crate) fn brief(text: &str) -> String {
-    stored(text, SUMMARY_CHARS)
-}
-
-/// `text` as the store may keep it: masked, and at most `chars` long.
-pub(crate) fn stored(text: &str, chars: usize) -> String {
-    text::shorten(&secrets::mask(&text::shorten(text, chars + SCANNED_CHARS)), chars).replace('\0', "\u{FFFD}")
 }
 
 /// `text` as one word of a command that a person will paste into a shell.
@@ -132,25 +121,25 @@ fn is_body(name: &str) -> bool {
     BODY_WORDS.iter().any(|word| name.ends_with(word) || name.strip_suffix('s').is_some_and(|one| one.ends_with(word)))
 }
 
-/// Masks a value, with its name as the clue that `password=…` is a secret.
-fn masked(name: &str, value: &str) -> String {
-    let probe = format!("{name}=0a1b2c3d4e5f6a7b");
-    if secrets::mask(&probe) == probe { stored(value, SHOWN_CHARS) } else { "[masked]".into() }
-}
-
-fn shown(name: &str, value: &Value, is_body: bool) -> Value {
-    match value {
-        Value::String(text) if is_body || text.len() > SHOWN_CHARS => {
-            let start = if is_body { String::new() } else { masked(name, text) + " " };
-            format!("{start}[{} bytes, sha256 {}]", text.len(), canonical::hash_bytes(text.as_bytes())).into()
+/// The first lines of `command`, with `…` for the body of each here-document.
+fn without_here_documents(command: &str) -> String {
+    let (mut kept, mut lines) = (Vec::new(), command.lines());
+    while let Some(line) = lines.next().filter(|_| kept.len() < SUMMARY_LINES) {
+        kept.push(line);
+        for after in line.split("<<").skip(1) {
+            let word = after.trim_start_matches(['-', ' ', '\t', '\'', '"', '\\']);
+            let word = word.split(|c: char| !c.is_alphanumeric() && !"_-.".contains(c)).next().unwrap_or_default();
+            // With no line that closes it, `<<` was a shift or mere text.
+            let mut rest = lines.clone();
+            if word.starts_with(|c: char| !c.is_ascii_digit()) && rest.any(|line| line.trim() == word) {
+                lines = rest;
+                kept.push("…");
+            } else {
+                break;
+            }
         }
-        Value::String(text) => masked(name, text).into(),
-        Value::Array(items) => items.iter().map(|item| shown(name, item, is_body)).collect(),
-        Value::Object(members) => {
-            members.iter().map(|(name, item)| (name.clone(), shown(name, item, is_body))).collect()
-        }
-        Value::Null | Value::Bool(_) | Value::Number(_) => value.clone(),
     }
+    kept.join("\n")
 }
 
 #[cfg(test)]
@@ -173,15 +162,21 @@ mod tests {
     #[test]
     fn a_caption_is_no_part_of_a_command_but_a_tools_own_description_is() {
         let hash = |tool, arguments| with(tool, arguments, |action| action.hash("me", "production"));
-        assert_eq!(hash("sh", json!({"command": "ls", "description": "a"})), hash("sh", json!({"command": "ls"})));
+        assert_eq!(hash("Bash", json!({"command": "ls", "description": "a"})), hash("Bash", json!({"command": "ls"})));
         assert_ne!(hash("issue", json!({"description": "a"})), hash("issue", json!({"description": "b"})));
+        let with_file = |text: &str| json!({"file_path": "a", "command": "b", "description": text});
+        assert_ne!(hash("issue", with_file("a")), hash("issue", with_file("b")));
         assert_ne!(hash("refund", json!({"amount": 1})), hash("refund", json!({"amount": "1"})));
     }
 
     #[test]
     fn summaries_leave_out_bodies_and_secrets() {
-        let summary = |arguments| with("t", arguments, |action| action.summary());
-        assert_eq!(summary(json!({"command": "cat > a <<E\nbody\nE"})), "cat > a <<E …");
+        let summary = |arguments| with("Bash", arguments, |action| action.summary());
+        assert_eq!(summary(json!({"command": "cat > a <<E\nbody\nE"})), "cat > a <<E\n…");
+        assert_eq!(summary(json!({"command": "cat <<-'E' >a\nbody\n\tE\ngit push"})), "cat <<-'E' >a\n…\ngit push");
+        for plain in ["echo $((1<<2))\nnpm publish\n2", "wc <<< a\nb\na"] {
+            assert_eq!(summary(json!({"command": plain})), plain);
+        }
         assert_eq!(summary(json!({"id": 7, "newText": "body", "password": "hunter 2"})).split(' ').count(), 3);
         assert!(!summary(json!({"newText": "body", "password": "hunter 2"})).contains(['y', '2']));
     }

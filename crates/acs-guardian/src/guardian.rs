@@ -15,7 +15,7 @@ use crate::metrics::Metrics;
 use crate::schemas::Validators;
 use crate::settings::Settings;
 use crate::throttle::Throttle;
-use crate::{Store, StoreError, action, log, record};
+use crate::{Store, StoreError, log, masked, record};
 
 pub(crate) struct Guardian {
     pub(crate) settings: Settings,
@@ -56,7 +56,7 @@ impl Guardian {
         reported.clone_from(&problem);
         drop(reported);
         let Some(problem) = problem else { return log::info("policy_mended", "the policy loads again", json!({})) };
-        let message = action::stored(&format!("the last good policy stays in force: {problem}"), 2000);
+        let message = masked::cut(&format!("the last good policy stays in force: {problem}"), 2000);
         log::warn("policy_problem", &message, json!({}));
         let mut receipt = record::receipt(Kind::PolicyProblem, acs_config::now());
         receipt.summary = Some(message);

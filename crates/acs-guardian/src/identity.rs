@@ -10,10 +10,10 @@ use jsonwebtoken::errors::ErrorKind;
 use jsonwebtoken::jwk::{Jwk, PublicKeyUse};
 use jsonwebtoken::{AlgorithmFamily, DecodingKey, Validation};
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::StartError;
 use crate::watched::Watched;
+use crate::{StartError, log};
 
 const MAX_NAME_BYTES: usize = 512;
 
@@ -54,10 +54,8 @@ impl Nameless {
             Self::Unnamed => {
                 "This Guardian must know who is acting, and the request names no one. Sign in, then retry."
             }
-            Self::BadToken => {
-                "The bearer token is not valid for this Guardian, so it names no one. Sign in, then retry."
-            }
-            Self::Expired => "The bearer token has expired. Sign in again, then retry.",
+            Self::BadToken => "This Guardian does not accept the sign-in; its log says why. Sign in, then retry.",
+            Self::Expired => "The sign-in has expired. Sign in again, then retry.",
             Self::RepeatedHeader => "The request repeats an identity header, so it is unclear who is acting.",
         }
     }
@@ -141,7 +139,11 @@ impl Jwt {
             match jsonwebtoken::decode::<Value>(token, key, &rules) {
                 Ok(token) => return self.named_by(&token.claims),
                 Err(error) if matches!(error.kind(), ErrorKind::ExpiredSignature) => fault = Nameless::Expired,
-                Err(_) => {}
+                Err(error) => {
+                    // Other kinds of error can quote the token.
+                    let kind = format!("{:?}", error.kind());
+                    log::warn("token_refused", kind.split('(').next().unwrap_or_default(), json!({}));
+                }
             }
         }
         Err(fault)

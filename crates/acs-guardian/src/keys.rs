@@ -73,6 +73,28 @@ pub struct Credential {
     token_sha256: Option<String>,
 }
 
+/// What a credential lets its holder do.
+enum Grant {
+    Signing(Key),
+    /// With the hash of the token.
+    Approving(String),
+    Nothing,
+}
+
+impl Credential {
+    fn grant(&self) -> Result<Grant, String> {
+        let id = &self.id;
+        match (self.role, &self.secret, &self.token_sha256) {
+            _ if self.revoked => Ok(Grant::Nothing),
+            (Role::Hook, Some(secret), None) => Key::new(id, secret.as_bytes(), SecretEncoding::Text)
+                .map(Grant::Signing)
+                .map_err(|error| format!("the key {id:?}: {error}")),
+            (Role::Approver, None, Some(hash)) => Ok(Grant::Approving(hash.to_lowercase())),
+            _ => Err(format!("{id:?} needs a secret if it is a hook's, or a token_sha256 if an approver's")),
+        }
+    }
+}
+
 /// The keys file.
 #[derive(Default, Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -162,7 +184,8 @@ fn parse(text: &str) -> Result<Vec<Credential>, String> {
     }
     let credentials = file::parse_toml::<KeysFile>(text).map_err(|error| error.to_string())?.key;
     let mut seen = std::collections::HashSet::new();
-    for Credential { id, owner, .. } in &credentials {
+    for credential @ Credential { id, owner, .. } in &credentials {
+        credential.grant()?;
         if id.is_empty() || owner.is_empty() || id.chars().chain(owner.chars()).any(char::is_control) {
             return Err(format!("the key {id:?} needs a plain id and owner"));
         }
@@ -236,21 +259,11 @@ impl Keyring {
 impl Listed {
     fn load(path: &Path) -> Result<Self, KeysError> {
         let mut listed = Self::default();
-        for Credential { id, owner, role, revoked, secret, token_sha256 } in list(path)? {
-            match (role, secret, token_sha256) {
-                _ if revoked => {}
-                (Role::Hook, Some(secret), None) => {
-                    let key = Key::new(&id, secret.as_bytes(), SecretEncoding::Text);
-                    let key = key.map_err(|error| fault(path, format!("the key {id:?}: {error}")))?;
-                    listed.hooks.insert(id, Owned { key, owner });
-                }
-                (Role::Approver, None, Some(hash)) => drop(listed.approvers.insert(hash.to_lowercase(), owner)),
-                _ => {
-                    return Err(fault(
-                        path,
-                        format!("{id:?} needs a secret if a hook's, a token_sha256 if an approver's"),
-                    ));
-                }
+        for credential in list(path)? {
+            match credential.grant().map_err(|error| fault(path, error))? {
+                Grant::Signing(key) => drop(listed.hooks.insert(credential.id, Owned { key, owner: credential.owner })),
+                Grant::Approving(hash) => drop(listed.approvers.insert(hash, credential.owner)),
+                Grant::Nothing => {}
             }
         }
         Ok(listed)

@@ -24,6 +24,7 @@ mod journal;
 pub mod keys;
 pub mod local;
 mod log;
+mod masked;
 mod metrics;
 pub mod operator;
 mod pem;

@@ -73,6 +73,6 @@ fn check(slot: &OnceLock<Validator>, schema: impl FnOnce() -> Value, value: &Val
     }
     validator.validate(value).map_err(|error| {
         let fault = format!("{} at \"{}\"", error.masked(), error.instance_path());
-        text::printable(&crate::action::brief(&fault)).into_owned()
+        text::printable(&crate::masked::line(&fault)).into_owned()
     })
 }

@@ -239,3 +239,25 @@ fn the_refund_walkthrough_tells_its_story() {
     assert_eq!(told.len(), expected.len());
     assert!(told.iter().zip(expected).all(|(line, words)| line.contains(words)), "{told:#?}");
 }
+
+#[test]
+fn a_key_that_holds_a_secret_is_kept_as_its_hash() {
+    let rig = Rig::sqlite();
+    let (_served, client) = rig.start(&[]);
+    let token = format!("ghp_{}", "aB3dE6gH9jK2".repeat(3));
+    client.finish(&refund(&client, &token, 1).is("allow"), "success");
+    refund(&client, &token, 1).is_denied("committed");
+    assert!(!rig.acs(&["effects"]).says("sha256:").stdout.contains(&token));
+}
+
+#[test]
+fn a_pause_does_not_let_an_effect_happen_twice() {
+    let sandbox = Rig::sqlite().sandbox;
+    sandbox.acs(&["pause", "5m"]).exits(0);
+    let send = |name, id| {
+        let input = json!({"payment_id": "p", "amount": 2000});
+        sandbox.hook("claude-code", event(&sandbox, name, "s", id, "mcp__billing__refund", input)).stdout
+    };
+    assert_eq!(send("PreToolUse", "a") + &send("PostToolUse", "a"), "");
+    assert!(send("PreToolUse", "b").contains("is committed"));
+}

@@ -106,3 +106,11 @@ fn a_hooks_key_and_a_revoked_token_can_do_nothing() {
         }
     }
 }
+
+#[test]
+fn a_revocation_that_the_guardian_would_not_load_is_no_success() {
+    let team = Team::start();
+    let broken = team.rig.sandbox.read("project/keys.toml") + "\n[[key]]\nid = 'weak'\nowner = 'x'\nsecret = 'short'\n";
+    team.rig.sandbox.write("project/keys.toml", broken);
+    team.key(&["revoke", "ann-laptop"]).exits(2).says("weak");
+}

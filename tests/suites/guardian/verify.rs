@@ -55,6 +55,7 @@ on_both_stores! {
         rig.sql(&format!("DELETE FROM records WHERE session_id = '{0}'; DELETE FROM sessions WHERE id = '{0}'", deleted.session));
         rig.acs(&["verify"]).exits(0);
         rig.acs(&["verify", "--heads", "heads.jsonl"]).exits(1).says(&deleted.session);
+        rig.sandbox.acs(&["verify", "--heads", "heads.jsonl", "--store", "gone.db"]).exits(1).says("BROKEN");
     }
 
     fn pruning_leaves_a_record_and_keeps_every_effect(rig) {
@@ -72,6 +73,12 @@ on_both_stores! {
         rig.acs(&["verify", "--heads", "heads.jsonl"]).exits(0);
         let (_served, client) = rig.start(&[]);
         refund(&client, "done", 1).is_denied("committed");
+
+        let mut reborn = client.clone();
+        reborn.session = old.session;
+        reborn.step("handshake/hello", acs_tests::Client::offer());
+        reborn.shell("ls").is("allow");
+        rig.acs(&["verify", "--heads", "heads.jsonl"]).exits(0);
     }
 }
 

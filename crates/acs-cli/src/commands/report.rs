@@ -101,7 +101,7 @@ impl Totals {
     }
 }
 
-/// Counts the decision failures in the audit log.
+/// Counts the steps in the audit log of which the Guardian has no record.
 fn undecided(audit_log: &Path, query: &Query) -> io::Result<u64> {
     let file = match File::open(audit_log) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(0),
@@ -110,7 +110,7 @@ fn undecided(audit_log: &Path, query: &Query) -> io::Result<u64> {
     BufReader::new(file).split(b'\n').try_fold(0, |count, line| {
         let event: Value = serde_json::from_slice(&line?).unwrap_or_default();
         let in_session = |prefix: &String| event["session_id"].as_str().is_none_or(|id| id.starts_with(prefix));
-        let fits = event["acs_audit_event"] == "decision_failure"
+        let fits = matches!(event["acs_audit_event"].as_str(), Some("decision_failure" | "deny_unrecorded"))
             && event["at"].as_str().and_then(Timestamp::parse) >= query.since
             && query.session.as_ref().is_none_or(in_session);
         Ok(count + u64::from(fits))

@@ -36,7 +36,10 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
     let mut out = io::stdout().lock();
     let found = match store.and_then(|store| record::verify(&store, &exported, progress())) {
         // A record that cannot be read or vouched for is a finding, and no misuse of this command.
-        Err(error @ (StoreError::Damaged { .. } | StoreError::Altered(_) | StoreError::WrongKey)) => {
+        Err(error)
+            if matches!(error, StoreError::Damaged { .. } | StoreError::Altered(_) | StoreError::WrongKey)
+                || matches!(error, StoreError::Missing(_)) && !exported.is_empty() =>
+        {
             let text = if args.json {
                 json!({"ok": false, "error": error.to_string()}).to_string()
             } else {

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::{Actor, Operation, OperatorError};
 use crate::approval::waiver_scope;
 use crate::store::Tx;
-use crate::{Approval, ApprovalState, Store, record};
+use crate::{Approval, ApprovalState, Store, StoreError, record};
 
 /// The longest waiver. Past that, the rule itself should change.
 const MAX_WAIVER: Duration = Duration::from_secs(30 * 24 * 3600);
@@ -143,7 +143,11 @@ impl Operation for Pause {
         let until = (!self.duration.is_zero()).then(|| now + self.duration);
         let outcome = Some(if until.is_some() { "paused" } else { "resumed" }.into());
         let mut receipt = Receipt { approver: Some(actor.name()), outcome, until, ..record::receipt(Kind::Pause, now) };
-        store.write(|tx| record::append_own(tx, &mut receipt).and_then(|()| tx.pause_until(until)))?;
+        // No pause begins unrecorded, but a damaged record must not keep one from ending.
+        store.write(|tx| match record::append_own(tx, &mut receipt) {
+            Err(StoreError::Altered(_)) if until.is_none() => tx.pause_until(None),
+            recorded => recorded.and_then(|()| tx.pause_until(until)),
+        })?;
         Ok(until)
     }
 }

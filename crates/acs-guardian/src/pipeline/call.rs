@@ -4,14 +4,15 @@ use std::mem;
 
 use acs_core::wire::{Approver, ApproverType, AskDetails};
 use acs_core::{Decision, Timestamp, canonical, json};
-use acs_policy::{Effect, Ruling, Verdict};
+use acs_policy::{Effect, Ruling, Verdict, secrets};
 use serde::{Deserialize, Serialize};
 
 use super::deciding::{Deciding, decision};
 use super::step::request_mark;
-use crate::action::{self, Action};
+use crate::action::Action;
 use crate::approval::{Approval, ApprovalState, waiver_scope};
 use crate::effect::{EffectRecord, EffectState};
+use crate::masked;
 use crate::store::StoreError;
 
 /// The longest effect key. PostgreSQL cannot index a much longer one.
@@ -51,7 +52,7 @@ impl Call {
 impl<'a> Deciding<'a, '_> {
     pub(super) fn gate_call(&mut self, verdict: Verdict) -> Result<(), StoreError> {
         self.receipt.summary = Some(self.action().summary());
-        self.receipt.cwd = self.step.context.cwd.as_deref().map(action::brief);
+        self.receipt.cwd = self.step.context.cwd.as_deref().map(masked::line);
         let call_mark =
             self.step.envelope.call().map(|call| format!("call {}", &canonical::hash_bytes(call.as_bytes())[..32]));
         let first_id = call_mark.as_ref().map(|mark| self.tx.mark(&self.session, mark)).transpose()?.flatten();
@@ -131,9 +132,13 @@ impl<'a> Deciding<'a, '_> {
             let reason = format!("The effect's key is over {MAX_KEY_BYTES} bytes or holds a NUL.");
             return Ok(self.refuse(verdict, &["effect_key_invalid"], reason));
         }
+        let asked_effect = verdict.effect.clone();
         // The lock on the action comes before the one on the effect.
         let approvals = if verdict.ruling.stops() { self.tx.lock_approvals(&hash, self.now)? } else { Vec::new() };
         let in_state = |state| approvals.iter().find(|approval| approval.state == state).cloned();
+        if let Some(effect) = &mut verdict.effect {
+            effect.key = self.stored_key(&effect.key)?;
+        }
         self.receipt.effect = verdict.effect.as_ref().map(|effect| effect.key.clone());
         let record = verdict.effect.as_ref().map(|effect| self.tx.lock_effect(&effect.key)).transpose()?.flatten();
 
@@ -160,7 +165,7 @@ impl<'a> Deciding<'a, '_> {
             self.spend(grant)?;
             verdict = released(verdict);
         } else if verdict.ruling.stops() {
-            verdict = self.waived(verdict)?;
+            verdict = self.waived(verdict, asked_effect.as_ref())?;
         }
         match (&verdict.ruling, &verdict.effect) {
             (Ruling::Ask | Ruling::Approve, _) => self.ask(verdict, hash, in_state(ApprovalState::Open)),
@@ -169,6 +174,18 @@ impl<'a> Deciding<'a, '_> {
             }
             (Ruling::Allow | Ruling::Modify(_) | Ruling::Deny, _) => Ok(verdict),
         }
+    }
+
+    /// The key itself, or its hash if it holds a secret. What counts as one can change with a release,
+    /// so a form that is already stored wins.
+    fn stored_key(&mut self, key: &str) -> Result<String, StoreError> {
+        let hashed = format!("sha256:{}", canonical::hash_bytes(key.as_bytes()));
+        let is_hashed = if secrets::redact(key) == key {
+            self.tx.effect(&hashed)?.is_some()
+        } else {
+            self.tx.effect(key)?.is_none()
+        };
+        Ok(if is_hashed { hashed } else { key.into() })
     }
 
     /// Whether this is another delivery of a call that was let through and still holds what it took.
@@ -197,7 +214,7 @@ impl<'a> Deciding<'a, '_> {
     }
 
     /// The verdict once the rules that a person has waived in this project are set aside.
-    fn waived(&mut self, verdict: Verdict) -> Result<Verdict, StoreError> {
+    fn waived(&mut self, verdict: Verdict, asked_effect: Option<&Effect>) -> Result<Verdict, StoreError> {
         let guardian = self.step.guardian;
         let scope = waiver_scope(self.principal(), &self.project(), &guardian.settings.environment);
         let (ids, rules): (Vec<_>, Vec<_>) = self.tx.waivers(&scope, self.now)?.into_iter().unzip();
@@ -205,7 +222,7 @@ impl<'a> Deciding<'a, '_> {
         let Some(index) = asking.filter(|_| guardian.policy.relief().waivers) else { return Ok(verdict) };
         let relieved = self.consult(&rules, false);
         // Only this verdict's effect is locked and checked.
-        if relieved.effect != verdict.effect {
+        if relieved.effect.as_ref() != asked_effect {
             return Ok(verdict);
         }
         if !relieved.ruling.stops() {
@@ -213,7 +230,7 @@ impl<'a> Deciding<'a, '_> {
             self.receipt.approval = Some(ids[index].clone());
             self.note("waived");
         }
-        Ok(relieved)
+        Ok(Verdict { effect: verdict.effect, ..relieved })
     }
 
     fn reserve(&mut self, effect: &Effect, earlier: Option<&EffectRecord>) -> Result<(), StoreError> {
@@ -274,15 +291,15 @@ impl<'a> Deciding<'a, '_> {
             session_id: self.session.id.clone(),
             principal: self.principal().into(),
             key_owner: self.step.caller.owner().into(),
-            tool: action::brief(action.tool()),
-            operation: action.operation().map(action::brief),
+            tool: masked::line(action.tool()),
+            operation: action.operation().map(masked::line),
             summary: self.receipt.summary.clone().unwrap_or_default(),
             arguments: action.shown_arguments(),
             cwd: self.receipt.cwd.clone(),
             project: self.project(),
             environment: guardian.settings.environment.clone(),
-            rule: verdict.rule.as_ref().map(|rule| action::brief(&rule.rule_id)),
-            reason: action::stored(&verdict.reason, 3000),
+            rule: verdict.rule.as_ref().map(|rule| masked::line(&rule.rule_id)),
+            reason: masked::cut(&verdict.reason, 3000),
             policy_hash: self.receipt.policy_hash.clone().unwrap_or_default(),
             effect: self.receipt.effect.clone(),
             waivable: verdict.rule.is_some() && guardian.policy.relief().waivers,

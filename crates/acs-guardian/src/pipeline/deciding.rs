@@ -12,7 +12,7 @@ use super::Refusal;
 use super::step::{Incoming, refusing};
 use crate::settings::millis;
 use crate::store::{Session, StoreError, Tx};
-use crate::{action, record};
+use crate::{masked, record};
 
 const MAX_REASON_CHARS: usize = 4000;
 
@@ -40,10 +40,10 @@ impl<'a, 't> Deciding<'a, 't> {
         let receipt = Receipt {
             method: Some(step.method.to_string()),
             request_id: Some(envelope.request_id().into()),
-            agent_id: Some(action::brief(envelope.agent_id())),
+            agent_id: Some(masked::line(envelope.agent_id())),
             principal: step.principal.as_ref().ok().map(|principal| principal.id.clone()),
             continues: session.state.continues.clone().filter(|_| session.state.seq == 0),
-            tool: envelope.payload()["tool"]["name"].as_str().map(action::brief),
+            tool: envelope.payload()["tool"]["name"].as_str().map(masked::line),
             ..record::receipt(Kind::Step, now)
         };
         let result = StepResult::deciding(envelope.request_id(), Decision::Allow);
@@ -117,8 +117,8 @@ impl<'a, 't> Deciding<'a, 't> {
         let legal =
             [wanted, Decision::Deny, Decision::Allow].into_iter().find(|&option| self.step.method.permits(option));
         self.result.decision = legal.unwrap_or(Decision::Deny);
-        let rule_id = rule.as_ref().map(|rule| action::brief(&rule.rule_id)).filter(|id| !id.is_empty());
-        if let Some(code) = code.map(|code| action::brief(&code)).or(rule_id.clone()) {
+        let rule_id = rule.as_ref().map(|rule| masked::line(&rule.rule_id)).filter(|id| !id.is_empty());
+        if let Some(code) = code.map(|code| masked::line(&code)).or(rule_id.clone()) {
             self.code(&code);
         }
         if self.result.decision != wanted {
@@ -126,7 +126,7 @@ impl<'a, 't> Deciding<'a, 't> {
         } else if let Ruling::Modify(changes) = ruling {
             self.result.modifications = Some(changes);
         }
-        self.result.reasoning = match action::stored(&reason, MAX_REASON_CHARS) {
+        self.result.reasoning = match masked::cut(&reason, MAX_REASON_CHARS) {
             reason if !reason.is_empty() => Some(reason),
             _ => (self.result.decision != Decision::Allow).then(|| format!("The policy answered {wanted}.")),
         };
@@ -144,7 +144,7 @@ impl<'a, 't> Deciding<'a, 't> {
         let digest = if is_load { &payload["digest"] } else { &payload["definition"]["digest"] };
         let mark =
             format!("skill {}", canonical::hash(&json!([payload["skill_id"], digest["algorithm"], digest["value"]])));
-        self.receipt.summary = payload["skill_id"].as_str().map(action::brief);
+        self.receipt.summary = payload["skill_id"].as_str().map(masked::line);
         if !verdict.ruling.stops() && !is_load {
             self.tx.set_mark(&self.session, &mark, "")?;
         } else if !verdict.ruling.stops() && self.tx.mark(&self.session, &mark)?.is_none() {
@@ -162,8 +162,8 @@ impl<'a, 't> Deciding<'a, 't> {
 
     fn record_windows(&mut self) -> Result<(), StoreError> {
         for window in self.step.windows.iter().filter(|_| self.step.caller.key_id().is_some()) {
-            let session_id = window.session_id.as_deref().map(action::brief);
-            let window = Ungated { cause: action::brief(&window.cause), session_id, ..window.clone() };
+            let session_id = window.session_id.as_deref().map(masked::line);
+            let window = Ungated { cause: masked::line(&window.cause), session_id, ..window.clone() };
             let hash = canonical::hash(&json::to_value(&window));
             // A step whose answer was lost is sent again, with the same windows.
             if !self.tx.first_sight(&self.session, &format!("window {hash}"))? {
@@ -223,8 +223,8 @@ pub(super) fn decision(ruling: &Ruling) -> Decision {
 
 fn stored_provenance(envelope: &Envelope) -> Option<Vec<Provenance>> {
     let kept = |found: Provenance| Provenance {
-        source_id: found.source_id.as_deref().map(action::brief),
-        ..Provenance::new(action::brief(&found.provenance_id), found.origin)
+        source_id: found.source_id.as_deref().map(masked::line),
+        ..Provenance::new(masked::line(&found.provenance_id), found.origin)
     };
     let all = acs_trace::provenance(envelope.payload()).filter_map(|value| Provenance::deserialize(value).ok());
     Some(all.map(kept).collect::<Vec<_>>()).filter(|all| !all.is_empty())

@@ -1,13 +1,14 @@
 //! Recomputes every chain and every receipt, and finds the first record of each that is not as written.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::fmt;
 
 use acs_core::chain::Entry;
 use acs_core::receipt::Head;
-use acs_core::{Receipt, SessionKey, json};
+use acs_core::{Key, Receipt, SessionKey, json};
 use serde::Serialize;
 
+use super::OWN_SESSION;
 use crate::store::{Loaded, Store, StoreError, StoredRecord, Tx};
 
 /// The first place where a session's record is not whole.
@@ -56,32 +57,50 @@ pub fn verify(
     exported: &[Head],
     mut progress: impl FnMut(u64, u64),
 ) -> Result<Verification, StoreError> {
-    let mut expected: HashMap<&str, Vec<&Head>> = HashMap::new();
-    for head in exported.iter().filter(|head| head.seq > 0) {
-        expected.entry(&head.session_id).or_default().push(head);
-    }
     store.read(|tx| {
-        let key = tx.receipt_key()?.clone();
-        let (total, mut found, mut pruned) = (tx.record_count()?, Verification::default(), Vec::new());
+        let (key, total) = (tx.receipt_key()?.clone(), tx.record_count()?);
+        let mut expected = unpruned(tx, exported, &key)?;
+        let mut found = Verification::default();
         for id in tx.session_ids()? {
             let mut walk = Walk::new(&id, key.for_session(&id), expected.remove(id.as_str()).unwrap_or_default());
-            let outcome = walk.run(tx, &mut pruned, |count| progress(found.records + count, total))?;
+            let outcome = walk.run(tx, &mut Vec::new(), |count| progress(found.records + count, total))?;
             found.records += walk.seq;
             match outcome {
                 Ok(head) => found.heads.push(head),
                 Err(broken) => found.breaks.push(broken),
             }
         }
-        let pruned: HashMap<_, _> = pruned.iter().map(|head: &Head| (head.session_id.as_str(), head)).collect();
-        for head in exported.iter().filter(|head| expected.remove(head.session_id.as_str()).is_some()) {
-            let covers = |last: &&Head| last.seq > head.seq || (last.seq, &last.hash) == (head.seq, &head.hash);
-            if !pruned.get(head.session_id.as_str()).is_some_and(covers) {
-                let fault = "removed: the whole session is gone, and no pruning accounts for it";
-                found.breaks.push(Break { session_id: head.session_id.clone(), seq: 1, request_id: None, fault });
-            }
-        }
+        let fault = "removed: the whole session is gone, and no pruning accounts for it";
+        found.breaks.extend(expected.into_keys().map(|id| Break {
+            session_id: id.into(),
+            seq: 1,
+            request_id: None,
+            fault,
+        }));
         Ok(found)
     })
+}
+
+/// The exported heads, by session, that no sealed pruning accounts for.
+fn unpruned<'a>(
+    tx: &mut Tx<'_>,
+    exported: &'a [Head],
+    key: &Key,
+) -> Result<BTreeMap<&'a str, Vec<&'a Head>>, StoreError> {
+    let mut pruned = Vec::new();
+    if !exported.is_empty() {
+        // A break in this session is reported when its turn comes.
+        drop(Walk::new(OWN_SESSION, key.for_session(OWN_SESSION), Vec::new()).run(tx, &mut pruned, |_| {})?);
+    }
+    let pruned: BTreeMap<_, _> = pruned.iter().map(|last| ((&last.session_id, last.began), last)).collect();
+    let is_pruned = |head: &Head| {
+        pruned.get(&(&head.session_id, head.began)).is_some_and(|&last| last.seq > head.seq || last == head)
+    };
+    let mut expected = BTreeMap::<_, Vec<_>>::new();
+    for head in exported.iter().filter(|head| head.seq > 0 && !is_pruned(head)) {
+        expected.entry(head.session_id.as_str()).or_default().push(head);
+    }
+    Ok(expected)
 }
 
 /// One session, record by record.

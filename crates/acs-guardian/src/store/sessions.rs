@@ -56,7 +56,7 @@ impl SessionState {
 impl Session {
     pub(crate) fn head(&self) -> Head {
         let hash = self.state.receipt_head.clone().unwrap_or_default();
-        Head::new(receipt::FORMAT, self.id.clone(), self.state.seq, hash)
+        Head::new(receipt::FORMAT, self.id.clone(), self.state.began, self.state.seq, hash)
     }
 }
 

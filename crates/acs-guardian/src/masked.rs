@@ -1,0 +1,90 @@
+//! What the store may keep of a client's text and values: no secret, and nothing unbounded.
+
+use acs_core::{canonical, text};
+use acs_policy::secrets;
+use serde_json::Value;
+
+const LINE_CHARS: usize = 300;
+/// How far past a cut secrets are looked for, so that half of one is not left standing.
+const MARGIN_CHARS: usize = 4096;
+/// The longest text that an approver is shown.
+const SHOWN_CHARS: usize = 32 << 10;
+/// Endings of a name under which any value is a secret.
+const SECRET_NAMES: [&str; 13] = [
+    "password",
+    "passwd",
+    "passphrase",
+    "pwd",
+    "secret",
+    "credential",
+    "authorization",
+    "cookie",
+    "apikey",
+    "accesskey",
+    "privatekey",
+    "secretkey",
+    "cvv",
+];
+/// Under a name that ends in `token`, a value this long is a secret, and a shorter one a currency or a word.
+const TOKEN_CHARS: usize = 12;
+const MASK: &str = "[masked]";
+
+/// `text`, masked and cut to the length of a line in the log.
+pub(crate) fn line(text: &str) -> String {
+    cut(text, LINE_CHARS)
+}
+
+/// `text`, masked and at most `chars` long. PostgreSQL cannot hold a NUL.
+pub(crate) fn cut(text: &str, chars: usize) -> String {
+    text::shorten(&secrets::mask(&text::shorten(text, chars + MARGIN_CHARS)), chars).replace('\0', "\u{FFFD}")
+}
+
+/// The value of the argument or member `name`, with its secrets masked.
+pub(crate) fn value(name: &str, value: &Value) -> Value {
+    let word: String = name.chars().filter(char::is_ascii_alphanumeric).collect::<String>().to_lowercase();
+    let ends_with =
+        |ending: &str| word.ends_with(ending) || word.strip_suffix('s').is_some_and(|one| one.ends_with(ending));
+    match value {
+        Value::Null | Value::Bool(_) => value.clone(),
+        _ if SECRET_NAMES.into_iter().any(ends_with) => MASK.into(),
+        Value::String(text) if ends_with("token") && text.len() >= TOKEN_CHARS => MASK.into(),
+        Value::String(text) if text.len() > SHOWN_CHARS => {
+            format!("{} {}", cut(text, SHOWN_CHARS), digest(text)).into()
+        }
+        Value::String(text) => cut(text, SHOWN_CHARS).into(),
+        Value::Number(_) => value.clone(),
+        Value::Array(items) => items.iter().map(|item| self::value(name, item)).collect(),
+        Value::Object(members) => {
+            // Headers and variables often come as `{"name": …, "value": …}`.
+            let label = members.get("name").or(members.get("key")).and_then(Value::as_str);
+            let named = |member| label.filter(|_| member == "value").unwrap_or(member);
+            members.iter().map(|(member, item)| (line(member), self::value(named(member), item))).collect()
+        }
+    }
+}
+
+/// What stands for a text that is not kept.
+pub(crate) fn digest(text: &str) -> String {
+    format!("[{} bytes, sha256 {}]", text.len(), canonical::hash_bytes(text.as_bytes()))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn secrets_go_at_any_depth_and_what_an_approver_must_see_stays() {
+        let token = format!("ghp_{}", "aB3dE6gH9jK2".repeat(3));
+        let secret = json!({
+            "password": 90_210_777, "secrets": {"DB": "90210777"}, "refresh_token": "90210777 90210777",
+            "headers": [{"name": "X-Api-Key", "value": "90210777"}], &token: 1,
+        });
+        let kept = value("", &secret).to_string();
+        assert!(!kept.contains("90210777") && !kept.contains(&token), "{kept}");
+        let plain =
+            json!({"token": "USDC", "token_address": "0xabcabcabcabcabcabc", "key": "prod/db", "max_tokens": 5});
+        assert_eq!(value("", &plain), plain);
+    }
+}
