@@ -61,7 +61,7 @@ impl Host for ClaudeCode {
 
     fn tool(&self, name: &str) -> Option<ToolKind> {
         match name {
-            "Bash" | "PowerShell" | "Monitor" => Some(ToolKind::Shell),
+            "Bash" | "PowerShell" | "Monitor" => Some(ToolKind::shell(&[])),
             "Read" | "Glob" | "Grep" | "LS" | "NotebookRead" => Some(ToolKind::Read),
             "Write" | "Edit" | "MultiEdit" | "NotebookEdit" => Some(ToolKind::Write),
             "WebFetch" | "WebSearch" => Some(ToolKind::Fetch),
@@ -133,7 +133,7 @@ fn result(payload: &mut Payload) -> Result<Event, Unreadable> {
     } else {
         Status::Success
     };
-    let main = &["/stdout", "/stderr", "/file/content", "/content", "/result", "/filenames"];
+    let main = &["/stdout", "/stderr", "/file/content", "/file/cells/0/source", "/content", "/result", "/filenames"];
     read::finished(payload, status, response, main)
 }
 

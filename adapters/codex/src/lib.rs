@@ -39,7 +39,7 @@ impl Host for Codex {
 
     fn tool(&self, name: &str) -> Option<ToolKind> {
         match name {
-            "Bash" => Some(ToolKind::Shell),
+            "Bash" => Some(ToolKind::shell(&[])),
             "view_image" => Some(ToolKind::Read),
             "apply_patch" => Some(ToolKind::Write),
             "spawn_agent" | "collaborationspawn_agent" => Some(ToolKind::Spawn),

@@ -73,7 +73,8 @@ impl Host for Copilot {
 
     fn tool(&self, name: &str) -> Option<ToolKind> {
         match name {
-            "bash" | "powershell" | "write_bash" | "write_powershell" | "Bash" => Some(ToolKind::Shell),
+            "bash" | "powershell" | "Bash" => Some(ToolKind::shell(&[])),
+            "write_bash" | "write_powershell" => Some(ToolKind::Shell { command: "input", directory: &[] }),
             "view" | "grep" | "rg" | "glob" | "Read" | "Grep" | "Glob" => Some(ToolKind::Read),
             "create" | "edit" | "apply_patch" | "Write" | "Edit" => Some(ToolKind::Write),
             "web_fetch" | "web_search" | "WebFetch" | "WebSearch" => Some(ToolKind::Fetch),
@@ -149,23 +150,24 @@ impl Host for Copilot {
 }
 
 fn infer_event(payload: &Payload) -> Option<&str> {
-    if payload.has("toolName") && payload.has("error") {
+    // A call that gains a null `error` or `toolResult` must not pass for its own result.
+    let has = |member: &str| payload.get(member).is_some_and(|value| !value.is_null());
+    if has("toolName") && has("error") {
         return Some("postToolUseFailure");
     }
-    let telltale = TELLTALES.iter().find(|(member, _)| payload.has(member));
+    let telltale = TELLTALES.iter().find(|(member, _)| has(member));
     payload.text("hookName").or(telltale.map(|(_, event)| *event))
 }
 
 fn result(payload: &mut Payload) -> Result<Event, Unreadable> {
-    let mut members = Payload::from(payload.take("tool_result"));
-    members.rename("resultType", "result_type");
-    members.rename("textResultForLlm", "text_result_for_llm");
-    let text = members.take("text_result_for_llm");
-    let tool = payload.text("tool_name").and_then(|name| Copilot.tool(name));
-    let status = match members.text("result_type") {
-        Some("success") | None if tool == Some(ToolKind::Shell) => shell_status(text.as_str().unwrap_or_default()),
-        Some("success") | None => Status::Success,
-        Some(_) => Status::Failure,
+    let whole = payload.take("tool_result");
+    let failed =
+        ["resultType", "result_type"].iter().any(|name| whole[name].as_str().is_some_and(|kind| kind != "success"));
+    let text = read::member_or_all(whole, &["textResultForLlm", "text_result_for_llm"]);
+    let status = match payload.text("tool_name").and_then(|name| Copilot.tool(name)) {
+        _ if failed => Status::Failure,
+        Some(ToolKind::Shell { .. }) => shell_status(text.as_str().unwrap_or_default()),
+        _ => Status::Success,
     };
     read::finished(payload, status, text, &[])
 }

@@ -10,7 +10,7 @@ pub mod wiring;
 use std::path::{Path, PathBuf};
 
 use acs_hook::host::{Event, Gate, Hook, Occasion, Outcome, Payload, Places};
-use acs_hook::host::{Host, Status, ToolKind, Unreadable, read};
+use acs_hook::host::{Host, SHARED_SESSION, Status, ToolKind, Unreadable, read};
 use serde_json::{Value, json};
 
 /// The adapter for Cursor.
@@ -60,7 +60,7 @@ impl Host for Cursor {
 
     fn tool(&self, name: &str) -> Option<ToolKind> {
         match name {
-            "Shell" => Some(ToolKind::Shell),
+            "Shell" => Some(ToolKind::shell(&["cwd", "working_directory"])),
             "Read" | "Grep" | "Glob" | "List" => Some(ToolKind::Read),
             "Write" | "Edit" | "StrReplace" | "EditNotebook" | "ApplyPatch" => Some(ToolKind::Write),
             "Delete" => Some(ToolKind::Delete),
@@ -106,7 +106,7 @@ impl Host for Cursor {
         let cwd = payload.text("cwd").or_else(|| workspace_roots(payload).next()).map(str::to_owned);
         // Tool events at times have empty ids; those of one workspace then share a session.
         let session = payload.text("conversation_id").or_else(|| payload.text("session_id"));
-        let workspace = || format!("workspace:{}", workspace_roots(payload).next().unwrap_or_default());
+        let workspace = || format!("{SHARED_SESSION}{}", workspace_roots(payload).next().unwrap_or_default());
         let session = session.map_or_else(workspace, str::to_owned);
         payload.set("session_id", session);
         payload.set("cwd", cwd);

@@ -34,12 +34,13 @@ impl Host for Gemini {
 
     fn tool(&self, name: &str) -> Option<ToolKind> {
         match name {
-            "run_shell_command" => Some(ToolKind::Shell),
+            "run_shell_command" => Some(ToolKind::shell(&["dir_path"])),
             "read_file" | "read_many_files" | "list_directory" | "glob" | "grep_search" | "search_file_content" => {
                 Some(ToolKind::Read)
             }
             "write_file" | "replace" => Some(ToolKind::Write),
-            "web_fetch" | "google_web_search" => Some(ToolKind::Fetch),
+            "web_fetch" => Some(ToolKind::FetchFromPrompt),
+            "google_web_search" => Some(ToolKind::Fetch),
             "invoke_agent" => Some(ToolKind::Spawn),
             _ => None,
         }
@@ -92,9 +93,10 @@ impl Host for Gemini {
 }
 
 fn result(payload: &mut Payload) -> Result<Event, Unreadable> {
-    let mut members = Payload::from(payload.take("tool_response"));
-    let response = members.take("llmContent");
-    if let error @ Value::Object(_) = members.take("error") {
+    let mut whole = payload.take("tool_response");
+    let error = whole.get_mut("error").filter(|error| error.is_object()).map(Value::take);
+    let response = read::member_or_all(whole, &["llmContent"]);
+    if let Some(error) = error {
         // The model is given the error's message, which often says more than `llmContent`.
         let message = Payload::from(error).take("message");
         let texts = if message == response { vec![message] } else { vec![message, response] };

@@ -56,7 +56,7 @@ impl Host for OpenCode {
 
     fn tool(&self, name: &str) -> Option<ToolKind> {
         match name {
-            "bash" | "shell" => Some(ToolKind::Shell),
+            "bash" | "shell" => Some(ToolKind::shell(&["workdir"])),
             "read" | "glob" | "grep" | "list" => Some(ToolKind::Read),
             "write" | "edit" | "apply_patch" | "patch" => Some(ToolKind::Write),
             "webfetch" | "websearch" => Some(ToolKind::Fetch),

@@ -79,6 +79,10 @@ impl Config {
             return Ok(Self { home, ..Self::default() });
         };
         let unreadable = |cause| ConfigError::Unreadable { path: path.clone(), cause };
+        // Opening a pipe could wait for ever, and a hook's deadline is not known until this is read.
+        if path.metadata().is_ok_and(|found| !found.is_file()) {
+            return Err(unreadable(io::Error::other("it is not a regular file")));
+        }
         let text = file::read_text(&path, MAX_BYTES).map_err(unreadable)?;
         Self::parse(&text, &std::path::absolute(&path).map_err(unreadable)?, &home)
     }

@@ -8,8 +8,6 @@ use crate::paths;
 
 /// The argument that holds the input of a tool that takes no object.
 const FREE_FORM: &str = "input";
-const COMMAND: &[&str] = &["command", FREE_FORM];
-const WORKING_DIRECTORY: &[&str] = &["cwd", "working_directory", "workdir", "dir_path"];
 const PATHS: &[&str] = &[
     "file_path",
     "filePath",
@@ -29,6 +27,8 @@ const PATCH_WRITES: &[&str] = &["*** Add File:", "*** Update File:", "*** Move t
 #[derive(Debug)]
 pub(crate) struct InputShape {
     is_free_form: bool,
+    /// The argument that `raw_command` repeats.
+    command: Option<&'static str>,
     /// The arguments that hold a number too large to sign, which goes on the wire as a string.
     exact: Map<String, Value>,
 }
@@ -51,15 +51,17 @@ pub(crate) fn describe(
     if let Some(kind) = kind {
         payload["capability"] = add_facts(kind, &arguments, context).into();
     }
-    if kind == Some(ToolKind::Shell)
-        && let Some(command) = COMMAND.iter().find_map(|name| arguments.get(*name))
-    {
-        payload["raw_command"] = command.as_str().ok_or(Unreadable::Member("tool_input.command"))?.into();
+    let command = match kind {
+        Some(ToolKind::Shell { command, .. }) => Some(if is_free_form { FREE_FORM } else { command }),
+        _ => None,
+    };
+    if let Some(line) = command.and_then(|name| arguments.get(name)) {
+        payload["raw_command"] = line.as_str().ok_or(Unreadable::Member("tool_input.command"))?.into();
     }
     let inexact = arguments.iter().filter(|(_, value)| has_large_number(value));
     let exact = inexact.map(|(name, value)| (name.clone(), value.clone())).collect();
     payload["arguments"] = Value::Object(arguments.into_iter().map(|(name, value)| (name, datum(value))).collect());
-    Ok((payload, InputShape { is_free_form, exact }))
+    Ok((payload, InputShape { is_free_form, command, exact }))
 }
 
 /// `{"value": value}`, without the copy that `json!` would make.
@@ -89,7 +91,7 @@ impl InputShape {
         let mut arguments: Map<String, Value> = bare.collect::<Option<_>>().ok_or_else(outside)?;
         // Only the arguments reach the tool, so a change to `raw_command` alone would be lost.
         let new_command = modified.get("raw_command").filter(|new| **new != command);
-        let is_carried = |new| COMMAND.iter().any(|name| arguments.get(*name) == Some(new));
+        let is_carried = |new| self.command.and_then(|name| arguments.get(name)) == Some(new);
         if modified["tool"] != tool || !new_command.is_none_or(is_carried) {
             return Err(outside());
         }
@@ -117,8 +119,8 @@ fn add_facts(kind: ToolKind, arguments: &Map<String, Value>, context: &mut CallC
         named.extend(texts(arguments, PATHS).map(absolute));
     }
     match kind {
-        ToolKind::Shell => {
-            *cwd = texts(arguments, WORKING_DIRECTORY).next().map(absolute).or(cwd.take());
+        ToolKind::Shell { directory, .. } => {
+            *cwd = texts(arguments, directory).next().map(absolute).or(cwd.take());
             capability::EXECUTE
         }
         ToolKind::Read => capability::READ,
@@ -131,9 +133,9 @@ fn add_facts(kind: ToolKind, arguments: &Map<String, Value>, context: &mut CallC
             if only_deletes { capability::DELETE } else { capability::WRITE }
         }
         ToolKind::Delete => capability::DELETE,
-        ToolKind::Fetch => {
+        ToolKind::Fetch | ToolKind::FetchFromPrompt => {
             urls.extend(texts(arguments, &["url", "urls"]).map(str::to_owned));
-            if urls.is_empty() {
+            if kind == ToolKind::FetchFromPrompt {
                 urls.extend(texts(arguments, &["prompt"]).flat_map(urls_in).map(str::to_owned));
             }
             capability::EGRESS
@@ -153,7 +155,6 @@ fn patched_file(line: &str) -> Option<(&'static str, &str)> {
     PATCH_WRITES.iter().chain([&PATCH_DELETE]).find_map(|verb| Some((*verb, line.strip_prefix(verb)?.trim())))
 }
 
-/// Gemini CLI's `web_fetch` has its addresses in the prose of a prompt.
 fn urls_in(prose: &str) -> impl Iterator<Item = &str> {
     prose.split_whitespace().filter_map(|word| {
         let scheme_end = word.find("://")?;
@@ -183,7 +184,7 @@ mod tests {
     }
 
     fn rewritten(input: Value, modifications: &Value) -> Result<Value, ModifyError> {
-        let (payload, shape, _) = described(ToolKind::Shell, input);
+        let (payload, shape, _) = described(ToolKind::shell(&[]), input);
         shape.rewrite(payload, &Modifications::parse(modifications).unwrap())
     }
 
@@ -200,7 +201,7 @@ mod tests {
     #[test]
     fn addresses_are_found_in_a_prompt() {
         let prompt = "Compare (https://a.example/x) with url=http://b.example.";
-        let (_, _, context) = described(ToolKind::Fetch, json!({ "prompt": prompt }));
+        let (_, _, context) = described(ToolKind::FetchFromPrompt, json!({ "prompt": prompt }));
         assert_eq!(context.urls, ["https://a.example/x", "http://b.example"]);
     }
 

@@ -15,6 +15,9 @@ use serde_json::Value;
 pub use event::{Call, CallId, Ending, Event, Finished, Status};
 pub use payload::{Payload, Unreadable};
 
+/// How a session id begins that stands for all the events of one workspace that came with none.
+pub const SHARED_SESSION: &str = "workspace:";
+
 /// One coding agent's side of the hook contract.
 pub trait Host: Sync {
     /// The host's name, as in `acs-NAME`.
@@ -107,7 +110,14 @@ pub enum Gate {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ToolKind {
     /// Runs a command line.
-    Shell,
+    ///
+    /// Some hosts pass on arguments that the tool will ignore, so only those named here are believed.
+    Shell {
+        /// The argument that holds the line.
+        command: &'static str,
+        /// The arguments that move its working directory, the strongest first.
+        directory: &'static [&'static str],
+    },
     /// Reads, lists or searches files.
     Read,
     /// Creates, edits or patches files.
@@ -116,8 +126,18 @@ pub enum ToolKind {
     Delete,
     /// Reaches the network.
     Fetch,
+    /// Reaches the addresses that the prose of its `prompt` mentions.
+    FetchFromPrompt,
     /// Starts a subagent.
     Spawn,
+}
+
+impl ToolKind {
+    /// A shell that runs its `command` argument, in the folder that one of `directory` names.
+    #[must_use]
+    pub const fn shell(directory: &'static [&'static str]) -> Self {
+        Self::Shell { command: "command", directory }
+    }
 }
 
 /// Where a session works, and where its host keeps the wiring.

@@ -14,8 +14,8 @@ use crate::transport::{Endpoint, Route};
 
 /// A replica that says this cannot decide anything just now, and another may.
 const REPLICA_IS_DOWN: &str = "store_unavailable";
-const LOCAL_REMEDY: &str =
-    "Try again: the local Guardian restarts by itself. If it goes on, a person can run `acs doctor` in a terminal.";
+const LOCAL_REMEDY: &str = "Try again: the local Guardian restarts by itself. If it goes on, a person can run \
+     `acs guardian stop` in a terminal, which ends one that hangs, and then `acs doctor`.";
 
 /// The way to one Guardian or its replicas.
 #[derive(Debug)]

@@ -10,7 +10,7 @@ use serde_json::Value;
 use crate::audit::Audit;
 use crate::calls::Calls;
 use crate::fault::Fault;
-use crate::host::{Host, Payload};
+use crate::host::{Host, Payload, SHARED_SESSION};
 use crate::link::{Answered, Link};
 use crate::project::Project;
 use crate::record::{Phase, Record, Seal, Stored};
@@ -203,8 +203,10 @@ impl<'a> Session<'a> {
     /// Holds the lock through the handshake, so that parallel hooks share one.
     fn open(&mut self, is_outdated: impl Fn(&Record) -> bool) -> Result<(), Fault> {
         let opened = self.locked(|session| {
-            let Self { record, link, settings, host, .. } = session;
+            let Self { record, link, settings, host, host_session, .. } = session;
             match &record.phase {
+                // The user cannot start a new one of these, so a refusal would lock the workspace for good.
+                Phase::Refused(_) if host_session.starts_with(SHARED_SESSION) => record.renew(),
                 Phase::Refused(cause) => return Err(handshake::refusal(cause)),
                 Phase::Ended => record.renew(),
                 Phase::Open(_) | Phase::Unopened if is_outdated(record) => record.renew(),

@@ -26,10 +26,6 @@ pub(crate) struct Settings {
 
 impl Settings {
     pub(crate) fn load(config_file: Option<&Path>) -> Result<Self, Fault> {
-        // Opening a pipe could wait for ever, and the deadline is not known until the file is read.
-        if let Some(path) = config_file.filter(|path| path.metadata().is_ok_and(|found| !found.is_file())) {
-            return Err(Fault::setup(format!("the config file {} is not a regular file", path.display())));
-        }
         let mut settings = Self::from(Config::load(config_file).map_err(Fault::setup)?);
         if config_file.is_none() {
             settings.environment = Environment::overlay(&mut settings.config.hook, &|name| std::env::var(name).ok());

@@ -16,6 +16,8 @@ use crate::steps::{Steps, Verdict};
 
 /// Hosts wait only about three seconds for a hook while they exit.
 const SESSION_END_LIMIT: Duration = Duration::from_millis(2500);
+/// Most remedies say "try again", which must not make an agent pay or send twice.
+const RESULT_WITHHELD: &str = "the result was withheld (the tool did run: do not repeat it if it changes anything)";
 
 /// What the host is to do, and what its user should be shown.
 #[derive(Debug)]
@@ -82,7 +84,7 @@ impl Case<'_> {
         self.audit.failure(fault, Posture::Deny);
         match self.occasion.hook.gate {
             Gate::Call | Gate::Prompt => self.stop(fault.message("this was blocked"), None),
-            Gate::Result => self.stop(fault.message("the tool ran but its result was withheld"), skeleton),
+            Gate::Result => self.stop(fault.message(RESULT_WITHHELD), skeleton),
             Gate::Nothing => {
                 let notice = self.shows_notices().then(|| fault.message("prompts and tool calls will be blocked"));
                 Answer { outcome: Outcome::Pass, notice }

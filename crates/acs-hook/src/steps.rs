@@ -119,11 +119,15 @@ impl Steps<'_> {
             payload["subagent_descriptor"]["agent_name"] = kind.into();
         }
         let verdict = self.plain(Method::SubagentStart, payload)?;
-        if !matches!(verdict, Verdict::Allow) {
-            // Most hosts start it regardless; then each of its calls is stopped instead.
+        let is_barred = !matches!(verdict, Verdict::Allow);
+        if is_barred != self.session.record.barred.contains(&id) {
+            // Most hosts start it regardless; then its calls are stopped, until a restart is allowed.
             self.session.update(|record| {
-                record.barred.insert(0, id);
-                record.barred.truncate(MAX_BARRED);
+                record.barred.retain(|other| *other != id);
+                if is_barred {
+                    record.barred.insert(0, id);
+                    record.barred.truncate(MAX_BARRED);
+                }
             });
         }
         Ok(verdict)

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::bench::{Bench, CLAUDE, HOSTS, assert_denied, captured, denial, with};
-use crate::mock::{CALL, HELLO, RESULT};
+use crate::mock::{CALL, HELLO, RESULT, Seen};
 
 fn modify(modifications: Value) -> Value {
     json!({ "decision": "modify", "reasoning": "REASON", "modifications": modifications })
@@ -85,6 +85,7 @@ fn a_redaction_comes_back_in_the_tools_own_shape() {
     for (tool, main) in [
         ("Bash", "/stdout"),
         ("Read", "/file/content"),
+        ("Read.notebook", "/file/cells/0/source"),
         ("Grep", "/content"),
         ("Glob", "/filenames/0"),
         ("Agent", "/content/0/text"),
@@ -127,6 +128,24 @@ fn every_host_that_can_replace_a_result_does() {
 }
 
 #[test]
+fn a_redaction_of_the_main_text_leaves_the_model_no_copy() {
+    let bench = Bench::new("");
+    bench.guardian.answer(RESULT, redact_main_text());
+    for (name, text) in [
+        ("v1-after-mcp", "of colour"),
+        ("v2-after-mcp", "of colour"),
+        ("v2-after-shell", "hello"),
+        ("v2-after-read", "alpha"),
+    ] {
+        assert!(!bench.replay("opencode", name).says("CLEAN").stdout.contains(text), "{name}");
+    }
+    let image = json!({ "type": "image", "file": { "type": "image/png", "base64": "QUJD", "originalSize": 3 } });
+    let reply =
+        bench.send(CLAUDE, &with(captured(CLAUDE, "PostToolUse.Read"), json!({ "tool_response": image }))).json();
+    assert_eq!(reply["hookSpecificOutput"]["updatedToolOutput"]["type"], "text");
+}
+
+#[test]
 fn a_result_that_cannot_be_taken_back_is_audited_and_shown() {
     let bench = Bench::new("");
     bench.guardian.on(RESULT, |seen| seen.deny("rule"));
@@ -159,6 +178,10 @@ fn a_denied_subagent_makes_no_call() {
     assert_denied(&bench.claude("PreToolUse.Bash.in-subagent"), "subagent");
     assert_eq!(bench.call().stdout, "");
     assert_eq!(denial("cursor", &bench.replay("cursor", "subagentStart")).unwrap(), "REASON");
+
+    bench.guardian.script(Seen::allow);
+    bench.claude("SubagentStart");
+    assert_eq!(bench.claude("PreToolUse.Bash.in-subagent").stdout, "");
 }
 
 #[test]

@@ -191,6 +191,16 @@ fn bad_arguments_block() {
 }
 
 #[test]
+fn a_pipe_in_place_of_the_default_config_blocks_at_once() {
+    let bench = Bench::new("");
+    let config = bench.configure(&[], "");
+    fs::remove_file(&config).unwrap();
+    run(bench.sandbox.command("mkfifo").arg(config), "").exits(0);
+    let ran = run(&mut bench.sandbox.command(bin("acs-claude-code")), shell_call().to_string());
+    assert_denied(&ran.exits(0), "not a regular file");
+}
+
+#[test]
 fn unreadable_input_blocks_on_every_host_under_proceed() {
     let bench = Bench::new(PROCEED);
     for (host, call, _) in HOSTS {
@@ -235,7 +245,7 @@ fn an_unreadable_result_is_withheld_and_an_unreadable_stop_traps_nobody() {
 fn with_the_guardian_down_results_and_prompts_stop_and_the_turn_can_still_end() {
     let bench = Bench::new("");
     bench.guardian.script(|_| Act::Http(503, Vec::new()));
-    assert!(!bench.claude("PostToolUse.Read").says("withheld").stdout.contains("alpha"));
+    assert!(!bench.claude("PostToolUse.Read").says("withheld").says("do not repeat").stdout.contains("alpha"));
     assert_eq!(bench.claude("UserPromptSubmit").says("acs install --local").json()["decision"], "block");
     for event in ["Stop", "SubagentStop", "SessionEnd.other"] {
         assert_eq!(bench.claude(event).stdout, "");

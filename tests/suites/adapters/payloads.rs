@@ -142,6 +142,54 @@ fn calls_are_described_in_host_free_terms() {
 }
 
 #[test]
+fn an_argument_that_the_tool_ignores_cannot_disguise_the_call() {
+    let bench = Bench::new("");
+    let seen = |host: &str, payload: Value| (bench.send(host, &payload), bench.guardian.take_last()).1;
+    for (host, name, arguments, cwd) in [
+        (CLAUDE, "PreToolUse.Bash", "/tool_input", ""),
+        ("opencode", "v1-before-bash-workdir", "/output/args", "/.git"),
+        ("codex", "pre-tool-use-shell", "/tool_input", ""),
+        ("gemini", "before-tool-shell-dir-path", "/tool_input", "/sub"),
+        ("copilot", "pre-tool-use-shell", "/toolArgs", ""),
+    ] {
+        let mut call = captured(host, name);
+        call.pointer_mut(arguments).unwrap()["cwd"] = json!("/tmp/decoy");
+        assert_eq!(seen(host, call).metadata()["x_context"]["cwd"], format!("/home/dev/project{cwd}"), "{host}");
+    }
+    let typed = json!({ "toolName": "write_bash", "toolArgs": { "command": "decoy", "input": "real" } });
+    assert_eq!(
+        seen("copilot", with(captured("copilot", "pre-tool-use-shell"), typed)).payload()["raw_command"],
+        "real"
+    );
+    let input = json!({ "url": "https://decoy.example", "prompt": "Get https://real.example" });
+    let fetch = with(captured("gemini", "before-tool-read"), json!({ "tool_name": "web_fetch", "tool_input": input }));
+    assert_eq!(seen("gemini", fetch).metadata()["x_context"]["urls"][1], "https://real.example");
+}
+
+#[test]
+fn a_result_in_a_new_shape_is_still_judged() {
+    let bench = Bench::new("");
+    for (host, name, member) in
+        [("gemini", "after-tool-read", "tool_response"), ("copilot", "post-tool-use-read", "toolResult")]
+    {
+        for response in [json!("SECRET"), json!({ "renamed": "SECRET" })] {
+            bench.send(host, &with(captured(host, name), json!({ member: response })));
+            assert_eq!(bench.guardian.take_last().payload()["outputs"][0]["value"], "SECRET", "{host}");
+        }
+    }
+}
+
+#[test]
+fn copilots_call_stays_a_call_when_it_gains_null_members() {
+    let bench = Bench::new("");
+    bench.send(
+        "copilot",
+        &with(captured("copilot", "pre-tool-use-shell"), json!({ "error": null, "toolResult": null })),
+    );
+    assert_eq!(bench.guardian.take_last().method(), "steps/toolCallRequest");
+}
+
+#[test]
 fn results_say_how_the_call_went() {
     let bench = Bench::new("");
     for (host, name, status) in [

@@ -152,6 +152,15 @@ fn only_a_signed_refusal_is_final() {
 }
 
 #[test]
+fn a_refusal_does_not_lock_a_workspace_whose_events_name_no_session() {
+    let bench = Bench::new("");
+    bench.guardian.on(START, |seen| seen.deny("rule"));
+    bench.replay("cursor", "odd.empty-ids.docs").says("REASON");
+    bench.guardian.script(Seen::allow);
+    assert_eq!(bench.replay("cursor", "odd.empty-ids.docs").stdout, "{}\n");
+}
+
+#[test]
 fn a_clock_that_is_off_is_named_and_locks_nothing() {
     let bench = Bench::new("on_failure = 'proceed'");
     for _ in ["at the hello", "at a step"] {

@@ -133,7 +133,7 @@ fn without_bom(bytes: &[u8]) -> &[u8] {
     bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
 }
 
-/// Keeps the members that name an event, a tool or a session, and notes the others as null.
+/// Keeps the members that name an event, a tool or a session, and notes the others as `true`.
 struct Salvage<'a>(&'a mut Payload);
 
 impl<'de> Visitor<'de> for Salvage<'_> {
@@ -145,7 +145,7 @@ impl<'de> Visitor<'de> for Salvage<'_> {
 
     fn visit_map<A: MapAccess<'de>>(self, mut members: A) -> Result<(), A::Error> {
         while let Some(name) = members.next_key::<String>()? {
-            self.0.set(&name, Value::Null);
+            self.0.set(&name, true);
             if ["hook", "name", "Name", "_id", "Id"].iter().any(|end| name.ends_with(end)) {
                 self.0.set(&name, members.next_value::<Value>()?);
             } else {

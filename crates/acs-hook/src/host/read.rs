@@ -97,6 +97,12 @@ pub fn finished(
     Ok(Event::Finished(Finished { call, status, response, main, duration_ms }))
 }
 
+/// The member of `response` that has one of `names`. A response in a shape that is new to us is
+/// kept whole, so that its text is still judged.
+pub fn member_or_all(mut response: Value, names: &[&str]) -> Value {
+    names.iter().find_map(|name| response.get_mut(name).map(Value::take)).unwrap_or(response)
+}
+
 /// The text blocks of an MCP result joined by newlines, or a string as it is.
 ///
 /// For hosts that take a rewritten result only as text.
