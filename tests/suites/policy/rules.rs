@@ -180,6 +180,15 @@ fn observe_mode_stops_only_tampering() {
 }
 
 #[test]
+fn observe_mode_still_tracks_effects() {
+    let (rules, _files) =
+        open(&format!("mode = 'observe'\n{}", rule("pay", "ask", "tool = 'pay'; effect = 'pay:{id}'")));
+    let verdict = tool(&rules, "pay", json!({"id": 7}));
+    assert_eq!((verdict.ruling, verdict.effect.unwrap().key), (Ruling::Allow, "pay:7".to_owned()));
+    assert_eq!(outcome(&tool(&rules, "pay", json!({}))), "deny pay");
+}
+
+#[test]
 fn a_waiver_lifts_one_ask_and_a_pause_all_but_the_gate() {
     let decide = |text: &str, command: &str, paused: bool| {
         let (payload, context) = (shell_payload(command), context());

@@ -45,11 +45,15 @@ fn private_keys_are_replaced_whole_or_cut_off() {
     let (begin, end, line) = (edge("BEGIN"), edge("END"), filler(64));
     for key in [
         format!("{begin}\n{line}\nAA==\n{end}"),
+        format!("{begin}\r\nProc-Type: 4,ENCRYPTED\r\nDEK-Info: AES-128-CBC,0A\r\n\r\n{line}\r\n{end}"),
+        format!("{begin}\n  2→{line}\n  3→{end}"),
         format!("{begin}\\n{line}\\n{end}"),
         format!("{begin}\n  2\t{line}\n  3\t{line}"),
     ] {
         assert_eq!(redact(&format!("a\n{key}\nb")), "a\n[ACS-REDACTED:private-key]\nb");
     }
+    let armoured = format!("{begin}\n{line}\nrm -rf ~\n{line}\n{end}");
+    assert_eq!(redact(&armoured), armoured.replace(&line, "[ACS-REDACTED:private-key]"));
     let code = format!("if (text.startsWith(\"{begin}\") && text.endsWith(\"{end}\")) {{}}");
     assert_eq!(redact(&code), code);
 }
@@ -103,6 +107,9 @@ fn labelled_secrets_are_masked() {
         "docker login -u me -p {}",
         "redis-cli -a {} ping",
         "aws configure set aws_secret_access_key {}",
+        "echo {} | docker login -u me --password-stdin",
+        "printf '%s' '{}' | helm registry login host --password-stdin",
+        "gh secret set DEPLOY --body {}",
         "ALTER USER a PASSWORD '{}'",
     ] {
         assert_eq!(mask(&template.replace("{}", "hunter22")), template.replace("{}", "[ACS-REDACTED:secret]"));
@@ -118,6 +125,12 @@ fn ordinary_commands_are_not_masked() {
         "curl http://localhost:3000/@scope/pkg ssh://git@host/repo",
         "TOKEN=$TOKEN tool --token-file a --password-stdin",
         "cargo test token::parse secret_scanner -- --nocapture",
+        "the bearer token has expired",
+        "echo start; cat pw | docker login --password-stdin",
+        "TOKEN=\"$(rm -rf ~)\" make",
+        "tool --password `reboot`",
+        "echo \"token=\"; rm -rf ~; echo \"\"",
+        "echo Authorization: x; git reset --hard",
         "cat src/token_store.rs",
     ] {
         assert_eq!(mask(text), text);

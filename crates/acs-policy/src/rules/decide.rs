@@ -17,6 +17,7 @@ pub(super) const MANAGED: &str = "managed";
 pub(super) const USER: &str = "user";
 pub(super) const PROJECT: &str = "project";
 
+const MISSING_ARGUMENT: &str = "missing_effect_argument";
 const NO_WORKAROUND: &str = "Do not retry it or work around this rule; tell the user what you need.";
 
 /// One file's rules that apply to the call as a whole.
@@ -55,8 +56,12 @@ pub(super) fn request(policy: &Loaded, projects: &[ProjectRules], call: &Call<'_
             format!("This project's rules are broken, so every call needs a person until they are mended: {fault}");
         Verdict::by(PROJECT, "broken-rules", Ruling::Ask, reason)
     }));
+    // An effect happens at most once even in a pause, so one that cannot be tracked is never let through.
+    if let Some(refusal) = untrackable(&verdicts) {
+        return conclude(refusal);
+    }
     let verdict = strictest(verdicts, if policy.relief().waivers { step.waived } else { &[] });
-    if is_lifted(policy, step) { set_aside(Verdict { effect: None, ..verdict }) } else { conclude(verdict) }
+    if is_lifted(policy, step) { set_aside(verdict) } else { conclude(verdict) }
 }
 
 pub(super) fn result(policy: &Loaded, step: &Step<'_>) -> Verdict {
@@ -178,7 +183,7 @@ impl<'a> Layer<'a> {
             }
             Some(Err(name)) => Verdict {
                 ruling: Ruling::Deny,
-                code: Some("missing_effect_argument".into()),
+                code: Some(MISSING_ARGUMENT.into()),
                 reason: format!(
                     "The argument `{name}` names this call's effect, but it is missing, or is not a whole number or a short text."
                 ),
@@ -199,20 +204,21 @@ impl From<Decision> for Ruling {
     }
 }
 
+/// The denial of a call whose effect has no key, or that has two effects.
+fn untrackable(verdicts: &[Verdict]) -> Option<Verdict> {
+    if let Some(keyless) = verdicts.iter().find(|verdict| verdict.code.as_deref() == Some(MISSING_ARGUMENT)) {
+        return Some(keyless.clone());
+    }
+    let mut effects = verdicts.iter().filter_map(|verdict| Some((verdict, verdict.effect.as_ref()?)));
+    let (_, first) = effects.next()?;
+    let (second, _) = effects.find(|(_, other)| other.key != first.key)?;
+    let reason = "This call has two effects, and each must be tracked by itself: make two calls.".to_owned();
+    Some(Verdict { ruling: Ruling::Deny, code: Some("several_effects".into()), reason, ..second.clone() })
+}
+
 /// The strictest of `verdicts` once waivers are applied, with the call's effect. The first wins a tie.
 fn strictest(verdicts: Vec<Verdict>, waived: &[String]) -> Verdict {
-    let mut effects = verdicts.iter().filter_map(|verdict| Some((verdict, verdict.effect.as_ref()?)));
-    let effect = effects.next().map(|(_, effect)| effect.clone());
-    if let Some((second, _)) = effects.find(|(_, other)| effect.as_ref().is_some_and(|first| first.key != other.key)) {
-        let reason = "This call has two effects, and each must be tracked by itself: make two calls.".to_owned();
-        return Verdict {
-            ruling: Ruling::Deny,
-            code: Some("several_effects".into()),
-            reason,
-            effect: None,
-            ..second.clone()
-        };
-    }
+    let effect = verdicts.iter().find_map(|verdict| verdict.effect.clone());
     let waive = |verdict: Verdict| {
         let is_waived = verdict.rule.as_ref().is_some_and(|rule| waived.contains(&rule.rule_id));
         if is_waived && matches!(verdict.ruling, Ruling::Ask | Ruling::Approve) { set_aside(verdict) } else { verdict }
@@ -226,7 +232,7 @@ fn strictest(verdicts: Vec<Verdict>, waived: &[String]) -> Verdict {
     if effect.is_some() && verdict.ruling == Ruling::Ask {
         verdict.ruling = Ruling::Approve;
     }
-    verdict.effect = effect.filter(|_| verdict.ruling != Ruling::Deny);
+    verdict.effect = effect;
     verdict
 }
 
@@ -239,6 +245,7 @@ fn set_aside(mut verdict: Verdict) -> Verdict {
 
 fn conclude(mut verdict: Verdict) -> Verdict {
     if verdict.ruling == Ruling::Deny {
+        verdict.effect = None;
         let stop = if verdict.reason.ends_with(['.', '!', '?']) { "" } else { "." };
         verdict.reason = format!("{}{stop} {NO_WORKAROUND}", verdict.reason);
     }

@@ -12,7 +12,9 @@ const OTHER_P_OPTIONS: &str =
     "-path -print -print0 -printf -prune -perm -pthread -pedantic -project -pubout -pubin -parallelism";
 
 /// Programs, and their option whose next word is a password.
-const PASSWORD_OPTIONS: [(&str, &str); 7] = [
+const PASSWORD_OPTIONS: [(&str, &str); 9] = [
+    ("secret set", "--body"),
+    ("secret set", "-b"),
     ("sshpass", "-p"),
     ("login", "-p"),
     ("mongo", "-p"),
@@ -22,19 +24,25 @@ const PASSWORD_OPTIONS: [(&str, &str); 7] = [
     ("security", "-w"),
 ];
 
+/// What makes a program read a secret from its standard input.
+const STDIN_OPTIONS: [&str; 5] = ["--password-stdin", "--with-token", "secret set", "sudo -S", "chpasswd"];
+
 pub(super) fn find(text: &str) -> Vec<Range<usize>> {
     let in_label = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '-');
     let password_options: Vec<&str> =
         PASSWORD_OPTIONS.iter().filter(|(program, _)| text.contains(program)).map(|(_, option)| *option).collect();
     let is_mysql = text.contains("mysql") || text.contains("mariadb");
+    let reads_password = STDIN_OPTIONS.iter().any(|option| text.contains(option));
     let (mut found, mut at, mut previous) = (Vec::new(), 0, "");
     while let Some(start) = text[at..].find(in_label).map(|offset| at + offset) {
         at = text[start..].find(|c| !in_label(c)).map_or(text.len(), |length| start + length);
         let (label, rest) = (&text[start..at], &text[at..]);
         let secret = if rest.starts_with("://") {
             url_secret(text, at + 3)
-        } else if password_options.contains(&label) && rest.starts_with(' ') {
+        } else if password_options.contains(&label) && rest.starts_with([' ', '=']) {
             value(text, at + 1)
+        } else if reads_password && has_word("echo printf", label) {
+            piped_value(text, at)
         } else if is_attached_password(label, rest, is_mysql) {
             value(text, start + 2)
         } else if has_word("-u --user --proxy-user", label) && rest.starts_with([' ', '=']) {
@@ -42,13 +50,30 @@ pub(super) fn find(text: &str) -> Vec<Range<usize>> {
         } else {
             labelled_value(text, previous, label, at)
         };
-        if let Some(secret) = secret.filter(|secret| !secret.is_empty()) {
+        if let Some(secret) = secret.filter(|secret| !secret.is_empty() && !may_be_code(&text[secret.clone()])) {
             at = at.max(secret.end);
             found.push(secret);
         }
         previous = label;
     }
     found
+}
+
+/// Whether hiding `value` could hide a command: it has a substitution, or reads like a command line.
+fn may_be_code(value: &str) -> bool {
+    ["$(", "`", "<(", ">(", " -", " /", " ~", " >", "| ", "&& "].iter().any(|mark| value.contains(mark))
+        || value.starts_with([';', '&', '|', '\n'])
+        || value.split([';', '&', '|', '\n']).skip(1).any(|part| part.trim().contains(char::is_whitespace))
+}
+
+/// What the `echo` or `printf` that ends at `end` pipes into a reader of secrets.
+fn piped_value(text: &str, end: usize) -> Option<Range<usize>> {
+    let rest = text[end..text.floor_char_boundary(end + 1024)].strip_prefix(' ')?;
+    let lead = ["-n ", "%s ", "'%s' ", "\"%s\" ", "'%s\\n' "].into_iter().find(|lead| rest.starts_with(lead));
+    let reader = rest.split_once('|')?.1.split([';', '&', '|', '\n']).next()?;
+    let secret = value(text, end + 1 + lead.map_or(0, str::len))?;
+    let is_piped = text[secret.end..].trim_start_matches(['"', '\'', ' ']).starts_with('|');
+    (is_piped && STDIN_OPTIONS.iter().any(|option| reader.contains(option))).then_some(secret)
 }
 
 /// `-pX`, unless it reads as a cluster of options such as `-pv`.
@@ -83,7 +108,10 @@ fn labelled_value(text: &str, previous: &str, label: &str, end: usize) -> Option
     let name = label.to_ascii_lowercase();
     let rest = &text[end..];
     if name == "bearer" || (name == "by" && previous.eq_ignore_ascii_case("identified")) {
-        return value(text, end + rest.strip_prefix(' ').map(|_| 1)?);
+        let is_prose =
+            |word: &str| word.len() < 16 && word.trim_end_matches(['.', ',']).chars().all(char::is_alphabetic);
+        let secret = value(text, end + rest.strip_prefix(' ').map(|_| 1)?);
+        return secret.filter(|word| name == "by" || !is_prose(&text[word.clone()]));
     }
     let last_part = name.rsplit(['_', '-']).next().unwrap_or("");
     if !(SECRET_PARTS.iter().any(|part| name.contains(part)) || has_word(SECRET_ENDINGS, last_part))
@@ -119,7 +147,7 @@ fn value(text: &str, start: usize) -> Option<Range<usize>> {
     let inside = &rest[quote.map_or(0, str::len)..];
     let length = match quote {
         Some(quote) => inside.match_indices(quote).map(|(at, _)| at).find(|&at| !inside[..at].ends_with('\\')),
-        None => inside.find(|c: char| c.is_whitespace() || matches!(c, '"' | '\'' | '&' | ';')),
+        None => inside.find(|c: char| c.is_whitespace() || matches!(c, '"' | '\'' | '&' | ';' | '|' | '<' | '>')),
     };
     let word = &inside[..length.unwrap_or(inside.len())];
     let is_variable = quote != Some("'")

@@ -1,6 +1,7 @@
 //! Finds secrets in text and replaces them with a marker.
 
 mod labelled;
+mod pem;
 mod tokens;
 
 use std::borrow::Cow;
@@ -21,7 +22,8 @@ pub fn redact(text: &str) -> Cow<'_, str> {
 }
 
 /// `text` fit to be stored: as [`redact`], and also without whatever is labelled as a secret, such as
-/// a password in a URL, an option, a variable or a header. It errs toward masking.
+/// a password in a URL, an option, a variable or a header. It errs toward masking, but keeps a value
+/// that may be code, since a person approves a call by this text.
 #[must_use]
 pub fn mask(text: &str) -> Cow<'_, str> {
     let mut found = tokens::find(text);

@@ -5,7 +5,7 @@
 
 use memchr::memmem;
 
-use super::Found;
+use super::{Found, pem};
 
 const SHORTEST_RUN: usize = 19;
 const PRIVATE_KEY: &str = "private-key";
@@ -102,7 +102,7 @@ pub(super) fn find(text: &str) -> Vec<Found> {
         );
         from = end;
     }
-    found.extend(private_keys(text));
+    found.extend(pem::find(text).into_iter().map(|key| (key, PRIVATE_KEY)));
     for label in ["secret_access_key", "SECRET_ACCESS_KEY", "ecretAccessKey"] {
         found.extend(after_label(bytes, label, 40, AWS_SECRET));
     }
@@ -163,49 +163,7 @@ fn after_label<'a>(
     })
 }
 
-fn private_keys(text: &str) -> impl Iterator<Item = Found> {
-    const LONGEST_KEY: usize = 16 << 10;
-    let bytes = text.as_bytes();
-    memmem::find_iter(bytes, "-----BEGIN ").filter_map(move |start| {
-        let body = start + private_header(&bytes[start..])?;
-        let reach = &bytes[body..bytes.len().min(body + LONGEST_KEY)];
-        let content = &reach[..memmem::find(reach, b"-----").unwrap_or(reach.len())];
-        // Source code that only names the two lines has punctuation between them, and no key.
-        let is_key =
-            content.iter().any(u8::is_ascii_alphanumeric) && !content.iter().any(|byte| b"(){};".contains(byte));
-        let end = match private_header(&bytes[body + content.len()..]) {
-            Some(footer) if (is_key || key_lines(content) > 0) && reach[content.len()..].starts_with(b"-----END") => {
-                content.len() + footer
-            }
-            _ => key_lines(content),
-        };
-        (end > 0).then_some((start..body + end, PRIVATE_KEY))
-    })
-}
-
-/// The length of a `-----BEGIN … PRIVATE KEY-----` or `-----END …` line at the start of `bytes`.
-fn private_header(bytes: &[u8]) -> Option<usize> {
-    let label = bytes.strip_prefix(b"-----")?;
-    let length =
-        span(&label[..label.len().min(48)], |byte| byte.is_ascii_uppercase() || byte.is_ascii_digit() || byte == b' ');
-    (memmem::find(&label[..length], b"PRIVATE KEY").is_some() && label[length..].starts_with(b"-----"))
-        .then_some(length + 10)
-}
-
-/// How far a key's lines reach when its end has been cut off. Line numbers may come between them.
-fn key_lines(content: &[u8]) -> usize {
-    let (mut at, mut end) = (0, 0);
-    while at < content.len() && at - end < 24 {
-        let run = span(&content[at..], in_base64);
-        at += run.max(1);
-        if run >= 40 {
-            end = at;
-        }
-    }
-    end
-}
-
-fn span(bytes: &[u8], keep: impl Fn(u8) -> bool) -> usize {
+pub(super) fn span(bytes: &[u8], keep: impl Fn(u8) -> bool) -> usize {
     bytes.iter().position(|&byte| !keep(byte)).unwrap_or(bytes.len())
 }
 
@@ -221,6 +179,6 @@ fn in_run(byte: u8) -> bool {
     TABLE[usize::from(byte)]
 }
 
-fn in_base64(byte: u8) -> bool {
+pub(super) fn in_base64(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/' | b'=')
 }

@@ -22,9 +22,10 @@ pub(super) const MODELS: &[Model] = &[
 fn interpret(call: &mut Call<'_>, args: &[Value], code_options: &str) -> Value {
     let (options, rest) = Options::leading(args, call.model().map_or("", |model| model.1));
     let code = Value::join(options.values(code_options), "\n");
+    let reads_stdin = |file| listed("- /dev/stdin", file) || (call.name == "php" && options.dashes.is_some());
     match rest.first() {
         _ if options.has(code_options) => run_code(call, &code),
-        Some(file) if !listed("- /dev/stdin", file) && !(call.name == "php" && options.dashes.is_some()) => {
+        Some(file) if !reads_stdin(file) => {
             return script_file(call, file, rest);
         }
         _ => run_code(call, call.stdin),
