@@ -154,6 +154,20 @@ impl<'a> Session<'a> {
 
     /// Gets a decision, or `None` for a method that the Guardian does not evaluate.
     pub(crate) fn send(&mut self, request: &mut Request) -> Result<Option<Answered<Decided>>, Fault> {
+        let answered = self.send_reopening(request)?;
+        let keeps_chain = self.record.landmark.as_ref().is_some_and(|landmark| landmark.chain_hash.is_some());
+        if let Some(Answered { answer, .. }) = &answered
+            && keeps_chain
+            && is_unrecorded(answer)
+        {
+            // The reason may quote the call, so only its codes are logged.
+            let cause = format!("the Guardian denied this and did not record it [{}]", answer.reason_codes.join(", "));
+            self.audit.note("deny_unrecorded", Some(request.method()), &cause);
+        }
+        Ok(answered)
+    }
+
+    fn send_reopening(&mut self, request: &mut Request) -> Result<Option<Answered<Decided>>, Fault> {
         let answer = self.send_once(request);
         let is_stale = match &answer {
             Ok(answered) => answered.as_ref().is_some_and(|answered| handshake::is_stale(&answered.answer)),
@@ -188,9 +202,7 @@ impl<'a> Session<'a> {
             request.set_ungated(parcel.windows());
         }
         let answered = self.link.step(request, limit)?;
-        // A deny with no chain hash was not recorded. Some Guardians never send one, so others count.
-        let is_recorded = answered.answer.chain_hash.is_some() || answered.answer.outcome != Outcome::Deny;
-        if let Some(Err(error)) = parcel.filter(|_| is_recorded).map(spool::Parcel::delivered) {
+        if let Some(Err(error)) = parcel.filter(|_| !is_unrecorded(&answered.answer)).map(spool::Parcel::delivered) {
             self.report_unwritable(&self.settings.layout.state_dir, &error);
         }
         let replica = self.link.preferred;
@@ -261,6 +273,11 @@ impl<'a> Session<'a> {
                 Some(format!("ACS {cause}. Calls are still gated. Free some space or mend the folder's permissions."));
         }
     }
+}
+
+/// A deny with no chain hash was not recorded. Some Guardians never send one, so other answers count.
+fn is_unrecorded(decided: &Decided) -> bool {
+    decided.outcome == Outcome::Deny && decided.chain_hash.is_none()
 }
 
 fn fresh_record(session_id: String, host: &dyn Host, mut project: Project, settings: &Settings) -> Record {

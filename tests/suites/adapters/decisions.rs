@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::bench::{Bench, CLAUDE, HOSTS, assert_denied, captured, denial, with};
-use crate::mock::{CALL, HELLO, RESULT, Seen};
+use crate::mock::{CALL, HELLO, RESULT, START, Seen};
 
 fn modify(modifications: Value) -> Value {
     json!({ "decision": "modify", "reasoning": "REASON", "modifications": modifications })
@@ -182,6 +182,21 @@ fn a_denied_subagent_makes_no_call() {
     bench.guardian.script(Seen::allow);
     bench.claude("SubagentStart");
     assert_eq!(bench.claude("PreToolUse.Bash.in-subagent").stdout, "");
+}
+
+#[test]
+fn a_deny_is_audited_only_if_a_guardian_that_chains_left_it_out() {
+    for (chains, chains_deny, expected) in [(true, false, 1), (true, true, 0), (false, false, 0)] {
+        let bench = Bench::new("");
+        let hash = |is_sent| if is_sent { json!({ "chain_hash": "0".repeat(64) }) } else { json!({}) };
+        bench.guardian.answer(START, hash(chains));
+        bench.claude("SessionStart.startup");
+        let deny = json!({ "decision": "deny", "reasoning": "REASON", "reason_codes": ["store_unavailable"] });
+        bench.guardian.answer(CALL, with(deny, hash(chains_deny)));
+        assert_denied(&bench.call(), "REASON");
+        let audit = bench.audit();
+        assert!(audit.iter().map(|line| &line["acs_audit_event"]).eq(vec!["deny_unrecorded"; expected]), "{audit:?}");
+    }
 }
 
 #[test]
