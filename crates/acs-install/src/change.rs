@@ -38,6 +38,11 @@ impl Change {
         self.before != self.after
     }
 
+    /// The change that takes this one back.
+    pub(crate) fn reversed(&self) -> Self {
+        Self { path: self.path.clone(), before: self.after.clone(), after: self.before.clone() }
+    }
+
     pub(crate) fn diff(&self) -> String {
         let name = |text: &Option<String>| match text {
             Some(_) => self.path.display().to_string(),

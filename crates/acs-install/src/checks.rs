@@ -11,6 +11,8 @@ use crate::plan::Site;
 use crate::process;
 use crate::report::{Level, Report};
 
+pub(crate) const UNSIGNED: &str =
+    "signing is off, so no key is used and anyone who can answer at the Guardian's address decides";
 const PATIENCE: Duration = Duration::from_secs(30);
 
 /// What is known of a host's version.

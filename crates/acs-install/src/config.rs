@@ -6,10 +6,11 @@ use acs_config::{Config, ConfigError, Layout, file};
 use acs_hook::wiring::{Machine, Syntax};
 use serde_json::json;
 
-use crate::Error;
 use crate::change::{Change, MAX_FILE};
 use crate::document::{Document, steps};
 use crate::machine::{Here, absolute, text};
+use crate::plan::{Site, Target};
+use crate::{Error, Host};
 
 const TEMPLATE: &str = "\
 # Settings of the ACS gate. Every key is optional.
@@ -48,6 +49,16 @@ pub struct Remote {
     pub ca_file: Option<PathBuf>,
 }
 
+/// This user's config file. An XDG variable that moved it may be unset by now, but the hooks remember.
+pub(crate) fn user_config(here: &Here, hosts: &[Host]) -> PathBuf {
+    let home = here.home();
+    let (moved, usual) = (Config::user_path(home), Layout::default_config_dir(home).join("config.toml"));
+    let hooks = hosts.iter().filter_map(|&host| Site { host, here, target: &Target::User }.wired().ok()?);
+    // Settings that were copied from another home must not lead to that home's config.
+    let wired = hooks.map(|hook| PathBuf::from(hook.config)).filter(|path| path.starts_with(home));
+    [moved.clone(), usual].into_iter().chain(wired).find(|path| path.exists()).unwrap_or(moved)
+}
+
 /// A config file being edited.
 pub(crate) struct Draft {
     path: PathBuf,
@@ -68,11 +79,10 @@ impl Draft {
     }
 
     /// This user's file. A hook reads no XDG variable, so folders that they move are written down.
-    pub(crate) fn for_user(here: &Here) -> Result<Self, Error> {
+    pub(crate) fn for_user(here: &Here, hosts: &[Host]) -> Result<Self, Error> {
         let home = here.home();
         let usual = Layout::default_config_dir(home).join("config.toml");
-        let moved = Config::user_path(home);
-        let mut draft = Self::open(if usual.exists() && !moved.exists() { &usual } else { &moved })?;
+        let mut draft = Self::open(&user_config(here, hosts))?;
 
         let config_dir = draft.path.parent().filter(|_| draft.path != usual).map(Path::to_owned);
         let state_home = here.var("XDG_STATE_HOME").map(PathBuf::from).filter(|dir| dir.is_absolute());

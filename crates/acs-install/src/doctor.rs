@@ -198,15 +198,16 @@ fn guardian(path: &Path, hook: &Hook, here: &Here, report: &mut Report) {
             return report.fail(GUARDIAN, error).remedy(remedy);
         }
         // Root's key may be readable so that IT can ship it, but one in a home is one user's.
-        if file.starts_with(here.home()) && file.metadata().is_ok_and(|key| !os::is_private(&key)) {
-            report
-                .fail(GUARDIAN, format!("others can read the key {}", here.show(&file)))
-                .remedy("run chmod 600 on it");
+        let shown = here.show(&file);
+        if file.metadata().is_ok_and(|key| os::is_private(&key)) {
+            report.ok(GUARDIAN, format!("the key {shown} is private"));
+        } else if file.starts_with(here.home()) {
+            report.fail(GUARDIAN, format!("others can read the key {shown}")).remedy("run chmod 600 on it");
         } else {
-            report.ok(GUARDIAN, format!("the key {} is protected", here.show(&file)));
+            report.ok(GUARDIAN, format!("the key {shown} is shared by this machine's users; only root can change it"));
         }
     } else {
-        report.warn(GUARDIAN, "signing is off, so anyone who can answer at its address decides");
+        report.warn(GUARDIAN, checks::UNSIGNED);
     }
     if is_local {
         local_guardian(&config, hook, here, report)

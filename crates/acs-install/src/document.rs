@@ -62,6 +62,11 @@ pub(crate) fn lookup<'a>(root: &'a Value, path: &[Step]) -> Option<&'a Value> {
     })
 }
 
+/// Whether `value` is an empty list or object.
+pub(crate) fn is_hollow(value: &Value) -> bool {
+    value.as_array().is_some_and(Vec::is_empty) || value.as_object().is_some_and(|map| map.is_empty())
+}
+
 /// A text and what it means. Each edit is parsed again, so the two never part.
 #[derive(Clone, Debug)]
 pub(crate) struct Document {

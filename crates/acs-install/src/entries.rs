@@ -3,7 +3,8 @@
 use acs_hook::wiring::{Entry, Hook, handlers};
 use serde_json::Value;
 
-use crate::document::{Document, Fault, Step, lookup, steps};
+use crate::document::{Document, Fault, Step, is_hollow, lookup, steps};
+use crate::earlier::Earlier;
 
 const HOOKS: Step = Step::Key("hooks");
 
@@ -12,8 +13,7 @@ pub(crate) struct Editor<'a> {
     pub(crate) document: &'a mut Document,
     /// The adapter's file name, by which our hooks are known.
     pub(crate) adapter: &'a str,
-    /// The settings before the first install, or `Null`. What they held is not ours to clear away.
-    pub(crate) original: &'a Value,
+    pub(crate) earlier: &'a Earlier,
 }
 
 impl Editor<'_> {
@@ -114,7 +114,7 @@ impl Editor<'_> {
         if self.document.get(path) != Some(ours) {
             return Ok(());
         }
-        match lookup(self.original, path) {
+        match lookup(&self.earlier.values, path) {
             Some(earlier) => self.document.set(path, earlier),
             None => self.delete(path),
         }
@@ -140,7 +140,7 @@ impl Editor<'_> {
             if !self.document.get(parent).is_none_or(is_hollow) {
                 break;
             }
-            match lookup(self.original, parent) {
+            match lookup(&self.earlier.values, parent) {
                 Some(Value::Null) => return self.document.set(parent, &Value::Null),
                 Some(earlier) if is_hollow(earlier) => break,
                 _ => self.document.remove(parent)?,
@@ -151,7 +151,7 @@ impl Editor<'_> {
 
     fn has_only_original_hooks(&self) -> bool {
         let hooks = &self.document.value()["hooks"];
-        hooks.is_null() || is_hollow(hooks) || *hooks == self.original["hooks"]
+        hooks.is_null() || is_hollow(hooks) || self.earlier.had_hooks(hooks)
     }
 }
 
@@ -197,8 +197,4 @@ fn events(settings: &Value) -> impl Iterator<Item = &String> {
 
 fn items(list: &Value) -> &[Value] {
     list.as_array().map_or(&[], Vec::as_slice)
-}
-
-fn is_hollow(value: &Value) -> bool {
-    value.as_array().is_some_and(Vec::is_empty) || value.as_object().is_some_and(|map| map.is_empty())
 }

@@ -36,6 +36,14 @@ pub enum Error {
     /// Someone else's file has the name that ours needs.
     #[error("{} is not ours; move it away and try again", .0.display())]
     NotOurs(PathBuf),
+    /// A file of a managed tree would land outside it.
+    #[error("{} leads out of {}; replace the symlink or the `..` on the way", path.display(), root.display())]
+    OutsideTree {
+        /// The file.
+        path: PathBuf,
+        /// The tree.
+        root: PathBuf,
+    },
     /// An adapter is not beside `acs`.
     #[error("{} is missing; install it beside acs (its package has the same name)", .0.display())]
     NoAdapter(PathBuf),

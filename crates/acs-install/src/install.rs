@@ -17,6 +17,9 @@ use crate::proof::{HARMLESS, Proof, first_sentence};
 use crate::report::{Level, Report};
 use crate::{Error, Host, managed};
 
+/// What mends a remote Guardian that does not answer.
+pub(crate) const CHECK_REMOTE: &str = "check --guardian (such as https://HOST/acs), --key-id and --secret-file";
+
 /// What to install.
 pub struct Options<'a> {
     /// Every host that there is an adapter for.
@@ -82,6 +85,9 @@ impl<'a> Ready<'a> {
                 format!("recorded trust for these hooks, and no others, in {}", here.show(&step.change.path)),
             );
         }
+        if let Some(caveat) = host.about().caveat {
+            report.ok(name, caveat);
+        }
         true
     }
 }
@@ -101,7 +107,7 @@ impl Work<'_> {
 
 fn install_for_user(options: &Options, here: &Here) -> Result<Report, Error> {
     let hosts = choose_hosts(options, here)?;
-    let mut draft = Draft::for_user(here)?;
+    let mut draft = Draft::for_user(here, options.known)?;
     draft.choose(&options.guardian)?;
     let (config, change) = draft.finish(here.home())?;
     let mut journal = Journal::for_user(&config.layout())?;
@@ -131,6 +137,11 @@ fn install_for_user(options: &Options, here: &Here) -> Result<Report, Error> {
 
     prepare(&work, &config, &folder, here, &mut report)?;
     let proofs: Vec<_> = work.hosts.iter().filter_map(|ready| wire(ready, &mut journal, &mut report)).collect();
+    if proofs.is_empty() && matches!(options.guardian, GuardianChoice::Remote(_)) && work.config.is_needed() {
+        // Hooks that were wired earlier read this config too.
+        work.config.reversed().commit(Access::Private)?;
+        report.ok("", format!("Put {} back as it was", here.show(&work.config.path)));
+    }
     journal.close(&mut report);
     conclude(&proofs, &mut report);
     Ok(report)
@@ -151,12 +162,15 @@ fn remote_answers(config: &Config, report: &mut Report) -> bool {
     if config.hook.url.is_empty() {
         return true;
     }
+    if !config.hook.signing {
+        report.warn("", checks::UNSIGNED).remedy("remove `signing = false` from the config if the Guardian can sign");
+    }
     let probe = acs_hook::probe(config);
     match &probe {
         Ok(probe) => report.ok("", format!("The Guardian at {} answers", probe.url)),
         Err(error) => report
             .fail("", format!("nothing was changed, because {error}"))
-            .remedy("check the URL and the key, or pass --local to use a Guardian on this machine"),
+            .remedy(format!("{CHECK_REMOTE}, or pass --local to use a Guardian on this machine")),
     }
     probe.is_ok()
 }
@@ -164,7 +178,12 @@ fn remote_answers(config: &Config, report: &mut Report) -> bool {
 /// Puts in place what a hook needs.
 fn prepare(work: &Work, config: &Config, folder: &Path, here: &Here, report: &mut Report) -> Result<(), Error> {
     work.copies.iter().try_for_each(Copy::commit)?;
-    if !work.copies.is_empty() {
+    if work.copies.is_empty() {
+        report.ok(
+            "",
+            format!("The hooks run the programs in {}; without those, every call is blocked", here.show(folder)),
+        );
+    } else {
         report.ok("", format!("Copied the programs to {}", here.show(folder)));
         if here.search_path().all(|listed| listed != folder) {
             let problem = format!("{} is not on your PATH", here.show(folder));
@@ -193,9 +212,6 @@ fn wire(ready: &Ready, journal: &mut Journal, report: &mut Report) -> Option<(&'
     let proof = report.unless_failed(about.name, proof)?;
     if !ready.commit(journal, report) {
         return None;
-    }
-    if let Some(caveat) = about.caveat {
-        report.ok(about.name, caveat);
     }
     checks::hazards(*site, hook, Level::Failure, report);
     checks::sharing(*site, report);

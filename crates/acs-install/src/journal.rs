@@ -1,14 +1,14 @@
-//! What each settings file held before the first install, so that uninstalling can give it back.
+//! Which settings files were wired, and what uninstalling needs to give back their old bytes.
 
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use acs_config::{Layout, os};
-use acs_core::canonical;
 use serde::{Deserialize, Serialize};
 
 use crate::change::{self, Access};
+use crate::earlier::{Earlier, Touchup};
 use crate::{Error, Report, Target};
 
 const FILE: &str = "installed.json";
@@ -19,26 +19,15 @@ const FORMAT: u64 = 1;
 pub(crate) struct Record {
     /// The host whose file it is.
     pub(crate) host: String,
-    /// Its text before the first install; `None` if we created it.
-    pub(crate) original: Option<String>,
-    /// A digest of the text that we left, as long as no one else has edited the file.
-    pub(crate) written: Option<String>,
+    /// Whether it was there before the first install.
+    pub(crate) existed: bool,
+    pub(crate) earlier: Earlier,
+    pub(crate) touchup: Touchup,
     /// The folders that we made for it, the deepest first.
     pub(crate) folders: Vec<PathBuf>,
 }
 
-impl Record {
-    pub(crate) fn digest(text: Option<&str>) -> Option<String> {
-        text.map(|text| canonical::hash_bytes(text.as_bytes()))
-    }
-
-    /// Whether `text` is still what we left.
-    pub(crate) fn is_untouched(&self, text: Option<&str>) -> bool {
-        self.written.is_some() && self.written == Self::digest(text)
-    }
-}
-
-/// The records of one user, or of one managed tree. The file is private: settings hold API keys.
+/// The records of one user, or of one managed tree.
 #[derive(Debug, Default)]
 pub(crate) struct Journal {
     path: PathBuf,

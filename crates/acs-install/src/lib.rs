@@ -8,6 +8,7 @@ mod checks;
 mod config;
 mod doctor;
 mod document;
+mod earlier;
 mod entries;
 mod error;
 mod install;

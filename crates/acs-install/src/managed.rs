@@ -4,13 +4,13 @@ use std::path::{Path, PathBuf};
 
 use acs_config::{Config, os};
 use acs_hook::wiring::{Content, Machine, Syntax};
-use serde_json::Value;
 
 use crate::change::Access;
 use crate::config::{Draft, GuardianChoice};
 use crate::document::Document;
+use crate::earlier::Earlier;
 use crate::entries::Editor;
-use crate::install::{Options, Ready, Work};
+use crate::install::{CHECK_REMOTE, Options, Ready, Work};
 use crate::journal::Journal;
 use crate::machine::{Here, absolute};
 use crate::plan::{Site, Target};
@@ -44,6 +44,7 @@ pub(crate) fn install(options: &Options, here: &Here) -> Result<Report, Error> {
         return Ok(report);
     }
     copies.extend(programs.copies(named, &target.locate(&folder))?);
+    copies.iter().map(|copy| &copy.to).chain([&change.path]).try_for_each(|path| target.confine(path))?;
     let work = Work { copies, config: change, hosts };
     if options.dry_run {
         work.show(&mut report);
@@ -58,6 +59,7 @@ pub(crate) fn install(options: &Options, here: &Here) -> Result<Report, Error> {
         ready.commit(&mut journal, &mut report);
     }
     journal.close(&mut report);
+    check_access(&work, &config, &mut report);
     advise(&work.hosts, &config, target, &mut report);
     Ok(report)
 }
@@ -94,11 +96,23 @@ fn remote_answers(options: &Options, mut config: Config, report: &mut Report) ->
         Err(error) if error.is_absent() && !options.target.is_live() => report
             .warn("", format!("the URL and the key are unchecked, because {error}"))
             .remedy("run `acs doctor` on one machine before you ship this: a wrong URL blocks every call"),
-        Err(error) => {
-            report.fail("", format!("nothing was changed, because {error}")).remedy("check the URL and the key")
-        }
+        Err(error) => report.fail("", format!("nothing was changed, because {error}")).remedy(CHECK_REMOTE),
     }
     !report.failed()
+}
+
+/// A file that was there keeps its mode, and hosts and hooks read it as the user.
+fn check_access(work: &Work, config: &Config, report: &mut Report) {
+    let settings = work.hosts.iter().flat_map(|ready| &ready.plan.steps).map(|step| &step.change.path);
+    for path in settings.chain([&work.config.path]) {
+        if path.metadata().is_ok_and(|file| os::is_private(&file)) {
+            let problem = format!("only its owner can read {}, so it gates no one else", path.display());
+            report.warn("", problem).remedy("run chmod 644 on it");
+        }
+    }
+    if let Some(key) = config.hook.secret_file.as_ref().filter(|key| key.starts_with(os::managed_dir())) {
+        report.ok("", format!("The key is shipped as {}, which every user must be able to read", key.display()));
+    }
 }
 
 fn advise(hosts: &[Ready], config: &Config, target: &Target, report: &mut Report) {
@@ -145,7 +159,7 @@ fn fragment(ready: &Ready) -> Option<String> {
     };
     let mut document = Document::parse("", syntax).ok()?;
     let adapter = ready.site.host.about().adapter;
-    Editor { document: &mut document, adapter, original: &Value::Null }.add(&entries).ok()?;
+    Editor { document: &mut document, adapter, earlier: &Earlier::default() }.add(&entries).ok()?;
     Some(match syntax {
         Syntax::Json { .. } => document.value().to_string(),
         Syntax::Toml => document.text(),

@@ -8,9 +8,10 @@ use serde_json::Value;
 
 use crate::change::{self, Access, Change};
 use crate::document::{Document, Fault};
+use crate::earlier::{Earlier, Touchup};
 use crate::entries::{self, Editor};
 use crate::journal::{Journal, Record};
-use crate::machine::Here;
+use crate::machine::{Here, resolve};
 use crate::{Error, Host};
 
 /// Whose settings are meant.
@@ -35,7 +36,7 @@ impl Target {
 
     /// Whether hosts on this machine read what is written.
     pub(crate) fn is_live(&self) -> bool {
-        crate::machine::resolve(&self.locate(Path::new("/"))).parent().is_none()
+        resolve(&self.locate(Path::new("/"))).parent().is_none()
     }
 
     /// Where the file that a host will know as `path` is now.
@@ -43,6 +44,15 @@ impl Target {
         match self {
             Self::User => path.to_owned(),
             Self::Managed { root, .. } => root.join(path.strip_prefix("/").unwrap_or(path)),
+        }
+    }
+
+    /// Refuses a path that a symlink or `..` takes out of the tree, and so to this machine's own files.
+    pub(crate) fn confine(&self, path: &Path) -> Result<(), Error> {
+        let Self::Managed { root, .. } = self else { return Ok(()) };
+        match resolve(path).strip_prefix(resolve(root)) {
+            Ok(inside) if inside.iter().all(|part| part != "..") => Ok(()),
+            _ => Err(Error::OutsideTree { path: path.into(), root: root.clone() }),
         }
     }
 
@@ -93,6 +103,8 @@ enum Direction {
     /// Into files that hold nothing of ours.
     FirstInstall,
     Reinstall,
+    /// A reinstall that is only looked at.
+    Repair,
     Uninstall,
 }
 
@@ -136,13 +148,22 @@ impl Site<'_> {
     /// What installing `hook` again would change. Every setting as it is now counts as someone's
     /// choice, so no optional one is taken back.
     pub(crate) fn repair(&self, hook: &Hook) -> Result<Plan, Error> {
-        self.checked(self.plan(hook, Direction::FirstInstall, &Journal::default())?)
+        self.checked(self.plan(hook, Direction::Repair, &Journal::default())?)
     }
 
     /// `None` if the host is not wired.
     pub(crate) fn uninstall(&self, journal: &Journal) -> Result<Option<Plan>, Error> {
-        let plan = || self.plan(&Hook::default(), Direction::Uninstall, journal);
-        self.holds_ours()?.then(plan).transpose()
+        match self.holds_ours() {
+            Ok(true) => self.plan(&Hook::default(), Direction::Uninstall, journal).map(Some),
+            Ok(false) => Ok(None),
+            Err(Error::Settings { .. }) if !self.names_adapter() => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// A broken file that does not is no concern of an uninstall.
+    fn names_adapter(&self) -> bool {
+        fs::read(self.path()).map_or(true, |bytes| String::from_utf8_lossy(&bytes).contains(self.host.about().adapter))
     }
 
     fn checked(&self, plan: Plan) -> Result<Plan, Error> {
@@ -169,58 +190,70 @@ impl Site<'_> {
 
     fn plan(&self, hook: &Hook, direction: Direction, journal: &Journal) -> Result<Plan, Error> {
         let files = self.files(hook);
-        let steps = files.iter().map(|file| self.step(file, direction, journal));
+        let steps = files.iter().map(|file| self.step(file, file, direction, journal));
         let mut steps = steps.collect::<Result<Vec<_>, _>>()?;
         if let (Target::User, Some(Planned { change, .. })) = (self.target, steps.first()) {
             let [before, after] = [&change.before, &change.after].map(|text| value(text.as_deref(), Syntax::JSONC));
-            if let Some(file) = self.host.consent(self.here, &before, &after) {
-                steps.push(Planned { is_consent: true, ..self.step(&file, direction, journal)? });
+            let consent = |from, to| self.host.consent(self.here, from, to);
+            if let Some((file, undo)) = consent(&before, &after).zip(consent(&after, &before)) {
+                steps.push(Planned { is_consent: true, ..self.step(&file, &undo, direction, journal)? });
             }
         }
         Ok(Plan { steps, access: self.target.access() })
     }
 
-    fn step(&self, file: &File, direction: Direction, journal: &Journal) -> Result<Planned, Error> {
+    /// `undo` is the same file as an uninstall would describe it straight afterwards.
+    fn step(&self, file: &File, undo: &File, direction: Direction, journal: &Journal) -> Result<Planned, Error> {
         let path = self.target.locate(&file.path);
+        self.target.confine(&path)?;
         let before = change::read(&path)?;
-        let past = match direction {
-            Direction::FirstInstall => Some(Record {
-                host: self.host.about().id.to_owned(),
-                original: before.clone(),
-                written: Record::digest(before.as_deref()),
-                folders: change::missing_folders(&path),
-            }),
+        let mut past = match direction {
+            Direction::FirstInstall | Direction::Repair => Some(self.record(file, &path, before.as_deref())),
             Direction::Reinstall | Direction::Uninstall => journal.records.get(&file.path).cloned(),
         };
+        let is_uninstall = direction == Direction::Uninstall;
         let after = match (&file.content, before.as_deref()) {
-            (Content::Script { hook_in, .. }, Some(old)) if hook_in(old).is_none() => match direction {
-                Direction::Uninstall => before.clone(),
-                _ => return Err(Error::NotOurs(path)),
-            },
-            (Content::Script { text, .. }, _) => (direction != Direction::Uninstall).then(|| text.clone()),
+            (Content::Script { hook_in, .. }, Some(old)) if hook_in(old).is_none() => {
+                if !is_uninstall {
+                    return Err(Error::NotOurs(path));
+                }
+                before.clone()
+            }
+            (Content::Script { text, .. }, _) => (!is_uninstall).then(|| text.clone()),
             (Content::Settings { syntax, entries }, text) => {
-                let edit = Edit { path: &path, syntax: *syntax, entries, text, past: past.as_ref() };
-                let adapter = self.host.about().adapter;
-                let after = match direction {
-                    Direction::Uninstall => edit.remove(adapter),
-                    _ => edit.add(adapter),
-                };
-                after.map_err(Error::settings(&path))?
+                let edit = self.edit(&path, *syntax, entries, past.as_ref());
+                if is_uninstall { edit.remove(text) } else { edit.add(text) }.map_err(Error::settings(&path))?
             }
         };
-        let change = Change { path, before, after };
-        let record = past.filter(|_| direction != Direction::Uninstall).and_then(|past| self.next(past, &change));
-        Ok(Planned { change, is_consent: false, key: file.path.clone(), record })
-    }
-
-    fn next(&self, mut record: Record, change: &Change) -> Option<Record> {
-        if record.written == Record::digest(change.before.as_deref()) {
-            record.written = Record::digest(change.after.as_deref());
-        } else if change.is_needed() {
-            record.written = None;
+        if let (Direction::FirstInstall, Some(record), Some(original), Content::Settings { syntax, entries }) =
+            (direction, &mut past, &before, &undo.content)
+        {
+            let stripped = self.edit(&path, *syntax, entries, Some(record)).remove(after.as_deref());
+            record.touchup = Touchup::between(&stripped.map_err(Error::settings(&path))?.unwrap_or_default(), original);
         }
         // With no record a file counts as our creation, so a fresh managed tree needs no journal.
-        Some(record).filter(|record| *self.target == Target::User || record.original.is_some())
+        let record = past.filter(|record| !is_uninstall && (*self.target == Target::User || record.existed));
+        Ok(Planned { change: Change { path, before, after }, is_consent: false, key: file.path.clone(), record })
+    }
+
+    /// The record of a file that holds `text` and nothing of ours.
+    fn record(&self, file: &File, path: &Path, text: Option<&str>) -> Record {
+        Record {
+            host: self.host.about().id.to_owned(),
+            existed: text.is_some(),
+            earlier: match &file.content {
+                Content::Settings { syntax, entries } => Earlier::of(&value(text, lenient(*syntax)), entries),
+                Content::Script { .. } => Earlier::default(),
+            },
+            touchup: Touchup::default(),
+            folders: change::missing_folders(path),
+        }
+    }
+
+    fn edit<'e>(&self, path: &Path, syntax: Syntax, entries: &'e [Entry], past: Option<&Record>) -> Edit<'e> {
+        let (earlier, touchup) = past.map(|past| (past.earlier.clone(), past.touchup.clone())).unwrap_or_default();
+        let created = past.map_or(!path.is_symlink(), |past| !past.existed);
+        Edit { adapter: self.host.about().adapter, syntax, entries, earlier, touchup, created }
     }
 }
 
@@ -234,9 +267,9 @@ impl Plan {
         let changes: Vec<&Change> = self.changes().collect();
         for (done, change) in changes.iter().enumerate() {
             if let Err(error) = change.commit(self.access) {
-                for Change { path, before, after } in changes[..done].iter().map(|&done| done.clone()) {
+                for change in &changes[..done] {
                     // The first failure is the one to report, and `acs doctor` shows what is left.
-                    let _ = Change { path, before: after, after: before }.commit(self.access);
+                    let _ = change.reversed().commit(self.access);
                 }
                 return Err(error);
             }
@@ -256,7 +289,7 @@ impl Plan {
     }
 }
 
-/// Installs `entries` into `text` and takes them out again without the journal's help. Returns both
+/// Installs `entries` into `text` and takes them out again with no touch-up. Returns both
 /// texts. This is the settings editor's door for fuzzers.
 ///
 /// # Errors
@@ -264,47 +297,40 @@ impl Plan {
 #[doc(hidden)]
 pub fn round_trip(text: &str, syntax: Syntax, adapter: &str, entries: &[Entry]) -> Result<[String; 2], Fault> {
     let mut document = Document::parse(text, syntax)?;
-    let original = &document.value().clone();
-    Editor { document: &mut document, adapter, original }.add(entries)?;
+    let earlier = &Earlier::of(document.value(), entries);
+    Editor { document: &mut document, adapter, earlier }.add(entries)?;
     let installed = document.text();
-    Editor { document: &mut document, adapter, original }.remove(entries)?;
+    Editor { document: &mut document, adapter, earlier }.remove(entries)?;
     Ok([installed, document.text()])
 }
 
-/// The text of one settings file, and our entries for it.
+/// Our entries for one settings file, and what is known of its past.
 struct Edit<'a> {
-    path: &'a Path,
+    adapter: &'static str,
     syntax: Syntax,
     entries: &'a [Entry],
-    text: Option<&'a str>,
-    past: Option<&'a Record>,
+    earlier: Earlier,
+    touchup: Touchup,
+    /// Whether we made the file.
+    created: bool,
 }
 
 impl Edit<'_> {
-    fn add(&self, adapter: &str) -> Result<Option<String>, Fault> {
-        let mut document = Document::parse(self.text.unwrap_or(""), self.syntax)?;
-        Editor { document: &mut document, adapter, original: &self.original() }.add(self.entries)?;
-        Ok(self.unless_ours_and_bare(&document))
+    fn add(&self, text: Option<&str>) -> Result<Option<String>, Fault> {
+        let mut document = Document::parse(text.unwrap_or(""), self.syntax)?;
+        Editor { document: &mut document, adapter: self.adapter, earlier: &self.earlier }.add(self.entries)?;
+        Ok(self.unless_ours_and_bare(&document, text))
     }
 
-    fn remove(&self, adapter: &str) -> Result<Option<String>, Fault> {
-        let moves_others = self.entries.iter().any(|entry| matches!(entry, Entry::Move(..)));
-        if let Some(past) = self.past.filter(|past| past.is_untouched(self.text) && !moves_others) {
-            return Ok(past.original.clone());
-        }
+    fn remove(&self, text: Option<&str>) -> Result<Option<String>, Fault> {
         // A file that the host would not load is still worth cleaning.
-        let mut document = Document::parse(self.text.unwrap_or(""), lenient(self.syntax))?;
-        Editor { document: &mut document, adapter, original: &self.original() }.remove(self.entries)?;
-        Ok(self.unless_ours_and_bare(&document))
+        let mut document = Document::parse(text.unwrap_or(""), lenient(self.syntax))?;
+        Editor { document: &mut document, adapter: self.adapter, earlier: &self.earlier }.remove(self.entries)?;
+        Ok(self.unless_ours_and_bare(&document, text).map(|stripped| self.touchup.apply(stripped)))
     }
 
-    fn original(&self) -> Value {
-        value(self.past.and_then(|past| past.original.as_deref()), lenient(self.syntax))
-    }
-
-    fn unless_ours_and_bare(&self, document: &Document) -> Option<String> {
-        let created = self.past.map_or(!self.path.is_symlink(), |past| past.original.is_none());
-        (!(document.is_bare() && (created || self.text.is_none()))).then(|| document.text())
+    fn unless_ours_and_bare(&self, document: &Document, before: Option<&str>) -> Option<String> {
+        (!(document.is_bare() && (self.created || before.is_none()))).then(|| document.text())
     }
 }
 

@@ -6,6 +6,7 @@ use fastrand::Rng;
 use serde_json::{Value, json};
 
 use crate::document::{Document, Fault};
+use crate::earlier::{Earlier, Touchup};
 use crate::entries::Editor;
 use crate::round_trip;
 
@@ -34,7 +35,7 @@ fn toml_entries() -> Vec<Entry> {
 
 fn add(text: &str, entries: &[Entry]) -> Result<Document, Fault> {
     let mut document = Document::parse(text, Syntax::JSONC)?;
-    Editor { document: &mut document, adapter: ADAPTER, original: &Value::Null }.add(entries)?;
+    Editor { document: &mut document, adapter: ADAPTER, earlier: &Earlier::default() }.add(entries)?;
     Ok(document)
 }
 
@@ -263,4 +264,18 @@ fn a_fault_names_its_line() {
         add(r#"{"hooks": {"Pre": 1}}"#, &json_entries()).unwrap_err().to_string(),
         "\"hooks.Pre\" must be a list"
     );
+}
+
+#[test]
+fn a_touchup_restores_its_own_text_and_holds_only_the_difference() {
+    for (stripped, original) in [
+        ("{}\n", ""),
+        ("", " \r\n"),
+        (r#"{"å": [], "key": "hunter2", "b": {}}"#, r#"{"å": [ ], "key": "hunter2", "b": {  }}"#),
+    ] {
+        let touchup = Touchup::between(stripped, original);
+        assert_eq!(touchup.apply(stripped.to_owned()), original);
+        assert_eq!(touchup.apply(format!("{stripped} ")), format!("{stripped} "));
+        assert!(!format!("{touchup:?}").contains("hunter2"));
+    }
 }

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use acs_config::{Config, HookConfig, Layout, local};
 use acs_hook::wiring::Machine;
 
+use crate::config::user_config;
 use crate::journal::Journal;
 use crate::machine::Here;
 use crate::plan::{Site, Target};
@@ -20,7 +21,8 @@ const PATIENCE: Duration = Duration::from_secs(10);
 /// There is no home folder, or a newer release did the install.
 pub fn uninstall(hosts: &[Host], target: &Target, dry_run: bool) -> Result<Report, Error> {
     let here = Here::current()?;
-    let layout = Config::load(None).map_or_else(|_| Layout::new(here.home(), &HookConfig::default()), |c| c.layout());
+    let config = Config::load(Some(&user_config(&here, hosts)));
+    let layout = config.map_or_else(|_| Layout::new(here.home(), &HookConfig::default()), |c| c.layout());
     let mut journal = match target {
         Target::User => Journal::for_user(&layout)?,
         Target::Managed { .. } => Journal::for_tree(target)?,

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use acs_tests::{Ran, Sandbox, bin, run};
 use serde_json::Value;
 
-use crate::{json, mode, tree};
+use crate::{chmod, json, mode, tree};
 
 const DROP_IN: &str = "etc/claude-code/managed-settings.d/50-acs.json";
 
@@ -25,7 +25,11 @@ fn managed(sandbox: &Sandbox, verb: &str, args: &[&str]) -> Ran {
 fn the_tree_is_whole_readable_and_names_only_the_targets_paths() {
     let sandbox = Sandbox::new();
     let (root, home) = (root(&sandbox), tree(&sandbox.home));
-    let ran = managed(&sandbox, "install", &[]).exits(0).says("allowManagedHooksOnly").says("rewrite a call");
+    let ran = managed(&sandbox, "install", &[])
+        .exits(0)
+        .says("allowManagedHooksOnly")
+        .says("rewrite a call")
+        .says("not trusted");
     assert_eq!(tree(&sandbox.home), home);
 
     let files = tree(&root);
@@ -81,9 +85,31 @@ fn a_remote_guardians_key_is_checked_and_shipped() {
     };
     stage("other").exits(1);
     assert!(!root.exists());
-    stage("test").exits(0);
+    stage("test").exits(0).says("every user must be able to read");
     assert_eq!(fs::read(root.join("etc/acs/hmac.key")).unwrap(), fs::read(sandbox.key("test").1).unwrap());
     assert!(sandbox.read(root.join("etc/acs/config.toml")).contains("secret_file = \"/etc/acs/hmac.key\""));
     served.kill();
     stage("test").exits(0).says("unchecked");
+}
+
+#[test]
+fn nothing_is_written_outside_the_tree() {
+    for link in ["etc/cursor", "etc/acs", "usr/local"] {
+        let sandbox = Sandbox::new();
+        let (link, outside) = (root(&sandbox).join(link), sandbox.root().join("outside"));
+        for folder in [link.parent().unwrap(), &outside] {
+            fs::create_dir_all(folder).unwrap();
+        }
+        std::os::unix::fs::symlink(&outside, link).unwrap();
+        managed(&sandbox, "install", &["cursor"]).says("leads out of");
+        assert!(tree(&outside).is_empty());
+    }
+    managed(&Sandbox::new(), "install", &["cursor", "--bin-dir", "/../bin"]).exits(2).says("leads out of");
+}
+
+#[test]
+fn a_file_that_users_cannot_read_is_warned_of() {
+    let sandbox = Sandbox::new();
+    chmod(&sandbox.write(root(&sandbox).join("etc/cursor/hooks.json"), "{}"), 0o600);
+    managed(&sandbox, "install", &["cursor"]).exits(0).says("gates no one else");
 }

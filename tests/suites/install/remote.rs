@@ -47,3 +47,21 @@ fn a_dead_guardian_shows_in_doctor_and_local_leads_back() {
     assert_eq!(sandbox.read(&config), original);
     sandbox.acs(&["doctor", "claude-code"]).exits(0);
 }
+
+#[test]
+fn a_guardian_that_answers_while_the_hook_fails_is_not_left_in_the_config() {
+    let sandbox = Sandbox::new();
+    let served = sandbox.serve(&[]);
+    let original = format!("[hook]\nstate_dir = {:?}\n", sandbox.write("not a folder", ""));
+    let config = sandbox.config(&original);
+    join(&sandbox, &served.url, "test", &sandbox.key("test").1).exits(1).says("back as it was");
+    assert_eq!(sandbox.read(config), original);
+}
+
+#[test]
+fn a_key_that_will_not_be_used_is_warned_of() {
+    let sandbox = Sandbox::new();
+    let served = sandbox.serve(&[]);
+    sandbox.config("[hook]\nsigning = false\n");
+    join(&sandbox, &served.url, "test", &sandbox.key("test").1).says("no key is used");
+}

@@ -160,3 +160,42 @@ fn one_broken_file_does_not_keep_other_hosts_ungated() {
     let ran = install(&sandbox, &["claude-code", "cursor"]).exits(1).says("Cursor: wired");
     assert!(!ran.stdout.contains("The gate is on"));
 }
+
+#[test]
+fn the_old_bytes_come_back_though_none_of_the_users_text_is_stored() {
+    let sandbox = Sandbox::new();
+    let stale = format!("{}:stop:0:0", sandbox.home.join(".codex/hooks.json").display());
+    let files = [
+        (CLAUDE, r#"{"hooks": {"Stop": [ ]}, "env": {"KEY": "hunter2"}, "permissions": { }}"#.to_owned()),
+        (
+            ".cursor/hooks.json",
+            r#"{"hooks": {"stop": [{"command": "notify hunter2"}], "preCompact": [  ]}}"#.to_owned(),
+        ),
+        (
+            ".codex/config.toml",
+            format!("key = 'hunter2'\n[hooks.state.'{stale}']\nenabled = true\ntrusted_hash = 'x'\n"),
+        ),
+    ];
+    for (path, text) in &files {
+        sandbox.write(path, text);
+    }
+    install(&sandbox, &["claude-code", "cursor", "codex"]).exits(0);
+    for (path, bytes) in tree(&sandbox.layout().state_dir) {
+        assert!(!String::from_utf8_lossy(&bytes.unwrap_or_default()).contains("hunter2"), "{path:?}");
+    }
+    sandbox.acs(&["uninstall"]).exits(0);
+    for (path, text) in &files {
+        assert_eq!(sandbox.read(path), *text);
+    }
+}
+
+#[test]
+fn a_broken_file_fails_an_uninstall_only_if_it_may_hold_our_hook() {
+    let sandbox = Sandbox::new();
+    sandbox.write(".cursor/hooks.json", "{");
+    install(&sandbox, &["claude-code"]).exits(0);
+    let installed = sandbox.read(CLAUDE);
+    sandbox.acs(&["uninstall"]).exits(0);
+    sandbox.write(CLAUDE, format!("]{installed}"));
+    sandbox.acs(&["uninstall"]).exits(1).says("settings.json: line 1");
+}

@@ -190,3 +190,15 @@ fn geminis_gate_blocks_however_its_adapter_dies_and_the_end_of_a_turn_never_does
         fire("AfterAgent").exits(0);
     }
 }
+
+#[test]
+fn a_moved_config_is_still_found_once_its_variable_is_unset() {
+    let sandbox = Sandbox::new();
+    let vars = [("XDG_CONFIG_HOME", sandbox.home.join("c")), ("XDG_STATE_HOME", sandbox.home.join("s"))];
+    sandbox.write(CLAUDE, "{ }");
+    run(installer(&sandbox).arg("claude-code").envs(vars), "").exits(0);
+    let again = install(&sandbox, &["claude-code"]);
+    sandbox.acs(&["uninstall"]).exits(0).says("~/s/acs");
+    again.exits(0).says("already wired");
+    assert_eq!(sandbox.read(CLAUDE), "{ }");
+}
