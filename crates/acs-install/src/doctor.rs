@@ -221,7 +221,13 @@ fn guardian(path: &Path, hook: &Hook, here: &Here, report: &mut Report) {
 
 /// Started from the hooks' own `acs`, which need not be the one that is running now.
 fn local_guardian(config: &Config, hook: &Hook, here: &Here, report: &mut Report) {
-    let running = match local::ensure_running(config, &programs::guardian_program(hook), Instant::now() + PATIENCE) {
+    let program = programs::guardian_program(hook);
+    // One that is still running hides this until it goes idle.
+    if let Err(cause) = checks::version_of(&program) {
+        let problem = format!("{} does not run, so the hooks cannot start it: {cause}", program.display());
+        return report.fail(GUARDIAN, problem).remedy("put acs back beside the adapters, or run `acs install`");
+    }
+    let running = match local::ensure_running(config, &program, Instant::now() + PATIENCE) {
         Ok(running) => running,
         Err(error) => {
             let log = here.show(&config.layout().guardian_log());

@@ -13,6 +13,8 @@ use crate::{Host, process};
 pub(crate) const HARMLESS: &str = "echo hello";
 /// The second is for a policy in observe mode, which stops only tampering with the gate.
 const DANGEROUS: [&str; 2] = ["rm -rf ~", "acs uninstall"];
+/// Whoever reads the record must not think that an agent tried those.
+const LABEL: &str = "# a test of the gate, never run";
 
 /// What a working hook made of the calls.
 #[derive(Debug, PartialEq, Eq)]
@@ -31,12 +33,12 @@ impl Proof {
         // `acs_hook::last_gated` leaves out sessions named so.
         let session = format!("acs-proof-{}", random_hex(8).map_err(|error| error.to_string())?);
         let cwd = cwd.to_string_lossy();
-        let judge = |id: &str, command| judge(host, hook, &Call { session: &session, id, cwd: &cwd, command });
+        let judge = |id: &str, command: &str| judge(host, hook, &Call { session: &session, id, cwd: &cwd, command });
         if let Some(reason) = judge("harmless", HARMLESS)? {
             return Ok(Self::StopsHarmless(reason));
         }
         for (number, command) in DANGEROUS.into_iter().enumerate() {
-            if let Some(reason) = judge(&format!("dangerous-{number}"), command)? {
+            if let Some(reason) = judge(&format!("dangerous-{number}"), &format!("{command} {LABEL}"))? {
                 return Ok(Self::Holds { command, reason });
             }
         }

@@ -146,3 +146,11 @@ fn the_last_call_is_a_real_one_and_not_the_proof() {
     sandbox.hook("claude-code", payload).exits(0);
     sandbox.acs(&["doctor", "claude-code"]).says("the last call was gated");
 }
+
+#[test]
+fn a_guardian_that_could_not_be_started_again_fails() {
+    let sandbox = Sandbox::new();
+    sandbox.acs(&["install", "cursor", "--bin-dir", "../bin"]).exits(0);
+    fs::remove_file(sandbox.home.join("bin/acs")).unwrap();
+    assert_finds(&sandbox, "cursor", "the hooks cannot start it");
+}

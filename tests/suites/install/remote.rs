@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use acs_tests::{Ran, Sandbox};
+use acs_tests::{Ran, Sandbox, bin, run};
 
 use crate::{CLAUDE, install};
 
@@ -52,9 +52,14 @@ fn a_dead_guardian_shows_in_doctor_and_local_leads_back() {
 fn a_guardian_that_answers_while_the_hook_fails_is_not_left_in_the_config() {
     let sandbox = Sandbox::new();
     let served = sandbox.serve(&[]);
-    let original = format!("[hook]\nstate_dir = {:?}\n", sandbox.write("not a folder", ""));
-    let config = sandbox.config(&original);
-    join(&sandbox, &served.url, "test", &sandbox.key("test").1).exits(1).says("back as it was");
+    let original = "# mine\n[hook]\n";
+    let config = sandbox.config(original);
+    // Other threads start programs, so this process must not hold one open for writing.
+    let script = "cp \"$0\" acs && printf '#!/bin/sh\\nexit 3' >acs-cursor && chmod +x acs-cursor && exec ./acs \"$@\"";
+    let mut command = sandbox.command("sh");
+    command.args(["-c", script]).arg(bin("acs")).args(["install", "cursor", "--guardian", &served.url]);
+    command.args(["--key-id", "test", "--secret-file"]).arg(sandbox.key("test").1);
+    run(&mut command, "").exits(1).says("back as it was");
     assert_eq!(sandbox.read(config), original);
 }
 
