@@ -86,7 +86,7 @@ impl<'a, 't> Deciding<'a, 't> {
             self.note("chain_mismatch");
         }
         self.record_windows()?;
-        self.receipt.policy_hash = Some(self.step.guardian.policy.hash().to_string());
+        self.receipt.policy_hash = Some(self.step.policy_hash.to_string());
         let mut verdict = early.unwrap_or_else(|| self.consult(&[], false));
         if verdict.ruling != Ruling::Allow && self.is_paused()? {
             verdict = self.consult(&[], true);

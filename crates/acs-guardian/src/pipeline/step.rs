@@ -1,5 +1,7 @@
 //! Admitting a step to its session: who sent it, whether it is new, and whether the terms cover it.
 
+use std::sync::Arc;
+
 use acs_core::{CallContext, Envelope, Method, Response, Ungated, canonical};
 use acs_policy::{Principal, Ruling, SessionFacts, Step, Verdict};
 
@@ -21,6 +23,7 @@ pub(super) struct Incoming<'a> {
     pub(super) method: Method,
     pub(super) context: CallContext,
     pub(super) principal: Result<Principal, Nameless>,
+    pub(super) policy_hash: Arc<str>,
     pub(super) arrival: &'a Arrival<'a>,
     pub(super) windows: Vec<Ungated>,
 }
@@ -53,6 +56,7 @@ impl Guardian {
             method,
             context: envelope.context().map_err(|_| unreadable("x_context"))?,
             principal: self.identity.principal(caller.owner(), arrival.headers),
+            policy_hash: self.policy.hash(),
             arrival,
             windows: windows.ok_or_else(|| unreadable("x_ungated"))?,
         };

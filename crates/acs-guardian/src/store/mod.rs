@@ -61,6 +61,13 @@ pub enum StoreError {
     Unavailable(String),
 }
 
+impl StoreError {
+    /// The message, without the words that `Unavailable` would add to it.
+    fn cause(&self) -> String {
+        if let Self::Unavailable(cause) = self { cause.clone() } else { self.to_string() }
+    }
+}
+
 /// Whether opening a store may create it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum IfMissing {

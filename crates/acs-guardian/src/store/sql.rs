@@ -22,10 +22,6 @@ pub(super) enum Access {
 }
 
 impl Access {
-    pub(super) fn writes(self) -> bool {
-        matches!(self, Self::Step | Self::Chore)
-    }
-
     pub(super) fn is_hurried(self) -> bool {
         matches!(self, Self::Step | Self::Glance)
     }
