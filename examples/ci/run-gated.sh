@@ -7,11 +7,9 @@ set -uo pipefail
 
 host=${1:?the name of a host, then the command that runs it}
 shift
+began=$(date +%s)
 acs install "$host" </dev/null || exit
 
-# After the install, whose own proof includes a stopped call.
-sleep 1
-began=$(date +%s)
 "$@"
 agent=$?
 

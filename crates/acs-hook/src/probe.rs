@@ -15,6 +15,16 @@ use crate::settings::Settings;
 
 const NAME: &str = "acs-probe";
 
+/// Begins the id of a session that only tests the gate. Its calls are recorded like any other, but
+/// they are no agent's work, so [`last_gated`](crate::last_gated) and `acs report` leave them out.
+pub const TEST_SESSION_PREFIX: &str = "00000000-7e57-";
+
+/// A fresh id for such a session.
+#[must_use]
+pub fn test_session() -> String {
+    format!("{TEST_SESSION_PREFIX}{}", &Uuid::new_v4().to_string()[TEST_SESSION_PREFIX.len()..])
+}
+
 /// A Guardian that answered.
 #[derive(Debug)]
 #[non_exhaustive]
@@ -55,7 +65,7 @@ pub fn probe(config: &Config) -> Result<Probe, ProbeError> {
 fn exchange(settings: &Settings) -> Result<Probe, Fault> {
     let started = Instant::now();
     let mut link = Link::new(settings, started + settings.timeout())?;
-    let mut record = Record { session_id: Uuid::new_v4().to_string(), agent_id: NAME.to_owned(), ..Record::default() };
+    let mut record = Record { session_id: test_session(), agent_id: NAME.to_owned(), ..Record::default() };
     let (method, payload) = if settings.config.hook.handshake {
         handshake::open(&mut link, settings, NAME, &mut record)?;
         (Method::SessionEnd, json!({ "reason": "completed" }))

@@ -12,8 +12,6 @@ use crate::settings::Settings;
 
 /// Part of each session file's name, so that a release never touches another format's files.
 const FORMAT: &str = "v1";
-/// How the sessions begin that `acs install` and `acs doctor` make up.
-const PROOF_SESSION: &str = "acs-proof-";
 /// Far longer than any hook holds such a lock, yet a run's few waits for one end before the host's timeout.
 const BRIEF_LOCK: Duration = Duration::from_millis(500);
 const KEEP_FOR: Duration = Duration::from_secs(30 * 24 * 60 * 60);
@@ -33,7 +31,7 @@ pub fn last_gated(layout: &Layout, host: &str) -> Option<SystemTime> {
 /// The name of one of a session's files. Each config and Guardian has its own.
 pub(crate) fn session_file(settings: &Settings, host: &str, host_session: &str, extension: &str) -> String {
     let scope = format!("{host_session:?} {:?} {:?}", settings.config.path(), settings.config.hook.url);
-    let owner = if host_session.starts_with(PROOF_SESSION) { "proof" } else { host };
+    let owner = if host_session.starts_with(crate::TEST_SESSION_PREFIX) { "proof" } else { host };
     format!("{owner}.{}.{FORMAT}.{extension}", &canonical::hash_bytes(scope.as_bytes())[..32])
 }
 

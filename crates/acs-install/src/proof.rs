@@ -4,7 +4,6 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
-use acs_config::secret::random_hex;
 use acs_hook::wiring::{Call, Hook, WATCHED_TIMEOUT};
 use serde_json::Value;
 
@@ -30,8 +29,7 @@ pub(crate) enum Proof {
 impl Proof {
     /// An error is why the hook fails, and so would block every call.
     pub(crate) fn run(host: Host, hook: &Hook, cwd: &Path) -> Result<Self, String> {
-        // `acs_hook::last_gated` leaves out sessions named so.
-        let session = format!("acs-proof-{}", random_hex(8).map_err(|error| error.to_string())?);
+        let session = acs_hook::test_session();
         let cwd = cwd.to_string_lossy();
         let judge = |id: &str, command: &str| judge(host, hook, &Call { session: &session, id, cwd: &cwd, command });
         if let Some(reason) = judge("harmless", HARMLESS)? {

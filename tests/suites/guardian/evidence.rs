@@ -81,6 +81,8 @@ fn a_report_fails_on_no_call_a_stop_or_a_step_that_got_no_decision() {
     let rig = Rig::sqlite();
     let report = |since: &str| rig.sandbox.acs(&["report", "--since", since]);
     report("1h").exits(1).says("No call was gated");
+    rig.sandbox.acs(&["install", "claude-code"]).exits(0);
+    report("1h").exits(1).says("No call was gated").says("0 stopped");
     hook(&rig.sandbox, "rm -rf /");
     report("1h").exits(1).says("1 stopped").says("rm -rf /");
     let began = acs_config::now().to_string();

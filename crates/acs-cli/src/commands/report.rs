@@ -8,6 +8,7 @@ use acs_core::receipt::Kind;
 use acs_core::{Decision, Method, Timestamp};
 use acs_guardian::operator::CountRecords;
 use acs_guardian::{Count, Query};
+use acs_hook::TEST_SESSION_PREFIX;
 use anyhow::Context;
 use serde::Serialize;
 use serde_json::Value;
@@ -48,6 +49,7 @@ struct Totals {
 pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
     let mut query = Query::default();
     (query.since, query.session) = (Some(args.since), args.session);
+    query.except_session = Some(TEST_SESSION_PREFIX.into());
     let desk = args.desk.open_if_any()?;
     let counts = desk.as_ref().map(|desk| desk.perform(CountRecords { query: query.clone(), ruled: false }));
     let mut totals = Totals::of(&counts.transpose()?.unwrap_or_default());
@@ -112,6 +114,7 @@ fn undecided(audit_log: &Path, query: &Query) -> io::Result<u64> {
         let in_session = |prefix: &String| event["session_id"].as_str().is_none_or(|id| id.starts_with(prefix));
         let fits = matches!(event["acs_audit_event"].as_str(), Some("decision_failure" | "deny_unrecorded"))
             && event["at"].as_str().and_then(Timestamp::parse) >= query.since
+            && !event["session_id"].as_str().is_some_and(|id| id.starts_with(TEST_SESSION_PREFIX))
             && query.session.as_ref().is_none_or(in_session);
         Ok(count + u64::from(fits))
     })

@@ -15,6 +15,8 @@ use super::{Session, StoreError, Tx, from_json, to_json};
 pub struct Query {
     /// Sessions whose ids start with this, and the sessions that continue them.
     pub session: Option<String>,
+    /// Not the sessions whose ids start with this.
+    pub except_session: Option<String>,
     /// This decision.
     pub decision: Option<Decision>,
     /// This rule.
@@ -108,6 +110,9 @@ impl Query {
                 format!("session_id BETWEEN {} AND {}", bind(low.into()), bind(high.into()))
             };
             terms.push(format!("({})", ranges.iter().map(between).collect::<Vec<_>>().join(" OR ")));
+        }
+        if let Some(prefix) = &self.except_session {
+            terms.push(format!("substr(session_id, 1, {}) <> {}", prefix.chars().count(), bind(prefix.into())));
         }
         match self.decision {
             Some(Decision::Allow) => terms.push("decision = 'allow'".into()),
