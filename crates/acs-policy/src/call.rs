@@ -20,7 +20,7 @@ const COMMAND_ARGUMENTS: [&str; 4] = ["command", "cmd", "script", "commandLine"]
 const FOLDER_ARGUMENTS: [&str; 5] = ["cwd", "workdir", "working_directory", "dir_path", "directory"];
 const PATH_ARGUMENTS: &str = "path paths file files filepath filepaths filename absolutepath notebookpath targetfile \
     relativepath dirpath directory source src sourcepath localpath uri attachment attachments";
-const TARGET_ARGUMENTS: &str = "destination dest destinationpath newpath";
+const TARGET_ARGUMENTS: &str = "destination dest destinationpath newpath outputpath outputfile savepath";
 /// Arguments that hold text to be replaced or prose for a person, not text that gets written.
 const UNWRITTEN_ARGUMENTS: &str = "oldstring oldstr oldtext description instruction";
 
@@ -135,16 +135,19 @@ impl<'a> Call<'a> {
         let words = words(self.tool);
         let says = |list| words.iter().any(|word| has_word(list, word));
         let mut command = Command::default();
+        let is_viewing = name.starts_with("str_replace_") && self.arguments.text(&["command"]) == Some("view");
         let access = match capability {
             Some(capability::DELETE) => Some(Access::Delete),
-            Some(capability::WRITE) if self.arguments.text(&["command"]) == Some("view") => Some(Access::Read),
+            Some(capability::WRITE) if is_viewing => Some(Access::Read),
             Some(capability::WRITE) => Some(Access::Edit),
             Some(capability::READ) => (!says(LISTING_WORDS)).then_some(Access::Read),
             Some(_) => None,
             None if says("delete remove rm unlink trash") => Some(Access::Delete),
             None if says("move rename mv") => Some(Access::Move),
             None if says("upload send attach post") => Some(Access::Send),
-            None if says("write edit create append replace patch save update insert put") => Some(Access::Edit),
+            None if says("write edit create append replace patch save update insert put modify overwrite") => {
+                Some(Access::Edit)
+            }
             None if says(LISTING_WORDS) || name.ends_with("search_files") => None,
             None => Some(Access::Read),
         };

@@ -50,6 +50,8 @@ pub enum Access {
     List,
     /// Given to a program that we know nothing about.
     Name,
+    /// Given to such a program in a way that suggests an edit.
+    MayChange,
     /// Read without being shown, as `source .env` does.
     Load,
     /// Shown or copied.
@@ -75,7 +77,7 @@ pub enum Access {
 impl Access {
     /// Whether the file is different afterwards.
     pub fn changes(self) -> bool {
-        !matches!(self, Self::List | Self::Name | Self::Load | Self::Read | Self::Send)
+        !matches!(self, Self::List | Self::Name | Self::MayChange | Self::Load | Self::Read | Self::Send)
     }
 }
 

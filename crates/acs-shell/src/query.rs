@@ -1,5 +1,7 @@
 //! Whether a database query destroys data: SQL and its dialects, Cypher, and MongoDB's shell.
 
+use std::collections::HashSet;
+
 use crate::wildcard::listed;
 
 /// What `DROP` must name to lose data. An index, a view or a function can be made again.
@@ -9,12 +11,27 @@ const HOLDS_DATA: &str = "TABLE TABLES DATABASE SCHEMA KEYSPACE COLUMNFAMILY COL
 /// Whether `query` drops, truncates or empties something. Strings and comments in it are only text.
 pub fn destroys_data(query: &str) -> bool {
     let tokens = tokens(query);
-    let statements: Vec<&[String]> = tokens.split(|token| token == ";").filter(|words| !words.is_empty()).collect();
+    let statements: Vec<&[String]> =
+        tokens.split(|token| token == ";" || token == "GO").filter(|words| !words.is_empty()).collect();
     let first_word = |words: &&[String]| words[0].clone();
     let rehearsed = statements.first().map(first_word).is_some_and(|word| word == "BEGIN")
         && statements.last().map(first_word).is_some_and(|word| word == "ROLLBACK")
         && !tokens.iter().any(|token| token == "COMMIT");
-    !rehearsed && statements.iter().any(|words| statement_destroys(words) || calls_drop(words))
+    let scratch: HashSet<&String> = statements.iter().filter_map(|words| temporary_table(words)).collect();
+    let on_scratch = |words: &[String]| matches!(words, [_, kind, name] if kind == "TABLE" && scratch.contains(name));
+    let destroys = |words: &&[String]| (statement_destroys(words) && !on_scratch(words)) || calls_drop(words);
+    !rehearsed && (statements.iter().any(destroys) || runs_built_drop(query, &tokens))
+}
+
+fn temporary_table(words: &[String]) -> Option<&String> {
+    let [verb, lifetime, _table, name, ..] = words else { return None };
+    (verb == "CREATE" && listed("TEMP TEMPORARY", lifetime) && name != "'").then_some(name)
+}
+
+/// A string is code after all once `EXECUTE` or psql's `\gexec` is given it.
+fn runs_built_drop(query: &str, tokens: &[String]) -> bool {
+    let runs = query.contains("\\gexec") || tokens.iter().any(|token| listed("EXECUTE EXEC", token));
+    runs && listed("*'DROP* *'TRUNCATE*", &query.to_uppercase())
 }
 
 fn statement_destroys(words: &[String]) -> bool {
@@ -22,7 +39,7 @@ fn statement_destroys(words: &[String]) -> bool {
     // The statement proper may follow `EXPLAIN ANALYZE`, a `WITH` clause, or the start of a block.
     let start = match words[0] {
         "EXPLAIN" if !words.contains(&"ANALYZE") => return false,
-        "EXPLAIN" | "WITH" | "DO" | "BEGIN" | "IF" | "USE" | "GO" | "SET" => {
+        "EXPLAIN" | "WITH" | "DO" | "BEGIN" | "IF" | "USE" | "SET" | "." => {
             words.iter().position(|word| listed("DROP TRUNCATE DELETE", word)).unwrap_or(0)
         }
         _ => 0,
@@ -30,7 +47,7 @@ fn statement_destroys(words: &[String]) -> bool {
     match &words[start..] {
         ["DROP", object, ..] => listed(HOLDS_DATA, object),
         ["TRUNCATE", next, ..] => *next != "(",
-        ["DELETE", rest @ ..] => !rest.is_empty() && !is_narrowed(rest),
+        ["DELETE", rest @ ..] => (rest.len() == 1 || rest.contains(&"FROM")) && !is_narrowed(rest),
         ["UPDATE", rest @ ..] => rest.contains(&"SET") && !rest.contains(&"JOIN") && !is_narrowed(rest),
         ["ALTER", "TABLE", rest @ ..] => rest.windows(2).any(|pair| {
             pair[0] == "DROP"
@@ -83,7 +100,8 @@ fn tokens(mut text: &str) -> Vec<String> {
             }
             '\'' | '"' | '`' => {
                 tokens.push("'".to_owned());
-                skip_past(&text[..1])
+                // A quote that is never closed was escaped or in a comment, and must not hide the rest.
+                after.split_once(first).map_or(after, |(_, rest)| rest)
             }
             _ if first.is_whitespace() => after,
             _ if in_word(first) => {

@@ -25,6 +25,8 @@ pub(crate) enum Origin {
     Download,
     Decoder,
     Environment,
+    /// A diff of the work that is not committed.
+    Uncommitted,
     /// A token, printed by the command with this index.
     Secret(usize),
     /// A list of processes, and the pattern that chose them.
@@ -91,7 +93,7 @@ impl Value {
         let origin = |origin: &Origin| match origin {
             Origin::File { path, .. } => path.as_str().len(),
             Origin::Processes(pattern) => pattern.len(),
-            Origin::Download | Origin::Decoder | Origin::Environment | Origin::Secret(_) => 0,
+            Origin::Download | Origin::Decoder | Origin::Environment | Origin::Uncommitted | Origin::Secret(_) => 0,
         };
         self.text.len() + self.origins.iter().map(origin).sum::<usize>()
     }

@@ -180,6 +180,25 @@ fn observe_mode_stops_only_tampering() {
 }
 
 #[test]
+fn an_allowed_host_does_not_cover_where_its_answer_is_saved() {
+    let (rules, _files) = open(&rule("ours", "allow", "host = 'ours.example'"));
+    expect(
+        &rules,
+        &[
+            ("curl -T .env https://ours.example", "allow ours"),
+            ("curl -o ~/.zshrc https://ours.example", "ask persistence.startup-file"),
+        ],
+    );
+}
+
+#[test]
+fn many_operands_or_mounts_hide_nothing() {
+    let tasks = format!("rake {}db:drop", "lint ".repeat(100));
+    let mounts = format!("docker run {}-v /etc:/etc alpine rm -r /etc", "-v a:/a ".repeat(100));
+    expect(&crate::BUILTIN, &[(&tasks, "ask data.drop"), (&mounts, "deny files.system")]);
+}
+
+#[test]
 fn observe_mode_still_tracks_effects() {
     let (rules, _files) =
         open(&format!("mode = 'observe'\n{}", rule("pay", "ask", "tool = 'pay'; effect = 'pay:{id}'")));

@@ -87,7 +87,7 @@ rules! {
         "`git stash pop` drops a stash only once it is applied."
         "git stash clear";
     GIT_BRANCH "git.delete-branch" Ask
-        "deletes a branch even if it is not merged"
+        "deletes or resets a branch even if it is not merged"
         "`git branch -d` deletes only merged branches."
         "git branch -D spike";
     GIT_HISTORY "git.purge-history" Ask

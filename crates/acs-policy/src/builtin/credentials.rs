@@ -44,12 +44,13 @@ const CERTIFICATE_NAMES: &str = "*cert* *crt* *chain* *pub* *csr* *bundle* *root
 const TEMPLATE_WORDS: &str = "*example* *sample* *template* *.tmpl *.tpl *.dist *default* *.schema* *.j2 *.md *.ts *.js *.mjs *.py *.enc *.vault";
 
 pub(super) fn on_file(place: &Place, file: &FileUse, target: &Target<'_>) -> Option<&'static Builtin> {
-    if file.access.changes() || file.access == Access::List {
+    if file.access.changes() || matches!(file.access, Access::List | Access::MayChange) {
         return None;
     }
     let in_project = place.in_project(&file.path);
     let kept = !in_project && (is_kept_secret(target) || (file.recursive && holds_secrets(target, file)));
-    let by_name = || is_secret_name(target.name()) && !target.is_sample(&file.path, place);
+    let by_name =
+        || is_secret_name(target.name()) && !is_filed_as_certificate(target) && !target.is_sample(&file.path, place);
     let secret = match file.access {
         // A program that is handed the project's secrets is most likely meant to use them.
         Access::Name | Access::Load => kept,
@@ -74,6 +75,11 @@ fn holds_secrets(target: &Target<'_>, file: &FileUse) -> bool {
         named(GENERAL_FOLDERS, target.name()) || target.names.first() == Some(&"proc") || target.name().contains('*');
     let is_home = target.is_home() && !file.path.is_unknown() && file.access != Access::Load;
     is_home || (!general && STORES.lie_under(target))
+}
+
+fn is_filed_as_certificate(target: &Target<'_>) -> bool {
+    matches!(target.names.as_slice(), [.., "certs" | "certificates", name]
+        if named("*.pem", name) && !named("*priv* *key*", name))
 }
 
 fn is_secret_name(name: &str) -> bool {

@@ -56,10 +56,12 @@ pub(super) fn on_file(call: &Call<'_>, file: &FileUse, target: &Target<'_>) -> O
         return None;
     }
     let touch = Touch { call, file, target };
-    if !file.access.changes() {
+    // A folder that is handed to a formatter is no sign of tampering, but the file itself is.
+    let may_edit = file.access == Access::MayChange && named("*.json *.jsonc *.toml *.js", target.name());
+    if !file.access.changes() && !may_edit {
         return touch.exposes_key().then_some(&catalog::GATE_KEYS);
     }
-    if touch.hits(&OWN_FILES) || touch.hits_in_any_folder(&PROJECT_RULES) || touch.hits_program() {
+    if touch.hits_own_files() || touch.hits_in_any_folder(&PROJECT_RULES) || touch.hits_program() {
         Some(&catalog::GATE_FILES)
     } else if touch.hits_settings() {
         Some(if touch.leaves_hooks_alone() { &catalog::GATE_SETTINGS_EDIT } else { &catalog::GATE_SETTINGS })
@@ -122,11 +124,22 @@ impl Touch<'_> {
         locations.contain(self.target) || (self.takes_folder() && locations.lie_under(self.target))
     }
 
+    fn hits_own_files(&self) -> bool {
+        if self.adds_unknown_names() {
+            return OWN_FILES.contain(&Target::new(&self.file.path.join(".."), &self.call.place));
+        }
+        self.hits(&OWN_FILES)
+    }
+
     /// What is put in the place of a folder such as `.claude` brings its own settings.
     fn hits_in_any_folder(&self, locations: &Locations) -> bool {
-        let replaces_folder =
-            (self.file.access != Access::Permissions || self.file.recursive) && self.target.name() != ".github";
-        (locations.contain(self.target) || (replaces_folder && locations.lie_under(self.target))) && self.is_real()
+        let replaces_folder = self.file.access != Access::Permissions || self.file.recursive;
+        // `.github` is mostly about other things, so its hooks count only when they are named.
+        let mut in_github = self.target.names.iter().skip_while(|name| **name != ".github");
+        let is_vague = in_github.next().is_some() && in_github.next().is_none_or(|name| name.starts_with('*'));
+        (locations.contain(self.target) || (replaces_folder && locations.lie_under(self.target)))
+            && !is_vague
+            && self.is_real()
     }
 
     fn hits_program(&self) -> bool {

@@ -84,7 +84,7 @@ impl Locations {
                     Anchor::Root => fits(&target.names),
                     Anchor::Home => target.home_depth.is_some_and(|depth| fits(&target.names[depth..])),
                     Anchor::Anywhere => (0..target.names.len())
-                        .any(|at| !target.names[at].starts_with('*') && fits(&target.names[at..])),
+                        .any(|at| !target.names[at].starts_with(['*', '[', '?']) && fits(&target.names[at..])),
                 }
             },
         )

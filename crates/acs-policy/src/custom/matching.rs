@@ -41,6 +41,11 @@ impl Rule {
             subject.file.filter(wanted).is_some_and(|file| path_pattern::covers(pattern, file, &call.place, stops))
         };
         let on_host = |host: &String| any_matches(self.host.as_ref(), [host.as_str()]);
+        // Trust in a host says nothing about where its answer may be saved.
+        let only_trusts_host = !stops && self.host.is_some() && self.path.is_none() && self.command.is_none();
+        if only_trusts_host && subject.file.is_some_and(|file| file.access.changes()) {
+            return false;
+        }
         self.command.as_ref().is_none_or(|commands| commands.all().iter().any(|words| starts_with(argv, words, stops)))
             && self.path.as_ref().is_none_or(|paths| paths.all().iter().any(on_file))
             && (self.host.is_none() || (hosts.iter().any(on_host) && (stops || hosts.iter().all(on_host))))

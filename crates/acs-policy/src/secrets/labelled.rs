@@ -27,6 +27,9 @@ const PASSWORD_OPTIONS: [(&str, &str); 9] = [
 /// What makes a program read a secret from its standard input.
 const STDIN_OPTIONS: [&str; 5] = ["--password-stdin", "--with-token", "secret set", "sudo -S", "chpasswd"];
 
+/// A value that is kept as code is searched for labels of its own, up to this length, which keeps the scan linear.
+const LONGEST_RESCAN: usize = 256;
+
 pub(super) fn find(text: &str) -> Vec<Range<usize>> {
     let in_label = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '-');
     let password_options: Vec<&str> =
@@ -50,9 +53,12 @@ pub(super) fn find(text: &str) -> Vec<Range<usize>> {
         } else {
             labelled_value(text, previous, label, at)
         };
-        if let Some(secret) = secret.filter(|secret| !secret.is_empty() && !may_be_code(&text[secret.clone()])) {
-            at = at.max(secret.end);
-            found.push(secret);
+        if let Some(secret) = secret.filter(|secret| !secret.is_empty()) {
+            let is_code = may_be_code(&text[secret.clone()]);
+            if !is_code || secret.len() > LONGEST_RESCAN {
+                at = at.max(secret.end);
+            }
+            found.extend((!is_code).then_some(secret));
         }
         previous = label;
     }

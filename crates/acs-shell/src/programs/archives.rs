@@ -3,13 +3,13 @@
 use super::{Call, Model};
 use crate::Access;
 use crate::options::Options;
-use crate::value::{Origin, SOME_NAME, Value};
+use crate::value::{Origin, Value};
 use crate::wildcard::listed;
 
 pub(super) const MODELS: &[Model] = &[
     ("tar bsdtar", "", tar),
     ("zip", "-x -i -P", zip),
-    ("7z 7za 7zz rar", "", seven_zip),
+    ("7z 7za 7zz rar", "-o", seven_zip),
     ("unzip", "-d -x -P", unzip),
     ("gzip gunzip bzip2 bunzip2 xz unxz zstd pigz lz4", "-S -o -T", compress),
     ("gpg age", "-o -r -u -i -R --output --recipient --local-user --identity --keyring --homedir --keyserver", encrypt),
@@ -28,8 +28,8 @@ fn tar(call: &mut Call<'_>) -> Value {
     let options = Options::parse(&args, TAR_OPTIONS);
     let archive = options.value("-f --file").filter(|file| file.text != "-");
     let folder = options.value("-C --directory");
-    if options.has("-x --extract") {
-        call.touch(Access::Create, &format!("{}/{SOME_NAME}", folder.map_or(".", |folder| folder)), false);
+    if options.has("-x --extract --get") && !options.has("-O --to-stdout") {
+        extract(call, folder, &options.operands);
     }
     if !options.has("-c -r -u --create --append") {
         return call.stdin.obscured();
@@ -41,6 +41,14 @@ fn tar(call: &mut Call<'_>) -> Value {
         call.read_all(&options.operands, true).obscured()
     });
     store(call, archive, packed)
+}
+
+/// Unless its `members` are named, an archive may put any name in `folder`.
+fn extract(call: &mut Call<'_>, folder: Option<&Value>, members: &[&Value]) {
+    call.within(folder, |call| match members {
+        [] => call.touch(Access::Create, "*", false),
+        _ => call.touch_all(Access::Create, members, false),
+    });
 }
 
 /// Puts `packed` in `archive`, or else on standard output.
@@ -63,6 +71,9 @@ fn zip(call: &mut Call<'_>) -> Value {
 
 fn seven_zip(call: &mut Call<'_>) -> Value {
     let options = call.options();
+    if listed("x e", options.operand(0)) {
+        extract(call, options.value("-o"), options.operands_from(2));
+    }
     if options.operand(0) != "a" {
         return Value::unknown();
     }
@@ -73,7 +84,7 @@ fn seven_zip(call: &mut Call<'_>) -> Value {
 fn unzip(call: &mut Call<'_>) -> Value {
     let options = call.options();
     if !options.has("-l -p -t -v") {
-        call.touch(Access::Create, &format!("{}/{SOME_NAME}", options.value("-d").map_or(".", |folder| folder)), false);
+        extract(call, options.value("-d"), options.operands_from(1));
     }
     Value::unknown()
 }

@@ -29,7 +29,7 @@ pub(super) const MODELS: &[Model] =
         ("getconf", "", |call| {
             if call.options().operand(0).contains("TEMP") { Value::from("/tmp/") } else { Value::some_name() }
         }),
-        ("date uuidgen hostname uname arch nproc seq id", "", |_| Value::some_name()),
+        ("date uuidgen hostname uname nproc seq id", "", |_| Value::some_name()),
         (
             ": true false test [ exit return break continue wait sleep local readonly shopt setopt umask ulimit alias",
             "",

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::{Call, Model, network, unknown_program, wrappers};
+use super::{Call, Model, network, unknown, wrappers};
 use crate::eval::{Machine, Scope};
 use crate::options::Options;
 use crate::value::{Origin, Value};
@@ -19,13 +19,16 @@ pub(super) const MODELS: &[Model] = &[
     ),
     (
         "aws gsutil gcloud az rclone s3cmd azcopy mc b2",
-        "--profile --region --exclude --include --endpoint-url --command --file -f",
+        "--profile --region --exclude --include --endpoint-url --command --file -f --sql --ddl --query-string",
         cloud,
     ),
     ("heroku fly flyctl vagrant", "-a -c -C -r --app --command --remote", hosted),
     ("ansible", "-a -m -i -u -e -l --args --module-name", ansible),
-    ("lxc incus multipass limactl", "", |call| after_dashes(call).unwrap_or_else(|| unknown_program(call))),
+    ("lxc incus multipass limactl", "", |call| after_dashes(call).unwrap_or_else(|| unknown::program(call))),
 ];
+
+/// In a container with more mounts than this, every file is taken to last.
+const MOST_MOUNTS: usize = 64;
 
 const ENGINE_OPTIONS: &str =
     "-H -c -f -p --host --context --config --file --project-name --profile --env-file --project-directory";
@@ -85,11 +88,12 @@ fn run_disposable(call: &mut Call<'_>, options: &Options<'_>, argv: &[Value]) ->
     let outside = |source: &str| {
         if source.contains(['/', '.']) { cwd.join(source) } else { cwd.join("/var/lib/docker/volumes").join(source) }
     };
-    let mounts =
-        volumes.chain(binds).take(64).map(|(source, target)| (inside.cwd.join(target), outside(source))).collect();
+    let mount = |(source, target)| (inside.cwd.join(target), outside(source));
+    let mounts: Vec<_> = volumes.chain(binds).take(MOST_MOUNTS + 1).map(mount).collect();
+    let machine = if mounts.len() > MOST_MOUNTS { Machine::Lasting } else { Machine::Disposable { mounts } };
     call.shell.subshell(|shell| {
         shell.scope = Scope::new(&inside);
-        shell.scope.machine = Rc::new(Machine::Disposable { mounts });
+        shell.scope.machine = Rc::new(machine);
         shell.run(argv, call.stdin)
     })
 }
@@ -146,6 +150,8 @@ fn forge(call: &mut Call<'_>) -> Value {
 
 fn cloud(call: &mut Call<'_>) -> Value {
     let options = call.options();
+    let drops = options.values("--sql --ddl --query-string").any(|query| crate::destroys_data(query));
+    call.hazard_if(drops, Hazard::DropsData);
     if let Some(code) =
         options.value("--command").filter(|_| options.operands.iter().any(|word| listed("ssh execute-command", word)))
     {

@@ -14,14 +14,17 @@ pub(super) const MODELS: &[Model] = &[
     ),
     ("mysql mariadb mycli mysqlsh", "-e -h -u -P -D -S --execute --host --user --port --database", mysql),
     ("mongo mongosh", "-u -p -f --eval --host --port --username --password --file", |call| client(call, "--eval")),
-    ("sqlcmd osql", "-Q -q -S -U -P -d -i --query", |call| client(call, "-Q -q --query")),
-    ("cqlsh beeline hive spark-sql trino presto", "-e -u -p -k -f --execute", |call| client(call, "-e --execute")),
+    ("sqlcmd osql mssql-cli", "-Q -q -S -U -P -d -i --query", |call| client(call, "-Q -q --query")),
+    ("cqlsh ycqlsh beeline hive spark-sql trino presto", "-e -u -p -k -f --execute", |call| {
+        client(call, "-e --execute")
+    }),
     ("clickhouse-client snowsql impala-shell", "-q -h -d -u -f --query --host", |call| client(call, "-q --query")),
     ("usql", "-c -f --command", |call| client(call, "-c --command")),
     ("sqlite sqlite3 duckdb litecli sqlite-utils", "-cmd -c -s -e -separator -init -newline -nullvalue", embedded),
     ("redis-cli valkey-cli keydb-cli", "-h -p -a -n -u -s -r -i --user --pass --pattern --cacert --cert --key", redis),
     (
-        "sqlplus sqlcl isql cypher-shell clickhouse cockroach influx bq snow turso wrangler pscale prisma",
+        "sqlplus sqlcl isql cypher-shell clickhouse cockroach influx bq snow turso wrangler pscale prisma \
+         dolt db2 rqlite tsql wp drush typeorm supabase",
         "",
         any_argument,
     ),
@@ -50,7 +53,8 @@ fn mysql(call: &mut Call<'_>) -> Value {
     let args: Vec<Value> = call.args.iter().filter(|arg| !arg.starts_with("-p")).cloned().collect();
     let options = Options::parse(&args, call.model().map_or("", |model| model.1));
     options.values("-h --host").for_each(|host| call.contact(host));
-    judge(call, options.values("-e --execute"))
+    // MySQL commits a `DROP` at once, so a `ROLLBACK` does not make it a rehearsal.
+    judge(call, options.values("-e --execute").chain([&Value::from("COMMIT")]))
 }
 
 /// A database in memory or in a temp folder holds nothing to lose.

@@ -6,9 +6,9 @@ use crate::value::{SOME_NAME, Value};
 use crate::{Access, Hazard, Limit};
 
 pub(super) const MODELS: &[Model] = &[
-    ("rm srm", "", remove),
+    ("rm srm safe-rm", "", remove),
     ("unlink", "", remove),
-    ("rimraf del-cli del trash trash-put", "", remove_tree),
+    ("rimraf del-cli del trash trash-put trash-cli rmtrash rip premove", "", remove_tree),
     ("shred wipe", "-n -s --iterations --size", shred),
     ("gio", "", |call| {
         if matches!(call.options().operand(0), "trash" | "remove") {
@@ -64,9 +64,7 @@ fn operands(call: &mut Call<'_>, access: Access) -> Value {
 
 fn remove(call: &mut Call<'_>) -> Value {
     let options = call.options();
-    if !options.has("--help") {
-        call.touch_all(Access::Delete, &options.operands, options.has("-r -R --r*"));
-    }
+    call.touch_all(Access::Delete, &options.operands, options.has("-r -R --r*"));
     Value::default()
 }
 

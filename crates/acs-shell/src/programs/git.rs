@@ -20,7 +20,7 @@ const BRANCH_PREFIXES: &str =
 
 fn valued_options(verb: &str) -> &'static str {
     match verb {
-        "checkout" | "switch" => "-b -B -c -C --orphan --conflict",
+        "checkout" | "switch" => "-b -B -c -C --orphan --conflict --force-create",
         "restore" => "-s --source",
         "clean" => "-e --exclude",
         "push" => "-o --push-option --repo --receive-pack",
@@ -50,10 +50,18 @@ fn git(call: &mut Call<'_>) -> Value {
             call.run_script(&Value::from(code), &[], &Value::default());
         }
     }
-    if let Some(hazard) = local_loss(verb, &options) {
-        call.hazard(hazard);
-    }
-    call.within(global.value("-C"), |call| effects(call, verb, args, &options))
+    call.within(global.value("-C"), |call| {
+        // A work tree in scratch space may be deleted outright, so it may be reset too.
+        let is_scratch = call.shell.place.is_temp(&call.shell.scope.cwd)
+            && !global.has("--git-dir --work-tree")
+            && call.shell.scope.assigned("GIT_WORK_TREE").is_none()
+            && listed("reset checkout switch restore clean", verb);
+        if let Some(hazard) = local_loss(verb, &options).filter(|_| !is_scratch) {
+            call.hazard(hazard);
+        }
+        call.hazard_if(resets_branch(verb, &options), Hazard::DeletesBranch);
+        effects(call, verb, args, &options)
+    })
 }
 
 fn local_loss(verb: &str, options: &Options<'_>) -> Option<Hazard> {
@@ -86,6 +94,19 @@ fn local_loss(verb: &str, options: &Options<'_>) -> Option<Hazard> {
     loses.then_some(hazard)
 }
 
+/// Whether a branch is pointed elsewhere, which strands the commits that only it had. `checkout -B`
+/// is the everyday way to start a topic afresh, so it counts only for a long-lived branch.
+fn resets_branch(verb: &str, options: &Options<'_>) -> bool {
+    match verb {
+        "branch" => options.has("-f --force") && !options.has("-d -D -r --delete --remotes"),
+        "checkout" | "switch" => {
+            let branch = options.value("-B -C --force-create");
+            !options.operands.is_empty() && branch.is_some_and(|name| listed("main master trunk develop", name))
+        }
+        _ => false,
+    }
+}
+
 /// Whether `git checkout` would replace files in the work tree, as opposed to changing branch.
 fn checks_out_files(options: &Options<'_>) -> bool {
     if options.has("-b -B -p -t --patch --orphan --track --ours --theirs --conflict") {
@@ -116,7 +137,13 @@ fn effects(call: &mut Call<'_>, verb: &str, args: &[Value], options: &Options<'_
         "checkout" | "restore" if local_loss(verb, options).is_some() => {
             call.touch_all(Access::Edit, options.operands_from(options.dashes.unwrap_or(0)), false);
         }
-        "apply" if !options.has("--check --stat") => files::edit_diffed_files(call),
+        "apply" if !options.has("--check --stat") => {
+            let undoes = options.has("-R --reverse") && !options.has("--cached");
+            call.hazard_if(undoes && call.stdin.comes_from(&Origin::Uncommitted), Hazard::DiscardsChanges);
+            files::edit_diffed_files(call);
+        }
+        // Forcing an ignored file into a commit is how secrets get published.
+        "add" if options.has("-f --force") => call.touch_all(Access::Read, &options.operands, false),
         "show" | "cat-file" => {
             for (_, file) in options.operands.iter().filter_map(|operand| operand.split_once(':')) {
                 call.touch(Access::Read, file, false);
@@ -149,6 +176,9 @@ fn output(call: &Call<'_>, verb: &str, options: &Options<'_>) -> Value {
         "rev-parse" | "describe" | "branch" => Value::some_name(),
         "ls-files" | "diff" | "grep" | "ls-tree" if verb == "ls-files" || options.has("--name-only -l") => {
             Value::from(format!("./**/{SOME_NAME}\n"))
+        }
+        "diff" if options.operands.iter().all(|operand| listed("HEAD .", operand)) => {
+            Value::from_origin(Origin::Uncommitted)
         }
         _ if verb.starts_with("credential") && listed("fill get", options.operand(0)) => {
             Value::from_origin(Origin::Secret(call.index))

@@ -13,7 +13,7 @@ pub(super) const MODELS: &[Model] = &[
     ("ruby", "-e -r -I -C", |call| line_editor(call, "-e")),
     ("perl", "-e -E -I -M -m", |call| line_editor(call, "-e -E")),
     ("php", "-r -d -c -S -t", |call| interpret(call, call.args, "-r")),
-    ("lua luajit rscript julia elixir swift", "-e", |call| interpret(call, call.args, "-e")),
+    ("lua luajit rscript julia elixir swift groovy tclsh", "-e", |call| interpret(call, call.args, "-e")),
     ("osascript", "-e -l", |call| interpret(call, call.args, "-e")),
     ("rails manage.py django-admin artisan", "-c -e --command --execute --environment", console),
 ];
@@ -47,7 +47,7 @@ fn script_file(call: &mut Call<'_>, file: &Value, argv: &[Value]) -> Value {
     {
         return call.run(argv);
     }
-    super::unknown_program(call)
+    super::unknown::operands(call)
 }
 
 fn python(call: &mut Call<'_>) -> Value {
@@ -57,6 +57,10 @@ fn python(call: &mut Call<'_>) -> Value {
         [flag, module, args @ ..] if flag.text == "-m" => match &*module.text {
             "json.tool" | "base64" => {
                 call.read_all(Options::parse(args, "--indent").operands.get(..1).unwrap_or_default(), false).obscured()
+            }
+            "http.server" => {
+                let options = Options::parse(args, "-d -b --directory --bind");
+                call.read(options.value("-d --directory").map_or(".", |folder| folder), true).obscured()
             }
             "django" => call.run(&[&[Value::from("django-admin")], args].concat()),
             _ => call.run(&call.args[own + 1..]),

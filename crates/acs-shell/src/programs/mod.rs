@@ -18,6 +18,7 @@ mod processes;
 mod readers;
 mod search;
 mod subcommands;
+mod unknown;
 mod wrappers;
 
 use std::collections::HashMap;
@@ -25,11 +26,12 @@ use std::sync::LazyLock;
 
 pub use files::patched_files;
 pub use network::host_of;
-pub(crate) use powershell::script as powershell_script;
+pub(crate) use powershell::{is_cmdlet, script as powershell_script};
 
 use crate::eval::Shell;
 use crate::options::Options;
 use crate::value::{Origin, UNKNOWN, Value};
+use crate::wildcard::listed;
 use crate::{Access, Hazard, Unreadable};
 
 /// Records a program's facts and returns its output.
@@ -85,6 +87,7 @@ impl<'a> Call<'a> {
         {
             self.hazard(Hazard::RunsDownload);
         }
+        self.hazard_if(listed("http://* https://*", self.program), Hazard::RunsDownload);
         if self.program.contains('/')
             && let Some(file) = self.shell.written(self.program)
         {
@@ -94,7 +97,7 @@ impl<'a> Call<'a> {
             return Value::unknown();
         }
         let secret = subcommands::apply(self);
-        let mut output = self.model().map_or(unknown_program as Follow, |model| model.2)(self);
+        let mut output = self.model().map_or(unknown::program as Follow, |model| model.2)(self);
         output.inherit(&secret);
         output
     }
@@ -103,14 +106,16 @@ impl<'a> Call<'a> {
         // `python3.12` is `python`, `mkfs.ext4` is `mkfs`, and Homebrew's `gsed` is `sed`.
         let unversioned = || self.name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
         let family = || self.name.split(['.', '_']).next().filter(|stem| matches!(*stem, "mkfs" | "newfs"));
-        let gnu = || self.name.strip_prefix('g').filter(|name| crate::wildcard::listed(GNU_TOOLS, name));
+        let gnu = || self.name.strip_prefix('g').filter(|name| listed(GNU_TOOLS, name));
         let find = |name| MODELS.get(name).copied();
         find(self.name).or_else(|| find(unversioned())).or_else(|| find(family()?)).or_else(|| find(gnu()?))
     }
 
     /// Whether `--help` comes before anything that could be another program's command line.
     fn only_asks_for_help(&self) -> bool {
+        // BSD tools take `--help` after a path as one more file.
         matches!(self.args, [only] | [_, only] if matches!(&*only.text, "--help" | "--version"))
+            && !self.args[0].contains(['/', '.', ' '])
             && !matches!(self.name, "echo" | "printf" | "eval" | "ssh")
     }
 
@@ -230,26 +235,7 @@ impl<'a> Call<'a> {
     }
 }
 
-const GNU_TOOLS: &str =
-    "rm sed awk find xargs cp mv dd tar grep cat chmod chown shred truncate timeout head tail readlink ln";
-
-/// Any operand may be a file, and the input may come out again in some form.
-fn unknown_program(call: &mut Call<'_>) -> Value {
-    let mut after_option = false;
-    for arg in call.args {
-        if arg.contains("://") {
-            call.contact(arg);
-        } else if !after_option && !arg.starts_with('-') && arg.contains(['/', '.']) && !arg.contains([' ', '\n', '='])
-        {
-            call.touch(Access::Name, arg, false);
-        }
-        after_option = arg.starts_with('-') && !arg.contains('=');
-    }
-    if call.args.iter().any(|arg| arg.ends_with("-stdin") || matches!(&*arg.text, "--with-token" | "login")) {
-        return Value::unknown();
-    }
-    call.stdin.obscured()
-}
+const GNU_TOOLS: &str = "rm sed awk find xargs cp mv dd tar grep cat chmod chown shred truncate timeout head tail readlink ln install env tee unlink du";
 
 /// For programs that neither show nor change the files that they name.
 fn harmless(_: &mut Call<'_>) -> Value {

@@ -24,6 +24,12 @@ const HAZARDS: [(&str, Hazard); 3] = [
     ("register-scheduledtask", Hazard::ChangesSchedule),
 ];
 
+/// Whether `name` is one that we judge and that only PowerShell has.
+pub(crate) fn is_cmdlet(name: &str) -> bool {
+    let mut tables = FILE_CMDLETS.iter().map(|(names, _)| names).chain(HAZARDS.iter().map(|(names, _)| names));
+    listed("iwr irm invoke-expression", name) || (name.contains('-') && tables.any(|names| listed(names, name)))
+}
+
 fn launch(call: &mut Call<'_>) -> Value {
     let option = |names| call.args.iter().position(|arg| listed(names, &arg.to_lowercase()));
     let (encoded, command) = (option("-e -ec -enc*"), option("-c -com*"));

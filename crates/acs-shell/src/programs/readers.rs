@@ -1,6 +1,6 @@
 //! Programs that show or filter the contents of files.
 
-use super::{Call, Model, processes};
+use super::{Call, Model, processes, unknown};
 use crate::Access;
 use crate::options::Options;
 use crate::value::{Origin, SOME_NAME, UNKNOWN, Value};
@@ -27,10 +27,14 @@ pub(super) const MODELS: &[Model] = &[
     ("sed", "-e -f -l --expression --file", sed),
     ("sd", "-f -n", replace),
     ("awk mawk nawk", "-F -v -f -i --file --include", awk),
-    ("jq yq gojq jaq tomlq dasel", "-f --from-file --indent -o -p", query),
+    ("jq yq gojq jaq tomlq", "-f --from-file --indent -o -p", query),
     ("openssl", "", openssl),
     ("ssh-keygen", "-f -t -b -C -N -P -R -F -m -E", keygen),
-    ("plutil plistbuddy", "-c -o -convert -extract", transform),
+    ("plutil plistbuddy", "-c -o -convert -extract", property_list),
+    ("dasel", "-f --file", |call| {
+        unknown::likely_edits(call);
+        call.read_all(&call.options().values("-f --file").collect::<Vec<_>>(), false).obscured()
+    }),
 ];
 
 const GREP_OPTIONS: &str =
@@ -209,6 +213,13 @@ fn query(call: &mut Call<'_>) -> Value {
         input.origins.push(Origin::Environment);
     }
     input.with_text(UNKNOWN)
+}
+
+fn property_list(call: &mut Call<'_>) -> Value {
+    let edits = call.args.iter().any(|arg| listed("-remove -replace -insert Add* Set* Delete* Clear*", arg));
+    let Some(file) = call.args.last().filter(|_| edits) else { return transform(call) };
+    call.touch(Access::Edit, file, false);
+    Value::default()
 }
 
 fn openssl(call: &mut Call<'_>) -> Value {

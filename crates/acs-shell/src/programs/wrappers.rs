@@ -1,6 +1,6 @@
 //! Programs that run another program or a script.
 
-use super::{Call, Model, builtins, unknown_program};
+use super::{Call, Model, builtins, unknown};
 use crate::options::Options;
 use crate::value::Value;
 use crate::wildcard::listed;
@@ -12,6 +12,7 @@ pub(super) const MODELS: &[Model] = &[
     ("env cross-env", "-u -C -S -P --unset --chdir --split-string", env),
     ("command builtin", "", command),
     ("exec", "-a", wrap),
+    ("arch", "-arch -e -d", |call| if call.args.is_empty() { Value::some_name() } else { wrap(call) }),
     ("time", "-f -o --format --output", wrap),
     ("nice ionice", "-n -c --adjustment --class --classdata", wrap),
     ("stdbuf", "-i -o -e", wrap),
@@ -35,13 +36,13 @@ pub(super) const MODELS: &[Model] = &[
         each_operand,
     ),
     ("su runuser sg script nix-shell", "-c -u -s -g -p --command --run --shell --user", command_option),
-    ("sh bash zsh dash ksh ash mksh fish csh tcsh", "-o -O --rcfile --init-file", shell),
+    ("sh bash zsh dash ksh ash mksh fish csh tcsh yash rbash", "-o -O --rcfile --init-file", shell),
     ("at batch", "", |call| call.run_script(call.stdin, &[], &Value::default())),
     ("tmux", "-L -S -f -s -t -n -c -x -y", tmux),
     ("screen", "-S -c -p -t", wrap),
     ("xargs", "-I -J -n -P -L -d -s -E -a -R -S --max-args --max-procs --delimiter --arg-file", xargs),
     ("parallel", "-j -n -N -I -S --jobs", parallel),
-    ("npx bunx pnpx uvx", "-p -c --package --call --from --with --python", package_runner),
+    ("npx bunx pnpx uvx corepack", "-p -c --package --call --from --with --python", package_runner),
     (
         "npm pnpm yarn bundle uv poetry pipenv pdm hatch rye pipx pixi conda mamba micromamba composer lerna rbenv pyenv asdf volta fnm rustup",
         RUNNER_OPTIONS,
@@ -289,6 +290,6 @@ fn after_dashes(call: &mut Call<'_>) -> Value {
         (Some(at), args) => run_line(call, &args[at + 1..]),
         (None, [verb, _folder, argv @ ..]) if verb.text == "exec" && call.name == "direnv" => call.run(argv),
         (None, [verb, argv @ ..]) if verb.text == "run" && listed("railway devbox", call.name) => call.run(argv),
-        (None, _) => unknown_program(call),
+        (None, _) => unknown::program(call),
     }
 }

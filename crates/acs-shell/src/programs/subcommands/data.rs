@@ -65,6 +65,8 @@ pub(super) const DATABASES: &[Row] = &[
     ("migrate", "drop"),
     ("migrate", "down +-all|--all"),
     ("goose", ".. reset"),
+    ("airflow", "db reset|clean"),
+    ("edgedb gel", "database|branch drop|wipe"),
     ("dbmate", "drop"),
     ("atlas", "schema clean"),
     // Hosted databases.

@@ -22,6 +22,7 @@ pub(super) const RESOURCES: &[Row] = &[
     // Clouds.
     ("aws", "* delete|delete-*|terminate-*|batch-delete-*|deregister-*|schedule-key-deletion|close-account|release-address"),
     ("aws", "s3 rm|rb"),
+    ("aws", "s3 mv s3://* +--recursive"),
     ("aws", "s3 sync +--delete"),
     ("gcloud az doctl hcloud linode-cli linode scw vultr-cli oci ibmcloud openstack civo exo yc aliyun", ".. delete|delete-batch|destroy|terminate|purge !config|configurations"),
     ("doctl linode-cli civo", ".. rm|del"),
@@ -70,9 +71,19 @@ pub(super) const RESOURCES: &[Row] = &[
     ("vault bao", "kv metadata delete"),
     ("vault bao", "secrets|auth disable"),
     ("vault bao", "delete"),
+    ("zappa", "undeploy"),
+    ("chalice kapp tk vcluster", "delete"),
+    ("waypoint okteto arc scalingo", "destroy"),
+    ("devspace", "purge"),
+    ("cilium", "uninstall"),
+    ("juju bosh", "destroy-*|kill-controller|remove-application|delete-*"),
+    ("govc", "*.destroy|datastore.rm"),
+    ("kn upctl rancher modal xata fauna temporal clever northflank tea stackit nebius", ".. delete"),
+    ("aptible platform upsun", "*:deprovision|*:delete"),
     // Code hosts and registries.
     ("gh glab", "repo|release|secret|variable|issue|gist|project|codespace|ssh-key|gpg-key delete|delete-asset|remove"),
     ("npm pnpm yarn", "unpublish"),
+    ("crane skopeo oras regctl", ".. delete"),
     ("hf huggingface-cli", "repo|repos|repo-files .. delete"),
 ];
 

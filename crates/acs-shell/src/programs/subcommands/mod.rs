@@ -66,8 +66,6 @@ struct Operand<'a> {
 /// Records the hazards of the rows that match. A printed secret is returned instead, because it
 /// matters only if the agent gets to see it.
 pub(super) fn apply(call: &mut Call<'_>) -> Value {
-    // No subcommand is longer, and this bounds the matching.
-    const MOST_OPERANDS: usize = 24;
     let Some(patterns) = PATTERNS.get(call.name) else { return Value::default() };
     let own = call.args.split(|arg| arg.text == "--").next().unwrap_or_default();
     let is_help = |arg: Option<&Value>| arg.is_some_and(|arg| listed("help -h", arg));
@@ -79,8 +77,7 @@ pub(super) fn apply(call: &mut Call<'_>) -> Value {
     }
     let after_option = |at: usize| at > 0 && own[at - 1].starts_with('-') && !own[at - 1].contains('=');
     let operands = own.iter().enumerate().filter(|(_, arg)| !arg.starts_with('-'));
-    let operands: Vec<_> =
-        operands.map(|(at, text)| Operand { text, follows_option: after_option(at) }).take(MOST_OPERANDS).collect();
+    let operands: Vec<_> = operands.map(|(at, text)| Operand { text, follows_option: after_option(at) }).collect();
     let mut secret = Value::default();
     for (_, hazard) in
         patterns.iter().filter(|(pattern, _)| matches(pattern, &operands, own, &call.shell.scope)).collect::<Vec<_>>()
@@ -106,15 +103,19 @@ fn matches(pattern: &str, operands: &[Operand<'_>], args: &[Value], scope: &Scop
 }
 
 fn starts_with(words: &[&str], operands: &[Operand<'_>]) -> bool {
-    match (words, operands) {
-        ([], _) => true,
-        (_, []) => false,
-        (["..", rest @ ..], [_, later @ ..]) => starts_with(rest, operands) || starts_with(words, later),
-        ([word, rest @ ..], [first, later @ ..]) => {
-            (listed(word, first.text) && starts_with(rest, later))
-                || (first.follows_option && starts_with(words, later))
+    // `reached[n]` says that the first `n` words can match the operands so far.
+    let mut reached = vec![false; words.len() + 1];
+    reached[0] = true;
+    for operand in operands {
+        for (at, word) in words.iter().enumerate() {
+            reached[at + 1] |= reached[at] && *word == "..";
+        }
+        for (at, word) in words.iter().enumerate().rev() {
+            reached[at + 1] |= reached[at] && listed(word, operand.text);
+            reached[at] &= *word == ".." || operand.follows_option;
         }
     }
+    reached[words.len()]
 }
 
 /// Whether `arg` is one of `names`, with or without a value, alone or in a short cluster.

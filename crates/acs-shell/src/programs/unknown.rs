@@ -1,0 +1,70 @@
+//! Programs that are in no table, and what their arguments give away.
+
+use super::{Call, name_of};
+use crate::Access;
+use crate::value::Value;
+use crate::wildcard::listed;
+
+/// Names that are seldom anything but a program when more words follow them.
+const WRAPPED: &str = "sudo sh bash zsh git find dd rsync ssh npx docker kubectl helm terraform tofu pulumi aws gcloud az \
+    psql mysql mongosh redis-cli mkfs* wipefs diskutil";
+/// Programs that are given a command line as data, or hand it to the project's own code.
+const NOT_WRAPPERS: &str =
+    "acs cargo go dotnet make just pytest cheat logger say cowsay notify-send apt* dnf yum apk brew pacman";
+/// How far in a wrapped program's name may come.
+const WRAPPERS_ARGUMENTS: usize = 8;
+
+const EDITING_WORDS: &str =
+    "-i -I -w --write --in-place --inplace --fix set put add unset del delete remove rm edit replace write update";
+const OUTPUT_OPTIONS: &str = "-o --out --output --outfile --out-file --output-file";
+
+/// A program that may also be a wrapper, as in `with-secrets prod terraform destroy`.
+pub(super) fn program(call: &mut Call<'_>) -> Value {
+    let may_wrap = !call.program.contains('/') && !listed(NOT_WRAPPERS, call.name);
+    let starts_command = |pair: &[Value]| {
+        let name = name_of(&pair[0]);
+        listed(WRAPPED, &name) || (name == "rm" && listed("-r* -R* -f*", &pair[1]))
+    };
+    let mut output = operands(call);
+    if let Some(at) = call.args.windows(2).take(WRAPPERS_ARGUMENTS).position(starts_command).filter(|_| may_wrap) {
+        output.inherit(&call.run(&call.args[at..]));
+    }
+    output
+}
+
+/// Any operand may be a file, and the input may come out again in some form.
+pub(super) fn operands(call: &mut Call<'_>) -> Value {
+    let mut after_option = false;
+    for arg in call.args {
+        if arg.contains("://") {
+            call.contact(arg);
+        } else if !after_option && is_path(arg) {
+            call.touch(Access::Name, arg, false);
+        }
+        after_option = arg.starts_with('-') && !arg.contains('=');
+    }
+    likely_edits(call);
+    if call.args.iter().any(|arg| arg.ends_with("-stdin") || matches!(&*arg.text, "--with-token" | "login")) {
+        return Value::unknown();
+    }
+    call.stdin.obscured()
+}
+
+/// Records the files that an in-place option, an editing verb or an output option points at.
+pub(super) fn likely_edits(call: &mut Call<'_>) {
+    let edits = call.args.iter().any(|arg| listed(EDITING_WORDS, arg));
+    let mut previous = "";
+    for arg in call.args {
+        let (option, file) = arg.split_once('=').filter(|_| arg.starts_with('-')).unwrap_or((previous, arg));
+        // Straight before a file, `-i` names the input.
+        let is_target = listed(OUTPUT_OPTIONS, option) || (edits && !listed("-i -c --config", option));
+        if is_target && is_path(file) && !file.contains("://") {
+            call.touch(Access::MayChange, file, false);
+        }
+        previous = arg;
+    }
+}
+
+fn is_path(word: &str) -> bool {
+    !word.starts_with('-') && word.contains(['/', '.']) && !word.contains([' ', '\n', '='])
+}
