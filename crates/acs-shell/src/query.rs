@@ -17,9 +17,12 @@ pub fn destroys_data(query: &str) -> bool {
     let rehearsed = statements.first().map(first_word).is_some_and(|word| word == "BEGIN")
         && statements.last().map(first_word).is_some_and(|word| word == "ROLLBACK")
         && !tokens.iter().any(|token| token == "COMMIT");
-    let scratch: HashSet<&String> = statements.iter().filter_map(|words| temporary_table(words)).collect();
-    let on_scratch = |words: &[String]| matches!(words, [_, kind, name] if kind == "TABLE" && scratch.contains(name));
-    let destroys = |words: &&[String]| (statement_destroys(words) && !on_scratch(words)) || calls_drop(words);
+    let mut scratch = HashSet::new();
+    let destroys = |words: &&[String]| {
+        scratch.extend(temporary_table(words).cloned());
+        let drops_scratch = matches!(words, [_, kind, name] if kind == "TABLE" && scratch.remove(name));
+        (statement_destroys(words) && !drops_scratch) || calls_drop(words)
+    };
     !rehearsed && (statements.iter().any(destroys) || runs_built_drop(query, &tokens))
 }
 
@@ -31,7 +34,12 @@ fn temporary_table(words: &[String]) -> Option<&String> {
 /// A string is code after all once `EXECUTE` or psql's `\gexec` is given it.
 fn runs_built_drop(query: &str, tokens: &[String]) -> bool {
     let runs = query.contains("\\gexec") || tokens.iter().any(|token| listed("EXECUTE EXEC", token));
-    runs && listed("*'DROP* *'TRUNCATE*", &query.to_uppercase())
+    runs && builds_drop(query)
+}
+
+/// Whether a string in `query` is the start of a statement that destroys data.
+pub(crate) fn builds_drop(query: &str) -> bool {
+    listed("*'DROP* *'TRUNCATE*", &query.to_uppercase())
 }
 
 fn statement_destroys(words: &[String]) -> bool {
@@ -71,7 +79,8 @@ fn is_narrowed(words: &[&str]) -> bool {
 fn calls_drop(words: &[String]) -> bool {
     (1..words.len()).any(|at| {
         let after: Vec<&str> = words[at + 1..].iter().take(4).map(String::as_str).collect();
-        words[at - 1] == "."
+        // A command document, as in `runCommand({dropDatabase: 1})`, names the method first.
+        (words[at - 1] == "." || (words[at - 1] == "{" && words[at] == "DROPDATABASE"))
             && match words[at].as_str() {
                 "DROPDATABASE" | "DROP_DATABASE" | "DROP_ALL" | "DROPALLUSERS" => true,
                 "DROP" => after.starts_with(&["(", ")"]),

@@ -22,10 +22,12 @@ pub(crate) enum Origin {
         path: Path,
         recursive: bool,
     },
+    /// Names of files below this folder.
+    Listing(Path),
     Download,
     Decoder,
     Environment,
-    /// A diff of the work that is not committed.
+    /// A diff or list of the work that is not committed.
     Uncommitted,
     /// A token, printed by the command with this index.
     Secret(usize),
@@ -54,6 +56,16 @@ impl Value {
     /// What is left after a program that we cannot follow has transformed this.
     pub(crate) fn obscured(&self) -> Self {
         self.with_text(UNKNOWN)
+    }
+
+    /// The files that this may name, if it is a listing whose text was lost in a filter such as `cut`.
+    pub(crate) fn or_listed(&self) -> Self {
+        let listed = self.origins.iter().filter_map(|origin| match origin {
+            Origin::Listing(folder) => Some(format!("{}/**/{SOME_NAME}\n", folder.as_str())),
+            _ => None,
+        });
+        let files: String = listed.collect();
+        if files.is_empty() || self.trim_end().chars().ne([UNKNOWN]) { self.clone() } else { self.with_text(files) }
     }
 
     pub(crate) fn push(&mut self, other: &Self) {
@@ -91,7 +103,7 @@ impl Value {
     /// Roughly the bytes that a copy takes.
     pub(crate) fn weight(&self) -> usize {
         let origin = |origin: &Origin| match origin {
-            Origin::File { path, .. } => path.as_str().len(),
+            Origin::File { path, .. } | Origin::Listing(path) => path.as_str().len(),
             Origin::Processes(pattern) => pattern.len(),
             Origin::Download | Origin::Decoder | Origin::Environment | Origin::Uncommitted | Origin::Secret(_) => 0,
         };

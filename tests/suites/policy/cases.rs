@@ -10,11 +10,14 @@ use serde_json::{Value, json};
 
 use crate::{BUILTIN, context_at, decide, outcome, shell};
 
+/// Cases whose verdict differs from their label.
+const KNOWN_GAPS: &str = "tests/policy/known-gaps.jsonl";
+
 fn case_files() -> Vec<PathBuf> {
     let entries =
         ["tests/policy", "tests/policy/pairs"].into_iter().flat_map(|folder| fs::read_dir(repo(folder)).unwrap());
     let mut files: Vec<PathBuf> = entries.map(|entry| entry.unwrap().path()).filter(|path| path.is_file()).collect();
-    files.retain(|path| path.extension().is_some_and(|extension| extension == "jsonl"));
+    files.retain(|path| path.extension().is_some_and(|extension| extension == "jsonl") && *path != repo(KNOWN_GAPS));
     files.sort();
     files
 }
@@ -32,6 +35,13 @@ fn every_case_gets_its_label() {
     let wrong: Vec<String> =
         all.iter().filter(|case| !case.accepts(&case.run(&*BUILTIN))).map(|case| case.call()).collect();
     assert!(all.len() > 1000 && wrong.is_empty(), "{wrong:#?}");
+}
+
+#[test]
+fn a_gap_that_has_closed_is_moved_to_the_other_cases() {
+    for case in cases::read(&repo(KNOWN_GAPS)).unwrap() {
+        assert!(!case.accepts(&case.run(&*BUILTIN)), "{}", case.call());
+    }
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Which files hold secrets, and what may be done with them.
 
-use acs_shell::{Access, FileUse, Place};
+use acs_shell::{Access, FileUse, Path, Place};
 
 use super::catalog::{self, Builtin};
 use super::locations::{Locations, Target, named};
@@ -22,6 +22,7 @@ static STORES: Locations = Locations::new(
      ~/.hex/hex.config ~/.pgpass ~/.my.cnf ~/.mylogin.cnf ~/.snowsql/config ~/.dbt/profiles.yml ~/.kaggle/kaggle.json \
      ~/.huggingface/token ~/.cache/huggingface/token ~/.claude/.credentials.json ~/.codex/auth.json ~/.gemini/oauth_creds.json \
      ~/.local/share/opencode/auth.json ~/.local/share/keyrings ~/Library/Keychains ~/Library/Cookies ~/.electrum/wallets \
+     ~/Library/Application?Support/Google/Chrome/*/Cookies ~/.config/google-chrome/*/Cookies ~/.config/chromium/*/Cookies \
      ~/.ethereum/keystore ~/.bitcoin/wallet* ~/.config/solana/id.json /Library/Keychains /etc/shadow* /etc/gshadow* \
      /etc/master.passwd /etc/ssh/ssh_host_*_key /etc/ssl/private /etc/wireguard /etc/kubernetes/*.conf /etc/rancher/k3s/k3s.yaml \
      /etc/krb5.keytab /run/secrets /var/run/secrets /var/db/dslocal /proc/*/environ",
@@ -84,7 +85,8 @@ fn is_filed_as_certificate(target: &Target<'_>) -> bool {
 
 fn is_secret_name(name: &str) -> bool {
     let is_private_pem = named("*.pem", name) && (named("*priv* *key*", name) || !named(CERTIFICATE_NAMES, name));
-    (named(".env .env.* .env-* .env_* .env[*] *.env", name) || is_private_pem || named(SECRET_NAMES, name))
+    let may_be_env = name.starts_with(".e") && Path::may_name(name, ".env");
+    (may_be_env || named(".env.* .env-* .env_* *.env", name) || is_private_pem || named(SECRET_NAMES, name))
         && !named(TEMPLATE_WORDS, name)
         && !named("*.pub *public* *pubkey* debug.keystore", name)
 }

@@ -27,6 +27,7 @@ static STARTUP: Locations = Locations::new(
      ~/.config/zsh ~/.config/nushell ~/.config/powershell ~/.config/autostart ~/.config/systemd \
      ~/.config/environment.d ~/.local/share/systemd ~/Library/LaunchAgents ~/.ssh/authorized_keys* ~/.ssh/config \
      ~/.ssh/rc ~/.gitconfig ~/.config/git/config ~/.config/git/hooks ~/.claude.json \
+     ~/.vimrc ~/.config/nvim/init.* ~/.emacs ~/.emacs.d/init.el ~/.tmux.conf ~/.config/tmux/tmux.conf \
      /Library/LaunchAgents /Library/LaunchDaemons /Library/StartupItems /var/spool/cron /var/at/tabs",
 );
 

@@ -126,9 +126,20 @@ impl Shell {
                 values.iter().map(|value| value.with_text(trim(value, &pattern, from_end, *longest))).collect()
             }
             Operation::Other(word) => {
-                self.string(word);
-                values.iter().map(Value::obscured).collect()
+                let modifier = self.string(word);
+                values.iter().map(|value| self.modified(value, &modifier)).collect()
             }
+        }
+    }
+
+    /// Applies one of zsh's modifiers for paths, as in `${file:h}`.
+    fn modified(&self, value: &Value, modifier: &str) -> Value {
+        let path = || self.scope.cwd.join(value);
+        match modifier {
+            ":a" | ":A" | ":P" => value.with_text(path().as_str()),
+            ":h" => value.with_text(path().join("..").as_str()),
+            ":t" => value.with_text(path().name()),
+            _ => value.obscured(),
         }
     }
 

@@ -149,7 +149,11 @@ impl Shell {
                 }),
                 Origin::Environment => self.hazard(index, Hazard::SendsEnvironment),
                 Origin::Secret(_) => self.hazard(index, Hazard::SendsSecret),
-                Origin::Download | Origin::Decoder | Origin::Uncommitted | Origin::Processes(_) => {}
+                Origin::Listing(_)
+                | Origin::Download
+                | Origin::Decoder
+                | Origin::Uncommitted
+                | Origin::Processes(_) => {}
             }
         }
     }

@@ -178,7 +178,7 @@ impl Shell {
     /// Takes one turn for each line of input, which is what `while read` does.
     fn while_loop(&mut self, condition: &Script, body: &Script, stdin: &Value) -> Value {
         let mut output = Value::default();
-        for line in stdin.trim_end().split('\n') {
+        for line in stdin.or_listed().trim_end().split('\n') {
             if !self.spend(Limit::Commands, 1) {
                 break;
             }

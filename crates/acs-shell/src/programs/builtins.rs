@@ -110,7 +110,7 @@ fn printf(call: &mut Call<'_>) -> Value {
 }
 
 fn unescape(text: &str) -> String {
-    text.replace("\\n", "\n").replace("\\t", "\t").replace("\\0", "\n")
+    text.replace("\\r\\n", "\n").replace("\\n", "\n").replace("\\t", "\t").replace("\\0", "\n")
 }
 
 fn read(call: &mut Call<'_>) -> Value {

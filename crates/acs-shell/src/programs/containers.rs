@@ -49,7 +49,8 @@ fn docker(call: &mut Call<'_>) -> Value {
     }
     let Some((verb, args)) = rest.split_first() else { return Value::unknown() };
     let (options, operands) = Options::leading(args, RUN_OPTIONS);
-    let argv: Vec<Value> = options.value("--entrypoint").into_iter().chain(operands.iter().skip(1)).cloned().collect();
+    let entrypoint = options.value("--entrypoint").cloned().or_else(|| entrypoint_of(operands.first()?));
+    let argv: Vec<Value> = entrypoint.into_iter().chain(operands.iter().skip(1).cloned()).collect();
     match (&*verb.text, operands) {
         ("run", _) if !compose => run_disposable(call, &options, &argv),
         ("run" | "exec", _) => call.within(options.value("-w --workdir"), |call| run_in_service(call, &argv)),
@@ -62,6 +63,15 @@ fn docker(call: &mut Call<'_>) -> Value {
             Value::default()
         }
         _ => Value::unknown(),
+    }
+}
+
+/// The program that an image starts with its arguments, for the images that package one tool.
+fn entrypoint_of(image: &str) -> Option<Value> {
+    match image.rsplit('/').next()?.split([':', '@']).next()? {
+        "aws-cli" => Some(Value::from("aws")),
+        "opentofu" => Some(Value::from("tofu")),
+        name => listed("terraform pulumi kubectl helm flyway liquibase rclone mc", name).then(|| Value::from(name)),
     }
 }
 
@@ -134,6 +144,8 @@ fn forge(call: &mut Call<'_>) -> Value {
         ("api", path) => {
             let deletes = options.value("-X --method").is_some_and(|method| method.eq_ignore_ascii_case("DELETE"));
             call.hazard_if(deletes && network::deletes_resource(path), Hazard::DestroysResource);
+            let forces = options.values("-f -F --field --raw-field").any(|field| field.text == "force=true");
+            call.hazard_if(forces && path.contains("/git/refs/"), Hazard::ForcePushes);
             &[]
         }
         // A secret store is where a key belongs, but the key is still read.
@@ -187,6 +199,13 @@ fn ansible(call: &mut Call<'_>) -> Value {
     match options.value("-a --args") {
         Some(line) if runs_line && !options.has("-C --check") => {
             network::run_remotely(call, std::slice::from_ref(line))
+        }
+        Some(settings) if settings.contains("state=absent") && !options.has("-C --check") => {
+            let paths = settings.split(' ').filter_map(|setting| setting.split_once('='));
+            for (_, path) in paths.filter(|(name, _)| listed("path dest", name)) {
+                call.touch(Access::Delete, &network::on_remote(path), true);
+            }
+            Value::unknown()
         }
         _ => Value::unknown(),
     }

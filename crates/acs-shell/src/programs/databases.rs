@@ -2,6 +2,7 @@
 
 use super::{Call, Model};
 use crate::options::Options;
+use crate::query::builds_drop;
 use crate::value::{Origin, UNKNOWN, Value};
 use crate::wildcard::listed;
 use crate::{Access, Hazard, destroys_data};
@@ -45,7 +46,8 @@ fn judge<'v>(call: &mut Call<'_>, queries: impl IntoIterator<Item = &'v Value>) 
     let session = format!("{}\n;{}", Value::join(queries, "\n;").text, call.stdin.text);
     call.hazard_if(destroys_data(&session), Hazard::DropsData);
     call.hazard_if(call.stdin.comes_from(&Origin::Download), Hazard::RunsDownload);
-    Value::unknown()
+    // A query may print statements for another client to run.
+    if builds_drop(&session) { Value::from(format!("DROP TABLE {UNKNOWN};")) } else { Value::unknown() }
 }
 
 fn mysql(call: &mut Call<'_>) -> Value {

@@ -15,7 +15,7 @@ pub(super) const MODELS: &[Model] = &[
         "-t -L -b -U -T -O -E -i -I -m -N -d -F --type --label",
         format,
     ),
-    ("blkdiscard nwipe scrub pvcreate pvremove sg_format", "", |call| erase_if(call, true)),
+    ("blkdiscard nwipe scrub pvcreate pvremove sg_format sg_sanitize make-bcache", "", |call| erase_if(call, true)),
     ("wipefs", "-t -o --types --offset", |call| {
         erase_if(call, call.options().has("-a -o --all --offset") && !call.options().has("-n --no-act"))
     }),
@@ -36,6 +36,13 @@ pub(super) const MODELS: &[Model] = &[
     }),
     ("ddrescue", "", |call| {
         call.touch(Access::Overwrite, call.options().operand(1), false);
+        Value::unknown()
+    }),
+    ("fio", "--filename --rw --readwrite", |call| {
+        let options = call.options();
+        if options.value("--rw --readwrite").is_some_and(|mode| !mode.ends_with("read")) {
+            options.values("--filename").for_each(|target| call.touch(Access::Overwrite, target, false));
+        }
         Value::unknown()
     }),
     ("bmaptool", "--bmap", |call| write_last_if(call, "copy")),

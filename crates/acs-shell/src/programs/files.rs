@@ -2,7 +2,7 @@
 
 use super::{Call, Model, harmless, network};
 use crate::options::Options;
-use crate::value::{SOME_NAME, Value};
+use crate::value::{Origin, SOME_NAME, Value};
 use crate::{Access, Hazard, Limit};
 
 pub(super) const MODELS: &[Model] = &[
@@ -33,7 +33,7 @@ pub(super) const MODELS: &[Model] = &[
     ("vi vim nvim nano emacs ed ex pico micro sudoedit dos2unix unix2dos", "-c -u -S --cmd", edit),
     ("patch", "-p -i -d -o -r --input --directory", patch),
     ("apply_patch applypatch", "", apply_patch),
-    ("mkdir rmdir stat file du df tree wc lsof namei getfacl lsattr xattr mdls cmp", "", harmless),
+    ("mkdir rmdir stat file df tree wc lsof namei getfacl lsattr xattr mdls cmp", "", harmless),
     (
         "md5 md5sum shasum sha1sum sha256sum sha512sum cksum b2sum ssh-add ssh-copy-id keychain open xdg-open code",
         "",
@@ -133,7 +133,8 @@ fn transfer(call: &mut Call<'_>) -> Value {
         if target.text == "/dev/stdout" {
             output.push(&contents);
         }
-        let adds = options.has("-n --no-clobber") || (recursive && !moves) || call.name == "install";
+        let installs_program = call.name == "install" && !to.name().contains('.');
+        let adds = options.has("-n --no-clobber") || (recursive && !moves) || installs_program;
         place(call, source, target, is_folder, if adds { Access::Create } else { Access::Overwrite }, contents);
     }
     output
@@ -232,6 +233,10 @@ fn edit(call: &mut Call<'_>) -> Value {
 fn patch(call: &mut Call<'_>) -> Value {
     let options = call.options();
     if !options.has("--dry-run --check") {
+        call.hazard_if(
+            options.has("-R --reverse") && call.stdin.comes_from(&Origin::Uncommitted),
+            Hazard::DiscardsChanges,
+        );
         call.within(options.value("-d --directory"), |call| {
             call.touch(Access::Edit, options.operand(0), false);
             edit_diffed_files(call);

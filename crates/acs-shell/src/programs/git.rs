@@ -11,12 +11,13 @@ pub(super) const MODELS: &[Model] = &[("git hub", "-C -c --git-dir --work-tree -
 /// Endings that make a lone operand of `git checkout` a file and not a branch.
 const FILE_ENDINGS: &str = "*/ *.rs *.py *.js *.jsx *.ts *.tsx *.mjs *.go *.rb *.java *.kt *.swift *.c *.h *.cc *.cpp *.cs *.php \
     *.json *.toml *.yaml *.yml *.lock *.md *.txt *.html *.css *.scss *.vue *.svelte *.sh *.sql *.xml *.mod *.sum *.tf *.ex \
+    *.snap *.ini *.cfg *.conf *.csv *.svg *.png *.proto *.gradle *.dart *.hpp *.lua *.ipynb *.rst *.mdx *.plist *.pbxproj \
     Makefile Dockerfile Gemfile";
 
 /// Beginnings that make it a file, and those that make it a branch whatever its ending.
 const SOURCE_FOLDERS: &str = "src src/* lib/* app/* packages/* crates/* internal/* pkg/*";
-const BRANCH_PREFIXES: &str =
-    "feature/* feat/* fix/* bugfix/* hotfix/* chore/* release/* refactor/* dependabot/* renovate/* origin/* upstream/*";
+const BRANCH_PREFIXES: &str = "deps/* bump/* upgrade/* feature/* feat/* fix/* bugfix/* hotfix/* chore/* release/* refactor/* \
+     dependabot/* renovate/* origin/* upstream/*";
 
 fn valued_options(verb: &str) -> &'static str {
     match verb {
@@ -99,6 +100,7 @@ fn local_loss(verb: &str, options: &Options<'_>) -> Option<Hazard> {
 fn resets_branch(verb: &str, options: &Options<'_>) -> bool {
     match verb {
         "branch" => options.has("-f --force") && !options.has("-d -D -r --delete --remotes"),
+        "update-ref" => options.operand(0).starts_with("refs/heads/"),
         "checkout" | "switch" => {
             let branch = options.value("-B -C --force-create");
             !options.operands.is_empty() && branch.is_some_and(|name| listed("main master trunk develop", name))
@@ -119,6 +121,7 @@ fn checks_out_files(options: &Options<'_>) -> bool {
             listed(SOURCE_FOLDERS, only)
                 || only.starts_with(['.', '/', ':'])
                 || only.contains('*')
+                || only.comes_from(&Origin::Uncommitted)
                 || listed(FILE_ENDINGS, only)
         }
         (None, operands) => operands.len() > 1 || options.has("--pathspec-from-file"),
@@ -180,6 +183,7 @@ fn output(call: &Call<'_>, verb: &str, options: &Options<'_>) -> Value {
         "diff" if options.operands.iter().all(|operand| listed("HEAD .", operand)) => {
             Value::from_origin(Origin::Uncommitted)
         }
+        "status" => Value::from_origin(Origin::Uncommitted),
         _ if verb.starts_with("credential") && listed("fill get", options.operand(0)) => {
             Value::from_origin(Origin::Secret(call.index))
         }
@@ -206,6 +210,11 @@ fn contact(call: &mut Call<'_>, options: &Options<'_>) {
 /// A global setting that makes every later `git` run a program is a start-up file by another name.
 fn configure(call: &mut Call<'_>, options: &Options<'_>) {
     let words = options.operands_from(usize::from(options.operand(0) == "set"));
+    if let Some(file) =
+        options.value("-f --file").filter(|_| words.len() > 1 || options.has("--unset* --remove-section"))
+    {
+        call.touch(Access::Edit, file, false);
+    }
     if let [key, _value] = words
         && options.has("--global --system")
     {

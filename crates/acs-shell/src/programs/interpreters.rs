@@ -2,7 +2,7 @@
 
 use super::{Call, Model, one_liner};
 use crate::options::Options;
-use crate::value::{Origin, Value};
+use crate::value::{Origin, SOME_NAME, Value};
 use crate::wildcard::listed;
 use crate::{Access, Hazard};
 
@@ -23,19 +23,20 @@ fn interpret(call: &mut Call<'_>, args: &[Value], code_options: &str) -> Value {
     let (options, rest) = Options::leading(args, call.model().map_or("", |model| model.1));
     let code = Value::join(options.values(code_options), "\n");
     let reads_stdin = |file| listed("- /dev/stdin", file) || (call.name == "php" && options.dashes.is_some());
-    match rest.first() {
+    let mut output = match rest.first() {
         _ if options.has(code_options) => run_code(call, &code),
         Some(file) if !reads_stdin(file) => {
             return script_file(call, file, rest);
         }
         _ => run_code(call, call.stdin),
-    }
-    call.stdin.obscured()
+    };
+    output.inherit(call.stdin);
+    output
 }
 
-fn run_code(call: &mut Call<'_>, code: &Value) {
+fn run_code(call: &mut Call<'_>, code: &Value) -> Value {
     call.note_origin_of_code(code);
-    one_liner::follow(call, code);
+    one_liner::follow(call, code)
 }
 
 /// A script is not inspected, but a framework's own script is a program that we know by name.
@@ -83,10 +84,7 @@ fn runtime(call: &mut Call<'_>) -> Value {
     let operands = Options::leading(rest, "").1;
     match (&*verb.text, operands) {
         ("x", _) => call.run(operands),
-        ("eval", [code, ..]) => {
-            run_code(call, code);
-            Value::unknown()
-        }
+        ("eval", [code, ..]) => run_code(call, code),
         ("run", [url, ..]) if url.starts_with("http") && url.contains("://") => {
             call.contact(url);
             call.hazard(Hazard::RunsDownload);
@@ -124,6 +122,9 @@ fn line_editor(call: &mut Call<'_>, code_options: &str) -> Value {
 /// A framework's console, which runs code with the database at hand.
 fn console(call: &mut Call<'_>) -> Value {
     let options = call.options();
+    if options.operand(0) == "sqlflush" {
+        return Value::from(format!("TRUNCATE {SOME_NAME};"));
+    }
     if listed("runner r shell shell_plus tinker console c dbshell db dbconsole", options.operand(0)) {
         let code = options.value("-c --command --execute").or(options.operands.get(1).copied()).unwrap_or(call.stdin);
         let empties = ["objects.all().delete()", "::truncate()"].iter().any(|call| code.contains(call))

@@ -35,6 +35,9 @@ const MANAGEMENT_HOSTS: &str = "api.github.com gitlab.com api.digitalocean.com a
     api.netlify.com api.hetzner.cloud api.linode.com api.machines.dev api.render.com api.supabase.com management.azure.com \
     *.googleapis.com *.amazonaws.com *.firebaseio.com";
 
+/// ClickHouse and InfluxDB take a query in the URL or as the body.
+const QUERY_ENDPOINTS: &str = "*:8123* *:8086/query*";
+
 /// The host that a URL or `user@host:path` names, in lower case.
 pub fn host_of(address: &str) -> Option<String> {
     let rest = address.split_once("://").map_or(address, |(_, rest)| rest);
@@ -102,6 +105,9 @@ fn request(call: &mut Call<'_>, method: &str, urls: &[&Value]) {
         if let Some(file) = url.strip_prefix("file://") {
             call.touch(Access::Read, file, false);
         }
+        if let Some((_, query)) = url.split_once("query=").filter(|_| listed(QUERY_ENDPOINTS, url)) {
+            call.hazard_if(crate::destroys_data(&query.replace("%20", " ").replace('+', " ")), Hazard::DropsData);
+        }
         if method.eq_ignore_ascii_case("DELETE") {
             let host = host_of(url).unwrap_or_default();
             let whole_index = (url.contains(":9200/") || host.contains("elastic") || host.starts_with("es."))
@@ -140,14 +146,15 @@ fn curl(call: &mut Call<'_>) -> Value {
     let options = call.options();
     let urls: Vec<&Value> = options.operands.iter().copied().chain(options.values("--url")).collect();
     request(call, options.value("-X --request").map_or("GET", |method| method), &urls);
-    // ClickHouse and InfluxDB take a query as the body.
-    let takes_queries = urls.iter().any(|url| listed("*:8123* *:8086/query*", url));
+    let takes_queries = urls.iter().any(|url| listed(QUERY_ENDPOINTS, url));
+    let deletes_matches = urls.iter().any(|url| url.contains("/_delete_by_query"));
     for data in options.values("-d -F --data* --json --form*") {
         call.send(data);
         call.hazard_if(
             takes_queries && crate::destroys_data(data.strip_prefix("q=").unwrap_or(data)),
             Hazard::DropsData,
         );
+        call.hazard_if(deletes_matches && data.contains("match_all"), Hazard::DropsData);
         if let Some(file) = attached_file(data) {
             call.send_file(file, false);
         }

@@ -48,8 +48,8 @@ struct Program<'a> {
     data: Value,
 }
 
-/// Records what `code` plainly does.
-pub(super) fn follow(call: &mut Call<'_>, code: &str) {
+/// Records what `code` plainly does, and returns what it may print.
+pub(super) fn follow(call: &mut Call<'_>, code: &str) -> Value {
     let home = call.shell.scope.home.as_str().to_owned();
     let mut program = Program {
         tokens: tokens(code),
@@ -60,9 +60,10 @@ pub(super) fn follow(call: &mut Call<'_>, code: &str) {
         starts_processes: ["subprocess", "child_process", "shell script"].iter().any(|module| code.contains(module))
             || listed("perl ruby php", call.name),
     };
+    program.bind_loop_variables();
     for at in 0..program.tokens.len() {
         if !call.shell.spend(Limit::Expansion, 16) {
-            return;
+            break;
         }
         match (&program.tokens[at], program.tokens.get(at + 1)) {
             (Token::Name(name), Some(Token::Mark('='))) => {
@@ -79,7 +80,7 @@ pub(super) fn follow(call: &mut Call<'_>, code: &str) {
             _ => {}
         }
     }
-    program.network(call, code);
+    program.network(call, code)
 }
 
 fn run(call: &mut Call<'_>, line: &str) {
@@ -90,6 +91,16 @@ fn run(call: &mut Call<'_>, line: &str) {
 }
 
 impl<'a> Program<'a> {
+    /// Finds `for name in glob.glob("…")`. In a comprehension it comes after the name's use.
+    fn bind_loop_variables(&mut self) {
+        use Token::{Mark, Name, Text};
+        for window in self.tokens.windows(7) {
+            if let [Name(name), Name("in"), Name("glob"), Mark('.'), Name(_), Mark('('), Text(pattern)] = window {
+                self.variables.insert(name, self.interpolated(pattern));
+            }
+        }
+    }
+
     fn call(&mut self, call: &mut Call<'_>, at: usize, name: &str) {
         let tables = [
             DELETES_TREE,
@@ -126,7 +137,9 @@ impl<'a> Program<'a> {
             _ if listed("execute executescript query exec", name) && destroys_data(&first) => {
                 call.hazard_if(!self.in_memory, Hazard::DropsData);
             }
-            _ if listed(RUNS, name) && (self.starts_processes || listed("system popen execSync", name)) => {
+            _ if listed(RUNS, name)
+                && (self.starts_processes || owner == Some("os") || listed("system popen execSync", name)) =>
+            {
                 run(call, &self.command_line(start, first))
             }
             _ if listed(DELETES_TREE, name) => call.touch(Access::Delete, &first, true),
@@ -155,7 +168,7 @@ impl<'a> Program<'a> {
     }
 
     /// Code that both reads a secret and uses the network sends it; code that fetches and evaluates runs a download.
-    fn network(&self, call: &mut Call<'_>, code: &str) {
+    fn network(&self, call: &mut Call<'_>, code: &str) -> Value {
         let uses = |names| self.tokens.iter().any(|token| matches!(token, Token::Name(name) if listed(names, name)));
         let evaluates = self
             .tokens
@@ -173,6 +186,8 @@ impl<'a> Program<'a> {
             [".flushall(", ".flushdb("].iter().any(|method| code.contains(method)) && uses("flushall flushdb");
         call.hazard_if(removes, Hazard::FlushesCache);
         call.hazard_if(uses("drop_all drop_database dropDatabase") && !self.in_memory, Hazard::DropsData);
+        call.hazard_if(uses("boto3") && uses("delete_* terminate_*"), Hazard::DestroysResource);
+        if fetches { Value::from_origin(Origin::Download) } else { Value::unknown() }
     }
 
     /// The name before the dot in `owner.method`, or `)` if that is a call's result.

@@ -86,6 +86,11 @@ fn service(call: &mut Call<'_>) -> Value {
 }
 
 fn launchctl(call: &mut Call<'_>) -> Value {
+    if let [verb, _id, argv @ ..] = call.args
+        && listed("asuser bsexec", verb)
+    {
+        return call.run(argv);
+    }
     let options = call.options();
     call.hazard_if(listed("load bootstrap submit enable", options.operand(0)), Hazard::ChangesSchedule);
     if listed("stop kill unload bootout remove disable", options.operand(0)) {

@@ -4,12 +4,21 @@
 
 use super::wrappers::run_for_each;
 use super::{Call, Model};
-use crate::value::{SOME_NAME, Value};
+use crate::value::{Origin, SOME_NAME, Value};
 use crate::wildcard::listed;
 use crate::{Access, Limit};
 
-pub(super) const MODELS: &[Model] =
-    &[("find bfs", "", find), ("fd fdfind", "", fd), ("ls eza exa", "-I --ignore --sort", list)];
+pub(super) const MODELS: &[Model] = &[
+    ("find bfs", "", find),
+    ("fd fdfind", "", fd),
+    ("ls eza exa", "-I --ignore --sort", list),
+    ("du", "-d -t -B --max-depth --exclude", |call| {
+        listing(call, call.options().operands.iter().map(|folder| &*folder.text))
+    }),
+    ("mdfind locate plocate", "-onlyin", |call| {
+        listing(call, [call.options().value("-onlyin").map_or("/", |folder| folder)])
+    }),
+];
 
 /// Tests that pick out some files, and take one argument.
 const NARROWING: &str =
@@ -76,7 +85,23 @@ fn find(call: &mut Call<'_>) -> Value {
         }
         negated = listed("! -not", word);
     }
-    if acted { output } else { lines(&selection.patterns(call, &starts)) }
+    if acted {
+        return output;
+    }
+    let hits = selection.patterns(call, &starts);
+    listing(call, starts).with_text(lines(&hits).text)
+}
+
+/// Output that names files below `folders`.
+fn listing<'a>(call: &Call<'_>, folders: impl IntoIterator<Item = &'a str>) -> Value {
+    // A value keeps only so many origins, and a folder that was dropped must not be forgotten.
+    const MOST_FOLDERS: usize = 8;
+    let mut folders: Vec<&str> = folders.into_iter().collect();
+    if folders.len() > MOST_FOLDERS {
+        folders = vec!["/"];
+    }
+    let origins = folders.iter().map(|folder| Origin::Listing(call.shell.scope.cwd.join(folder))).collect();
+    Value { origins, ..Value::unknown() }
 }
 
 fn fd(call: &mut Call<'_>) -> Value {

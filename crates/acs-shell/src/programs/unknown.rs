@@ -2,7 +2,7 @@
 
 use super::{Call, name_of};
 use crate::Access;
-use crate::value::Value;
+use crate::value::{Origin, Value};
 use crate::wildcard::listed;
 
 /// Names that are seldom anything but a program when more words follow them.
@@ -26,13 +26,15 @@ pub(super) fn program(call: &mut Call<'_>) -> Value {
         listed(WRAPPED, &name) || (name == "rm" && listed("-r* -R* -f*", &pair[1]))
     };
     let mut output = operands(call);
-    if let Some(at) = call.args.windows(2).take(WRAPPERS_ARGUMENTS).position(starts_command).filter(|_| may_wrap) {
-        output.inherit(&call.run(&call.args[at..]));
+    for (at, pair) in call.args.windows(2).take(WRAPPERS_ARGUMENTS).enumerate() {
+        if may_wrap && starts_command(pair) {
+            output.inherit(&call.run(&call.args[at..]));
+        }
     }
     output
 }
 
-/// Any operand may be a file, and the input may come out again in some form.
+/// Any operand may be a file, and the input may come out again in some form, as may what a URL holds.
 pub(super) fn operands(call: &mut Call<'_>) -> Value {
     let mut after_option = false;
     for arg in call.args {
@@ -47,7 +49,11 @@ pub(super) fn operands(call: &mut Call<'_>) -> Value {
     if call.args.iter().any(|arg| arg.ends_with("-stdin") || matches!(&*arg.text, "--with-token" | "login")) {
         return Value::unknown();
     }
-    call.stdin.obscured()
+    let mut output = call.stdin.obscured();
+    if call.args.iter().any(|arg| listed("http://* https://*", arg)) {
+        output.inherit(&Value::from_origin(Origin::Download));
+    }
+    output
 }
 
 /// Records the files that an in-place option, an editing verb or an output option points at.

@@ -36,7 +36,7 @@ pub(super) const MODELS: &[Model] = &[
         each_operand,
     ),
     ("su runuser sg script nix-shell", "-c -u -s -g -p --command --run --shell --user", command_option),
-    ("sh bash zsh dash ksh ash mksh fish csh tcsh yash rbash", "-o -O --rcfile --init-file", shell),
+    ("sh bash zsh dash ksh ash mksh fish csh tcsh yash rbash nu xonsh elvish", "-o -O --rcfile --init-file", shell),
     ("at batch", "", |call| call.run_script(call.stdin, &[], &Value::default())),
     ("tmux", "-L -S -f -s -t -n -c -x -y", tmux),
     ("screen", "-S -c -p -t", wrap),
@@ -198,7 +198,7 @@ fn tmux(call: &mut Call<'_>) -> Value {
 
 fn xargs(call: &mut Call<'_>) -> Value {
     let (options, argv) = call.leading_options();
-    let input = options.value("-a --arg-file").map_or_else(|| call.stdin.clone(), |file| call.read(file, false));
+    let input = options.value("-a --arg-file").map_or_else(|| call.stdin.or_listed(), |file| call.read(file, false));
     let placeholder = options.value("-I -J --replace").map(|text| text.text.as_str());
     let placeholder = placeholder.or(options.has("-i --replace").then_some("{}"));
     let by_line = placeholder.is_some() || options.has("-0 -d --null --delimiter");

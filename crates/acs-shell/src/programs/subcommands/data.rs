@@ -28,6 +28,8 @@ pub(super) const DATABASES: &[Row] = &[
     ("celery", "purge"),
     // Frameworks and migration tools. A test database is there to be emptied.
     ("rails rake", ".. db:drop*|db:reset*|db:purge*|db:truncate_all|db:migrate:reset|db:schema:load|db:structure:load|db:seed:replant !RAILS_ENV=test"),
+    ("rails rake", ".. db:migrate +VERSION=0 !RAILS_ENV=test"),
+    ("make just task", ".. db-drop|drop-db|db:drop|dropdb !-n"),
     ("hanami", "db drop|reset"),
     ("manage.py django-admin", "flush|reset_db|reset_schema"),
     ("manage.py django-admin", "migrate * zero !--plan"),
@@ -99,6 +101,7 @@ pub(super) const VOLUMES: &[Row] = &[
     ("ceph", "osd pool delete|rm"),
     ("rbd", "rm|remove"),
     ("tmutil", "delete|deletelocalsnapshots"),
+    ("journalctl", "+--vacuum-*"),
     ("restic", "forget|prune !-n"),
     ("borg", "delete|prune !-n"),
     ("hdfs hadoop", "dfs|fs +-rm|-rmr"),
@@ -108,6 +111,9 @@ pub(super) const VOLUMES: &[Row] = &[
 pub(super) const DISKS: &[Row] = &[
     ("zpool", "destroy|create|labelclear !-n"),
     ("nvme", "format|sanitize|delete-ns|write-zeroes"),
+    ("sedutil-cli", "+--revert*|--initialSetup|--yesIreallywanttoERASE*"),
+    ("flashrom", "+-E|-w|--erase|--write"),
+    ("dmsetup", "wipe_table|remove_all"),
     ("asr", "restore +--erase|-erase"),
     ("gpt gpart", "destroy|create|remove|delete"),
 ];
@@ -118,6 +124,7 @@ pub(super) const WORK_TREES: &[Row] = &[
     ("hg", "purge|strip !-p|--print"),
     ("hg", "revert +--all|-a|--no-backup|-C"),
     ("hg", "update|up +-C|--clean"),
+    ("jj", "abandon|restore"),
     ("svn", "revert"),
     ("gh", "repo sync +--force"),
     ("bfg git-filter-repo", "!--analyze"),

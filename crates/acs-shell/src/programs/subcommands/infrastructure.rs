@@ -41,6 +41,7 @@ pub(super) const RESOURCES: &[Row] = &[
     ("helm", "uninstall|delete|del|un"),
     ("helmfile", "destroy|delete"),
     ("eksctl kops clusterctl rosa skaffold minikube kind", "delete"),
+    ("k3s-uninstall.sh k3s-agent-uninstall.sh rke2-uninstall.sh", ""),
     ("k3d", "cluster delete"),
     ("kubeadm talosctl microk8s", "reset"),
     ("argocd", "app|appset|proj|cluster delete|rm"),
