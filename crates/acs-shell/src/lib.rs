@@ -34,15 +34,7 @@ use value::Value;
 
 /// What a bash or zsh command line would do if it were run at `place`.
 pub fn analyze(command: &str, place: &Place) -> Facts {
-    Shell::observe(place, command.len(), |shell| {
-        let output = shell.script(command, &Value::default());
-        // On Windows a host's shell tool may be PowerShell without saying so.
-        if shell.facts.commands.iter().filter_map(|command| command.argv.first()).any(|name| programs::is_cmdlet(name))
-        {
-            programs::powershell_script(shell, command);
-        }
-        output
-    })
+    Shell::observe(place, command.len(), |shell| shell.script(command, &Value::default()))
 }
 
 /// What a program would do if it were started with these arguments and no shell.

@@ -71,7 +71,14 @@ impl Shell {
         if let Some(error) = error {
             self.give_up(error);
         }
-        self.walk(&script, stdin)
+        let first = self.facts.commands.len();
+        let output = self.walk(&script, stdin);
+        // On Windows a host's shell tool may be PowerShell without saying so.
+        let mut names = self.facts.commands[first..].iter().filter_map(|command| command.argv.first());
+        if names.any(|name| programs::is_cmdlet(name)) {
+            self.subshell(|shell| programs::powershell_script(shell, source));
+        }
+        output
     }
 
     /// Follows one program with its arguments, and returns its output.
