@@ -91,3 +91,14 @@ fn without_its_key_a_store_is_read_but_neither_verified_nor_added_to() {
     rig.acs(&["guardian", "serve", "--port", "0"]).exits(2).says("receipt key");
     rig.acs(&["verify"]).exits(1).says("receipt key");
 }
+
+#[test]
+fn after_a_stop_the_main_file_alone_holds_the_record() {
+    let rig = Rig::sqlite();
+    let (mut served, client) = rig.start(&[]);
+    client.shell("ls");
+    served.terminate();
+    let copy = format!("{}.copy", rig.store);
+    std::fs::copy(&rig.store, &copy).unwrap();
+    rig.sandbox.acs(&["verify", "--store", &copy]).exits(0).says("1 records");
+}

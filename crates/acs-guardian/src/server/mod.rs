@@ -164,6 +164,7 @@ impl Drop for Server {
         self.stop.send_replace(true);
         // If that thread panicked, it has said so.
         drop(self.thread.take().map(thread::JoinHandle::join));
+        self.guardian.store.settle();
         if let Some(tracer) = &self.guardian.tracer {
             tracer.shutdown();
         }

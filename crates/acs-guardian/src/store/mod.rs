@@ -135,6 +135,10 @@ impl Store {
         self.backend.is_current()
     }
 
+    pub(crate) fn settle(&self) {
+        self.backend.settle();
+    }
+
     /// Runs `work` in a transaction that is committed when it returns `Ok`.
     pub(crate) fn write<T, E: From<StoreError>>(&self, work: impl FnOnce(&mut Tx<'_>) -> Result<T, E>) -> Result<T, E> {
         self.transact(Access::Step, work)

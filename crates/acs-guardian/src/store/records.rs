@@ -122,8 +122,14 @@ impl Query {
         }
         terms.extend(self.rule.as_ref().map(|rule| format!("rule = {}", bind(rule.into()))));
         terms.extend(self.kind.map(|kind| format!("kind = '{kind}'")));
-        terms.extend(self.since.map(|since| format!("at_ms >= {}", bind(since.into()))));
-        terms.extend(self.until.map(|until| format!("at_ms < {}", bind(until.into()))));
+        for (time, test, bound) in [(self.since, ">=", ">= (SELECT min"), (self.until, "<", "<= (SELECT max")] {
+            let Some(fits) = time.map(|time| format!("at_ms {test} {}", bind(time.into()))) else { continue };
+            // The first page finds its place by the index of times, and not by reading all before it.
+            if self.after.is_none() {
+                terms.push(format!("n {bound}(n + 0) FROM records WHERE {fits})"));
+            }
+            terms.push(fits);
+        }
         terms.extend(self.after.map(|after| format!("n > {}", bind(after.into()))));
         if self.notable {
             let call = Method::ToolCallRequest;

@@ -45,6 +45,9 @@ pub(super) trait Backend: Send + Sync {
     fn is_current(&self) -> bool {
         true
     }
+
+    /// Tidies up when the Guardian stops. Nothing is lost if it is never called.
+    fn settle(&self) {}
 }
 
 pub(super) trait Connection {

@@ -61,6 +61,14 @@ impl Backend for Sqlite {
     fn is_current(&self) -> bool {
         self.path.as_deref().and_then(identity) == self.identity
     }
+
+    /// Folds the log into the main file, which is then a whole copy by itself.
+    fn settle(&self) {
+        if let Some(path) = self.path.as_deref().filter(|_| self.is_current()) {
+            // While others use the store it does what it can, and the log stays valid either way.
+            let _ = Open::file(path).and_then(|mut open| open.run("PRAGMA wal_checkpoint(PASSIVE)", &[]));
+        }
+    }
 }
 
 /// Syncs the write-ahead log, outside the writer's turn. SQLite keeps no lock on that file, so
