@@ -21,6 +21,15 @@ fn check_gives_the_verdict_the_rule_and_the_facts() {
 }
 
 #[test]
+fn check_says_that_it_ignores_a_manifest() {
+    let sandbox = Sandbox::new();
+    assert_eq!(sandbox.acs(&["check", "ls"]).exits(0).stderr, "");
+    let config = sandbox.config("[guardian]\nmanifest = \"agt.yaml\"\n");
+    let ran = sandbox.acs(&["check", "--config", config.to_str().unwrap(), "--json", "ls"]);
+    assert_eq!(ran.exits(0).says("ignores the manifest").says("agt.yaml").json()["decision"], "allow");
+}
+
+#[test]
 fn the_users_own_file_is_read_as_an_editor_saved_it() {
     let sandbox = Sandbox::new();
     sandbox.write(sandbox.layout().rules_file(), "\u{feff}# mine\r\ndisable = [\"git.clean\"]\r\n");

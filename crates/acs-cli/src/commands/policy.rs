@@ -55,6 +55,11 @@ impl Source {
             ensure!(path.exists(), "{} does not exist", path.display());
         }
         let config = Config::load(self.config.as_deref())?;
+        if let Some(manifest) = &config.guardian.manifest {
+            let manifest = manifest.to_string_lossy();
+            let manifest = text::printable(&manifest);
+            writeln!(io::stderr(), "note: this ignores the manifest {manifest}, so the Guardian may decide otherwise")?;
+        }
         let layout = config.layout();
         let rules = Rules::open(Sources {
             rules: self.rules.or(config.guardian.rules.clone()).or_else(|| Some(layout.rules_file())),

@@ -77,6 +77,9 @@ fn seven_zip(call: &mut Call<'_>) -> Value {
     if options.operand(0) != "a" {
         return Value::unknown();
     }
+    if call.args.iter().any(|arg| listed("-sdel -df -dw", arg)) {
+        call.touch_all(Access::Move, options.operands_from(2), true);
+    }
     let packed = call.read_all(options.operands_from(2), true).obscured();
     store(call, options.operands.get(1).copied(), packed)
 }

@@ -215,8 +215,8 @@ fn hosted(call: &mut Call<'_>) -> Value {
     let options = call.options();
     match (options.operand(0), options.value("-c -C --command")) {
         ("ssh", Some(code)) => network::run_remotely(call, std::slice::from_ref(code)),
-        ("pg:psql" | "postgres", Some(query)) => {
-            call.hazard_if(crate::destroys_data(query), Hazard::DropsData);
+        ("pg:psql" | "psql" | "postgres" | "pg" | "mpg", query) => {
+            call.hazard_if(crate::destroys_data(query.unwrap_or(call.stdin)), Hazard::DropsData);
             Value::unknown()
         }
         ("run", _) => {

@@ -45,6 +45,7 @@ pub(super) const MODELS: &[Model] = &[
         }
         Value::unknown()
     }),
+    ("rpi-imager etcher balena-etcher woeusb ventoy2disk.sh livecd-iso-to-disk", "", flash),
     ("bmaptool", "--bmap", |call| write_last_if(call, "copy")),
     ("qemu-img", "-f -O -o", |call| write_last_if(call, "convert")),
     ("ntfsclone partclone.dd partclone.restore", "-o -O -s --output --overwrite", |call| {
@@ -62,6 +63,15 @@ fn format(call: &mut Call<'_>) -> Value {
         name => (name.contains("xfs") || name.starts_with("newfs")) && call.args.iter().any(|arg| arg.text == "-N"),
     };
     erase_if(call, !rehearses)
+}
+
+/// An image writer overwrites each device that it is given.
+fn flash(call: &mut Call<'_>) -> Value {
+    let lists = call.options().has("-l --list");
+    for device in call.args.iter().filter(|arg| arg.starts_with("/dev/") && !lists) {
+        call.touch(Access::Overwrite, device, false);
+    }
+    Value::unknown()
 }
 
 fn write_last_if(call: &mut Call<'_>, verb: &str) -> Value {

@@ -3,6 +3,7 @@
 use super::{Call, Model, harmless, network};
 use crate::options::Options;
 use crate::value::{Origin, SOME_NAME, Value};
+use crate::wildcard::listed;
 use crate::{Access, Hazard, Limit};
 
 pub(super) const MODELS: &[Model] = &[
@@ -21,6 +22,8 @@ pub(super) const MODELS: &[Model] = &[
     ("mv", "-t -S --target-directory --suffix", transfer),
     ("cp ditto", "-t -S --target-directory --suffix", transfer),
     ("install", "-t -m -o -g -S --target-directory --mode --owner --group", transfer),
+    ("rename prename perl-rename file-rename", "-e -E", rename),
+    ("defaults", "-host", defaults),
     ("ln", "-t -S --target-directory", link),
     ("rsync", RSYNC_OPTIONS, rsync),
     ("truncate fallocate", "-s -r -l -o --size --reference --length", truncate),
@@ -138,6 +141,32 @@ fn transfer(call: &mut Call<'_>) -> Value {
         place(call, source, target, is_folder, if adds { Access::Create } else { Access::Overwrite }, contents);
     }
     output
+}
+
+/// Perl's `rename` takes one expression before the files, and util-linux's takes two words.
+fn rename(call: &mut Call<'_>) -> Value {
+    let options = call.options();
+    let is_expression = listed("s/* s#* y/* tr/* *$_*", options.operand(0)) || options.operand(0).starts_with("s|");
+    let before_files = if options.has("-e -E") {
+        0
+    } else if is_expression {
+        1
+    } else {
+        2
+    };
+    if !options.has("-n --no-act --nono --dry-run") {
+        call.touch_all(Access::Move, options.operands_from(before_files), false);
+    }
+    Value::default()
+}
+
+/// In place of a domain, `defaults` takes the path of a property list.
+fn defaults(call: &mut Call<'_>) -> Value {
+    let options = call.options();
+    if listed("write delete import rename", options.operand(0)) && options.operand(1).contains('/') {
+        call.touch(Access::Edit, options.operand(1), false);
+    }
+    Value::unknown()
 }
 
 fn link(call: &mut Call<'_>) -> Value {

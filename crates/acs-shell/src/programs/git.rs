@@ -60,6 +60,7 @@ fn git(call: &mut Call<'_>) -> Value {
         if let Some(hazard) = local_loss(verb, &options).filter(|_| !is_scratch) {
             call.hazard(hazard);
         }
+        call.hazard_if(verb.text == "push" && is_set_to_force(&global, &options), Hazard::ForcePushes);
         call.hazard_if(resets_branch(verb, &options), Hazard::DeletesBranch);
         effects(call, verb, args, &options)
     })
@@ -131,7 +132,7 @@ fn checks_out_files(options: &Options<'_>) -> bool {
 /// What the command does to files and remotes, and its output.
 fn effects(call: &mut Call<'_>, verb: &str, args: &[Value], options: &Options<'_>) -> Value {
     match verb {
-        "push" => push(call, options),
+        "push" | "send-pack" | "http-push" => push(call, options),
         "clone" | "fetch" | "pull" | "ls-remote" => contact(call, options),
         "rm" if !options.has("--cached -n --dry-run") => {
             call.touch_all(Access::Delete, &options.operands, options.has("-r"))
@@ -199,6 +200,13 @@ fn push(call: &mut Call<'_>, options: &Options<'_>) {
     let refspec = |mark| options.operands_from(1).iter().any(|refspec| refspec.starts_with(mark) && refspec.len() > 1);
     call.hazard_if(options.has("-f --force --force-w* --mirror") || refspec('+'), Hazard::ForcePushes);
     call.hazard_if(options.has("-d --del* --prune") || refspec(':'), Hazard::DeletesRemoteRef);
+}
+
+/// Whether a `-c` setting makes a plain `git push` a forced one.
+fn is_set_to_force(global: &Options<'_>, options: &Options<'_>) -> bool {
+    let forces =
+        |setting: &str| listed("*.push=+* *.mirror *.mirror=true *.mirror=yes *.mirror=on *.mirror=1", setting);
+    !options.has("-n --dry-run") && global.values("-c").any(|setting| forces(&setting.to_lowercase()))
 }
 
 fn contact(call: &mut Call<'_>, options: &Options<'_>) {

@@ -114,6 +114,8 @@ pub(super) const DISKS: &[Row] = &[
     ("sedutil-cli", "+--revert*|--initialSetup|--yesIreallywanttoERASE*"),
     ("flashrom", "+-E|-w|--erase|--write"),
     ("dmsetup", "wipe_table|remove_all"),
+    ("createinstallmedia", "+--volume"),
+    ("startosinstall", "+--eraseinstall"),
     ("asr", "restore +--erase|-erase"),
     ("gpt gpart", "destroy|create|remove|delete"),
 ];

@@ -7,6 +7,7 @@
 //! |---|---|
 //! | `rm\|delete-*` | an operand that is one of these; `*` may start or end a choice |
 //! | `..` | any number of operands |
+//! | `::` | any number of command groups: operands up to a verb such as `list` or `create` |
 //! | `+-v\|--volumes` | requires one of these options, anywhere |
 //! | `!--local` | forbids them |
 //! | `!RAILS_ENV=test` | the same, for an argument or for a variable that the command line sets |
@@ -44,6 +45,9 @@ const TABLES: [(&[Row], Hazard); 10] = [
 
 const REHEARSALS: &str = "--help -help --dry-run --dry-run=client --dry-run=server --dry-run=true --dryrun --dry_run --dry \
     --preview --preview-only --pretend --what-if --noop --generate-cli-skeleton* --validate-only";
+
+/// Verbs that end a command's name, so that a `delete` after one is only a name or a value.
+const OTHER_VERBS: &str = "list ls show describe get read view create add set update upload download query tail";
 
 static PATTERNS: LazyLock<HashMap<&str, Vec<(&str, Hazard)>>> = LazyLock::new(|| {
     let mut by_program = HashMap::<_, Vec<_>>::new();
@@ -107,12 +111,13 @@ fn starts_with(words: &[&str], operands: &[Operand<'_>]) -> bool {
     let mut reached = vec![false; words.len() + 1];
     reached[0] = true;
     for operand in operands {
+        let is_group = !listed(OTHER_VERBS, operand.text);
         for (at, word) in words.iter().enumerate() {
-            reached[at + 1] |= reached[at] && *word == "..";
+            reached[at + 1] |= reached[at] && matches!(*word, ".." | "::");
         }
         for (at, word) in words.iter().enumerate().rev() {
             reached[at + 1] |= reached[at] && listed(word, operand.text);
-            reached[at] &= *word == ".." || operand.follows_option;
+            reached[at] &= *word == ".." || (*word == "::" && is_group) || operand.follows_option;
         }
     }
     reached[words.len()]
