@@ -18,7 +18,7 @@ use super::point::Point;
 use crate::Step;
 
 const ALL_OUTPUTS: &str = "/tool_result/outputs";
-/// A step's first so many strings are judged one by one.
+/// The first so many strings inside structured values are judged one by one.
 const SINGLY: usize = 256;
 /// More are first screened as lines of a text of about this size, to end within the time limit.
 const SCREEN_BYTES: usize = 2048;
@@ -101,8 +101,8 @@ impl Inspection<'_> {
         let takes_strings = self.point.target.pointer() == self.slot && self.slot != ALL_OUTPUTS;
         let mut holders = Vec::new();
         for (pointer, value) in parts {
-            // A string is judged with the others. Any other value is first judged whole.
-            let is_settled = !(takes_strings && value.is_string()) && self.judge(value, &[&pointer])?;
+            // Never screened: a rule that compares a whole output would miss it among other lines.
+            let is_settled = self.judge(value, &[&pointer])? || value.is_string();
             holders.extend((takes_strings && !is_settled).then_some((pointer, value)));
         }
         self.judge_strings(&distinct_strings(holders))?;
@@ -188,7 +188,7 @@ fn children(value: &Value) -> Vec<(String, &Value)> {
     }
 }
 
-/// Each string that is one of `parts`, or is inside one, in order and without repeats.
+/// Each string inside `parts`, in order and without repeats.
 fn distinct_strings(parts: Vec<Part<'_>>) -> Vec<Text<'_>> {
     let (mut strings, mut positions) = (Vec::new(), HashMap::new());
     let mut pending: Vec<_> = parts.into_iter().rev().collect();

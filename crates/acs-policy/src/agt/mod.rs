@@ -94,7 +94,7 @@ impl Manifest {
     fn evaluate(&self, point: &Point, step: &Step<'_>) -> Result<Outcome, Failure> {
         let unknown = SessionFacts::default();
         let session = step.session.unwrap_or(&unknown);
-        let snapshot = common_snapshot(session);
+        let snapshot = common_snapshot(session, step.method);
         match step.method {
             Method::ToolCallRequest => call::evaluate(point, step, snapshot, &self.targets),
             _ => content::evaluate(point, step, snapshot),
@@ -155,10 +155,12 @@ impl Outcome {
 }
 
 /// What every point's snapshot holds. ACS reports neither tokens nor cost.
-fn common_snapshot(session: &SessionFacts) -> Value {
+fn common_snapshot(session: &SessionFacts, method: Method) -> Value {
+    // A result's own call is left out, or a budget would let its last call run and withhold the output.
+    let earlier_calls = session.tool_calls.saturating_sub(u64::from(method == Method::ToolCallResult));
     let labels = session.labels.as_ref().map_or_else(|| json!(["public"]), |labels| json!(labels));
     let budgets = json!({
-        "tool_call_count": session.tool_calls,
+        "tool_call_count": earlier_calls,
         "token_count": 0,
         "elapsed_seconds": session.elapsed.as_secs(),
         "cost_usd": 0,

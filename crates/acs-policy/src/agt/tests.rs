@@ -199,11 +199,28 @@ fn every_output_and_every_string_inside_one_is_judged() {
     let mut listing: Vec<_> = (0..20_000).map(|index| format!("file{index}")).collect();
     listing[12_345].push_str("KEY");
     assert_eq!(result(&policy, &[json!(listing)]).ruling, redacting(&[("/outputs/0/value/12345", "file12345***")]));
-    let outputs: Vec<_> = listing.into_iter().map(Value::from).collect();
-    assert_eq!(result(&policy, &outputs).ruling, redacting(&[("/outputs/12345/value", "file12345***")]));
 
     let prompt = json!({"content": [{"type": "text", "value": "hi"}, {"type": "text", "value": "KEY"}]});
     assert_eq!(decide(&policy, Method::UserMessage, &prompt).ruling, redacting(&[("/content/1/value", "***")]));
+}
+
+#[test]
+fn a_rule_on_a_whole_output_holds_however_many_come_first() {
+    let mut outputs: Vec<_> = (0..300).map(|index| json!(format!("file{index}"))).collect();
+    outputs.push(json!("stop"));
+    assert_eq!(denial(result(&load(MANIFEST, MASK), &outputs)), "stop");
+}
+
+#[test]
+fn a_result_is_not_charged_for_its_own_call() {
+    let policy = load(MANIFEST, ECHO);
+    let (payload, context) = (json!({"outputs": []}), CallContext::default());
+    for (tool_calls, seen) in [(0, 0), (1, 0), (3, 2)] {
+        let session = SessionFacts { tool_calls, ..SessionFacts::default() };
+        let mut step = Step::new(Method::ToolCallResult, &payload, &context);
+        step.session = Some(&session);
+        assert_eq!(input_of(policy.decide(&step))["snapshot"]["envelope"]["budgets"]["tool_call_count"], seen);
+    }
 }
 
 #[test]
