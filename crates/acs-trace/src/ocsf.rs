@@ -144,7 +144,9 @@ fn finding(receipt: &Receipt, title: &str) -> Value {
 
 /// What every event has.
 fn base(receipt: &Receipt, class: Class, (activity_id, activity): (u32, &str)) -> Value {
-    let Receipt { session_id, seq, .. } = receipt;
+    let Receipt { session_id: stored_id, seq, .. } = receipt;
+    // Spans and the client know an unsigned session by its UUID, without the store's mark.
+    let session_id = stored_id.strip_suffix("+unsigned").unwrap_or(stored_id);
     // An operator's act or a gap answers no request.
     let request_id = (receipt.request_id.clone()).unwrap_or_else(|| format!("receipt-{seq}"));
     let user = receipt.principal.as_ref().map(|id| json!({"uid": id}));
@@ -163,7 +165,7 @@ fn base(receipt: &Receipt, class: Class, (activity_id, activity): (u32, &str)) -
         "metadata": {
             "version": OCSF_VERSION,
             "product": {"name": "acs-guardian", "version": env!("CARGO_PKG_VERSION")},
-            "uid": format!("{session_id}:{seq}:{}:{activity}", class.0),
+            "uid": format!("{stored_id}:{seq}:{}:{activity}", class.0),
             "correlation_uid": format!("{session_id}:{request_id}"),
         },
         "unmapped": {"acs": {
@@ -230,5 +232,23 @@ fn without_nulls(value: Value) -> Value {
             .collect(),
         Value::Array(items) => items.into_iter().map(without_nulls).collect(),
         other => other,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_unsigned_session_joins_by_the_id_that_its_client_sent() {
+        let receipt = json!({
+            "format": 1, "kind": "step", "session_id": "s+unsigned", "seq": 1, "at": "2026-12-01T10:00:00Z",
+            "method": "steps/toolCallRequest", "request_id": "r", "decision": "deny",
+        });
+        let finding = events(&serde_json::from_value(receipt).unwrap()).remove(1);
+        assert_eq!(finding["metadata"]["correlation_uid"], "s:r");
+        assert_eq!(finding["unmapped"]["acs"]["session_id"], "s");
+        assert_eq!(finding["evidences"][0]["actor"]["session"]["uid"], "s");
+        assert_eq!(finding["metadata"]["uid"], "s+unsigned:1:2004:Create");
     }
 }
