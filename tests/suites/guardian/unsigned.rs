@@ -15,6 +15,13 @@ fn a_client_with_no_key_and_no_real_hello_is_served_with_a_warning() {
     assert_eq!(methods.as_array().unwrap().len(), 21);
     client.shell("rm -rf /").is("deny");
     client.step("steps/toolCallRequest", json!({"tool": 1})).is_denied("payload_invalid");
+    let with = |member: &str, value: &str| {
+        let mut envelope = client.call_envelope("Bash", json!({"command": "ls"}));
+        envelope["params"][member] = value.into();
+        client.send(envelope)
+    };
+    with("timestamp", "2020-01-01T00:00:00Z").is("allow");
+    with("acs_version", "1.0.0").is_denied("envelope_invalid");
     client.step("steps/modelCall", json!({})).fails(-32601);
     assert!(served.stderr().contains("unsigned"));
 }

@@ -171,6 +171,8 @@ impl Guardian {
         self.validators.request(envelope.as_value()).map_err(Refusal::Envelope)?;
         let (sent, now) = (Timestamp::parse(envelope.timestamp()), Timestamp::from(arrival.wall_clock));
         match sent {
+            // With no signature a time proves nothing, and upstream's unsigned Guardian checks none.
+            _ if !envelope.is_signed() => Ok(()),
             Some(sent) if now.since(sent).max(sent.since(now)) <= self.settings.skew => Ok(()),
             _ => Err(Refusal::Skew(self.settings.skew)),
         }

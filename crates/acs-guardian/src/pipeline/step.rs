@@ -163,7 +163,9 @@ impl<'a> Incoming<'a> {
         if state.unnegotiated.contains(&self.method) {
             Some(Refusal::NotNegotiated(self.method.to_string()))
         } else if !self.envelope.params()["acs_version"].as_str().is_some_and(acs_core::speaks) {
-            Some(Refusal::Version)
+            // An unsigned client may take an error for leave to go on.
+            let invalid = || Refusal::Envelope(Refusal::Version.to_string());
+            Some(if self.envelope.is_signed() { Refusal::Version } else { invalid() })
         } else {
             state.closed.then_some(Refusal::Closed)
         }
