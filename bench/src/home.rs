@@ -55,7 +55,11 @@ impl Home {
     }
 
     pub(crate) fn adapter(&self) -> Command {
-        let mut command = self.command(self.bin_dir.join("acs-claude-code"));
+        self.adapter_of("claude-code")
+    }
+
+    pub(crate) fn adapter_of(&self, host: &str) -> Command {
+        let mut command = self.command(self.bin_dir.join(format!("acs-{host}")));
         command.arg("--config").args(self.config.path());
         command
     }
@@ -98,10 +102,14 @@ impl Home {
             }
         };
         ensure!(is_right, "{} should answer {expected}, but printed {reply:.500}", program.display());
-        // A gate that has broken down denies too, but it says so in its audit log.
+        self.ensure_decided().map(|()| time)
+    }
+
+    /// A gate that has broken down denies too, but it says so in its audit log.
+    pub(crate) fn ensure_decided(&self) -> Result<()> {
         let audit = fs::read_to_string(self.config.layout().audit_log()).unwrap_or_default();
         ensure!(!audit.contains("decision_failure"), "the adapter got no decision: {audit:.500}");
-        Ok(time)
+        Ok(())
     }
 
     pub(crate) fn time_cat(&self, payload: &Value) -> Result<Duration> {
@@ -116,7 +124,7 @@ impl Home {
     }
 
     /// From the spawn to the exit, with standard input from a file and the output read from a pipe.
-    fn time(&self, mut command: Command, payload: &Value) -> Result<(Duration, Vec<u8>)> {
+    pub(crate) fn time(&self, mut command: Command, payload: &Value) -> Result<(Duration, Vec<u8>)> {
         let (input, errors) = (self.path("stdin"), self.path("stderr"));
         fs::write(&input, payload.to_string())?;
         command.stdin(File::open(input)?).stdout(Stdio::piped()).stderr(File::create(&errors)?);

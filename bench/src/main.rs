@@ -5,6 +5,7 @@ mod chart;
 mod growth;
 mod home;
 mod hook;
+mod hosts;
 mod load;
 mod report;
 mod samples;
@@ -22,7 +23,7 @@ use crate::report::Report;
 #[derive(Parser)]
 #[command(bin_name = "scripts/bench")]
 struct Plan {
-    /// The folder with `acs` and `acs-claude-code`
+    /// The folder with `acs` and the adapters
     bin_dir: PathBuf,
     /// The folder with the peers, `cc-safety-net/` and `py/`
     #[arg(long, value_name = "DIR")]
@@ -45,6 +46,8 @@ struct Plan {
 enum Section {
     /// An ordinary call, the first call, and the adapter's memory
     Hook,
+    /// The same call through Codex's, Gemini CLI's and Copilot CLI's adapters
+    Hosts,
     /// Writes and results of 1 MB and 10 MB
     Large,
     /// 32 sessions at once
@@ -80,6 +83,7 @@ fn run(mut plan: Plan) -> Result<bool> {
     for section in Section::value_variants().iter().filter(wanted) {
         let measure = match section {
             Section::Hook => hook::ordinary,
+            Section::Hosts => hosts::measure,
             Section::Large => hook::large,
             Section::Throughput => throughput::measure,
             Section::Growth => growth::measure,
