@@ -235,8 +235,6 @@ fn start(config: &Config, acs: &Path, path: &Path, stamp: &str, deadline: Instan
         command.arg("--config").arg(config_file);
     }
     command.env_clear().env("HOME", &layout.home).current_dir(&layout.state_dir);
-    // glibc would give each thread a heap of its own, and each heap keeps what it once held.
-    command.env("MALLOC_ARENA_MAX", "1");
     command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(log.try_clone().map_err(log_fault)?);
     let mut child = command.spawn().map_err(|cause| LocalError::Spawn { program: acs.into(), cause })?;
     wait(deadline, || probe(path).map(Ok).or_else(|| last_words(&mut child, &mut log, log_start).map(Err)))?

@@ -25,6 +25,7 @@ use crate::{StartError, log};
 
 /// Deep shell commands and Rego recurse. Untouched stack costs no memory.
 const STACK_BYTES: usize = 16 << 20;
+const LOCAL_THREADS: usize = 6;
 const BACKLOG: i32 = 4096;
 const TICK: Duration = Duration::from_secs(1);
 
@@ -174,7 +175,8 @@ impl Drop for Server {
 fn new_runtime(settings: &Settings) -> io::Result<Runtime> {
     let mut builder = runtime::Builder::new_multi_thread();
     if settings.local {
-        builder.worker_threads(1);
+        // One user needs few steps at once, and every thread keeps a stack and a heap of its own.
+        builder.worker_threads(1).max_blocking_threads(LOCAL_THREADS);
     }
     builder.thread_name("acs-worker").thread_stack_size(STACK_BYTES).enable_all().build()
 }
