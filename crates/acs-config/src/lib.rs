@@ -5,6 +5,7 @@ mod config;
 pub mod file;
 mod guardian;
 mod hook;
+pub mod host;
 mod layout;
 pub mod local;
 pub mod os;

@@ -2,11 +2,12 @@
 
 use std::cell::OnceCell;
 use std::io::ErrorKind;
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::net::SocketAddr;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use acs_config::host;
 use acs_core::{Failure, FailureClass};
 use ureq::http::Uri;
 use ureq::tls::{Certificate, PemItem, RootCerts, TlsConfig};
@@ -55,7 +56,7 @@ impl Endpoint {
     }
 
     pub(crate) fn is_loopback(&self) -> bool {
-        literal_addresses(self.host()).next().is_some_and(|address| address.to_canonical().is_loopback())
+        host::is_loopback(self.host())
     }
 
     /// Returns the reply's status and body.
@@ -151,13 +152,6 @@ fn malformed(cause: String) -> Failure {
     Failure::blocking(FailureClass::MalformedResponse, cause)
 }
 
-/// The addresses of a host that needs no lookup.
-fn literal_addresses(host: &str) -> impl Iterator<Item = IpAddr> {
-    let localhost = [Ipv4Addr::LOCALHOST.into(), Ipv6Addr::LOCALHOST.into()];
-    let named = host.eq_ignore_ascii_case("localhost").then_some(localhost);
-    named.into_iter().flatten().chain(host.trim_matches(['[', ']']).parse())
-}
-
 /// Spares an address literal the thread that `ureq` starts for each lookup with a time limit.
 #[derive(Debug)]
 struct LiteralsFirst;
@@ -171,7 +165,7 @@ impl Resolver for LiteralsFirst {
     ) -> Result<ResolvedSocketAddrs, Error> {
         let port = uri.port_u16().unwrap_or(if uri.scheme_str() == Some("https") { 443 } else { 80 });
         let mut addresses = self.empty();
-        for address in literal_addresses(uri.host().unwrap_or_default()) {
+        for address in host::literal_addresses(uri.host().unwrap_or_default()) {
             addresses.push(SocketAddr::new(address, port));
         }
         if addresses.is_empty() { DefaultResolver::default().resolve(uri, config, timeout) } else { Ok(addresses) }

@@ -1,6 +1,5 @@
 //! The client of a Guardian's operator API.
 
-use std::net::IpAddr;
 use std::path::Path;
 use std::time::Duration;
 
@@ -28,8 +27,7 @@ impl Remote {
     /// A bad URL, one that would carry the token in clear over a network, or an unusable CA file.
     pub fn new(url: &str, token: &str, ca_file: Option<&Path>) -> Result<Self, OperatorError> {
         let uri: Uri = url.parse().map_err(|_| OperatorError::Invalid(format!("{url:?} is not a URL")))?;
-        let host = uri.host().unwrap_or_default().trim_matches(['[', ']']);
-        let is_loopback = host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback());
+        let is_loopback = acs_config::host::is_loopback(uri.host().unwrap_or_default());
         if !(uri.scheme_str() == Some("https") || uri.scheme_str() == Some("http") && is_loopback) {
             return Err(OperatorError::Invalid("an approver's token travels only over https or loopback".into()));
         }

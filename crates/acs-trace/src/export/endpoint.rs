@@ -1,9 +1,10 @@
 //! The OTLP/HTTP output, in the protocol's JSON encoding.
 
-use std::net::IpAddr;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use acs_config::{file, host};
 use ureq::http::header::CONTENT_TYPE;
 use ureq::http::{HeaderMap, HeaderValue, Uri};
 use ureq::tls::{PemItem, RootCerts, TlsConfig, parse_pem};
@@ -15,6 +16,7 @@ use crate::otlp::Wrapper;
 
 /// OTLP's own default.
 const TIMEOUT: Duration = Duration::from_secs(10);
+const MAX_PEM_BYTES: u64 = 4 << 20;
 const MAX_REPLY_BYTES: u64 = 64 << 10;
 
 pub(super) struct Endpoint {
@@ -35,7 +37,10 @@ impl Endpoint {
             .unversioned_rustls_crypto_provider(provider)
             .root_certs(root_certificates(environment)?);
         let config = Agent::config_builder()
-            .proxy(Proxy::try_from_env().filter(|_| !is_loopback(&url)))
+            .proxy(
+                Proxy::try_from_env()
+                    .filter(|_| !host::is_loopback(url.host().unwrap_or_default().trim_end_matches('.'))),
+            )
             // A redirect would carry the headers, and so a token, to another host.
             .max_redirects(0)
             .http_status_as_error(false)
@@ -83,14 +88,6 @@ fn traces_url(text: &str) -> Option<Uri> {
     Some(url)
 }
 
-fn is_loopback(url: &Uri) -> bool {
-    let host = url.host().unwrap_or_default().trim_matches(['[', ']']);
-    match host.parse::<IpAddr>() {
-        Ok(address) => address.to_canonical().is_loopback(),
-        Err(_) => host.trim_end_matches('.').eq_ignore_ascii_case("localhost"),
-    }
-}
-
 fn root_certificates(environment: Environment<'_>) -> Result<RootCerts, StartError> {
     let named = ["OTEL_EXPORTER_OTLP_TRACES_CERTIFICATE", "OTEL_EXPORTER_OTLP_CERTIFICATE"]
         .into_iter()
@@ -98,12 +95,12 @@ fn root_certificates(environment: Environment<'_>) -> Result<RootCerts, StartErr
     let Some((variable, path)) = named else {
         return Ok(RootCerts::WebPki);
     };
-    let pem = std::fs::read(path).map_err(|_| StartError::Certificate(variable))?;
+    let pem = file::read_text(Path::new(&path), MAX_PEM_BYTES).map_err(|_| StartError::Certificate(variable))?;
     let certificate = |item| match item {
         Ok(PemItem::Certificate(certificate)) => Some(certificate),
         _ => None,
     };
-    let certificates: Vec<_> = parse_pem(&pem).filter_map(certificate).collect();
+    let certificates: Vec<_> = parse_pem(pem.as_bytes()).filter_map(certificate).collect();
     if certificates.is_empty() {
         return Err(StartError::Certificate(variable));
     }
@@ -122,12 +119,5 @@ mod tests {
         for text in ["a:4318", "grpc://a", "/v1/traces", "http://", "http://a b"] {
             assert_eq!(url(text), None, "{text}");
         }
-    }
-
-    #[test]
-    fn loopback_is_told_from_its_look_alikes() {
-        let loopback = |host| is_loopback(&format!("http://{host}:1/").parse().unwrap());
-        assert!(["127.0.0.2", "[::1]", "LocalHost"].into_iter().all(loopback));
-        assert!(!["127.0.0.1.example", "localhost.example"].into_iter().any(loopback));
     }
 }

@@ -1,0 +1,73 @@
+//! Who sent a request. Nothing past authentication runs without a [`Caller`].
+
+use std::sync::Arc;
+
+use acs_core::{Envelope, SessionKey};
+
+use super::Refusal;
+use crate::keys::Owned;
+
+/// The owner, and so the default principal, of every unsigned request.
+const UNSIGNED_OWNER: &str = "unsigned";
+
+/// An authenticated request. It borrows nothing, so that it can travel to the store's writer.
+pub(super) struct Caller {
+    envelope: Arc<Envelope>,
+    /// `None` only where `--allow-unsigned` admits it.
+    signer: Option<Signer>,
+    request_hash: String,
+}
+
+struct Signer {
+    key_id: String,
+    owner: String,
+}
+
+impl Caller {
+    /// `key` is the one that the envelope names, if this Guardian has it.
+    pub(super) fn authenticate(
+        envelope: &Arc<Envelope>,
+        key: Option<(&Owned, &SessionKey)>,
+        allow_unsigned: bool,
+    ) -> Result<Arc<Self>, Refusal> {
+        let request = envelope.as_value();
+        if request.is_array() {
+            return Err(Refusal::Envelope("batches are not served; send one request at a time".into()));
+        }
+        if request["jsonrpc"] != "2.0" || envelope.id().is_null() || !request["method"].is_string() {
+            return Err(Refusal::Envelope("it is not a JSON-RPC 2.0 request with an id and a method".into()));
+        }
+        let (signer, request_hash) = match key {
+            Some((owned, key)) => {
+                let unproven = |fault| Refusal::Signature(format!("{fault}; check the secret and its encoding"));
+                let proof = envelope.verify(key).map_err(unproven)?;
+                let signer = Signer { key_id: proof.key().id().into(), owner: owned.owner.clone() };
+                (Some(signer), proof.request_hash().into())
+            }
+            None if envelope.is_signed() => return Err(Refusal::Signature("the key id is unknown or revoked".into())),
+            None if allow_unsigned => (None, envelope.request_hash()),
+            None => return Err(Refusal::Signature("the request is not signed".into())),
+        };
+        Ok(Arc::new(Self { envelope: envelope.clone(), signer, request_hash }))
+    }
+
+    pub(super) fn envelope(&self) -> &Envelope {
+        &self.envelope
+    }
+
+    pub(super) fn is_signed(&self) -> bool {
+        self.signer.is_some()
+    }
+
+    pub(super) fn key_id(&self) -> Option<&str> {
+        self.signer.as_ref().map(|signer| signer.key_id.as_str())
+    }
+
+    pub(super) fn owner(&self) -> &str {
+        self.signer.as_ref().map_or(UNSIGNED_OWNER, |signer| &signer.owner)
+    }
+
+    pub(super) fn request_hash(&self) -> &str {
+        &self.request_hash
+    }
+}
