@@ -1,4 +1,4 @@
-//! `examples/settings` and `examples/managed` are what the installer writes. `UPDATE_EXAMPLES=1` renews them.
+//! `examples/settings` and `examples/managed` are what the installer writes. `ACS_REGENERATE=1` renews them.
 
 use std::fs;
 use std::path::Path;
@@ -8,11 +8,11 @@ use acs_tests::{Sandbox, repo};
 use crate::{HOSTS, bin_dir, install, tree};
 
 fn assert_example(path: &Path, written: &str) {
-    if std::env::var_os("UPDATE_EXAMPLES").is_some() {
+    if std::env::var_os("ACS_REGENERATE").is_some() {
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(path, written).unwrap();
     }
-    assert_eq!(fs::read_to_string(path).unwrap(), written, "renew {} with UPDATE_EXAMPLES=1", path.display());
+    assert_eq!(fs::read_to_string(path).unwrap(), written, "renew {} with ACS_REGENERATE=1", path.display());
 }
 
 /// The plugin is left out of the examples: it is `adapters/opencode/src/plugin.js` but for one line.

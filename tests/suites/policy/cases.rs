@@ -114,10 +114,10 @@ fn a_denial_names_its_subject_and_forbids_a_workaround() {
 #[test]
 fn the_reference_is_current_and_its_examples_are_true() {
     let (page, path) = (acs_policy::reference(), repo("docs/rules.md"));
-    if std::env::var_os("ACS_BLESS").is_some() {
+    if std::env::var_os("ACS_REGENERATE").is_some() {
         fs::write(&path, &page).unwrap();
     }
-    assert_eq!(fs::read_to_string(path).unwrap(), page, "run this test with ACS_BLESS=1");
+    assert_eq!(fs::read_to_string(path).unwrap(), page, "run this test with ACS_REGENERATE=1");
     for row in page.lines().filter(|line| line.starts_with("| `")) {
         let cells: Vec<&str> = row[2..].split(" | ").map(|cell| cell.trim_matches('`')).collect();
         if !cells[3].is_empty() {

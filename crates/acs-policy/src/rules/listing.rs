@@ -76,7 +76,7 @@ fn of_file<'a>(source: &'static str, file: &'a RulesFile, may_loosen: bool) -> i
 pub fn reference() -> String {
     let mut page = String::from(
         "# Built-in rules\n\n\
-         <!-- Generated from crates/acs-policy/src/builtin/catalog.rs. To update: ACS_BLESS=1 cargo test -p acs-tests --test policy -->\n\n\
+         <!-- Generated from crates/acs-policy/src/builtin/catalog.rs. To update: ACS_REGENERATE=1 cargo test -p acs-tests --test policy -->\n\n\
          Turn a rule off with `disable = [\"ID\"]` in `rules.toml`; see [Policy](policy.md). The rules whose verdict is\n\
          \"always deny\" protect the gate itself: no rule, mode or pause lifts them.\n\n\
          | Id | Verdict | The call… | Example | What the agent is told to do |\n|---|---|---|---|---|\n",
