@@ -43,6 +43,7 @@ pub(crate) fn measure(plan: &Plan, report: &mut Report) -> Result<()> {
     let (rate, p99) = ("decisions a second, 32 sessions", "p99, 32 sessions");
     report.compare(&format!("SQLite: {rate}"), sqlite.rate(), ("CTRLRun", peer.rate()), Target::AtLeast(20.0));
     report.note(&format!("SQLite: {p99}"), sqlite.p99(), Some(("CTRLRun", peer.p99())));
+    report.note("SQLite: the slowest step", sqlite.slowest(), Some(("CTRLRun", peer.slowest())));
     if let Some(postgres) = postgres {
         report.note(&format!("PostgreSQL: {rate}"), postgres.rate(), None);
         report.note(&format!("PostgreSQL: {p99}"), postgres.p99(), None);
@@ -87,6 +88,10 @@ impl Contender {
 
     fn rate(&self) -> Figure {
         Figure::PerSecond(self.latencies.len() as f64 / self.busy.as_secs_f64())
+    }
+
+    fn slowest(&self) -> Figure {
+        Figure::Milliseconds(self.latencies.iter().max().map_or(0.0, Duration::as_secs_f64) * 1e3)
     }
 
     fn p99(&self) -> Figure {

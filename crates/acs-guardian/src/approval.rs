@@ -1,8 +1,13 @@
 //! An approval: one question to a person about one exact action.
 
+use std::time::Duration;
+
 use acs_core::{Timestamp, canonical};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+
+/// How far the clocks of replicas may differ.
+const CLOCK_SLACK: Duration = Duration::from_secs(5 * 60);
 
 /// Where an approval stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
@@ -94,7 +99,9 @@ impl Approval {
     #[must_use]
     pub fn state_at(&self, now: Timestamp) -> ApprovalState {
         match self.state {
-            ApprovalState::Open | ApprovalState::Granted if now >= self.expires => ApprovalState::Expired,
+            ApprovalState::Open | ApprovalState::Granted if now >= self.expires || is_ahead(self.opened, now) => {
+                ApprovalState::Expired
+            }
             state => state,
         }
     }
@@ -102,8 +109,14 @@ impl Approval {
     /// Whether a waiver that came with the grant is in force.
     #[must_use]
     pub fn waives_at(&self, now: Timestamp) -> bool {
-        self.waived_until.is_some_and(|until| now < until)
+        self.waived_until.is_some_and(|until| now < until) && !is_ahead(self.opened, now)
     }
+}
+
+/// Whether something was made by a clock that has been set back since. Its end then says nothing, so it
+/// does not count: a pause of 15 minutes must not last until the clock has caught up.
+pub(crate) fn is_ahead(made: Timestamp, now: Timestamp) -> bool {
+    made.since(now) > CLOCK_SLACK
 }
 
 /// Whom and where a waiver covers.

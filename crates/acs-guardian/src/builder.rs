@@ -119,6 +119,9 @@ impl Builder {
             identity,
             policy,
         };
+        if local.is_none() {
+            guardian.store.expect_load()?;
+        }
         guardian.warn_of_weak_settings();
         listener.serve(Arc::new(guardian))
     }

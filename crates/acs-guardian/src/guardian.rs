@@ -7,6 +7,7 @@ use acs_core::wire::Transport;
 use acs_policy::Policy;
 use acs_trace::Tracer;
 use serde_json::json;
+use tokio::task::block_in_place;
 
 use crate::identity::Identity;
 use crate::journal::Journal;
@@ -61,7 +62,7 @@ impl Guardian {
         let mut receipt = record::receipt(Kind::PolicyProblem, acs_config::now());
         receipt.summary = Some(message);
         receipt.policy_hash = Some(self.policy.hash().to_string());
-        if let Err(error) = self.store.write(|tx| record::append_own(tx, &mut receipt)) {
+        if let Err(error) = block_in_place(|| self.store.write(|tx| record::append_own(tx, &mut receipt))) {
             self.store_failed(&error);
         }
     }
@@ -69,7 +70,7 @@ impl Guardian {
     /// Removes the sessions that are past their retention.
     pub(crate) fn prune(&self) {
         let Some(retention) = self.settings.retention else { return };
-        match record::prune(&self.store, acs_config::now() - retention) {
+        match record::prune(&self.store, retention, acs_config::now()) {
             Ok(0) => {}
             Ok(sessions) => log::info("pruned", "old sessions were removed", json!({"sessions": sessions})),
             Err(error) => self.store_failed(&error),

@@ -30,6 +30,11 @@ impl Journal {
         })
     }
 
+    /// Whether either log is written.
+    pub(crate) fn is_kept(&self) -> bool {
+        self.envelopes.is_some() || self.chain.is_some()
+    }
+
     /// Logs a request before anything has read it. The number ties its response to it.
     pub(crate) fn request(&self, body: &[u8]) -> u64 {
         let Some(envelopes) = &self.envelopes else { return 0 };

@@ -43,3 +43,6 @@ pub use builder::{Builder, StartError};
 pub use effect::{EffectRecord, EffectState};
 pub use server::{Server, Signals};
 pub use store::{Count, IfMissing, Query, Store, StoreError};
+
+/// The stack of a thread that decides: deep shell commands and Rego recurse. Untouched stack costs no memory.
+const STACK_BYTES: usize = 16 << 20;

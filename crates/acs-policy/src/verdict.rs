@@ -14,9 +14,20 @@ pub trait Policy: Send + Sync {
     /// Identifies the rules now in force, for receipts.
     fn hash(&self) -> Arc<str>;
 
+    /// [`hash`](Self::hash) as of the latest `decide`, which has just looked for changed files.
+    fn last_hash(&self) -> Arc<str> {
+        self.hash()
+    }
+
     /// Whether `decide` reads [`Step::session`]. If not, it runs outside the session's lock.
     fn reads_session(&self) -> bool {
         false
+    }
+
+    /// Whether deciding a small step may wait on something or compute for long. If not, the Guardian
+    /// decides on a thread that other connections share, which is faster.
+    fn may_block(&self) -> bool {
+        true
     }
 
     /// What is wrong with the policy's files, while the last good policy stays in force.

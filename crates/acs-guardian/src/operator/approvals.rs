@@ -7,7 +7,7 @@ use acs_core::{Receipt, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::{Actor, Operation, OperatorError};
-use crate::approval::waiver_scope;
+use crate::approval::{is_ahead, waiver_scope};
 use crate::store::Tx;
 use crate::{Approval, ApprovalState, Store, StoreError, record};
 
@@ -100,7 +100,7 @@ impl Operation for Approve {
                 }
                 // Someone who has said yes at the prompt may still be tired of the question.
                 ApprovalState::Granted | ApprovalState::Spent | ApprovalState::RanAfterAsk
-                    if waiver.is_some() && now < approval.expires => {}
+                    if waiver.is_some() && now < approval.expires && !is_ahead(approval.opened, now) => {}
                 state => return Err(closed(approval, state)),
             }
             let Some(length) = waiver else { return Ok(()) };
@@ -145,8 +145,8 @@ impl Operation for Pause {
         let mut receipt = Receipt { approver: Some(actor.name()), outcome, until, ..record::receipt(Kind::Pause, now) };
         // No pause begins unrecorded, but a damaged record must not keep one from ending.
         store.write(|tx| match record::append_own(tx, &mut receipt) {
-            Err(StoreError::Altered(_)) if until.is_none() => tx.pause_until(None),
-            recorded => recorded.and_then(|()| tx.pause_until(until)),
+            Err(StoreError::Altered(_)) if until.is_none() => tx.pause(now, None),
+            recorded => recorded.and_then(|()| tx.pause(now, until)),
         })?;
         Ok(until)
     }

@@ -3,7 +3,7 @@
 use std::mem;
 
 use acs_core::wire::{Approver, ApproverType, AskDetails};
-use acs_core::{Decision, Timestamp, canonical, json};
+use acs_core::{Decision, Timestamp, canonical};
 use acs_policy::{Effect, Ruling, Verdict, secrets};
 use serde::{Deserialize, Serialize};
 
@@ -51,10 +51,8 @@ impl Call {
 
 impl<'a> Deciding<'a, '_> {
     pub(super) fn gate_call(&mut self, verdict: Verdict) -> Result<(), StoreError> {
-        self.receipt.summary = Some(self.action().summary());
-        self.receipt.cwd = self.step.context.cwd.as_deref().map(masked::line);
-        let call_mark =
-            self.step.envelope.call().map(|call| format!("call {}", &canonical::hash_bytes(call.as_bytes())[..32]));
+        (self.receipt.summary, self.receipt.cwd) = (self.draft.summary.take(), self.draft.cwd.take());
+        let call_mark = self.draft.call_mark.take();
         let first_id = call_mark.as_ref().map(|mark| self.tx.mark(&self.session, mark)).transpose()?.flatten();
         let earlier = first_id.map(|id| self.recall(&id)).transpose()?.flatten().filter(|(_, call)| !call.over);
 
@@ -71,7 +69,7 @@ impl<'a> Deciding<'a, '_> {
             over: false,
         };
         call.effect = self.receipt.effect.clone().filter(|_| call.was_let_through());
-        let own_mark = request_mark(self.step.envelope.request_id());
+        let own_mark = request_mark(self.step.envelope().request_id());
         let is_same = |first: &Call| {
             (first.decision, &first.approval, &first.effect) == (call.decision, &call.approval, &call.effect)
         };
@@ -108,16 +106,16 @@ impl<'a> Deciding<'a, '_> {
     }
 
     pub(super) fn remember(&mut self, id: &str, call: &Remembered) -> Result<(), StoreError> {
-        self.tx.set_mark(&self.session, id, &json::to_value(call).to_string())
+        self.tx.set_mark(&self.session, id, &serde_json::to_string(call).expect("its keys are strings"))
     }
 
     fn recall_if_repeated(&mut self, id: &str) -> Result<Option<Call>, StoreError> {
-        let may_repeat = self.step.caller.key_id().is_none();
+        let may_repeat = !self.step.caller.is_signed();
         Ok(if may_repeat { self.recall(id)?.map(|(_, call)| call) } else { None })
     }
 
     fn action(&self) -> Action<'a> {
-        Action { payload: self.step.envelope.payload(), context: &self.step.context }
+        Action { payload: self.step.envelope().payload(), context: &self.step.context }
     }
 
     fn principal(&self) -> &'a str {
@@ -215,7 +213,7 @@ impl<'a> Deciding<'a, '_> {
 
     /// The verdict once the rules that a person has waived in this project are set aside.
     fn waived(&mut self, verdict: Verdict, asked_effect: Option<&Effect>) -> Result<Verdict, StoreError> {
-        let guardian = self.step.guardian;
+        let guardian = &self.step.guardian;
         let scope = waiver_scope(self.principal(), &self.project(), &guardian.settings.environment);
         let (ids, rules): (Vec<_>, Vec<_>) = self.tx.waivers(&scope, self.now)?.into_iter().unzip();
         let asking = rules.iter().position(|rule| verdict.rule.as_ref().is_some_and(|asks| asks.rule_id == *rule));
@@ -240,7 +238,7 @@ impl<'a> Deciding<'a, '_> {
             state: EffectState::Executing,
             attempts: earlier.map_or(0, |record| record.attempts).saturating_add(1),
             session_id: self.session.id.clone(),
-            request_id: request_mark(self.step.envelope.request_id()),
+            request_id: request_mark(self.step.envelope().request_id()),
             principal: self.principal().into(),
             policy_hash: self.receipt.policy_hash.clone().unwrap_or_default(),
             lease_until: self.now + self.step.guardian.settings.lease,
@@ -282,7 +280,7 @@ impl<'a> Deciding<'a, '_> {
     }
 
     fn open_approval(&mut self, verdict: &Verdict, action_hash: String) -> Result<Approval, StoreError> {
-        let (guardian, action) = (self.step.guardian, self.action());
+        let (guardian, action) = (&self.step.guardian, self.action());
         let random = acs_config::secret::random_hex(6).map_err(|error| StoreError::Unavailable(error.to_string()))?;
         let approval = Approval {
             id: format!("apr_{random}"),

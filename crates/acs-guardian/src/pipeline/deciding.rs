@@ -1,14 +1,16 @@
 //! An admitted step, decided and recorded in one transaction.
 
+use std::mem;
+
 use acs_core::chain::Entry;
 use acs_core::receipt::{Kind, Late};
-use acs_core::wire::{PolicyReference, Provenance, StepResult};
-use acs_core::{Decision, Envelope, FailureClass, Method, Receipt, Timestamp, Ungated, canonical, ids, json};
+use acs_core::wire::{PolicyReference, StepResult};
+use acs_core::{Decision, FailureClass, Method, Receipt, Timestamp, Ungated, canonical, ids, json};
 use acs_policy::{Ruling, Verdict};
-use serde::Deserialize;
 use serde_json::json;
 
 use super::Refusal;
+use super::draft::Draft;
 use super::step::{Incoming, refusing};
 use crate::settings::millis;
 use crate::store::{Session, StoreError, Tx};
@@ -18,9 +20,10 @@ const MAX_REASON_CHARS: usize = 4000;
 
 /// A step inside its transaction, with its session locked.
 pub(super) struct Deciding<'a, 't> {
-    pub(super) step: &'a Incoming<'a>,
+    pub(super) step: &'a Incoming,
     pub(super) tx: &'a mut Tx<'t>,
     pub(super) session: Session,
+    pub(super) draft: Draft,
     pub(super) now: Timestamp,
     pub(super) receipt: Receipt,
     pub(super) result: StepResult,
@@ -35,19 +38,19 @@ pub(super) struct Recorded {
 }
 
 impl<'a, 't> Deciding<'a, 't> {
-    pub(super) fn begin(step: &'a Incoming<'a>, tx: &'a mut Tx<'t>, session: Session) -> Self {
-        let (envelope, now) = (step.envelope, acs_config::now());
+    pub(super) fn begin(step: &'a Incoming, tx: &'a mut Tx<'t>, session: Session, mut draft: Draft) -> Self {
+        let (envelope, now) = (step.envelope(), acs_config::now());
         let receipt = Receipt {
             method: Some(step.method.to_string()),
             request_id: Some(envelope.request_id().into()),
-            agent_id: Some(masked::line(envelope.agent_id())),
+            agent_id: Some(mem::take(&mut draft.agent_id)),
             principal: step.principal.as_ref().ok().map(|principal| principal.id.clone()),
             continues: session.state.continues.clone().filter(|_| session.state.seq == 0),
-            tool: envelope.payload()["tool"]["name"].as_str().map(masked::line),
+            tool: draft.tool.take(),
             ..record::receipt(Kind::Step, now)
         };
         let result = StepResult::deciding(envelope.request_id(), Decision::Allow);
-        Self { step, tx, session, now, receipt, result, entries: Vec::new() }
+        Self { step, tx, session, draft, now, receipt, result, entries: Vec::new() }
     }
 
     pub(super) fn note(&mut self, finding: &str) {
@@ -78,7 +81,7 @@ impl<'a, 't> Deciding<'a, 't> {
     }
 
     pub(super) fn record(mut self, early: Option<Verdict>) -> Result<Recorded, StoreError> {
-        let (envelope, method) = (self.step.envelope, self.step.method);
+        let (envelope, method) = (self.step.envelope(), self.step.method);
         if envelope.metadata()["session_state"]["chain_hash"]
             .as_str()
             .is_some_and(|seen| Some(seen) != self.session.state.chain_head.as_deref())
@@ -86,7 +89,7 @@ impl<'a, 't> Deciding<'a, 't> {
             self.note("chain_mismatch");
         }
         self.record_windows()?;
-        self.receipt.policy_hash = Some(self.step.policy_hash.to_string());
+        self.receipt.policy_hash = Some(mem::take(&mut self.draft.policy_hash));
         let mut verdict = early.unwrap_or_else(|| self.consult(&[], false));
         if verdict.ruling != Ruling::Allow && self.is_paused()? {
             verdict = self.consult(&[], true);
@@ -106,7 +109,7 @@ impl<'a, 't> Deciding<'a, 't> {
             Method::SkillRegister | Method::SkillLoad => self.gate_skill(verdict)?,
             _ => self.conclude(verdict),
         }
-        self.session.state.closed = method == Method::SessionEnd && self.step.caller.key_id().is_some();
+        self.session.state.closed = method == Method::SessionEnd && self.step.caller.is_signed();
         self.commit()
     }
 
@@ -140,7 +143,7 @@ impl<'a, 't> Deciding<'a, 't> {
 
     /// A skill loads only as it was registered and allowed in this session.
     fn gate_skill(&mut self, mut verdict: Verdict) -> Result<(), StoreError> {
-        let (payload, is_load) = (self.step.envelope.payload(), self.step.method == Method::SkillLoad);
+        let (payload, is_load) = (self.step.envelope().payload(), self.step.method == Method::SkillLoad);
         let digest = if is_load { &payload["digest"] } else { &payload["definition"]["digest"] };
         let mark =
             format!("skill {}", canonical::hash(&json!([payload["skill_id"], digest["algorithm"], digest["value"]])));
@@ -156,12 +159,12 @@ impl<'a, 't> Deciding<'a, 't> {
     }
 
     fn is_paused(&mut self) -> Result<bool, StoreError> {
-        let guardian = self.step.guardian;
+        let guardian = &self.step.guardian;
         Ok(guardian.settings.local && self.tx.paused_until(self.now)?.is_some() && guardian.policy.relief().pause)
     }
 
     fn record_windows(&mut self) -> Result<(), StoreError> {
-        for window in self.step.windows.iter().filter(|_| self.step.caller.key_id().is_some()) {
+        for window in self.step.windows.iter().filter(|_| self.step.caller.is_signed()) {
             let session_id = window.session_id.as_deref().map(masked::line);
             let window = Ungated { cause: masked::line(&window.cause), session_id, ..window.clone() };
             let hash = canonical::hash(&json::to_value(&window));
@@ -177,27 +180,26 @@ impl<'a, 't> Deciding<'a, 't> {
                 ..record::receipt(Kind::UngatedWindow, self.now)
             };
             self.append(&mut receipt, &ids::named(&hash).to_string(), Kind::UngatedWindow.as_str(), &hash)?;
-            self.step.guardian.metrics.ungated_windows.add();
         }
         Ok(())
     }
 
     fn commit(mut self) -> Result<Recorded, StoreError> {
-        let Incoming { guardian, envelope, arrival, caller, method, .. } = self.step;
+        let Incoming { guardian, arrival, caller, method, .. } = self.step;
+        let envelope = caller.envelope();
         let mut receipt = Receipt {
             decision: Some(self.result.decision),
             reason: self.result.reasoning.clone(),
             reason_codes: self.result.reason_codes.clone(),
-            provenance: stored_provenance(envelope),
-            ..std::mem::replace(&mut self.receipt, record::receipt(Kind::Step, self.now))
+            provenance: self.draft.provenance.take(),
+            ..mem::replace(&mut self.receipt, record::receipt(Kind::Step, self.now))
         };
         let (elapsed, timeout) = (arrival.began.elapsed(), guardian.settings.timeout);
         if elapsed > timeout {
-            let (class, posture, size) = (FailureClass::Timeout, guardian.settings.posture, arrival.body.len() as u64);
+            let (class, posture, size) = (FailureClass::Timeout, guardian.settings.posture, arrival.bytes as u64);
             receipt.late = Some(Late::new(class, posture, millis(timeout), millis(elapsed), size));
-            guardian.metrics.late.add();
         }
-        self.append(&mut receipt, envelope.request_id(), method.as_str(), &caller.request_hash())?;
+        self.append(&mut receipt, envelope.request_id(), method.as_str(), caller.request_hash())?;
         self.tx.save_session(&self.session)?;
         self.result.chain_hash = self.session.state.chain_head;
         Ok(Recorded { result: self.result, receipt, entries: self.entries })
@@ -205,7 +207,7 @@ impl<'a, 't> Deciding<'a, 't> {
 
     fn append(&mut self, receipt: &mut Receipt, id: &str, step_type: &str, hash: &str) -> Result<(), StoreError> {
         let head = self.session.state.chain_head.as_deref();
-        let entry = Entry::after(head, id, step_type, hash, self.step.envelope.timestamp());
+        let entry = Entry::after(head, id, step_type, hash, self.step.envelope().timestamp());
         self.tx.append(&mut self.session, Some(&entry), receipt)?;
         self.entries.push(entry);
         Ok(())
@@ -219,13 +221,4 @@ pub(super) fn decision(ruling: &Ruling) -> Decision {
         Ruling::Ask => Decision::Ask,
         Ruling::Approve | Ruling::Deny => Decision::Deny,
     }
-}
-
-fn stored_provenance(envelope: &Envelope) -> Option<Vec<Provenance>> {
-    let kept = |found: Provenance| Provenance {
-        source_id: found.source_id.as_deref().map(masked::line),
-        ..Provenance::new(masked::line(&found.provenance_id), found.origin)
-    };
-    let all = acs_trace::provenance(envelope.payload()).filter_map(|value| Provenance::deserialize(value).ok());
-    Some(all.map(kept).collect::<Vec<_>>()).filter(|all| !all.is_empty())
 }

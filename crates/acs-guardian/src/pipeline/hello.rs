@@ -1,5 +1,7 @@
 //! The handshake: agreeing on terms, and opening a session under the key that asks.
 
+use std::sync::Arc;
+
 use acs_core::wire::{
     Algorithm, ApproverType, Profile, ProvenanceProducer, ServerHello, TimeoutConfig, TraceEmission, Transport,
 };
@@ -7,13 +9,13 @@ use acs_core::{ACS_VERSION, Envelope, Method, Response, canonical, ids};
 use serde_json::Value;
 
 use super::step::replayed;
-use super::{Answer, Caller, Refusal};
+use super::{Answer, Arrival, Caller, Refusal};
 use crate::guardian::Guardian;
 use crate::settings::millis;
 use crate::store::{Loaded, SessionState, StoreError, Tx};
 
 impl Guardian {
-    pub(super) fn hello(&self, caller: &Caller<'_>) -> Result<Answer, Refusal> {
+    pub(super) async fn hello(&self, caller: &Arc<Caller>, arrival: Arrival) -> Result<Answer, Refusal> {
         let envelope = caller.envelope();
         let offer = envelope.payload();
         self.validators.payload(Method::Hello, offer).map_err(Refusal::Payload)?;
@@ -24,7 +26,9 @@ impl Guardian {
         let terms = self.terms(offer, version.ok_or(Refusal::Version)?, transport?, implemented(offer));
         // An error here could become a proceed in the client. So the hello succeeds, and the step that
         // follows gets the signed deny.
-        let opened = self.store.write(|tx| open_session(tx, caller)).inspect_err(|error| self.store_failed(error));
+        let opener = caller.clone();
+        let opened = self.store.record(arrival.thread, move |tx| open_session(tx, &opener)).await;
+        let opened = opened.inspect_err(|error| self.store_failed(error));
         opened.unwrap_or(Ok(())).map(|()| Response::hello(envelope.id(), &terms).into())
     }
 
@@ -66,7 +70,7 @@ impl Guardian {
     }
 }
 
-fn open_session(tx: &mut Tx<'_>, caller: &Caller<'_>) -> Result<Result<(), Refusal>, StoreError> {
+fn open_session(tx: &mut Tx<'_>, caller: &Caller) -> Result<Result<(), Refusal>, StoreError> {
     let envelope = caller.envelope();
     let (id, offer) = (envelope.session_id().to_lowercase(), envelope.payload());
     let hello = canonical::hash(offer);

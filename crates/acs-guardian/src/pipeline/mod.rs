@@ -1,46 +1,45 @@
 //! The path of one request: parse, authenticate, validate, decide, record, sign.
 
 mod call;
+mod caller;
 mod deciding;
+mod draft;
 mod hello;
 mod refusal;
 mod result;
 mod step;
 
+use std::future::poll_fn;
 use std::panic::{self, AssertUnwindSafe};
+use std::pin::pin;
+use std::sync::Arc;
+use std::task::Poll;
 use std::time::{Instant, SystemTime};
 
 use acs_core::wire::StepResult;
-use acs_core::{Decision, Envelope, ErrorCode, Method, Response, SessionKey, Timestamp, Verified, ids, json};
+use acs_core::{Decision, Envelope, ErrorCode, Method, Response, SessionKey, Timestamp, ids, json};
 use acs_trace::Terms;
+use caller::Caller;
 use hyper::{HeaderMap, StatusCode};
 use refusal::Refusal;
 use serde_json::{Value, json};
+use tokio::task::block_in_place;
 
 use crate::guardian::Guardian;
-use crate::keys::Owned;
 use crate::log;
 use crate::settings::millis;
+use crate::store::Thread;
 
-/// The owner, and so the default principal, of every unsigned request.
-const UNSIGNED_OWNER: &str = "unsigned";
+/// A larger body takes too long to read for a thread that other connections wait on.
+const SMALL_BODY_BYTES: usize = 16 << 10;
 
-/// A request as it came over HTTP.
-pub(crate) struct Arrival<'a> {
-    body: &'a [u8],
-    headers: &'a HeaderMap,
+/// How and when a request came.
+#[derive(Clone, Copy)]
+struct Arrival {
+    bytes: usize,
     began: Instant,
     wall_clock: SystemTime,
-}
-
-/// Who sent a request. Nothing past this point runs without one.
-enum Caller<'a> {
-    Signed {
-        proof: Verified<'a>,
-        owner: &'a str,
-    },
-    /// Only where `--allow-unsigned` admits it.
-    Unsigned(&'a Envelope),
+    thread: Thread,
 }
 
 /// A response that is ready to be signed.
@@ -48,36 +47,6 @@ struct Answer {
     status: StatusCode,
     response: Response,
     findings: Vec<String>,
-}
-
-impl<'a> Caller<'a> {
-    fn envelope(&self) -> &'a Envelope {
-        match self {
-            Self::Signed { proof, .. } => proof.envelope(),
-            Self::Unsigned(envelope) => envelope,
-        }
-    }
-
-    fn key_id(&self) -> Option<&'a str> {
-        match self {
-            Self::Signed { proof, .. } => Some(proof.key().id()),
-            Self::Unsigned(_) => None,
-        }
-    }
-
-    fn owner(&self) -> &'a str {
-        match self {
-            Self::Signed { owner, .. } => owner,
-            Self::Unsigned(_) => UNSIGNED_OWNER,
-        }
-    }
-
-    fn request_hash(&self) -> String {
-        match self {
-            Self::Signed { proof, .. } => proof.request_hash().to_owned(),
-            Self::Unsigned(envelope) => envelope.request_hash(),
-        }
-    }
 }
 
 impl From<Response> for Answer {
@@ -88,11 +57,27 @@ impl From<Response> for Answer {
 
 impl Guardian {
     /// Answers one request body. The answer is always JSON-RPC.
-    pub(crate) fn answer(&self, body: &[u8], headers: &HeaderMap) -> (StatusCode, Vec<u8>) {
-        let arrival = Arrival { body, headers, began: Instant::now(), wall_clock: SystemTime::now() };
+    pub(crate) async fn answer(self: &Arc<Self>, body: &[u8], headers: &HeaderMap) -> (StatusCode, Vec<u8>) {
+        let is_quick = body.len() <= SMALL_BODY_BYTES && !self.policy.may_block() && !self.journal.is_kept();
+        let thread = if is_quick { Thread::Shared } else { Thread::Own };
+        let arrival = Arrival { bytes: body.len(), began: Instant::now(), wall_clock: SystemTime::now(), thread };
+        let mut answering = pin!(self.answer_body(body, headers, arrival));
+        poll_fn(|context| match thread {
+            Thread::Shared => answering.as_mut().poll(context),
+            Thread::Own => block_in_place(|| answering.as_mut().poll(context)),
+        })
+        .await
+    }
+
+    async fn answer_body(
+        self: &Arc<Self>,
+        body: &[u8],
+        headers: &HeaderMap,
+        arrival: Arrival,
+    ) -> (StatusCode, Vec<u8>) {
         let exchange = self.journal.request(body);
         let (mut answer, key) = match json::parse(body) {
-            Ok(value) => self.answer_envelope(&Envelope::from(value), &arrival),
+            Ok(value) => self.answer_envelope(&Arc::new(value.into()), headers, arrival).await,
             Err(error) => {
                 let message = format!("the body is not JSON that can be signed: {error}");
                 (Response::error(&Value::Null, ErrorCode::Parse, &message).into(), None)
@@ -101,12 +86,17 @@ impl Guardian {
         let bytes = answer.response.seal(key.as_ref());
         debug_assert_eq!(self.validators.response(answer.response.as_value()), Ok(()));
         self.journal.response(exchange, answer.response.as_value(), &answer.findings);
-        self.count(answer.response.as_value(), &arrival);
+        self.count(answer.response.as_value(), arrival);
         (answer.status, bytes)
     }
 
     /// The answer, and the key to sign it with.
-    fn answer_envelope(&self, envelope: &Envelope, arrival: &Arrival<'_>) -> (Answer, Option<SessionKey>) {
+    async fn answer_envelope(
+        self: &Arc<Self>,
+        envelope: &Arc<Envelope>,
+        headers: &HeaderMap,
+        arrival: Arrival,
+    ) -> (Answer, Option<SessionKey>) {
         let owned = self.keys.hook(envelope.key_id());
         let key = owned.as_ref().map(|owned| owned.key.for_session(envelope.session_id()));
         if envelope.method() == Method::Ping.as_str() {
@@ -114,8 +104,9 @@ impl Guardian {
             let key = key.filter(|key| envelope.verify(key).is_ok());
             return (self.ping(envelope).unwrap_or_else(|refusal| refusal.answer(envelope, None)), key);
         }
-        let answer = match guarded(|| self.authenticate(envelope, owned.as_ref().zip(key.as_ref()))) {
-            Some(Ok(caller)) => self.answer_caller(&caller, arrival),
+        let named = owned.as_ref().zip(key.as_ref());
+        let answer = match guarded(|| Caller::authenticate(envelope, named, self.settings.allow_unsigned)) {
+            Some(Ok(caller)) => self.answer_caller(&caller, headers, arrival).await,
             Some(Err(refusal)) => self.reject(envelope, None, &refusal, arrival),
             // A signed internal error counts as absence, which a stranger must not be able to obtain.
             None => return (self.reject(envelope, None, &Refusal::Fault, arrival), None),
@@ -123,51 +114,29 @@ impl Guardian {
         (answer, key)
     }
 
-    fn authenticate<'a>(
-        &self,
-        envelope: &'a Envelope,
-        key: Option<(&'a Owned, &'a SessionKey)>,
-    ) -> Result<Caller<'a>, Refusal> {
-        let request = envelope.as_value();
-        if request.is_array() {
-            return Err(Refusal::Envelope("batches are not served; send one request at a time".into()));
-        }
-        if request["jsonrpc"] != "2.0" || envelope.id().is_null() || !request["method"].is_string() {
-            return Err(Refusal::Envelope("it is not a JSON-RPC 2.0 request with an id and a method".into()));
-        }
-        match key {
-            Some((owned, key)) => match envelope.verify(key) {
-                Ok(proof) => Ok(Caller::Signed { proof, owner: &owned.owner }),
-                Err(fault) => Err(Refusal::Signature(format!("{fault}; check the secret and its encoding"))),
-            },
-            None if envelope.is_signed() => Err(Refusal::Signature("the key id is unknown or revoked".into())),
-            None if self.settings.allow_unsigned => Ok(Caller::Unsigned(envelope)),
-            None => Err(Refusal::Signature("the request is not signed".into())),
-        }
-    }
-
-    fn answer_caller(&self, caller: &Caller<'_>, arrival: &Arrival<'_>) -> Answer {
+    async fn answer_caller(self: &Arc<Self>, caller: &Arc<Caller>, headers: &HeaderMap, arrival: Arrival) -> Answer {
         let envelope = caller.envelope();
         let method = Method::parse(envelope.method());
         let Some(_admitted) = self.throttle.admit(caller.key_id().unwrap_or_default(), arrival.began) else {
             self.metrics.refusals.add();
             return self.reject(envelope, method, &Refusal::RateLimited, arrival);
         };
-        let answered = guarded(|| match (method, caller) {
-            (Some(Method::Hello), Caller::Unsigned(_)) => Ok(self.unsigned_hello(envelope)),
-            (Some(Method::Hello), Caller::Signed { .. }) => {
-                self.vouch(envelope, arrival).and_then(|()| self.hello(caller))
+        let answering = async {
+            if method == Some(Method::Hello) && !caller.is_signed() {
+                return Ok(self.unsigned_hello(envelope));
             }
-            (Some(method), _) => self.vouch(envelope, arrival).map(|()| self.traced_step(caller, method, arrival)),
-            (None, _) => self.vouch(envelope, arrival).and(Err(Refusal::unserved(envelope.method()))),
-        });
-        answered
-            .unwrap_or(Err(Refusal::Fault))
-            .unwrap_or_else(|refusal| self.reject(envelope, method, &refusal, arrival))
+            self.vouch(envelope, arrival)?;
+            match method {
+                Some(Method::Hello) => self.hello(caller, arrival).await,
+                Some(method) => Ok(self.traced_step(caller, method, headers, arrival).await),
+                None => Err(Refusal::unserved(envelope.method())),
+            }
+        };
+        or_fault(answering).await.unwrap_or_else(|refusal| self.reject(envelope, method, &refusal, arrival))
     }
 
     /// Checks the envelope's shape and its time.
-    fn vouch(&self, envelope: &Envelope, arrival: &Arrival<'_>) -> Result<(), Refusal> {
+    fn vouch(&self, envelope: &Envelope, arrival: Arrival) -> Result<(), Refusal> {
         self.validators.request(envelope.as_value()).map_err(Refusal::Envelope)?;
         let (sent, now) = (Timestamp::parse(envelope.timestamp()), Timestamp::from(arrival.wall_clock));
         match sent {
@@ -178,16 +147,22 @@ impl Guardian {
         }
     }
 
-    fn traced_step(&self, caller: &Caller<'_>, method: Method, arrival: &Arrival<'_>) -> Answer {
+    async fn traced_step(
+        self: &Arc<Self>,
+        caller: &Arc<Caller>,
+        method: Method,
+        headers: &HeaderMap,
+        arrival: Arrival,
+    ) -> Answer {
         let envelope = caller.envelope();
         let terms = Terms {
             timeout_ms: millis(self.settings.timeout),
             posture: self.settings.posture,
-            payload_bytes: arrival.body.len() as u64,
+            payload_bytes: arrival.bytes as u64,
             started: arrival.wall_clock,
         };
         let span = self.tracer.as_ref().map(|tracer| tracer.begin(envelope.as_value(), terms));
-        let outcome = guarded(|| self.step(caller, method, arrival)).unwrap_or(Err(Refusal::Fault));
+        let outcome = or_fault(self.step(caller, method, headers, arrival)).await;
         let rejection =
             outcome.as_ref().err().and_then(|refusal| Some((refusal.rejection()?, refusal.code().number())));
         let answer = outcome.unwrap_or_else(|refusal| refuse(envelope, Some(method), &refusal));
@@ -203,7 +178,7 @@ impl Guardian {
     }
 
     /// Answers a request that never became a step.
-    fn reject(&self, envelope: &Envelope, method: Option<Method>, refusal: &Refusal, arrival: &Arrival<'_>) -> Answer {
+    fn reject(&self, envelope: &Envelope, method: Option<Method>, refusal: &Refusal, arrival: Arrival) -> Answer {
         if let (Some(tracer), Some(why)) = (&self.tracer, refusal.rejection()) {
             tracer.rejected(envelope.as_value(), arrival.wall_clock, why, refusal.code().number());
         }
@@ -220,7 +195,7 @@ impl Guardian {
         Ok(Response::decision(envelope.id(), &result).into())
     }
 
-    fn count(&self, response: &Value, arrival: &Arrival<'_>) {
+    fn count(&self, response: &Value, arrival: Arrival) {
         let result = &response["result"];
         match result["decision"].as_str().and_then(Decision::parse) {
             // Only a ping's answer has a payload.
@@ -242,4 +217,10 @@ fn refuse(envelope: &Envelope, method: Option<Method>, refusal: &Refusal) -> Ans
 /// Runs `work`, and gives `None` if it panics. The store rolls back, and every lock here survives poisoning.
 fn guarded<T>(work: impl FnOnce() -> T) -> Option<T> {
     panic::catch_unwind(AssertUnwindSafe(work)).ok()
+}
+
+/// [`guarded`] for work that waits.
+async fn or_fault(work: impl Future<Output = Result<Answer, Refusal>>) -> Result<Answer, Refusal> {
+    let mut work = pin!(work);
+    poll_fn(|context| guarded(|| work.as_mut().poll(context)).unwrap_or(Poll::Ready(Err(Refusal::Fault)))).await
 }

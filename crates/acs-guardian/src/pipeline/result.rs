@@ -10,7 +10,7 @@ use crate::store::StoreError;
 
 impl Deciding<'_, '_> {
     pub(super) fn close_call(&mut self) -> Result<(), StoreError> {
-        let payload = self.step.envelope.payload();
+        let payload = self.step.envelope().payload();
         let status = payload["exit_status"].as_str().and_then(ExitStatus::parse).unwrap_or(ExitStatus::Failure);
         let named = payload["request_id_ref"].as_str();
         (self.receipt.exit_status, self.receipt.request_id_ref) = (Some(status), named.map(String::from));

@@ -4,8 +4,10 @@ use std::sync::Arc;
 
 use acs_core::{CallContext, Envelope, Method, Response, Ungated, canonical};
 use acs_policy::{Principal, Ruling, SessionFacts, Step, Verdict};
+use hyper::HeaderMap;
 
 use super::deciding::{Deciding, Recorded};
+use super::draft::Draft;
 use super::{Answer, Arrival, Caller, Refusal, guarded};
 use crate::guardian::Guardian;
 use crate::identity::Nameless;
@@ -16,19 +18,18 @@ use crate::store::{Loaded, Session, SessionState, StoreError, Tx};
 const MAX_WINDOWS: usize = 1000;
 
 /// What is known of a step before the store is asked.
-pub(super) struct Incoming<'a> {
-    pub(super) guardian: &'a Guardian,
-    pub(super) caller: &'a Caller<'a>,
-    pub(super) envelope: &'a Envelope,
+pub(super) struct Incoming {
+    pub(super) guardian: Arc<Guardian>,
+    pub(super) caller: Arc<Caller>,
     pub(super) method: Method,
     pub(super) context: CallContext,
     pub(super) principal: Result<Principal, Nameless>,
-    pub(super) policy_hash: Arc<str>,
-    pub(super) arrival: &'a Arrival<'a>,
+    pub(super) arrival: Arrival,
     pub(super) windows: Vec<Ungated>,
 }
 
 /// A verdict from before the session was locked, and what it knew of the session.
+#[derive(Clone)]
 struct Early {
     verdict: Verdict,
     facts: Option<SessionFacts>,
@@ -45,28 +46,40 @@ impl Early {
 }
 
 impl Guardian {
-    pub(super) fn step(&self, caller: &Caller<'_>, method: Method, arrival: &Arrival<'_>) -> Result<Answer, Refusal> {
+    pub(super) async fn step(
+        self: &Arc<Self>,
+        caller: &Arc<Caller>,
+        method: Method,
+        headers: &HeaderMap,
+        arrival: Arrival,
+    ) -> Result<Answer, Refusal> {
         let envelope = caller.envelope();
         let unreadable = |name: &str| Refusal::Envelope(format!("metadata.{name} has the wrong shape"));
         let windows = envelope.ungated().ok().filter(|windows| windows.len() <= MAX_WINDOWS);
-        let step = Incoming {
-            guardian: self,
-            caller,
-            envelope,
+        let step = Arc::new(Incoming {
+            guardian: self.clone(),
+            caller: caller.clone(),
             method,
             context: envelope.context().map_err(|_| unreadable("x_context"))?,
-            principal: self.identity.principal(caller.owner(), arrival.headers),
-            policy_hash: self.policy.hash(),
+            principal: self.identity.principal(caller.owner(), headers),
             arrival,
             windows: windows.ok_or_else(|| unreadable("x_ungated"))?,
-        };
+        });
         let fault = self.validators.payload(method, envelope.payload()).err();
-        let early = fault.is_none().then(|| step.consult_early()).flatten();
-        let outcome = self.store.write(|tx| step.decide(tx, fault, early));
+        let early = if fault.is_none() { step.consult_early().await } else { None };
+        let policy_hash = if early.is_some() { self.policy.last_hash() } else { self.policy.hash() };
+        let (queued, draft) = (step.clone(), Draft::of(&step, fault.is_none(), &policy_hash));
+        let outcome = self
+            .store
+            .record(arrival.thread, move |tx| queued.decide(tx, draft.clone(), fault.clone(), early.clone()))
+            .await;
         let Recorded { result, receipt, entries } = outcome.map_err(|error| {
             self.store_failed(&error);
             Refusal::Store
         })??;
+        // Every entry but the step's own is a window.
+        entries.iter().skip(1).for_each(|_| self.metrics.ungated_windows.add());
+        receipt.late.iter().for_each(|_| self.metrics.late.add());
         self.journal.entries(envelope.session_id(), &entries);
         self.report_policy_problem();
         Ok(Answer {
@@ -76,15 +89,19 @@ impl Guardian {
     }
 }
 
-impl<'a> Incoming<'a> {
+impl Incoming {
+    pub(super) fn envelope(&self) -> &Envelope {
+        self.caller.envelope()
+    }
+
     /// Asks the policy, after `adjust` has added what the store knows.
     pub(super) fn consult<'s>(&'s self, adjust: impl FnOnce(&mut Step<'s>)) -> Verdict {
         let principal = match &self.principal {
             Ok(principal) => principal,
             Err(nameless) => return refusing(nameless.code(), nameless.explain()),
         };
-        let mut step = Step::new(self.method, self.envelope.payload(), &self.context);
-        step.request_id = self.envelope.request_id();
+        let mut step = Step::new(self.method, self.envelope().payload(), &self.context);
+        step.request_id = self.envelope().request_id();
         step.principal = Some(principal);
         step.environment = &self.guardian.settings.environment;
         adjust(&mut step);
@@ -93,13 +110,12 @@ impl<'a> Incoming<'a> {
     }
 
     /// Asks the policy before any lock is taken, so that a slow one keeps no other step waiting.
-    fn consult_early(&self) -> Option<Early> {
+    async fn consult_early(&self) -> Option<Early> {
         let mut facts = None;
         if self.guardian.policy.reads_session() {
-            let Ok(Loaded::Found(session)) = self.guardian.store.glance(|tx| tx.session(&self.stored_session_id()))
-            else {
-                return None;
-            };
+            let id = self.stored_session_id();
+            let loaded = self.guardian.store.glance(self.arrival.thread, move |tx| tx.session(&id)).await;
+            let Ok(Loaded::Found(session)) = loaded else { return None };
             facts = Some(session.state.facts(acs_config::now()));
         }
         Some(Early { verdict: self.consult(|step| step.session = facts.as_ref()), facts })
@@ -107,14 +123,15 @@ impl<'a> Incoming<'a> {
 
     /// Under a name of its own, an unsigned session cannot take the place of a signed one that comes later.
     fn stored_session_id(&self) -> String {
-        let suffix = if self.caller.key_id().is_some() { "" } else { record::UNSIGNED_SUFFIX };
-        self.envelope.session_id().to_lowercase() + suffix
+        let suffix = if self.caller.is_signed() { "" } else { record::UNSIGNED_SUFFIX };
+        self.envelope().session_id().to_lowercase() + suffix
     }
 
     /// The outer error rolls back. A refusal commits, so that the request's id stays used.
     fn decide(
         &self,
         tx: &mut Tx<'_>,
+        draft: Draft,
         fault: Option<String>,
         early: Option<Early>,
     ) -> Result<Result<Recorded, Refusal>, StoreError> {
@@ -122,16 +139,17 @@ impl<'a> Incoming<'a> {
             Ok(session) => session,
             Err(refusal) => return Ok(Err(refusal)),
         };
-        let replay = replayed(tx, &session, self.envelope)?;
+        let replay = replayed(tx, &session, self.envelope())?;
         // Upstream's unsigned clients derive ids from the call, and so repeat them.
-        let is_tolerated = matches!(self.caller, Caller::Unsigned(_));
+        let is_tolerated = !self.caller.is_signed();
         if let Some(refusal) = replay.clone().filter(|_| !is_tolerated).or_else(|| self.outside_terms(&session.state)) {
             return Ok(Err(refusal));
         }
-        let promised = || self.guardian.validators.payload_with_provenance(self.method, self.envelope.payload()).err();
+        let promised =
+            || self.guardian.validators.payload_with_provenance(self.method, self.envelope().payload()).err();
         let fault = fault.or_else(|| session.state.provenance.then(promised).flatten());
         let verdict = early.and_then(|early| early.if_current(&session.state));
-        let mut deciding = Deciding::begin(self, tx, session);
+        let mut deciding = Deciding::begin(self, tx, session, draft);
         if replay.is_some() {
             deciding.note("request_id_duplicate");
         }
@@ -162,10 +180,10 @@ impl<'a> Incoming<'a> {
     fn outside_terms(&self, state: &SessionState) -> Option<Refusal> {
         if state.unnegotiated.contains(&self.method) {
             Some(Refusal::NotNegotiated(self.method.to_string()))
-        } else if !self.envelope.params()["acs_version"].as_str().is_some_and(acs_core::speaks) {
+        } else if !self.envelope().params()["acs_version"].as_str().is_some_and(acs_core::speaks) {
             // An unsigned client may take an error for leave to go on.
             let invalid = || Refusal::Envelope(Refusal::Version.to_string());
-            Some(if self.envelope.is_signed() { Refusal::Version } else { invalid() })
+            Some(if self.envelope().is_signed() { Refusal::Version } else { invalid() })
         } else {
             state.closed.then_some(Refusal::Closed)
         }

@@ -1,37 +1,59 @@
 //! Removing old sessions. Their heads stay in a receipt, so that a pruning is no silent deletion.
 
+use std::time::Duration;
+
 use acs_core::Timestamp;
 use acs_core::receipt::Kind;
 
 use super::{OWN_SESSION, append_own, receipt};
-use crate::store::{Loaded, Store, StoreError, Tx};
+use crate::store::{Loaded, Session, Store, StoreError, Tx};
 
-/// Sessions in one transaction: few enough that steps do not wait long.
-const BATCH: u64 = 10;
+/// The most sessions in one transaction.
+const SESSIONS: u64 = 10;
+/// About the most rows in one transaction: few enough that steps do not wait long.
+const ROWS: u64 = 5000;
+/// How long a reading of the clock must stand, as a share of the retention: a day in 90.
+const TRIAL_SHARE: u32 = 90;
 
-/// Removes the sessions last used before `before`, and counts them. Effects are all kept.
-pub(crate) fn prune(store: &Store, before: Timestamp) -> Result<usize, StoreError> {
-    let (mut after, mut removed) = (String::new(), 0);
+/// Removes the sessions that are past `retention`, and counts them. Effects are all kept.
+pub(crate) fn prune(store: &Store, retention: Duration, now: Timestamp) -> Result<usize, StoreError> {
+    let Some(proven) = store.chore(|tx| proven_time(tx, retention / TRIAL_SHARE, now))? else { return Ok(0) };
+    let (before, mut after, mut removed) = (proven - retention, String::new(), 0);
     loop {
-        let mut ids = store.read(|tx| tx.idle_sessions(before, &after, BATCH))?;
+        let mut ids = store.read(|tx| tx.idle_sessions(before, &after, SESSIONS))?;
         let Some(last) = ids.last() else { break };
         after.clone_from(last);
         ids.retain(|id| id != OWN_SESSION);
-        removed += store.chore(|tx| remove(tx, &ids, before))?;
+        while !ids.is_empty() {
+            removed += store.chore(|tx| remove_some(tx, &mut ids, before))?;
+        }
     }
     store.chore(|tx| tx.delete_approvals_before(before)).map(|()| removed)
 }
 
-fn remove(tx: &mut Tx<'_>, ids: &[String], before: Timestamp) -> Result<usize, StoreError> {
-    let mut heads = Vec::new();
-    for id in ids {
-        // An altered session stays, as evidence. Another may have been used or pruned meanwhile.
-        if let Loaded::Found(session) = tx.lock_session(id)?
-            && session.updated < before
-        {
+/// An earlier reading of the clock that has stood for `trial`, once. A clock that leaps ahead by
+/// mistake, and is set right within that time, therefore removes nothing.
+fn proven_time(tx: &mut Tx<'_>, trial: Duration, now: Timestamp) -> Result<Option<Timestamp>, StoreError> {
+    match tx.clock_reading()?.filter(|&reading| reading <= now) {
+        Some(reading) if now.since(reading) < trial => Ok(None),
+        proven => tx.set_clock_reading(now).map(|()| proven),
+    }
+}
+
+/// Does one transaction's share of the work, and takes the sessions that it has dealt with off `ids`.
+fn remove_some(tx: &mut Tx<'_>, ids: &mut Vec<String>, before: Timestamp) -> Result<usize, StoreError> {
+    let (mut heads, mut rows) = (Vec::new(), 0);
+    while let Some(id) = ids.first().filter(|_| rows < ROWS) {
+        if let Some(session) = lock_if_idle(tx, id, before)? {
+            // Marks are most of the work, and no evidence. The records go together, or a session would look cut.
+            if session.state.seq > ROWS && tx.delete_marks(id, ROWS)? {
+                break;
+            }
             tx.delete_session(id)?;
+            rows += session.state.seq;
             heads.push(session.head());
         }
+        ids.remove(0);
     }
     let count = heads.len();
     if count > 0 {
@@ -41,4 +63,62 @@ fn remove(tx: &mut Tx<'_>, ids: &[String], before: Timestamp) -> Result<usize, S
         append_own(tx, &mut receipt)?;
     }
     Ok(count)
+}
+
+/// An altered session stays, as evidence. Another may have been used or pruned meanwhile.
+fn lock_if_idle(tx: &mut Tx<'_>, id: &str, before: Timestamp) -> Result<Option<Box<Session>>, StoreError> {
+    Ok(match tx.lock_session(id)? {
+        Loaded::Found(session) => Some(session).filter(|session| session.updated < before),
+        Loaded::Absent | Loaded::Altered => None,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use acs_config::GuardianConfig;
+
+    use super::*;
+    use crate::IfMissing;
+    use crate::record::{append, verify};
+    use crate::store::SessionState;
+
+    const DAY: Duration = Duration::from_secs(24 * 3600);
+
+    /// A store with one session of `steps` for each name, last used at the time given.
+    fn store_of(sessions: &[(&str, u64, Timestamp)]) -> Store {
+        let store = Store::open(&GuardianConfig::default(), IfMissing::Create).unwrap();
+        let fill = |tx: &mut Tx<'_>, &(id, steps, at): &(&str, u64, Timestamp)| {
+            let mut session = tx.new_session(id, SessionState::default())?;
+            (0..steps).try_for_each(|step| {
+                tx.set_mark(&session, &step.to_string(), "")?;
+                append(tx, &mut session, &mut receipt(Kind::Step, at))
+            })
+        };
+        store.chore(|tx| sessions.iter().try_for_each(|session| fill(tx, session))).unwrap();
+        store
+    }
+
+    #[test]
+    fn a_clock_that_leaps_and_comes_back_removes_nothing() {
+        let now = acs_config::now();
+        let store = store_of(&[("a", 1, now - 60 * DAY)]);
+        let removed = |at| prune(&store, 90 * DAY, at).unwrap();
+        let wrong = now + 3650 * DAY;
+        assert_eq!([now, wrong, wrong + DAY / 2, now + DAY, now + 3 * DAY].map(removed), [0; 5]);
+        assert_eq!([now + 31 * DAY, now + 32 * DAY].map(removed), [0, 1]);
+    }
+
+    #[test]
+    fn a_long_session_goes_in_several_transactions_and_the_record_is_whole_after_each() {
+        let now = acs_config::now();
+        let store = store_of(&[("a", ROWS + 1, now - DAY), ("b", 2, now - DAY), ("c", 2, now)]);
+        let exported = verify(&store, &[], |_, _| {}).unwrap().heads;
+        let (mut ids, mut removed) = (["a", "b", "c"].map(String::from).to_vec(), Vec::new());
+        while !ids.is_empty() {
+            removed.push(store.chore(|tx| remove_some(tx, &mut ids, now)).unwrap());
+            assert_eq!(verify(&store, &exported, |_, _| {}).unwrap().breaks, []);
+        }
+        assert_eq!(removed, [0, 1, 1]);
+        assert_eq!(store.read(|tx| tx.session_ids()).unwrap(), ["c", OWN_SESSION]);
+    }
 }

@@ -108,6 +108,7 @@ impl Peer {
         let mut http = http1::Builder::new();
         http.timer(TokioTimer::new()).header_read_timeout(self.guardian.settings.read_timeout);
         http.max_header_size(MAX_HEADER_BYTES).keep_alive(!self.is_over_limit).half_close(true).auto_date_header(false);
+        // With `half_close`, a client that hangs up does not cancel the step that it has sent.
         let mut connection = pin!(http.serve_connection(TokioIo::new(stream), service));
         let mut stopping = self.stopping.clone();
         let closing_time = async {

@@ -21,10 +21,8 @@ use tokio_rustls::TlsAcceptor;
 
 use crate::guardian::Guardian;
 use crate::settings::Settings;
-use crate::{StartError, log};
+use crate::{STACK_BYTES, StartError, log};
 
-/// Deep shell commands and Rego recurse. Untouched stack costs no memory.
-const STACK_BYTES: usize = 16 << 20;
 const LOCAL_THREADS: usize = 6;
 const BACKLOG: i32 = 4096;
 const TICK: Duration = Duration::from_secs(1);
@@ -78,7 +76,7 @@ impl Listener {
     pub(crate) fn serve(self, guardian: Arc<Guardian>) -> Result<Server, StartError> {
         let Self { socket, address, tls } = self;
         let fault = |cause| StartError::Listen { address: address.to_string(), cause };
-        let runtime = new_runtime(&guardian.settings).map_err(fault)?;
+        let runtime = new_runtime(&guardian).map_err(fault)?;
         let listener = {
             let _inside = runtime.enter();
             tokio::net::TcpListener::from_std(socket).map_err(fault)?
@@ -172,11 +170,14 @@ impl Drop for Server {
     }
 }
 
-fn new_runtime(settings: &Settings) -> io::Result<Runtime> {
+fn new_runtime(guardian: &Guardian) -> io::Result<Runtime> {
     let mut builder = runtime::Builder::new_multi_thread();
-    if settings.local {
+    if guardian.settings.local {
         // One user needs few steps at once, and every thread keeps a stack and a heap of its own.
         builder.worker_threads(1).max_blocking_threads(LOCAL_THREADS);
+    } else if guardian.store.has_writer() {
+        // Every step waits for the writer, so it gets a core.
+        builder.worker_threads(thread::available_parallelism().map_or(1, |cores| (cores.get() - 1).max(1)));
     }
     builder.thread_name("acs-worker").thread_stack_size(STACK_BYTES).enable_all().build()
 }
@@ -187,7 +188,7 @@ async fn prune_now_and_then(guardian: Arc<Guardian>) {
     tokio::time::sleep(TICK).await;
     loop {
         tokio::task::block_in_place(|| guardian.prune());
-        tokio::time::sleep(retention.clamp(TICK, 3600 * TICK)).await;
+        tokio::time::sleep((retention / 10).clamp(TICK, 3600 * TICK)).await;
     }
 }
 

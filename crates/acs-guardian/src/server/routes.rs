@@ -1,7 +1,8 @@
 //! The HTTP routes. Whatever goes wrong, the answer is JSON.
 
-use std::net::IpAddr;
+use std::sync::Arc;
 
+use acs_config::host::is_loopback;
 use acs_core::ErrorCode;
 use http_body_util::Full;
 use hyper::body::{Bytes, Incoming};
@@ -21,9 +22,7 @@ type Response = hyper::Response<Full<Bytes>>;
 
 const JSON: &str = "application/json";
 
-/// Deciding blocks on the store. `block_in_place` does that on this thread, which spares the hook two
-/// hand-overs between threads.
-pub(super) async fn route(guardian: &Guardian, budget: &Budget, request: Request<Incoming>) -> Response {
+pub(super) async fn route(guardian: &Arc<Guardian>, budget: &Budget, request: Request<Incoming>) -> Response {
     let (head, source) = request.into_parts();
     let body = match budget.read(source, guardian.settings.read_timeout).await {
         Ok(body) => body,
@@ -38,7 +37,7 @@ pub(super) async fn route(guardian: &Guardian, budget: &Budget, request: Request
     let path = head.uri.path();
     match (&head.method, path, path.strip_prefix("/v1/")) {
         (&Method::POST, "/acs", _) => {
-            let (status, bytes) = block_in_place(|| guardian.answer(&body.bytes, &head.headers));
+            let (status, bytes) = guardian.answer(&body.bytes, &head.headers).await;
             respond(status, JSON, bytes)
         }
         (&Method::POST, _, Some(name)) => block_in_place(|| operate(guardian, name, &head, &body.bytes)),
@@ -63,10 +62,6 @@ pub(super) fn too_many_connections(guardian: &Guardian) -> Response {
 /// With no signature to check, these headers are all that tells a hook from a page in a browser.
 fn from_a_web_page(head: &Parts) -> Option<(StatusCode, &'static str)> {
     let header = |name| head.headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default();
-    let is_loopback = |host: &str| {
-        host.eq_ignore_ascii_case("localhost")
-            || host.trim_matches(['[', ']']).parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
-    };
     let media_type = header(CONTENT_TYPE).split(';').next().unwrap_or_default().trim();
     if head.headers.contains_key(ORIGIN) {
         Some((StatusCode::FORBIDDEN, "a request with an Origin header is refused"))

@@ -4,10 +4,11 @@ use acs_core::Timestamp;
 
 use super::sql::Param;
 use super::{StoreError, Tx, from_json, to_json};
-use crate::approval::Approval;
+use crate::approval::{Approval, is_ahead};
 
 /// The id and scope of the pause, which is one waiver for everything.
 const PAUSE: &str = "pause";
+const PAUSE_BEGAN: &str = "pause_began";
 /// The most approvals that one listing holds: the latest.
 const LISTED: u64 = 1000;
 
@@ -15,7 +16,10 @@ impl Tx<'_> {
     /// The approvals of one action that have not expired. Keeps other writers away from them.
     pub(crate) fn lock_approvals(&mut self, action_hash: &str, now: Timestamp) -> Result<Vec<Approval>, StoreError> {
         self.sql.lock(&format!("action {action_hash}"))?;
-        self.approvals_where("action_hash = ?1 AND expires_ms > ?2", &[action_hash.into(), now.into()])
+        let mut approvals =
+            self.approvals_where("action_hash = ?1 AND expires_ms > ?2", &[action_hash.into(), now.into()])?;
+        approvals.retain(|approval| !is_ahead(approval.opened, now));
+        Ok(approvals)
     }
 
     pub(crate) fn approval(&mut self, id: &str) -> Result<Option<Approval>, StoreError> {
@@ -34,6 +38,7 @@ impl Tx<'_> {
         let clause =
             "expires_ms > ?1 OR id IN (SELECT id FROM relief WHERE until_ms > ?1) ORDER BY expires_ms DESC LIMIT ?2";
         let mut approvals = self.approvals_where(clause, &[in_force_at.unwrap_or_default().into(), LISTED.into()])?;
+        approvals.retain(|approval| in_force_at.is_none_or(|now| !is_ahead(approval.opened, now)));
         approvals.sort_by_key(|approval| approval.opened);
         Ok(approvals)
     }
@@ -61,8 +66,14 @@ impl Tx<'_> {
     /// The waivers in force in `scope`: the id of the approval behind each, and its rule.
     pub(crate) fn waivers(&mut self, scope: &str, now: Timestamp) -> Result<Vec<(String, String)>, StoreError> {
         let statement = "SELECT id, rule FROM relief WHERE scope = ?1 AND until_ms > ?2";
-        let rows = self.sql.rows(statement, &[scope.into(), now.into()])?;
-        Ok(rows.into_iter().map(|mut row| (row.text(), row.text())).collect())
+        let mut waivers = Vec::new();
+        for mut row in self.sql.rows(statement, &[scope.into(), now.into()])? {
+            let (id, rule) = (row.text(), row.text());
+            if self.approval(&id)?.is_some_and(|approval| approval.waives_at(now)) {
+                waivers.push((id, rule));
+            }
+        }
+        Ok(waivers)
     }
 
     pub(crate) fn set_waiver(&mut self, id: &str, scope: &str, rule: &str, until: Timestamp) -> Result<(), StoreError> {
@@ -79,16 +90,14 @@ impl Tx<'_> {
 
     pub(crate) fn paused_until(&mut self, now: Timestamp) -> Result<Option<Timestamp>, StoreError> {
         let statement = "SELECT until_ms FROM relief WHERE id = ?1 AND until_ms > ?2";
-        Ok(self
-            .sql
-            .rows(statement, &[PAUSE.into(), now.into()])?
-            .pop()
-            .map(|mut row| Timestamp::from_millis(row.int())))
+        let Some(mut row) = self.sql.rows(statement, &[PAUSE.into(), now.into()])?.pop() else { return Ok(None) };
+        let is_void = self.time(PAUSE_BEGAN)?.is_some_and(|began| is_ahead(began, now));
+        Ok((!is_void).then(|| Timestamp::from_millis(row.int())))
     }
 
-    pub(crate) fn pause_until(&mut self, until: Option<Timestamp>) -> Result<(), StoreError> {
+    pub(crate) fn pause(&mut self, now: Timestamp, until: Option<Timestamp>) -> Result<(), StoreError> {
         match until {
-            Some(until) => self.set_waiver(PAUSE, PAUSE, "", until),
+            Some(until) => self.set_time(PAUSE_BEGAN, now).and_then(|()| self.set_waiver(PAUSE, PAUSE, "", until)),
             None => self.delete_waiver(PAUSE),
         }
     }

@@ -4,24 +4,25 @@
 mod approvals;
 mod effects;
 mod postgres;
+mod queued;
 mod records;
 mod schema;
 mod sessions;
+mod settings;
 mod sql;
 mod sqlite;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use acs_config::secret::{self, SecretError};
-use acs_config::{GuardianConfig, os};
-use acs_core::{Key, SecretEncoding};
+use acs_config::GuardianConfig;
+use acs_config::secret::SecretError;
+use acs_core::Key;
 pub(crate) use records::StoredRecord;
 pub use records::{Count, Query};
 pub(crate) use sessions::{Loaded, Session, SessionState};
 use sql::{Access, Backend, Connection, Durability};
-
-const RECEIPT_KEY_ID: &str = "receipts";
+use tokio::task::block_in_place;
 
 /// Why the store could not do something.
 #[derive(Debug, thiserror::Error)]
@@ -62,6 +63,14 @@ pub enum StoreError {
 }
 
 impl StoreError {
+    fn busy() -> Self {
+        Self::Unavailable("it is busy".into())
+    }
+
+    fn not_run() -> Self {
+        Self::Unavailable("the transaction did not run".into())
+    }
+
     /// The message, without the words that `Unavailable` would add to it.
     fn cause(&self) -> String {
         if let Self::Unavailable(cause) = self { cause.clone() } else { self.to_string() }
@@ -75,6 +84,15 @@ pub enum IfMissing {
     Create,
     /// Fail, as a reader does.
     Fail,
+}
+
+/// What a request's own thread may do.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Thread {
+    /// It serves other connections too, so it must not wait.
+    Shared,
+    /// It has handed them on.
+    Own,
 }
 
 /// Everything that a Guardian remembers.
@@ -135,6 +153,16 @@ impl Store {
         self.backend.is_current()
     }
 
+    /// Tunes it for a Guardian that many share.
+    pub(crate) fn expect_load(&self) -> Result<(), StoreError> {
+        self.backend.queue().map_or(Ok(()), sql::Queue::expect_load)
+    }
+
+    /// Whether a thread of its own does its writing.
+    pub(crate) fn has_writer(&self) -> bool {
+        self.backend.queue().is_some()
+    }
+
     pub(crate) fn settle(&self) {
         self.backend.settle();
     }
@@ -149,14 +177,49 @@ impl Store {
         self.transact(Access::Survey, work)
     }
 
-    /// [`read`](Self::read) within the patience of a step.
-    pub(crate) fn glance<T>(&self, work: impl FnOnce(&mut Tx<'_>) -> Result<T, StoreError>) -> Result<T, StoreError> {
-        self.transact(Access::Glance, work)
+    /// [`write`](Self::write) for a request, which may share its commit with others. If one of those fails,
+    /// `work` is rolled back and runs again.
+    pub(crate) async fn record<T: Send + 'static>(
+        &self,
+        thread: Thread,
+        work: impl Fn(&mut Tx<'_>) -> Result<T, StoreError> + Send + 'static,
+    ) -> Result<T, StoreError> {
+        self.submit(Access::Step, thread, work).await
+    }
+
+    /// [`read`](Self::read) for a request, within its patience.
+    pub(crate) async fn glance<T: Send + 'static>(
+        &self,
+        thread: Thread,
+        work: impl Fn(&mut Tx<'_>) -> Result<T, StoreError> + Send + 'static,
+    ) -> Result<T, StoreError> {
+        self.submit(Access::Glance, thread, work).await
     }
 
     /// [`write`](Self::write) with no client waiting, so that it may take long.
     pub(crate) fn chore<T>(&self, work: impl FnOnce(&mut Tx<'_>) -> Result<T, StoreError>) -> Result<T, StoreError> {
         self.transact(Access::Chore, work)
+    }
+
+    async fn submit<T: Send + 'static>(
+        &self,
+        access: Access,
+        thread: Thread,
+        work: impl Fn(&mut Tx<'_>) -> Result<T, StoreError> + Send + 'static,
+    ) -> Result<T, StoreError> {
+        // A lone request does its own writing, which spares its hook two hand-overs between threads.
+        let Some(queue) = self.backend.queue().filter(|queue| thread == Thread::Shared || !queue.is_idle()) else {
+            return block_in_place(|| self.transact(access, work));
+        };
+        let key = self.receipt_key.clone();
+        let work = move |sql: &mut dyn Connection| {
+            let mut tx = Tx { sql, receipt_key: key.as_ref(), durability: Durability::Process };
+            work(&mut tx).map(|done| (done, tx.durability))
+        };
+        match queued::submit(|job| queue.enqueue(job), work).await? {
+            (done, Durability::Process) => Ok(done),
+            (done, Durability::Disk) => block_in_place(|| queue.sync()).map(|()| done),
+        }
     }
 
     fn transact<T, E: From<StoreError>>(
@@ -174,7 +237,7 @@ impl Store {
             (Some(Err(error)), _) => Err(error),
             (_, Err(error)) => Err(error.into()),
             (Some(done), Ok(())) => done,
-            (None, Ok(())) => Err(StoreError::Unavailable("the transaction did not run".into()).into()),
+            (None, Ok(())) => Err(StoreError::not_run().into()),
         }
     }
 }
@@ -200,51 +263,6 @@ impl Tx<'_> {
     pub(crate) fn probe(&mut self) -> Result<(), StoreError> {
         self.sql.run("DELETE FROM marks WHERE session_id = '' AND name = ''", &[])
     }
-
-    /// The store's receipt key, if it is at hand.
-    fn find_receipt_key(&mut self, file: Option<&Path>) -> Result<Option<Key>, StoreError> {
-        let key = match file {
-            Some(file) if !file.exists() => None,
-            Some(file) => Some(secret::read(&os::real_path(file), RECEIPT_KEY_ID, SecretEncoding::Text)?),
-            None => self.setting("receipt_key")?.and_then(|text| stored_key(&text)),
-        };
-        let expected = self.setting("receipt_key_check")?;
-        Ok(key.filter(|key| expected.is_none_or(|expected| expected == key_check(key))))
-    }
-
-    /// The store's receipt key. A new store takes the one at hand or makes one, and then accepts no
-    /// other: replicas with different keys would take each other's records for forgeries.
-    fn adopt_receipt_key(&mut self, file: Option<&Path>) -> Result<Key, StoreError> {
-        self.sql.lock("receipt_key")?;
-        if self.setting("receipt_key_check")?.is_some() {
-            return self.find_receipt_key(file)?.ok_or(StoreError::WrongKey);
-        }
-        let key = match file {
-            Some(file) => secret::read_or_create(&os::real_path(file), RECEIPT_KEY_ID, SecretEncoding::Text)?,
-            None => {
-                let text = secret::generate().map_err(|error| StoreError::Unavailable(error.to_string()))?;
-                self.set_setting("receipt_key", &text)?;
-                stored_key(&text).ok_or(StoreError::WrongKey)?
-            }
-        };
-        self.set_setting("receipt_key_check", &key_check(&key)).map(|()| key)
-    }
-
-    fn setting(&mut self, name: &str) -> Result<Option<String>, StoreError> {
-        self.sql.text("SELECT value FROM settings WHERE name = ?1", &[name.into()])
-    }
-
-    fn set_setting(&mut self, name: &str, value: &str) -> Result<(), StoreError> {
-        self.sql.run("INSERT INTO settings (name, value) VALUES (?1, ?2)", &[name.into(), value.into()])
-    }
-}
-
-fn stored_key(text: &str) -> Option<Key> {
-    Key::new(RECEIPT_KEY_ID, text.as_bytes(), SecretEncoding::Text).ok()
-}
-
-fn key_check(key: &Key) -> String {
-    key.for_session("").seal_record(b"receipt key check")
 }
 
 fn to_json(value: &impl serde::Serialize) -> String {

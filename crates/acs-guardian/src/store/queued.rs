@@ -2,6 +2,7 @@
 
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
+use std::thread;
 
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
@@ -10,39 +11,56 @@ use tokio::time::timeout;
 use super::StoreError;
 use super::sql::{Connection, PATIENCE};
 
-/// Tells whether to keep what it wrote.
-type Work = Box<dyn FnOnce(&mut dyn Connection) -> bool + Send>;
-
 /// The writer's end.
 pub(super) struct Job {
     /// Taken by whichever comes first: the writer to run it, or its sender to withdraw it.
-    work: Arc<Mutex<Option<Work>>>,
-    ticket: Ticket,
+    task: Arc<Mutex<Option<Box<dyn Task>>>>,
 }
 
-/// Tells a sender how the commit went.
-pub(super) struct Ticket(oneshot::Sender<Result<(), String>>);
+/// A transaction that the writer has taken on.
+pub(super) trait Task: Send {
+    /// Tells whether to keep what it wrote. It never panics. Only the latest run counts.
+    fn run(&mut self, sql: &mut dyn Connection) -> bool;
+
+    /// Answers its sender, given how the transaction ended.
+    fn finish(self: Box<Self>, ended: Result<(), String>);
+}
+
+type Outcome<T> = thread::Result<Result<T, StoreError>>;
+
+struct Submitted<T, W> {
+    work: W,
+    outcome: Option<Outcome<T>>,
+    sender: oneshot::Sender<Outcome<T>>,
+}
 
 impl Job {
     pub(super) fn is_withdrawn(&self) -> bool {
-        self.work.lock().is_none()
+        self.task.lock().is_none()
     }
 
-    /// Runs it, unless it was withdrawn, and tells whether to keep what it wrote. It never panics.
-    pub(super) fn run(self, sql: &mut dyn Connection) -> (bool, Ticket) {
-        let work = self.work.lock().take();
-        (work.is_some_and(|work| work(sql)), self.ticket)
-    }
-
-    pub(super) fn unrun(self) -> Ticket {
-        self.ticket
+    /// Its task, unless that was withdrawn. From here on its sender waits for it.
+    pub(super) fn take(self) -> Option<Box<dyn Task>> {
+        self.task.lock().take()
     }
 }
 
-impl Ticket {
-    pub(super) fn deliver(self, ended: Result<(), String>) {
-        // Its sender may have stopped waiting.
-        drop(self.0.send(ended));
+impl<T: Send, W: Fn(&mut dyn Connection) -> Result<T, StoreError> + Send> Task for Submitted<T, W> {
+    fn run(&mut self, sql: &mut dyn Connection) -> bool {
+        matches!(self.outcome.insert(panic::catch_unwind(AssertUnwindSafe(|| (self.work)(sql)))), Ok(Ok(_)))
+    }
+
+    fn finish(self: Box<Self>, ended: Result<(), String>) {
+        let Self { work, outcome, sender } = *self;
+        // Its sender then frees what both hold, and not the writer.
+        drop(work);
+        let outcome = match (outcome, ended) {
+            (Some(Ok(Ok(_))) | None, Err(cause)) => Ok(Err(StoreError::Unavailable(cause))),
+            (Some(outcome), _) => outcome,
+            (None, Ok(())) => Ok(Err(StoreError::not_run())),
+        };
+        // It fails only if the Guardian is stopping.
+        drop(sender.send(outcome));
     }
 }
 
@@ -50,28 +68,17 @@ impl Ticket {
 /// it never will. If it panics, so does this.
 pub(super) async fn submit<T: Send + 'static>(
     enqueue: impl FnOnce(Job),
-    work: impl FnOnce(&mut dyn Connection) -> Result<T, StoreError> + Send + 'static,
+    work: impl Fn(&mut dyn Connection) -> Result<T, StoreError> + Send + 'static,
 ) -> Result<T, StoreError> {
-    let ((report, mut outcome), (ticket, mut ended)) = (oneshot::channel(), oneshot::channel());
-    let work: Work = Box::new(move |sql: &mut dyn Connection| {
-        let outcome = panic::catch_unwind(AssertUnwindSafe(|| work(sql)));
-        let is_kept = matches!(outcome, Ok(Ok(_)));
-        drop(report.send(outcome));
-        is_kept
-    });
-    let work = Arc::new(Mutex::new(Some(work)));
-    enqueue(Job { work: work.clone(), ticket: Ticket(ticket) });
-
-    let ended = match timeout(PATIENCE, &mut ended).await {
-        Ok(ended) => ended,
+    let (sender, mut answer) = oneshot::channel();
+    let task: Box<dyn Task> = Box::new(Submitted { work, outcome: None, sender });
+    let task = Arc::new(Mutex::new(Some(task)));
+    enqueue(Job { task: task.clone() });
+    let outcome = match timeout(PATIENCE, &mut answer).await {
+        Ok(outcome) => outcome,
         // It is being written, and the answer must be the one that the record will hold.
-        Err(_) if work.lock().take().is_none() => ended.await,
+        Err(_) if task.lock().take().is_none() => answer.await,
         Err(_) => return Err(StoreError::busy()),
     };
-    let ended = ended.unwrap_or_else(|_| Err("its writer has stopped".into())).map_err(StoreError::Unavailable);
-    match outcome.try_recv() {
-        Ok(Ok(outcome)) => outcome.and_then(|done| ended.map(|()| done)),
-        Ok(Err(cause)) => panic::resume_unwind(cause),
-        Err(_) => ended.and(Err(StoreError::not_run())),
-    }
+    outcome.map_err(|_| StoreError::not_run())?.unwrap_or_else(|cause| panic::resume_unwind(cause))
 }

@@ -119,6 +119,14 @@ impl Tx<'_> {
         self.sql.run("DELETE FROM sessions WHERE id = ?1", &[id.into()])
     }
 
+    /// Removes a session's first `count` marks if it has more, and tells whether it did.
+    pub(crate) fn delete_marks(&mut self, id: &str, count: u64) -> Result<bool, StoreError> {
+        let next = "SELECT name FROM marks WHERE session_id = ?1 ORDER BY name LIMIT 1 OFFSET ?2";
+        let Some(next) = self.sql.text(next, &[id.into(), count.into()])? else { return Ok(false) };
+        self.sql.run("DELETE FROM marks WHERE session_id = ?1 AND name < ?2", &[id.into(), (&next).into()])?;
+        Ok(true)
+    }
+
     pub(crate) fn mark(&mut self, session: &Session, name: &str) -> Result<Option<String>, StoreError> {
         let statement = "SELECT value FROM marks WHERE session_id = ?1 AND name = ?2";
         self.sql.text(statement, &[(&session.id).into(), name.into()])
@@ -134,11 +142,10 @@ impl Tx<'_> {
 
     /// Sets a mark that holds nothing, and tells whether it is new.
     pub(crate) fn first_sight(&mut self, session: &Session, name: &str) -> Result<bool, StoreError> {
-        let is_new = self.mark(session, name)?.is_none();
-        if is_new {
-            self.set_mark(session, name, "")?;
-        }
-        Ok(is_new)
+        self.sql.insert(
+            "INSERT INTO marks (session_id, name, value) VALUES (?1, ?2, '') ON CONFLICT (session_id, name) DO NOTHING",
+            &[(&session.id).into(), name.into()],
+        )
     }
 }
 

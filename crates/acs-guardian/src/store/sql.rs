@@ -5,6 +5,7 @@ use std::time::Duration;
 use acs_core::Timestamp;
 
 use super::StoreError;
+use super::queued::Job;
 
 /// How long a step waits for a connection or a lock. A signed deny must still beat the client's deadline.
 pub(super) const PATIENCE: Duration = Duration::from_secs(2);
@@ -41,6 +42,11 @@ pub(super) trait Backend: Send + Sync {
     /// Runs `work` at most once, inside a transaction.
     fn transact(&self, access: Access, work: Work<'_>) -> Result<(), StoreError>;
 
+    /// Its queue, if it has one writer that transactions must share.
+    fn queue(&self) -> Option<&dyn Queue> {
+        None
+    }
+
     /// False once the store's name stands for another database than the one that was opened.
     fn is_current(&self) -> bool {
         true
@@ -50,8 +56,24 @@ pub(super) trait Backend: Send + Sync {
     fn settle(&self) {}
 }
 
+pub(super) trait Queue: Sync {
+    /// Trades disk space for steps a second.
+    fn expect_load(&self) -> Result<(), StoreError>;
+
+    /// Whether no transaction is running now.
+    fn is_idle(&self) -> bool;
+
+    fn enqueue(&self, job: Job);
+
+    /// Makes all that is committed survive a power cut.
+    fn sync(&self) -> Result<(), StoreError>;
+}
+
 pub(super) trait Connection {
     fn rows(&mut self, statement: &str, params: &[Param<'_>]) -> Result<Vec<Row>, StoreError>;
+
+    /// Runs an `INSERT … ON CONFLICT DO NOTHING`, and tells whether it added its row.
+    fn insert(&mut self, statement: &str, params: &[Param<'_>]) -> Result<bool, StoreError>;
 
     /// Keeps out other transactions that lock `name`, until this one ends.
     fn lock(&mut self, name: &str) -> Result<(), StoreError>;

@@ -92,18 +92,28 @@ impl Rules {
 
 impl Policy for Rules {
     fn decide(&self, step: &Step<'_>) -> Verdict {
+        let loaded = self.current();
         match step.method {
             Method::ToolCallRequest => {
                 let call = Call::read(step.payload, step.context);
-                decide::request(&self.current(), &self.project_files(&call), &call, step)
+                decide::request(&loaded, &self.project_files(&call), &call, step)
             }
-            Method::ToolCallResult => decide::result(&self.current(), step),
+            Method::ToolCallResult => decide::result(&loaded, step),
             _ => Verdict::default(),
         }
     }
 
     fn hash(&self) -> Arc<str> {
         Arc::clone(&self.current().hash)
+    }
+
+    fn last_hash(&self) -> Arc<str> {
+        Arc::clone(&self.last_loaded().hash)
+    }
+
+    /// Rego may use all of its time limit, and a project may lie on a network drive.
+    fn may_block(&self) -> bool {
+        self.sources.project_rules || self.last_loaded().rego.is_some()
     }
 
     fn problem(&self) -> Option<String> {

@@ -67,6 +67,10 @@ impl Connection for Link {
         rows.iter().map(read_row).collect::<Result<_, _>>().map_err(|error| unavailable(&error))
     }
 
+    fn insert(&mut self, statement: &str, params: &[Param<'_>]) -> Result<bool, StoreError> {
+        self.rows(&format!("{statement} RETURNING ''::text"), params).map(|rows| !rows.is_empty())
+    }
+
     fn lock(&mut self, name: &str) -> Result<(), StoreError> {
         self.run("SELECT pg_advisory_xact_lock(hashtextextended(?1, 0))::text", &[name.into()])
     }

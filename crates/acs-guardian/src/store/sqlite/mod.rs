@@ -1,29 +1,28 @@
 //! The embedded store: one file in WAL mode, which several processes may share.
 
-mod batch;
 mod open;
+mod writer;
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use acs_config::{file, os};
-use batch::Writer;
-use open::{Open, identity};
+use open::Open;
+use writer::Writer;
 
-use super::sql::{Access, Backend, Connection, Durability, Work};
+use super::queued::Job;
+use super::sql::{Access, Backend, Connection, Durability, Queue, Work};
 use super::{IfMissing, StoreError};
 
 pub(super) struct Sqlite {
     /// `None` in memory.
     path: Option<PathBuf>,
-    /// Which file was opened, to notice when the store is moved away or replaced.
-    identity: Option<u64>,
     writer: Writer,
 }
 
 impl Sqlite {
     pub(super) fn in_memory() -> Result<Self, StoreError> {
-        Ok(Self { path: None, identity: None, writer: Writer::new(Open::in_memory()?) })
+        Ok(Self { path: None, writer: Writer::new(Open::in_memory()?, None) })
     }
 
     pub(super) fn open(path: &Path, missing: IfMissing) -> Result<Self, StoreError> {
@@ -36,30 +35,32 @@ impl Sqlite {
             created.map_err(|error| StoreError::Unavailable(format!("{}: {error}", path.display())))?;
         }
         let path = os::real_path(path);
-        Ok(Self { writer: Writer::new(Open::file(&path)?), identity: identity(&path), path: Some(path) })
+        Ok(Self { writer: Writer::new(Open::file(&path)?, Some(path.clone())), path: Some(path) })
     }
 }
 
 impl Backend for Sqlite {
     fn transact(&self, access: Access, work: Work<'_>) -> Result<(), StoreError> {
-        if !self.is_current() {
-            return Err(StoreError::Unavailable("its file was moved or replaced; restart the Guardian".into()));
-        }
         match (access, &self.path) {
             // On a connection of its own, a long read keeps no step waiting. Closing it ends the snapshot.
             (Access::Survey, Some(path)) => {
+                self.writer.check_current()?;
                 let mut reader = Open::file(path)?;
                 reader.run("BEGIN", &[]).map(|()| _ = work(&mut reader))
             }
-            (_, path) => match (self.writer.transact(access, work)?, path) {
-                (Some(Durability::Disk), Some(path)) => sync_log(path),
-                _ => Ok(()),
+            _ => match self.writer.transact(access, work)? {
+                Some(Durability::Disk) => self.sync(),
+                Some(Durability::Process) | None => Ok(()),
             },
         }
     }
 
+    fn queue(&self) -> Option<&dyn Queue> {
+        Some(self)
+    }
+
     fn is_current(&self) -> bool {
-        self.path.as_deref().and_then(identity) == self.identity
+        self.writer.check_current().is_ok()
     }
 
     /// Folds the log into the main file, which is then a whole copy by itself.
@@ -68,6 +69,24 @@ impl Backend for Sqlite {
             // While others use the store it does what it can, and the log stays valid either way.
             let _ = Open::file(path).and_then(|mut open| open.run("PRAGMA wal_checkpoint(PASSIVE)", &[]));
         }
+    }
+}
+
+impl Queue for Sqlite {
+    fn expect_load(&self) -> Result<(), StoreError> {
+        self.writer.lengthen_log()
+    }
+
+    fn is_idle(&self) -> bool {
+        self.writer.is_idle()
+    }
+
+    fn enqueue(&self, job: Job) {
+        self.writer.enqueue(job);
+    }
+
+    fn sync(&self) -> Result<(), StoreError> {
+        self.path.as_deref().map_or(Ok(()), sync_log)
     }
 }
 

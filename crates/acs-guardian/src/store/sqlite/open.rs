@@ -17,6 +17,10 @@ use crate::store::sql::{Cell, Connection, PATIENCE, Param, Row};
 const TUNING: &str = "PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 8000;
     PRAGMA journal_size_limit = 67108864; PRAGMA cache_size = -4000; PRAGMA temp_store = MEMORY;";
 
+/// A checkpoint stops the writer, and copies a page once however often it changed. So for many steps
+/// a second, a log of 128 MiB is much cheaper than four of 32.
+const LONG_LOG: &str = "PRAGMA wal_autocheckpoint = 32000; PRAGMA journal_size_limit = 167772160;";
+
 const DIALECT: Dialect = Dialect { serial: "INTEGER", id: "TEXT", clustered: "WITHOUT ROWID" };
 
 pub(super) struct Open {
@@ -33,15 +37,41 @@ impl Open {
         migrate(&db, Path::new("")).map(|()| Self { db })
     }
 
-    /// False also after SQLite has rolled back by itself, as it may on a full disk.
-    pub(super) fn is_in_transaction(&self) -> bool {
-        !self.db.is_autocommit()
+    pub(super) fn lengthen_log(&self) -> Result<(), StoreError> {
+        self.db.execute_batch(LONG_LOG).map_err(|error| opening_fault(&error, self.path()))
     }
 
-    /// Ends any transaction, and with it the lock on the file.
-    pub(super) fn roll_back(&mut self) {
-        // It fails if there is none. If it fails otherwise, so does the next BEGIN.
-        let _ = self.run("ROLLBACK", &[]);
+    fn path(&self) -> &Path {
+        Path::new(self.db.path().unwrap_or_default())
+    }
+
+    /// Runs `work` with the file locked for writing, and commits if it gives something.
+    pub(super) fn transaction<T>(
+        &mut self,
+        work: impl FnOnce(&mut Self) -> Option<T>,
+    ) -> Result<Option<T>, StoreError> {
+        self.run("BEGIN IMMEDIATE", &[])?;
+        let begun = RollBack(self);
+        let Some(done) = work(begun.0) else { return Ok(None) };
+        let committed = begun.0.run("COMMIT", &[]);
+        drop(begun);
+        if committed.is_err() {
+            // Lets a log that has filled the disk start over. It may well fail too.
+            let _ = self.run("PRAGMA wal_checkpoint(PASSIVE)", &[]);
+        }
+        committed.map(|()| Some(done))
+    }
+}
+
+/// Ends a transaction that is still open, even on a panic, and with it the lock on the file.
+struct RollBack<'a>(&'a mut Open);
+
+impl Drop for RollBack<'_> {
+    fn drop(&mut self) {
+        if !self.0.db.is_autocommit() {
+            // If it fails, so does the next BEGIN.
+            let _ = self.0.run("ROLLBACK", &[]);
+        }
     }
 }
 
@@ -97,13 +127,18 @@ fn opening_fault(error: &rusqlite::Error, path: &Path) -> StoreError {
 
 impl Connection for Open {
     fn rows(&mut self, statement: &str, params: &[Param<'_>]) -> Result<Vec<Row>, StoreError> {
-        let fault = |error| opening_fault(&error, Path::new(self.db.path().unwrap_or_default()));
+        let fault = |error| opening_fault(&error, self.path());
         let mut statement = self.db.prepare_cached(statement).map_err(fault)?;
         let columns = statement.column_count();
         let read = |row: &rusqlite::Row<'_>| {
             (0..columns).map(|index| row.get_ref(index).map(cell)).collect::<Result<_, _>>().map(Row::new)
         };
         statement.query_map(rusqlite::params_from_iter(params), read).and_then(Iterator::collect).map_err(fault)
+    }
+
+    /// `RETURNING` would cost a temporary table.
+    fn insert(&mut self, statement: &str, params: &[Param<'_>]) -> Result<bool, StoreError> {
+        self.run(statement, params).map(|()| self.db.changes() == 1)
     }
 
     /// A write transaction already has the whole file to itself.
@@ -115,7 +150,9 @@ impl Connection for Open {
 fn cell(value: ValueRef<'_>) -> Cell {
     match value {
         ValueRef::Integer(number) => Cell::Int(number),
-        ValueRef::Text(bytes) | ValueRef::Blob(bytes) => Cell::Text(String::from_utf8_lossy(bytes).into_owned()),
+        ValueRef::Text(bytes) | ValueRef::Blob(bytes) => Cell::Text(
+            str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes).into_owned(), str::to_owned),
+        ),
         ValueRef::Real(number) => Cell::Text(number.to_string()),
         ValueRef::Null => Cell::Null,
     }
