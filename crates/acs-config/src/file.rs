@@ -6,8 +6,12 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use serde::de::DeserializeOwned;
+use toml_parser::lexer::TokenKind;
 
 use crate::{os, secret};
+
+/// Room for some 300,000 rules or keys.
+const MAX_TOML_FOOTPRINT: usize = 512 << 20;
 
 /// A fault in a TOML file. It never quotes the line, which may hold a secret.
 #[derive(Debug, thiserror::Error)]
@@ -91,10 +95,29 @@ pub fn decode(bytes: Vec<u8>) -> io::Result<String> {
 /// # Errors
 /// Bad syntax, or content that `T` refuses.
 pub fn parse_toml<T: DeserializeOwned>(text: &str) -> Result<T, TomlError> {
+    let line_at = |offset: usize| text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1;
+    if let Some(offset) = toml_overflow(text) {
+        let message = format!("it has too many values: the limit is {} MiB once parsed", MAX_TOML_FOOTPRINT >> 20);
+        return Err(TomlError { line: line_at(offset), message });
+    }
     toml::from_str(text).map_err(|error| {
-        let before = error.span().and_then(|span| text.as_bytes().get(..span.start)).unwrap_or_default();
-        let line = before.iter().filter(|&&byte| byte == b'\n').count() + 1;
+        let line = line_at(error.span().map_or(0, |span| span.start));
         TomlError { line, message: acs_core::text::printable(error.message().trim()).into_owned() }
+    })
+}
+
+/// Where `text` outgrows the memory that it may take once parsed. A table can take 700 times its text.
+fn toml_overflow(text: &str) -> Option<usize> {
+    const TABLE: usize = 1400;
+    const ITEM: usize = 200;
+    let (mut total, source) = (0, (text.len() > MAX_TOML_FOOTPRINT / TABLE).then(|| toml_parser::Source::new(text))?);
+    source.lex().find_map(|token| {
+        total += match token.kind() {
+            TokenKind::LeftCurlyBracket | TokenKind::Dot => TABLE,
+            TokenKind::LeftSquareBracket | TokenKind::Comma | TokenKind::Equals => ITEM,
+            _ => size_of_val(&token),
+        };
+        (total > MAX_TOML_FOOTPRINT).then(|| token.span().start())
     })
 }
 

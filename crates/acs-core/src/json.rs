@@ -7,14 +7,19 @@ use std::fmt;
 use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Number, Value};
 
+use crate::footprint::after_string;
+pub use crate::footprint::{MAX_FOOTPRINT, footprint, outgrows};
+
 /// The largest integer that every JSON reader holds exactly.
 pub const MAX_SAFE_INTEGER: u64 = (1 << 53) - 1;
 
 /// Parses JSON that can be signed, refusing what two readers could read differently.
 ///
 /// # Errors
-/// Bad syntax, a duplicate key, a lone surrogate, an integer beyond ±(2^53−1), or nesting of 128.
+/// Bad syntax, a duplicate key, a lone surrogate, an integer beyond ±(2^53−1), nesting of 128, or a
+/// [`footprint`] over [`MAX_FOOTPRINT`].
 pub fn parse(bytes: &[u8]) -> serde_json::Result<Value> {
+    check_footprint(bytes)?;
     let saw_large = Cell::new(false);
     let mut reader = serde_json::Deserializer::from_slice(bytes);
     let value = Strict { saw_large: &saw_large }.deserialize(&mut reader)?;
@@ -29,8 +34,9 @@ pub fn parse(bytes: &[u8]) -> serde_json::Result<Value> {
 /// Parses what a host wrote: a BOM is dropped, and bad UTF-8 and lone surrogates become U+FFFD.
 ///
 /// # Errors
-/// Bad syntax, or nesting of 128.
+/// Bad syntax, nesting of 128, or a [`footprint`] over [`MAX_FOOTPRINT`].
 pub fn repair(bytes: &[u8]) -> serde_json::Result<Value> {
+    check_footprint(bytes)?;
     let bytes = bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes);
     serde_json::from_slice(bytes)
         .or_else(|_| serde_json::from_str(&without_lone_surrogates(&String::from_utf8_lossy(bytes))))
@@ -57,6 +63,14 @@ pub fn to_value(value: &impl serde::Serialize) -> Value {
     serde_json::to_value(value).expect("every key is a string")
 }
 
+fn check_footprint(bytes: &[u8]) -> serde_json::Result<()> {
+    if outgrows(bytes, MAX_FOOTPRINT) {
+        let limit = MAX_FOOTPRINT >> 20;
+        return Err(de::Error::custom(format!("it has too many values: the limit is {limit} MiB once parsed")));
+    }
+    Ok(())
+}
+
 fn is_large(number: &Number) -> bool {
     number.as_f64().is_none_or(|float| float.abs() > MAX_SAFE_INTEGER as f64)
 }
@@ -66,13 +80,7 @@ fn has_oversized_integer(json: &[u8]) -> bool {
     let mut rest = json;
     while let Some((&byte, after)) = rest.split_first() {
         if byte == b'"' {
-            let mut escaped = false;
-            let close = after.iter().position(|&b| {
-                let closes = b == b'"' && !escaped;
-                escaped = b == b'\\' && !escaped;
-                closes
-            });
-            rest = close.map_or(&[], |at| &after[at + 1..]);
+            rest = after_string(after);
         } else if byte.is_ascii_digit() {
             let length = rest.iter().take_while(|b| b"0123456789.eE+-".contains(b)).count();
             let (literal, tail) = rest.split_at(length);

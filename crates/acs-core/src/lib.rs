@@ -11,6 +11,7 @@ pub mod canonical;
 pub mod chain;
 mod envelope;
 mod extension;
+mod footprint;
 pub mod ids;
 pub mod json;
 mod judge;

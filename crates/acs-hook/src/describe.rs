@@ -3,11 +3,13 @@
 use acs_core::{CallContext, Modifications, ModifyError, capability, json};
 use serde_json::{Map, Value, json};
 
-use crate::host::{ToolKind, Unreadable};
+use crate::host::{ToolKind, Unreadable, check_unquoted};
 use crate::paths;
 
 /// The argument that holds the input of a tool that takes no object.
 const FREE_FORM: &str = "input";
+/// Each becomes an object on the wire.
+const MAX_ARGUMENTS: usize = 100_000;
 const PATHS: &[&str] = &[
     "file_path",
     "filePath",
@@ -40,7 +42,9 @@ pub(crate) fn describe(
     input: Value,
     context: &mut CallContext,
 ) -> Result<(Value, InputShape), Unreadable> {
+    input.as_str().map_or(Ok(()), check_unquoted)?;
     let (arguments, is_free_form) = match input {
+        Value::Object(arguments) if arguments.len() > MAX_ARGUMENTS => return Err(Unreadable::TooLarge),
         Value::Object(arguments) => (arguments, false),
         // A built-in tool's facts would be missed, and the call judged as if it named nothing.
         other if kind.is_some() && !other.is_string() => return Err(Unreadable::Member("tool_input")),

@@ -13,6 +13,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 pub use event::{Call, CallId, Ending, Event, Finished, Status};
+pub(crate) use payload::check_unquoted;
 pub use payload::{Payload, Unreadable};
 
 /// How a session id begins that stands for all the events of one workspace that came with none.

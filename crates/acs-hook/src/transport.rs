@@ -17,6 +17,7 @@ use ureq::{Agent, Error, Proxy};
 
 /// Room for a `modify` that sends back all of the largest input.
 const MAX_REPLY_BYTES: u64 = 64 << 20;
+const MAX_HEADER_BYTES: usize = 16 << 10;
 const MAX_PEM_BYTES: u64 = 4 << 20;
 /// A request above this size may be cut off by a server's body limit before it is all sent.
 const LARGE_REQUEST_BYTES: usize = 64 << 10;
@@ -89,9 +90,10 @@ impl Endpoint {
             .max_redirects(0)
             .http_status_as_error(false)
             .user_agent(concat!("acs-hook/", env!("CARGO_PKG_VERSION")))
-            .input_buffer_size(16 << 10)
+            // Headers that only filled the buffer would read as a hang-up, which is an absence.
+            .input_buffer_size(MAX_HEADER_BYTES + 1024)
             .output_buffer_size(32 << 10)
-            .max_response_header_size(16 << 10);
+            .max_response_header_size(MAX_HEADER_BYTES);
         if self.is_https() || (route.proxy.is_some() && !self.is_loopback()) {
             let roots = route.trusted.as_deref().map_or(RootCerts::WebPki, RootCerts::new_with_certs);
             #[allow(deprecated, reason = "the other provider is a large C library, in a program that starts per call")]

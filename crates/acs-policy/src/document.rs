@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io::Read;
 use std::path::Path;
 
+use acs_core::json;
 use serde_json::Value;
 
 use crate::rego::Fault;
@@ -33,10 +34,13 @@ pub(crate) fn read(path: &Path) -> Result<Value, Fault> {
     let text = read_text(path)?;
     let extension = path.extension().unwrap_or_default();
     // Both parsers put the line in their message.
-    let parsed = if extension.eq_ignore_ascii_case("json") {
+    let is_json = extension.eq_ignore_ascii_case("json");
+    let parsed = if is_json && json::outgrows(text.as_bytes(), json::MAX_FOOTPRINT) {
+        Err(format!("it has too many values: the limit is {} MiB once parsed", json::MAX_FOOTPRINT >> 20))
+    } else if is_json {
         serde_json::from_str(&text).map_err(|error| format!("it is not valid JSON: {error}"))
     } else {
-        parse_yaml(&text).map_err(|error| format!("it is not valid YAML: {error}"))
+        crate::yaml::parse(&text).map_err(|error| format!("it is not valid YAML: {error}"))
     };
     parsed.map_err(|message| Fault::new(path.display(), None, message))
 }
@@ -51,11 +55,4 @@ fn decode(bytes: Vec<u8>) -> Option<String> {
     let (pairs, rest) = bytes.as_chunks();
     let units = char::decode_utf16(pairs.iter().copied().map(unit));
     units.collect::<Result<_, _>>().ok().filter(|_| rest.is_empty())
-}
-
-/// Goes through YAML's own value type, which refuses a repeated key and knows `<<`.
-fn parse_yaml(text: &str) -> anyhow::Result<Value> {
-    let mut yaml: serde_norway::Value = serde_norway::from_str(text)?;
-    yaml.apply_merge()?;
-    Ok(serde_json::to_value(yaml)?)
 }

@@ -10,6 +10,7 @@ pub mod rego;
 mod rules;
 pub mod secrets;
 mod verdict;
+mod yaml;
 
 pub use custom::rules_schema;
 pub use rules::{Listed, LoadError, Rules, Sources, reference};

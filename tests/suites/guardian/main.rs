@@ -4,6 +4,7 @@
 mod rig;
 
 mod approvals;
+mod clock;
 mod effects;
 mod evidence;
 mod faults;

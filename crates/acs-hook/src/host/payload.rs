@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use acs_core::json;
 use serde::Deserializer as _;
 use serde::de::{IgnoredAny, MapAccess, Visitor};
 use serde_json::{Map, Value};
@@ -17,7 +18,7 @@ pub enum Unreadable {
     #[error("standard input cannot be read: {0}")]
     Io(#[from] std::io::Error),
     /// The input is past the limit.
-    #[error("it is too large: the limit is 16 MiB")]
+    #[error("it is too large: the limit is 16 MiB, 320 MiB once parsed, and 100,000 arguments")]
     TooLarge,
     /// The input did not end by the deadline.
     #[error("it timed out before its end")]
@@ -125,8 +126,21 @@ impl From<Value> for Payload {
     }
 }
 
+/// Refuses arguments that are still inside a string only because they are past a limit. The host would
+/// read them, while the rules saw one text that names no file.
+pub(crate) fn check_unquoted(input: &str) -> Result<(), Unreadable> {
+    let is_object = input.trim_start().starts_with('{') && serde_json::from_str::<IgnoredAny>(input).is_ok();
+    if is_object { parse_value(input.as_bytes()).map(drop) } else { Ok(()) }
+}
+
 fn parse_value(bytes: &[u8]) -> Result<Value, Unreadable> {
-    acs_core::json::repair(bytes).map_err(|error| Unreadable::Syntax(error.to_string()))
+    json::repair(bytes).map_err(|error| {
+        if json::outgrows(bytes, json::MAX_FOOTPRINT) {
+            Unreadable::TooLarge
+        } else {
+            Unreadable::Syntax(error.to_string())
+        }
+    })
 }
 
 fn without_bom(bytes: &[u8]) -> &[u8] {
