@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::call::Arguments;
 
-const LONGEST_VALUE: usize = 256;
+pub(crate) const LONGEST_VALUE: usize = 256;
 
 /// Literal text with `{argument}` in it.
 #[derive(Debug, Deserialize)]

@@ -6,6 +6,7 @@ mod format;
 mod matching;
 mod path_pattern;
 
+pub(crate) use effect::LONGEST_VALUE;
 pub(crate) use format::{Decision, Mode, Rule, RulesFile};
 pub(crate) use matching::Subject;
 

@@ -9,7 +9,7 @@ use super::load::Loaded;
 use super::projects::ProjectRules;
 use crate::builtin::catalog::{self, Builtin};
 use crate::call::{Call, Kind};
-use crate::custom::{Decision, Rule, RulesFile, Subject};
+use crate::custom::{Decision, LONGEST_VALUE, Rule, RulesFile, Subject};
 use crate::{Effect, Ruling, Step, Verdict, builtin, secrets};
 
 pub(super) const BUILTIN: &str = "builtin";
@@ -185,7 +185,7 @@ impl<'a> Layer<'a> {
                 ruling: Ruling::Deny,
                 code: Some(MISSING_ARGUMENT.into()),
                 reason: format!(
-                    "The argument `{name}` names this call's effect, but it is missing, or is not a whole number or a short text."
+                    "The argument `{name}` names this call's effect, but it is missing, or is not a whole number or a text of at most {LONGEST_VALUE} bytes."
                 ),
                 ..verdict
             },
