@@ -3,6 +3,7 @@
 
 #![no_main]
 
+use std::io::ErrorKind;
 use std::sync::{LazyLock, Mutex};
 
 use acs_config::GuardianConfig;
@@ -53,8 +54,11 @@ impl Live {
         (params["request_id"], params["timestamp"]) = (json!(Uuid::new_v4().to_string()), json!(acs_config::now()));
         params["metadata"]["session_id"] = json!(self.session);
         let body = KEY.for_session(&self.session).sign(&mut request, "params");
-        let mut reply = self.agent.post(self.server.url()).send(&body).unwrap();
-        serde_json::from_slice(&reply.body_mut().read_to_vec().unwrap()).expect("every answer is JSON")
+        match self.agent.post(self.server.url()).send(&body).and_then(|mut reply| reply.body_mut().read_to_vec()) {
+            // libFuzzer's own alarm.
+            Err(ureq::Error::Io(error)) if error.kind() == ErrorKind::Interrupted => self.send(request),
+            reply => serde_json::from_slice(&reply.unwrap()).expect("every answer is JSON"),
+        }
     }
 }
 
