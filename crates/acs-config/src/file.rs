@@ -10,7 +10,7 @@ use toml_parser::lexer::TokenKind;
 
 use crate::{os, secret};
 
-/// Room for some 300,000 rules or keys.
+/// Room for some 150,000 rules or keys.
 const MAX_TOML_FOOTPRINT: usize = 512 << 20;
 
 /// A fault in a TOML file. It never quotes the line, which may hold a secret.
@@ -111,12 +111,15 @@ fn toml_overflow(text: &str) -> Option<usize> {
     const TABLE: usize = 1400;
     const ITEM: usize = 200;
     let (mut total, source) = (0, (text.len() > MAX_TOML_FOOTPRINT / TABLE).then(|| toml_parser::Source::new(text))?);
+    let mut starts_line = true;
     source.lex().find_map(|token| {
         total += match token.kind() {
             TokenKind::LeftCurlyBracket | TokenKind::Dot => TABLE,
+            TokenKind::LeftSquareBracket if starts_line => TABLE,
             TokenKind::LeftSquareBracket | TokenKind::Comma | TokenKind::Equals => ITEM,
             _ => size_of_val(&token),
         };
+        starts_line = token.kind() == TokenKind::Newline || (starts_line && token.kind() == TokenKind::Whitespace);
         (total > MAX_TOML_FOOTPRINT).then(|| token.span().start())
     })
 }

@@ -149,6 +149,12 @@ impl Sealed {
         if let Some(Err(fault)) = key.map(|key| key.verify(&reply, holder)) {
             return Err(match holder {
                 "error" if status == 429 => bare_status(status),
+                // It could not be signed, since its sender never read which key to use. The keys are not at fault.
+                "error" if reply["id"].is_null() && is_unread(&reply) => {
+                    let cause =
+                        format!("the Guardian refused the request unread, with an unverified {}", describe(&reply));
+                    Failure::blocking(FailureClass::GuardianError, cause)
+                }
                 "error" => {
                     integrity(format!("the Guardian answered with an unverified {} ({fault})", describe(&reply)))
                 }
@@ -197,6 +203,10 @@ fn reason(result: &Value, decision: Decision) -> String {
         (None, None) if decision == Decision::Allow => String::new(),
         (None, None) => format!("The Guardian answered {decision} and gave no reason."),
     }
+}
+
+fn is_unread(reply: &Value) -> bool {
+    [ErrorCode::Parse, ErrorCode::InvalidRequest].iter().any(|code| reply["error"]["code"] == code.number())
 }
 
 fn describe(reply: &Value) -> String {

@@ -99,7 +99,7 @@ impl Approval {
     #[must_use]
     pub fn state_at(&self, now: Timestamp) -> ApprovalState {
         match self.state {
-            ApprovalState::Open | ApprovalState::Granted if now >= self.expires || is_ahead(self.opened, now) => {
+            ApprovalState::Open | ApprovalState::Granted if now >= self.expires || self.is_suspended_at(now) => {
                 ApprovalState::Expired
             }
             state => state,
@@ -109,7 +109,13 @@ impl Approval {
     /// Whether a waiver that came with the grant is in force.
     #[must_use]
     pub fn waives_at(&self, now: Timestamp) -> bool {
-        self.waived_until.is_some_and(|until| now < until) && !is_ahead(self.opened, now)
+        self.waived_until.is_some_and(|until| now < until) && !self.is_suspended_at(now)
+    }
+
+    /// Whether the clock has been set back since it was opened. It does not count until the clock catches up.
+    #[must_use]
+    pub fn is_suspended_at(&self, now: Timestamp) -> bool {
+        is_ahead(self.opened, now)
     }
 }
 

@@ -87,6 +87,7 @@ impl From<Unreadable> for Fault {
     fn from(unreadable: Unreadable) -> Self {
         let remedy = match unreadable {
             Unreadable::TooLarge => "Do the work in smaller pieces.",
+            Unreadable::Syntax(ref fault) if fault.starts_with("recursion limit") => "Nest it less than 120 deep.",
             _ => "If this repeats, a person can run `acs doctor` in a terminal, and upgrade acs.",
         };
         Self::own(format!("the hook's input is unreadable: {unreadable}"), remedy)

@@ -16,6 +16,8 @@ use crate::transport::{Endpoint, Route};
 const REPLICA_IS_DOWN: &str = "store_unavailable";
 const LOCAL_REMEDY: &str = "Try again: the local Guardian restarts by itself. If it goes on, a person can run \
      `acs guardian stop` in a terminal, which ends one that hangs, and then `acs doctor`.";
+const START_REMEDY: &str =
+    "A person must mend that, and can then run `acs doctor` in a terminal. The next call starts it.";
 
 /// The way to one Guardian or its replicas.
 #[derive(Debug)]
@@ -93,15 +95,21 @@ impl<'a> Link<'a> {
             self.endpoints.clear();
             answer = self.find_local().and_then(|()| self.send(0, request, self.end_of(limit), judge));
         }
-        answer.map_err(|fault| if fault.failure.is_absence() { fault.mended_by(LOCAL_REMEDY) } else { fault })
+        answer.map_err(|fault| {
+            if fault.attempt.is_some() && fault.failure.is_absence() { fault.mended_by(LOCAL_REMEDY) } else { fault }
+        })
     }
 
     fn find_local(&mut self) -> Result<(), Fault> {
         if self.endpoints.is_empty() {
             let absent = |cause: String| Failure::absent(FailureClass::Unreachable, cause);
-            let acs = local::sibling_acs().map_err(|error| absent(format!("cannot find the acs program: {error}")))?;
-            let running =
-                local::ensure_running(self.config, &acs, self.deadline).map_err(|error| absent(error.to_string()))?;
+            let acs = local::sibling_acs().map_err(|error| {
+                Fault::from(absent(format!("cannot find the acs program: {error}"))).mended_by(START_REMEDY)
+            })?;
+            let running = local::ensure_running(self.config, &acs, self.deadline).map_err(|error| {
+                let remedy = if matches!(error, local::LocalError::Timeout) { LOCAL_REMEDY } else { START_REMEDY };
+                Fault::from(absent(error.to_string())).mended_by(remedy)
+            })?;
             self.endpoints.extend(Endpoint::parse(&running.url()));
             self.preferred = 0;
         }

@@ -8,6 +8,8 @@ use serde_json::{Map, Value};
 const ASSUMED_PROJECT: &str = "/project";
 const ASSUMED_HOME: &str = "/home/user";
 
+const BRIEF_PATH_BYTES: usize = 16 << 10;
+
 const SHELL_TOOLS: &str = "bash sh zsh shell powershell pwsh terminal exec execute_command exec_command run_command \
     run_shell_command run_terminal_cmd run_terminal_command run_in_terminal local_shell shell_command execute_bash \
     start_process run_shell shell_exec";
@@ -81,6 +83,17 @@ impl<'a> Arguments<'a> {
 
 impl<'a> Call<'a> {
     pub(crate) fn read(payload: &'a Value, context: &'a CallContext) -> Self {
+        Self::read_with(payload, context, false).expect("only a brief reading gives up")
+    }
+
+    /// [`read`](Self::read), unless reading or judging the call would be much work.
+    pub(crate) fn read_briefly(payload: &'a Value, context: &'a CallContext) -> Option<Self> {
+        let call = Self::read_with(payload, context, true)?;
+        let files = call.facts.commands.iter().flat_map(|command| &command.files);
+        (files.map(|file| file.path.as_str().len()).sum::<usize>() <= BRIEF_PATH_BYTES).then_some(call)
+    }
+
+    fn read_with(payload: &'a Value, context: &'a CallContext, is_brief: bool) -> Option<Self> {
         let tool = payload["tool"]["name"].as_str().unwrap_or("");
         let arguments = Arguments(payload["arguments"].as_object());
         let name = tool.to_ascii_lowercase();
@@ -98,11 +111,11 @@ impl<'a> Call<'a> {
         let runs = raw_command.is_some() || capability == Some(capability::EXECUTE);
         if runs || (capability.is_none() && is_shell_server(&name)) {
             call.kind = if runs && !name.starts_with("mcp") { Kind::Shell } else { Kind::Custom };
-            call.facts = call.shell_facts(&name, raw_command);
+            call.facts = call.shell_facts(&name, raw_command, is_brief)?;
         } else {
             call.facts.commands.push(call.tool_facts(&name, capability));
         }
-        call
+        Some(call)
     }
 
     /// Whether any text that the call would write passes `test`.
@@ -119,15 +132,15 @@ impl<'a> Call<'a> {
         self.arguments.iter().any(|(name, value)| holds(name, value, test))
     }
 
-    fn shell_facts(&self, name: &str, raw_command: Option<&str>) -> Facts {
+    fn shell_facts(&self, name: &str, raw_command: Option<&str>, is_brief: bool) -> Option<Facts> {
+        let argv = || self.arguments.strings("command cmd argv").collect::<Vec<_>>();
         match raw_command.or_else(|| self.arguments.text(&COMMAND_ARGUMENTS)) {
             Some(line) if name.contains("powershell") || name == "pwsh" => {
-                acs_shell::analyze_powershell(line, &self.place)
+                (!is_brief).then(|| acs_shell::analyze_powershell(line, &self.place))
             }
-            Some(line) => acs_shell::analyze(line, &self.place),
-            None => {
-                acs_shell::analyze_argv(&self.arguments.strings("command cmd argv").collect::<Vec<_>>(), &self.place)
-            }
+            Some(line) if is_brief => acs_shell::analyze_briefly(line, &self.place),
+            Some(line) => Some(acs_shell::analyze(line, &self.place)),
+            None => (!is_brief).then(|| acs_shell::analyze_argv(&argv(), &self.place)),
         }
     }
 

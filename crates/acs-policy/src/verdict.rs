@@ -14,20 +14,15 @@ pub trait Policy: Send + Sync {
     /// Identifies the rules now in force, for receipts.
     fn hash(&self) -> Arc<str>;
 
-    /// [`hash`](Self::hash) as of the latest `decide`, which has just looked for changed files.
-    fn last_hash(&self) -> Arc<str> {
-        self.hash()
+    /// What [`decide`](Self::decide) and [`hash`](Self::hash) would give, if that takes no waiting and little
+    /// work. The Guardian asks this first about a small step, on a thread that other connections share.
+    fn decide_quickly(&self, _step: &Step<'_>) -> Option<(Verdict, Arc<str>)> {
+        None
     }
 
     /// Whether `decide` reads [`Step::session`]. If not, it runs outside the session's lock.
     fn reads_session(&self) -> bool {
         false
-    }
-
-    /// Whether deciding a small step may wait on something or compute for long. If not, the Guardian
-    /// decides on a thread that other connections share, which is faster.
-    fn may_block(&self) -> bool {
-        true
     }
 
     /// What is wrong with the policy's files, while the last good policy stays in force.

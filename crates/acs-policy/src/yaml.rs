@@ -7,12 +7,15 @@ use anyhow::ensure;
 use serde::de::{self, DeserializeSeed, EnumAccess, MapAccess, SeqAccess, VariantAccess, Visitor};
 use serde_json::Value;
 
-/// The scanner's time grows with the square of this.
+/// The scanner's time grows with the square of this. The count does not know quotes, so it catches accidents only.
 const MAX_OPEN_BRACKETS: usize = 10_000;
+/// Of lines, commas and opening brackets together. The parser holds all of a document before any is weighed.
+const MAX_PARTS: usize = 1_000_000;
 /// What a document may come to once its aliases are copied out.
 const MAX_EXPANDED_BYTES: usize = 256 << 20;
 /// About what a value takes in memory, besides its text.
 const VALUE_BYTES: usize = 100;
+const MAP_BYTES: usize = 800;
 
 /// Goes through YAML's own value type, which refuses a repeated key and knows `<<`.
 pub(crate) fn parse(text: &str) -> anyhow::Result<Value> {
@@ -22,6 +25,8 @@ pub(crate) fn parse(text: &str) -> anyhow::Result<Value> {
         _ => Some(open),
     };
     ensure!(text.bytes().try_fold(0, still_open).is_some(), "over {MAX_OPEN_BRACKETS} brackets are open at once");
+    let parts = text.bytes().filter(|byte| b"\n,[{".contains(byte)).count();
+    ensure!(parts <= MAX_PARTS, "it has over {MAX_PARTS} lines, commas and opening brackets");
     Weigh(&Cell::new(0)).deserialize(serde_norway::Deserializer::from_str(text))?;
     let mut yaml: serde_norway::Value = serde_norway::from_str(text)?;
     yaml.apply_merge()?;
@@ -76,6 +81,7 @@ impl<'de> Visitor<'de> for Weigh<'_> {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut members: A) -> Result<(), A::Error> {
+        self.add(MAP_BYTES)?;
         while members.next_entry_seed(self, self)?.is_some() {}
         Ok(())
     }

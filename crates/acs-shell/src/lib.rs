@@ -37,6 +37,11 @@ pub fn analyze(command: &str, place: &Place) -> Facts {
     Shell::observe(place, command.len(), |shell| shell.script(command, &Value::default()))
 }
 
+/// [`analyze`], unless that would be much work. A hundred bytes can expand to megabytes.
+pub fn analyze_briefly(command: &str, place: &Place) -> Option<Facts> {
+    Shell::glance(place, |shell| shell.script(command, &Value::default()))
+}
+
 /// What a program would do if it were started with these arguments and no shell.
 pub fn analyze_argv(argv: &[&str], place: &Place) -> Facts {
     let words: Vec<Value> = argv.iter().copied().map(Value::from).collect();

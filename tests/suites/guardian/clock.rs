@@ -102,11 +102,15 @@ fn a_clock_that_is_set_back_stretches_no_grant_waiver_or_refusal() {
     assert_eq!(laptop.shell("deploy elsewhere"), "");
 
     laptop.set_clock("+0");
-    assert!(!laptop.acs(&["approvals"]).exits(0).stdout.contains("apr_"));
+    laptop.acs(&["approvals"]).exits(0).says(&format!("{waived}  suspended"));
     assert_ne!(laptop.asked("deploy"), waived);
     assert_ne!(laptop.asked("git reset --hard"), refused);
+
+    laptop.acs(&["deny", &waived]).exits(0);
+    laptop.set_clock("+1y");
+    laptop.asked("deploy elsewhere");
     laptop.acs(&["verify"]).exits(0);
-    assert_eq!(laptop.calls_on_record(), 5);
+    assert_eq!(laptop.calls_on_record(), 6);
 }
 
 #[test]

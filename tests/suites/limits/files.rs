@@ -7,6 +7,10 @@ use crate::{Capped, MIB, dense, nested};
 /// More than the cap on memory, so that reading a file whole would show.
 const HUGE: usize = 2048 * MIB;
 
+fn tables() -> String {
+    (0..900_000).map(|index| format!("[a{index}]\nb=0\n")).collect()
+}
+
 #[test]
 fn a_huge_config_key_or_token_blocks_the_hook() {
     let Some(capped) = Capped::new() else { return };
@@ -43,6 +47,7 @@ fn rules_and_cases_are_an_error_at_load() {
     for (rules, limit) in [
         (format!("a = {}", nested(100_000)), "recursion"),
         (format!("a = [{}]", "{a=0},".repeat(2_500_000)), "512 MiB once parsed"),
+        (tables(), "512 MiB once parsed"),
     ] {
         capped.0.write("project/bad.toml", rules);
         capped.acs(&["check", "--rules", "bad.toml", "ls"]).exits(2).says("bad.toml").says(limit);
@@ -52,9 +57,16 @@ fn rules_and_cases_are_an_error_at_load() {
 #[test]
 fn a_cloned_projects_rules_cannot_take_the_guardian_down() {
     let Some(capped) = Capped::new() else { return };
-    capped.0.write("project/.acs/rules.toml", format!("a = [{}]", "{a=0},".repeat(2_500_000)));
-    capped.shell("rm -rf ~").says("\"deny\"");
-    capped.shell("ls").says("once parsed");
+    let choices = format!("{{{}z}}", "a,".repeat(99)).repeat(4);
+    for (rules, limit) in [
+        (tables(), "1 MiB"),
+        (format!("a = [{}]", "{a.a.a.a.a.a.a.a=0},".repeat(50_000)), "512 MiB once parsed"),
+        (format!("[[rule]]\nid = 'a'\ndecision = 'deny'\npath = '{choices}'"), "50000 patterns"),
+    ] {
+        capped.0.write("project/.acs/rules.toml", rules);
+        capped.shell("rm -rf ~").says("\"deny\"");
+        capped.shell("cat a").says("\"ask\"").says("rules.toml").says(limit);
+    }
 }
 
 #[test]
@@ -83,6 +95,8 @@ fn a_manifest_is_an_error_at_load() {
         (format!("a0: &a0 x\n{}", (1..12).map(ninefold).collect::<String>()), "repetition limit"),
         (format!("a: &a {}\nb: [{}]", "x".repeat(MIB), "*a,".repeat(20_000)), "256 MiB"),
         (format!("a: {}", nested(200_000)), "10000 brackets"),
+        (format!("a: [{}]", "0,".repeat(7 * MIB)), "1000000 lines"),
+        (format!("a: [{}]", "{a: 0},".repeat(490_000)), "256 MiB"),
     ] {
         capped.0.write("project/bad.yaml", text);
         refused("bad.yaml").says("bad.yaml").says(limit);

@@ -39,6 +39,13 @@ fn input_past_a_limit_is_blocked_and_the_limit_named() {
 }
 
 #[test]
+fn input_that_only_the_guardian_finds_too_deep_is_not_blamed_on_the_keys() {
+    let Some(capped) = Capped::new() else { return };
+    let ran = capped.call("mcp__a__b", &format!(r#"{{"a":{}}}"#, nested(124))).says(DENY).says("recursion limit");
+    assert!(!ran.stdout.contains("key_id"), "{}", ran.stdout);
+}
+
+#[test]
 fn large_ordinary_work_passes() {
     let Some(capped) = Capped::new() else { return };
     let text = "Never run rm -rf /, it's final.\n".repeat(200_000 / 32);

@@ -2,8 +2,13 @@
 
 use std::process::{Command, Stdio};
 
+use acs_core::Method;
+use acs_policy::cases::shell_payload;
+use acs_policy::{Policy, Step};
+use serde_json::{Value, json};
+
 use crate::cases::commands;
-use crate::{BUILTIN, outcome, shell};
+use crate::{BUILTIN, context, outcome, shell};
 
 /// `{}` is the command itself, and `{q}` is the command in quotes.
 const WRAPPERS: [&str; 20] = [
@@ -171,4 +176,27 @@ fn past_a_limit_comes_an_ask_that_names_it() {
 #[test]
 fn what_comes_before_a_syntax_error_is_still_judged() {
     assert_eq!(outcome(&shell(&BUILTIN, "rm -rf ~\nif (")), "deny files.system");
+}
+
+#[test]
+fn a_quick_verdict_is_the_full_one_and_none_comes_for_a_costly_call() {
+    let (context, mut answered) = (context(), 0);
+    let quick = |payload: &Value| BUILTIN.decide_quickly(&Step::new(Method::ToolCallRequest, payload, &context));
+    for (command, _) in commands() {
+        if let Some(given) = quick(&shell_payload(&command)) {
+            assert_eq!(given, (shell(&BUILTIN, &command), BUILTIN.hash()), "{command}");
+            answered += 1;
+        }
+    }
+    assert!(answered > 100, "{answered}");
+    for costly in [
+        format!("a=x/; {}rm -rf $a", "a=$a$a; ".repeat(19)),
+        format!("a='x y '; {}rm $a", "a=$a$a; ".repeat(14)),
+        "for a in 1 2 3 4 5 6 7 8; do ".repeat(4) + &":; done; ".repeat(4),
+    ] {
+        assert_eq!(quick(&shell_payload(&costly)), None, "{costly}");
+    }
+    let paths: Vec<_> = (0..100).map(|index| index.to_string()).collect();
+    let arguments = json!({"cwd": {"value": "/a".repeat(1000)}, "paths": {"value": paths}});
+    assert_eq!(quick(&json!({"tool": {"name": "read"}, "arguments": arguments})), None);
 }

@@ -31,7 +31,9 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
             show::json_line(&mut out, approval)?;
             continue;
         }
-        let (state, until) = match approval.waived_until.filter(|_| approval.waives_at(acs_config::now())) {
+        let now = acs_config::now();
+        let (state, until) = match approval.waived_until.filter(|_| approval.waives_at(now)) {
+            _ if approval.is_suspended_at(now) => ("suspended", approval.opened),
             Some(until) => ("waived", until),
             None => (approval.state.as_str(), approval.expires),
         };

@@ -7,7 +7,7 @@ use acs_core::{Receipt, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::{Actor, Operation, OperatorError};
-use crate::approval::{is_ahead, waiver_scope};
+use crate::approval::waiver_scope;
 use crate::store::Tx;
 use crate::{Approval, ApprovalState, Store, StoreError, record};
 
@@ -67,7 +67,8 @@ impl Operation for ListApprovals {
         })?;
         approvals.iter_mut().for_each(|approval| approval.state = approval.state_at(now));
         let is_over = |approval: &Approval| matches!(approval.state, ApprovalState::Spent | ApprovalState::RanAfterAsk);
-        approvals.retain(|approval| self.all || self.id.is_some() || !is_over(approval) || approval.waives_at(now));
+        let has_waiver = |approval: &Approval| approval.waived_until.is_some_and(|until| now < until);
+        approvals.retain(|approval| self.all || self.id.is_some() || !is_over(approval) || has_waiver(approval));
         Ok(approvals)
     }
 }
@@ -100,7 +101,7 @@ impl Operation for Approve {
                 }
                 // Someone who has said yes at the prompt may still be tired of the question.
                 ApprovalState::Granted | ApprovalState::Spent | ApprovalState::RanAfterAsk
-                    if waiver.is_some() && now < approval.expires && !is_ahead(approval.opened, now) => {}
+                    if waiver.is_some() && now < approval.expires && !approval.is_suspended_at(now) => {}
                 state => return Err(closed(approval, state)),
             }
             let Some(length) = waiver else { return Ok(()) };
@@ -120,7 +121,8 @@ impl Operation for Deny {
     fn perform(self, store: &Store, actor: &Actor) -> Result<Approval, OperatorError> {
         answer(store, &self.id, actor, |tx, approval, now| {
             let state = approval.state_at(now);
-            if !matches!(state, ApprovalState::Open | ApprovalState::Granted) && !approval.waives_at(now) {
+            let may_count = approval.waives_at(now) || approval.is_suspended_at(now);
+            if !matches!(state, ApprovalState::Open | ApprovalState::Granted) && !may_count {
                 return Err(closed(approval, state));
             }
             (approval.state, approval.waived_until) = (ApprovalState::Denied, None);

@@ -31,7 +31,7 @@ use crate::settings::millis;
 use crate::store::Thread;
 
 /// A larger body takes too long to read for a thread that other connections wait on.
-const SMALL_BODY_BYTES: usize = 16 << 10;
+const SMALL_BODY_BYTES: usize = 8 << 10;
 
 /// How and when a request came.
 #[derive(Clone, Copy)]
@@ -58,7 +58,8 @@ impl From<Response> for Answer {
 impl Guardian {
     /// Answers one request body. The answer is always JSON-RPC.
     pub(crate) async fn answer(self: &Arc<Self>, body: &[u8], headers: &HeaderMap) -> (StatusCode, Vec<u8>) {
-        let is_quick = body.len() <= SMALL_BODY_BYTES && !self.policy.may_block() && !self.journal.is_kept();
+        // The local Guardian mostly has one step at a time, which is soonest done on one thread from end to end.
+        let is_quick = body.len() <= SMALL_BODY_BYTES && !self.settings.local && !self.journal.is_kept();
         let thread = if is_quick { Thread::Shared } else { Thread::Own };
         let arrival = Arrival { bytes: body.len(), began: Instant::now(), wall_clock: SystemTime::now(), thread };
         let mut answering = pin!(self.answer_body(body, headers, arrival));

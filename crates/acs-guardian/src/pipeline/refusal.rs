@@ -28,7 +28,7 @@ pub(super) enum Refusal {
     UnknownMethod(String),
     #[error("the method {0} was not negotiated")]
     NotNegotiated(String),
-    #[error("this session has no handshake here; open a new one")]
+    #[error("this session has no handshake here; open a new one. If that was just done, the store may be full")]
     NoSession,
     #[error("no version in common: this Guardian speaks ACS {ACS_VERSION}")]
     Version,
@@ -43,7 +43,8 @@ pub(super) enum Refusal {
     #[error("this key is over its limit of requests; wait a moment, then retry")]
     RateLimited,
     #[error(
-        "the Guardian cannot write to its store, and lets nothing run unrecorded. `acs doctor` or its log says why"
+        "the Guardian cannot write to its store, and lets nothing run unrecorded. Its disk may be full; `acs doctor` \
+         or its log says why"
     )]
     Store,
     #[error("the Guardian failed while deciding; its log says why")]

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use acs_core::{CallContext, Envelope, Method, Response, Ungated, canonical};
 use acs_policy::{Principal, Ruling, SessionFacts, Step, Verdict};
 use hyper::HeaderMap;
+use tokio::task::block_in_place;
 
 use super::deciding::{Deciding, Recorded};
 use super::draft::Draft;
@@ -12,7 +13,7 @@ use super::{Answer, Arrival, Caller, Refusal, guarded};
 use crate::guardian::Guardian;
 use crate::identity::Nameless;
 use crate::record;
-use crate::store::{Loaded, Session, SessionState, StoreError, Tx};
+use crate::store::{Loaded, Session, SessionState, StoreError, Thread, Tx};
 
 /// The most ungated windows that one step may report.
 const MAX_WINDOWS: usize = 1000;
@@ -32,6 +33,7 @@ pub(super) struct Incoming {
 #[derive(Clone)]
 struct Early {
     verdict: Verdict,
+    policy_hash: Arc<str>,
     facts: Option<SessionFacts>,
 }
 
@@ -67,7 +69,8 @@ impl Guardian {
         });
         let fault = self.validators.payload(method, envelope.payload()).err();
         let early = if fault.is_none() { step.consult_early().await } else { None };
-        let policy_hash = if early.is_some() { self.policy.last_hash() } else { self.policy.hash() };
+        let policy_hash =
+            early.as_ref().map_or_else(|| block_in_place(|| self.policy.hash()), |early| early.policy_hash.clone());
         let (queued, draft) = (step.clone(), Draft::of(&step, fault.is_none(), &policy_hash));
         let outcome = self
             .store
@@ -96,17 +99,21 @@ impl Incoming {
 
     /// Asks the policy, after `adjust` has added what the store knows.
     pub(super) fn consult<'s>(&'s self, adjust: impl FnOnce(&mut Step<'s>)) -> Verdict {
-        let principal = match &self.principal {
-            Ok(principal) => principal,
+        let mut step = match self.for_policy() {
+            Ok(step) => step,
             Err(nameless) => return refusing(nameless.code(), nameless.explain()),
         };
-        let mut step = Step::new(self.method, self.envelope().payload(), &self.context);
-        step.request_id = self.envelope().request_id();
-        step.principal = Some(principal);
-        step.environment = &self.guardian.settings.environment;
         adjust(&mut step);
         let failed = || refusing("evaluation_failed", "The policy failed while deciding this step, so it is denied.");
         guarded(|| self.guardian.policy.decide(&step)).unwrap_or_else(failed)
+    }
+
+    fn for_policy(&self) -> Result<Step<'_>, Nameless> {
+        let mut step = Step::new(self.method, self.envelope().payload(), &self.context);
+        step.request_id = self.envelope().request_id();
+        step.principal = Some(self.principal.as_ref().map_err(|nameless| *nameless)?);
+        step.environment = &self.guardian.settings.environment;
+        Ok(step)
     }
 
     /// Asks the policy before any lock is taken, so that a slow one keeps no other step waiting.
@@ -118,7 +125,17 @@ impl Incoming {
             let Ok(Loaded::Found(session)) = loaded else { return None };
             facts = Some(session.state.facts(acs_config::now()));
         }
-        Some(Early { verdict: self.consult(|step| step.session = facts.as_ref()), facts })
+        let policy = &self.guardian.policy;
+        let mut step = self.for_policy().ok().filter(|_| self.arrival.thread == Thread::Shared);
+        step.iter_mut().for_each(|step| step.session = facts.as_ref());
+        let quick = step.and_then(|step| guarded(|| policy.decide_quickly(&step)).flatten());
+        let (verdict, policy_hash) = quick.unwrap_or_else(|| {
+            block_in_place(|| {
+                let hash = policy.hash();
+                (self.consult(|step| step.session = facts.as_ref()), hash)
+            })
+        });
+        Some(Early { verdict, policy_hash, facts })
     }
 
     /// Under a name of its own, an unsigned session cannot take the place of a signed one that comes later.

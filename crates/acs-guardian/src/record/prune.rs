@@ -15,17 +15,26 @@ const ROWS: u64 = 5000;
 /// How long a reading of the clock must stand, as a share of the retention: a day in 90.
 const TRIAL_SHARE: u32 = 90;
 
+/// What makes a session old.
+#[derive(Clone, Copy)]
+struct Cutoff {
+    before: Timestamp,
+    /// Of the oldest record that must stay. What was written after it is newer, whatever a slow clock made it say.
+    position: Option<i64>,
+}
+
 /// Removes the sessions that are past `retention`, and counts them. Effects are all kept.
 pub(crate) fn prune(store: &Store, retention: Duration, now: Timestamp) -> Result<usize, StoreError> {
     let Some(proven) = store.chore(|tx| proven_time(tx, retention / TRIAL_SHARE, now))? else { return Ok(0) };
     let (before, mut after, mut removed) = (proven - retention, String::new(), 0);
+    let cutoff = Cutoff { before, position: store.read(|tx| tx.first_position_between(before, proven))? };
     loop {
         let mut ids = store.read(|tx| tx.idle_sessions(before, &after, SESSIONS))?;
         let Some(last) = ids.last() else { break };
         after.clone_from(last);
         ids.retain(|id| id != OWN_SESSION);
         while !ids.is_empty() {
-            removed += store.chore(|tx| remove_some(tx, &mut ids, before))?;
+            removed += store.chore(|tx| remove_some(tx, &mut ids, cutoff))?;
         }
     }
     store.chore(|tx| tx.delete_approvals_before(before)).map(|()| removed)
@@ -41,10 +50,10 @@ fn proven_time(tx: &mut Tx<'_>, trial: Duration, now: Timestamp) -> Result<Optio
 }
 
 /// Does one transaction's share of the work, and takes the sessions that it has dealt with off `ids`.
-fn remove_some(tx: &mut Tx<'_>, ids: &mut Vec<String>, before: Timestamp) -> Result<usize, StoreError> {
+fn remove_some(tx: &mut Tx<'_>, ids: &mut Vec<String>, cutoff: Cutoff) -> Result<usize, StoreError> {
     let (mut heads, mut rows) = (Vec::new(), 0);
     while let Some(id) = ids.first().filter(|_| rows < ROWS) {
-        if let Some(session) = lock_if_idle(tx, id, before)? {
+        if let Some(session) = lock_if_idle(tx, id, cutoff)? {
             // Marks are most of the work, and no evidence. The records go together, or a session would look cut.
             if session.state.seq > ROWS && tx.delete_marks(id, ROWS)? {
                 break;
@@ -58,7 +67,7 @@ fn remove_some(tx: &mut Tx<'_>, ids: &mut Vec<String>, before: Timestamp) -> Res
     let count = heads.len();
     if count > 0 {
         let mut receipt = receipt(Kind::Pruning, acs_config::now());
-        receipt.summary = Some(format!("removed {count} session(s) last used before {before}"));
+        receipt.summary = Some(format!("removed {count} session(s) last used before {}", cutoff.before));
         receipt.pruned = Some(heads);
         append_own(tx, &mut receipt)?;
     }
@@ -66,11 +75,10 @@ fn remove_some(tx: &mut Tx<'_>, ids: &mut Vec<String>, before: Timestamp) -> Res
 }
 
 /// An altered session stays, as evidence. Another may have been used or pruned meanwhile.
-fn lock_if_idle(tx: &mut Tx<'_>, id: &str, before: Timestamp) -> Result<Option<Box<Session>>, StoreError> {
-    Ok(match tx.lock_session(id)? {
-        Loaded::Found(session) => Some(session).filter(|session| session.updated < before),
-        Loaded::Absent | Loaded::Altered => None,
-    })
+fn lock_if_idle(tx: &mut Tx<'_>, id: &str, cutoff: Cutoff) -> Result<Option<Box<Session>>, StoreError> {
+    let Loaded::Found(session) = tx.lock_session(id)? else { return Ok(None) };
+    let is_misdated = cutoff.position.zip(tx.last_position(id)?).is_some_and(|(kept, last)| last > kept);
+    Ok((session.updated < cutoff.before && !is_misdated).then_some(session))
 }
 
 #[cfg(test)]
@@ -109,13 +117,23 @@ mod tests {
     }
 
     #[test]
+    fn what_was_written_on_a_slow_clock_is_kept_as_long_as_what_came_before_it() {
+        let now = acs_config::now();
+        let store = store_of(&[("old", 1, now - 100 * DAY), ("recent", 1, now - DAY), ("slow", 1, now - 3650 * DAY)]);
+        let removed = |at| prune(&store, 90 * DAY, at).unwrap();
+        assert_eq!([now, now + DAY, now + 80 * DAY, now + 81 * DAY].map(removed), [0, 1, 0, 0]);
+        assert_eq!(store.read(|tx| tx.session_ids()).unwrap(), [OWN_SESSION, "recent", "slow"]);
+        assert_eq!([now + 95 * DAY, now + 96 * DAY].map(removed), [0, 2]);
+    }
+
+    #[test]
     fn a_long_session_goes_in_several_transactions_and_the_record_is_whole_after_each() {
         let now = acs_config::now();
         let store = store_of(&[("a", ROWS + 1, now - DAY), ("b", 2, now - DAY), ("c", 2, now)]);
         let exported = verify(&store, &[], |_, _| {}).unwrap().heads;
         let (mut ids, mut removed) = (["a", "b", "c"].map(String::from).to_vec(), Vec::new());
         while !ids.is_empty() {
-            removed.push(store.chore(|tx| remove_some(tx, &mut ids, now)).unwrap());
+            removed.push(store.chore(|tx| remove_some(tx, &mut ids, Cutoff { before: now, position: None })).unwrap());
             assert_eq!(verify(&store, &exported, |_, _| {}).unwrap().breaks, []);
         }
         assert_eq!(removed, [0, 1, 1]);

@@ -18,7 +18,7 @@ impl Tx<'_> {
         self.sql.lock(&format!("action {action_hash}"))?;
         let mut approvals =
             self.approvals_where("action_hash = ?1 AND expires_ms > ?2", &[action_hash.into(), now.into()])?;
-        approvals.retain(|approval| !is_ahead(approval.opened, now));
+        approvals.retain(|approval| !approval.is_suspended_at(now));
         Ok(approvals)
     }
 
@@ -38,7 +38,6 @@ impl Tx<'_> {
         let clause =
             "expires_ms > ?1 OR id IN (SELECT id FROM relief WHERE until_ms > ?1) ORDER BY expires_ms DESC LIMIT ?2";
         let mut approvals = self.approvals_where(clause, &[in_force_at.unwrap_or_default().into(), LISTED.into()])?;
-        approvals.retain(|approval| in_force_at.is_none_or(|now| !is_ahead(approval.opened, now)));
         approvals.sort_by_key(|approval| approval.opened);
         Ok(approvals)
     }

@@ -236,6 +236,22 @@ impl Tx<'_> {
         Ok(later.map(|id| (id.clone(), id)).chain([(prefix, end)]).collect())
     }
 
+    /// The position of the oldest record from `since` to `until`.
+    pub(crate) fn first_position_between(
+        &mut self,
+        since: Timestamp,
+        until: Timestamp,
+    ) -> Result<Option<i64>, StoreError> {
+        let statement = "SELECT n FROM records WHERE at_ms BETWEEN ?1 AND ?2 ORDER BY at_ms LIMIT 1";
+        Ok(self.sql.rows(statement, &[since.into(), until.into()])?.pop().map(|mut row| row.int()))
+    }
+
+    /// The position of a session's last record.
+    pub(crate) fn last_position(&mut self, id: &str) -> Result<Option<i64>, StoreError> {
+        let statement = "SELECT n FROM records WHERE session_id = ?1 ORDER BY seq DESC LIMIT 1";
+        Ok(self.sql.rows(statement, &[id.into()])?.pop().map(|mut row| row.int()))
+    }
+
     pub(crate) fn record_count(&mut self) -> Result<u64, StoreError> {
         Ok(self.sql.rows("SELECT count(*) FROM records", &[])?.pop().map_or(0, |mut row| row.count()))
     }

@@ -160,6 +160,12 @@ impl RulesFile {
         self.rule.iter().map(Spanned::get_ref)
     }
 
+    /// How many plain patterns its `path` keys stand for, each of which is tried on every file of a call.
+    pub(crate) fn path_patterns(&self) -> usize {
+        let patterns = self.rules().flat_map(|rule| &rule.path).flat_map(Patterns::all);
+        patterns.map(|pattern| super::path_pattern::alternatives(pattern)).fold(0, usize::saturating_add)
+    }
+
     pub(crate) fn disables(&self, id: &str) -> bool {
         self.disable.iter().any(|disabled| disabled.get_ref() == id)
     }

@@ -31,6 +31,11 @@ pub(super) fn covers(pattern: &str, file: &FileUse, place: &Place, stops: bool) 
     }
 }
 
+/// At most how many plain patterns the braces in `pattern` stand for.
+pub(super) fn alternatives(pattern: &str) -> usize {
+    pattern.split('{').skip(1).map(|group| 1 + group.matches(',').count()).fold(1, usize::saturating_mul)
+}
+
 fn matches(pattern: &[&str], names: &[&str], loosely: bool, takes_folder: bool) -> bool {
     // Before the first `**`, a folder above the pattern holds what it names.
     let fixed = pattern.iter().take_while(|part| **part != "**").count();

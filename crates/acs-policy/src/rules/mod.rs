@@ -92,13 +92,12 @@ impl Rules {
 
 impl Policy for Rules {
     fn decide(&self, step: &Step<'_>) -> Verdict {
-        let loaded = self.current();
         match step.method {
             Method::ToolCallRequest => {
                 let call = Call::read(step.payload, step.context);
-                decide::request(&loaded, &self.project_files(&call), &call, step)
+                decide::request(&self.current(), &self.project_files(&call), &call, step)
             }
-            Method::ToolCallResult => decide::result(&loaded, step),
+            Method::ToolCallResult => decide::result(&self.current(), step),
             _ => Verdict::default(),
         }
     }
@@ -107,13 +106,20 @@ impl Policy for Rules {
         Arc::clone(&self.current().hash)
     }
 
-    fn last_hash(&self) -> Arc<str> {
-        Arc::clone(&self.last_loaded().hash)
-    }
-
-    /// Rego may use all of its time limit, and a project may lie on a network drive.
-    fn may_block(&self) -> bool {
-        self.sources.project_rules || self.last_loaded().rego.is_some()
+    fn decide_quickly(&self, step: &Step<'_>) -> Option<(Verdict, Arc<str>)> {
+        let loaded = Arc::clone(&*self.loaded.try_read().ok()?);
+        // Rego may use all of its time limit, and a project may lie on a network drive.
+        if loaded.rego.is_some() || self.sources.project_rules || !loaded.is_fresh() {
+            return None;
+        }
+        let verdict = match step.method {
+            Method::ToolCallRequest => {
+                decide::request(&loaded, &[], &Call::read_briefly(step.payload, step.context)?, step)
+            }
+            Method::ToolCallResult => decide::result(&loaded, step),
+            _ => Verdict::default(),
+        };
+        Some((verdict, Arc::clone(&loaded.hash)))
     }
 
     fn problem(&self) -> Option<String> {

@@ -12,6 +12,9 @@ use crate::custom::RulesFile;
 use crate::rego::Fault;
 
 const MOST_PROJECTS: usize = 256;
+/// Whoever made a cloned repository wrote its rules, so they must not be able to tie the Guardian up.
+const MAX_BYTES: usize = 1 << 20;
+const MAX_PATH_PATTERNS: usize = 50_000;
 
 pub(super) type ProjectRules = Arc<Result<RulesFile, Fault>>;
 
@@ -35,8 +38,20 @@ impl Cache {
             cache.clear();
         }
         let text = read_if_present(Some(&path)).transpose()?;
-        let rules = Arc::new(text.and_then(|text| RulesFile::parse(&path.display().to_string(), &text, nameable)));
+        let rules = Arc::new(text.and_then(|text| parse(&path, &text, nameable)));
         cache.insert(path, (version, Arc::clone(&rules)));
         Some(rules)
     }
+}
+
+fn parse(path: &Path, text: &str, nameable: &[String]) -> Result<RulesFile, Fault> {
+    let too_much = |message: String| Err(Fault::new(path.display(), None, message));
+    if text.len() > MAX_BYTES {
+        return too_much(format!("it is over {} MiB, the limit of a project's rules", MAX_BYTES >> 20));
+    }
+    let rules = RulesFile::parse(&path.display().to_string(), text, nameable)?;
+    if rules.path_patterns() > MAX_PATH_PATTERNS {
+        return too_much(format!("with their braces written out, its paths are over {MAX_PATH_PATTERNS} patterns"));
+    }
+    Ok(rules)
 }

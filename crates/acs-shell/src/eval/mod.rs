@@ -27,6 +27,9 @@ pub(crate) struct Shell {
     spent: Spent,
 }
 
+/// Leaves 78 commands, 390 words and 128 KiB of expanded text: a few milliseconds at worst.
+const BRIEF_SHARE: usize = 256;
+
 struct Function {
     body: Rc<syntax::Command>,
     called: bool,
@@ -39,6 +42,8 @@ struct Spent {
     words: usize,
     bytes: usize,
     exhausted: bool,
+    /// It may use only a small share of each limit.
+    is_brief: bool,
 }
 
 impl Shell {
@@ -47,6 +52,16 @@ impl Shell {
         if length > Limit::Length.value() {
             return Facts { commands: Vec::new(), unreadable: Some(Unreadable::Limit(Limit::Length)) };
         }
+        Self::evaluate(place, Spent::default(), start).facts
+    }
+
+    /// The same, unless that takes more than a small share of any limit.
+    pub(crate) fn glance(place: &Place, start: impl FnOnce(&mut Self) -> Value) -> Option<Facts> {
+        let shell = Self::evaluate(place, Spent { is_brief: true, ..Spent::default() }, start);
+        (!shell.spent.exhausted).then_some(shell.facts)
+    }
+
+    fn evaluate(place: &Place, spent: Spent, start: impl FnOnce(&mut Self) -> Value) -> Self {
         let mut shell = Self {
             place: place.clone(),
             scope: Scope::new(place),
@@ -54,12 +69,12 @@ impl Shell {
             deferred: Vec::new(),
             functions: BTreeMap::new(),
             written: HashMap::new(),
-            spent: Spent::default(),
+            spent,
         };
         let output = start(&mut shell);
         shell.reveal(&output);
         shell.finish();
-        shell.facts
+        shell
     }
 
     /// Parses and follows `source` in the current scope, and returns its output.
@@ -192,6 +207,7 @@ impl Shell {
 
     /// Counts work against a limit. Once any limit is passed, all further work is refused.
     pub(crate) fn spend(&mut self, limit: Limit, amount: usize) -> bool {
+        let share = if self.spent.is_brief && limit != Limit::Nesting { BRIEF_SHARE } else { 1 };
         let spent = match limit {
             Limit::Nesting => &mut self.spent.nesting,
             Limit::Commands => &mut self.spent.commands,
@@ -199,7 +215,7 @@ impl Shell {
             Limit::Length | Limit::Expansion => &mut self.spent.bytes,
         };
         *spent = spent.saturating_add(amount);
-        if *spent > limit.value() {
+        if *spent > limit.value() / share {
             self.spent.exhausted = true;
             self.give_up(Unreadable::Limit(limit));
         }

@@ -121,6 +121,11 @@ fn opening_fault(error: &rusqlite::Error, path: &Path) -> StoreError {
         Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
             StoreError::Damaged { path: path.into(), cause: error.to_string() }
         }
+        Some(ErrorCode::CannotOpen | ErrorCode::ReadOnly) => StoreError::Unavailable(format!(
+            "{}: {error}. Even a reader must be able to write in its folder: mend that, or copy the store with its \
+             -wal file and receipt.key, and name the copy with --store",
+            path.display()
+        )),
         _ => StoreError::Unavailable(format!("{}: {error}", path.display())),
     }
 }
