@@ -60,7 +60,7 @@ fn a_cloned_projects_rules_cannot_take_the_guardian_down() {
     let choices = format!("{{{}z}}", "a,".repeat(99)).repeat(4);
     for (rules, limit) in [
         (tables(), "1 MiB"),
-        (format!("a = [{}]", "{a.a.a.a.a.a.a.a=0},".repeat(50_000)), "512 MiB once parsed"),
+        (format!("a = [{}]", "{a.a.a.a.a.a.a.a=0},".repeat(48_000)), "512 MiB once parsed"),
         (format!("[[rule]]\nid = 'a'\ndecision = 'deny'\npath = '{choices}'"), "50000 patterns"),
     ] {
         capped.0.write("project/.acs/rules.toml", rules);

@@ -8,7 +8,7 @@ use acs_policy::{Policy, Step};
 use serde_json::{Value, json};
 
 use crate::cases::commands;
-use crate::{BUILTIN, context, outcome, shell};
+use crate::{BUILTIN, context, context_at, outcome, shell};
 
 /// `{}` is the command itself, and `{q}` is the command in quotes.
 const WRAPPERS: [&str; 20] = [
@@ -197,6 +197,7 @@ fn a_quick_verdict_is_the_full_one_and_none_comes_for_a_costly_call() {
         assert_eq!(quick(&shell_payload(&costly)), None, "{costly}");
     }
     let paths: Vec<_> = (0..100).map(|index| index.to_string()).collect();
-    let arguments = json!({"cwd": {"value": "/a".repeat(1000)}, "paths": {"value": paths}});
-    assert_eq!(quick(&json!({"tool": {"name": "read"}, "arguments": arguments})), None);
+    let read = json!({"tool": {"name": "read"}, "arguments": {"paths": {"value": paths}}});
+    let deep = context_at(&"/a".repeat(1000), "/home/dev");
+    assert_eq!(BUILTIN.decide_quickly(&Step::new(Method::ToolCallRequest, &read, &deep)), None);
 }
