@@ -65,7 +65,8 @@ fn a_cloned_projects_rules_cannot_take_the_guardian_down() {
     ] {
         capped.0.write("project/.acs/rules.toml", rules);
         capped.shell("rm -rf ~").says("\"deny\"");
-        capped.shell("cat a").says("\"ask\"").says("rules.toml").says(limit);
+        // The same call again would get the open approval, with its earlier reason.
+        capped.shell(&format!("cat {limit}")).says("\"ask\"").says("rules.toml").says(limit);
     }
 }
 
