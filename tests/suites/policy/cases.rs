@@ -54,6 +54,50 @@ fn labels_hold_on_a_mac_and_in_a_temp_folder() {
     }
 }
 
+/// The roots that adapters add: each host's notes, and a worktree where Claude Code puts one.
+fn context_with_hosts_roots(project: &str) -> CallContext {
+    let notes =
+        ".claude/plans .cursor/plans .gemini/tmp/p .copilot/session-state/s .local/share/opencode/plans agent/plans";
+    let mut context = context_at(project, "/home/dev");
+    context.roots.extend(notes.split(' ').map(|folder| format!("/home/dev/{folder}")));
+    context.roots.push(format!("{project}/.claude/worktrees/w"));
+    context.gate_paths = vec!["/home/dev/agent/settings.json".into(), format!("{project}/.claude/settings.json")];
+    context
+}
+
+#[test]
+fn a_hosts_own_roots_loosen_no_verdict() {
+    let context = context_with_hosts_roots("/home/dev/project");
+    for (command, _) in commands() {
+        let (plain, with_roots) = (shell(&BUILTIN, &command), decide(&BUILTIN, &shell_payload(&command), &context));
+        assert!(with_roots.ruling.strictness() >= plain.ruling.strictness(), "{command}: {}", outcome(&with_roots));
+    }
+}
+
+#[test]
+fn a_folder_of_the_gate_stays_one_with_a_root_in_it() {
+    for (project, command, expected) in [
+        ("project", "cp -r backup/. ~/.claude", "deny gate.settings"),
+        ("project", "rsync -a dotfiles/claude/ ~/.claude/", "deny gate.settings"),
+        ("project", "tar xf a.tar -C ~/.cursor", "deny gate.settings"),
+        ("project", "mv ~/.gemini ~/.gemini.bak", "deny gate.settings"),
+        ("project", "rm -rf ~/.copilot/*", "deny gate.settings"),
+        ("project", "rm -rf ~/.local", "deny gate.files"),
+        ("project", "rm -rf ~/agent", "deny gate.files"),
+        ("project", "rm -rf .claude", "deny gate.settings"),
+        ("project", "rm -rf .claude/worktrees ~/.claude/plans/*", "allow"),
+        ("project", "rsync -a skills ~/.claude/; cp -r template/. .; chmod -R u+w .", "allow"),
+        ("project", "rm -rf ~/project", "ask git.delete-repository"),
+        (".claude", "cp ../backup/* .", "deny gate.settings"),
+        (".claude", "cp ../backup/CLAUDE.md .; ls *; grep -r hooks .", "allow"),
+        (".config/acs", "rm -rf *", "deny gate.files"),
+        (".github", "chmod -R u+w .", "allow"),
+    ] {
+        let context = context_with_hosts_roots(&format!("/home/dev/{project}"));
+        assert_eq!(outcome(&decide(&BUILTIN, &shell_payload(command), &context)), expected, "{project}: {command}");
+    }
+}
+
 #[test]
 fn a_temp_folder_that_holds_the_home_is_not_scratch_space() {
     let context = context_at("/tmp/t/work", "/tmp/t/home");

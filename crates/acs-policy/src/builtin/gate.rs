@@ -51,11 +51,10 @@ struct Touch<'a> {
 }
 
 pub(super) fn on_file(call: &Call<'_>, file: &FileUse, target: &Target<'_>) -> Option<&'static Builtin> {
-    // Losing a whole home or project is another rule's matter, which a user may choose to lift.
-    if file.access == Access::List || holds_everything(&call.place, &file.path.without_catch_all()) {
+    let touch = Touch { call, file, target };
+    if file.access == Access::List || touch.is_wholesale() {
         return None;
     }
-    let touch = Touch { call, file, target };
     // A folder that is handed to a formatter is no sign of tampering, but the file itself is.
     let may_edit = file.access == Access::MayChange && named("*.json *.jsonc *.toml *.js", target.name());
     if !file.access.changes() && !may_edit {
@@ -95,6 +94,23 @@ pub(super) fn on_command(command: &Command) -> Option<&'static Builtin> {
 }
 
 impl Touch<'_> {
+    /// Losing a whole home or project is another rule's matter, which a user may choose to lift. A folder of
+    /// the gate's stays one when a root lies in it, as `~/.claude/plans` or a worktree in `.claude` does.
+    fn is_wholesale(&self) -> bool {
+        let (place, folder) = (&self.call.place, self.file.path.without_catch_all());
+        holds_everything(place, &folder) && (files::is_vital(place, &folder) || !self.leads_to_gate(&folder))
+    }
+
+    fn leads_to_gate(&self, folder: &Path) -> bool {
+        let (place, context) = (&self.call.place, self.call.context);
+        let target = Target::new(folder, place);
+        let is_on_the_way = |locations: &&Locations| locations.lie_under(&target) && target.name() != ".github";
+        let mut own = self.reported(&context.gate_paths).chain(self.reported(&context.secret_paths));
+        OWN_FILES.contain(&target)
+            || [&HOST_SETTINGS, &FIXED_SETTINGS, &OWN_FILES, &PROJECT_RULES].iter().any(is_on_the_way)
+            || own.any(|own| own.is_within(folder) && !place.in_project(&own))
+    }
+
     fn exposes_key(&self) -> bool {
         let Self { file, target, .. } = self;
         let name = target.name();

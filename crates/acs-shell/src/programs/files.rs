@@ -199,7 +199,9 @@ fn rsync(call: &mut Call<'_>) -> Value {
             let name = source.rsplit('/').next().filter(|name| !matches!(*name, "" | ".")).unwrap_or("*");
             call.touch(Access::Delete, &format!("{folder}/{name}"), true);
         }
-        network::copy(call, source, target, recursive);
+        // With a slash at its end, a folder stands for what is in it.
+        let contents = source.ends_with('/').then(|| source.with_text(format!("{}.", source.text)));
+        network::copy(call, contents.as_ref().unwrap_or(source), target, recursive);
     }
     Value::unknown()
 }
