@@ -112,10 +112,18 @@ impl Approval {
         self.waived_until.is_some_and(|until| now < until) && !self.is_suspended_at(now)
     }
 
-    /// Whether the clock has been set back since it was opened. It does not count until the clock catches up.
+    /// Whether the clock has been set back since it was opened. Unless it was denied, it does not count
+    /// until the clock catches up.
     #[must_use]
     pub fn is_suspended_at(&self, now: Timestamp) -> bool {
         is_ahead(self.opened, now)
+    }
+
+    /// Moves a suspended approval to `now`. A refusal must neither lapse with the clock nor wait for it.
+    pub(crate) fn bring_back_to(&mut self, now: Timestamp) {
+        if self.is_suspended_at(now) {
+            (self.opened, self.expires) = (now, now + self.expires.since(self.opened));
+        }
     }
 }
 

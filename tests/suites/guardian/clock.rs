@@ -92,25 +92,30 @@ fn after_a_sleep_work_goes_on_and_what_had_a_deadline_has_lapsed() {
 }
 
 #[test]
-fn a_clock_that_is_set_back_stretches_no_grant_waiver_or_refusal() {
+fn a_clock_that_is_set_back_stretches_no_grant_or_waiver_and_lifts_no_refusal() {
     let Some(laptop) = Laptop::new() else { return };
     let _served = laptop.serve();
     laptop.set_clock("+1y");
     let (waived, refused) = (laptop.asked("deploy"), laptop.asked("git reset --hard"));
     laptop.acs(&["approve", &waived, "--yes", "--for", "1h"]).exits(0);
+    let open = laptop.asked("restart-mine");
     laptop.acs(&["deny", &refused]).exits(0);
     assert_eq!(laptop.shell("deploy elsewhere"), "");
 
     laptop.set_clock("+0");
-    laptop.acs(&["approvals"]).exits(0).says(&format!("{waived}  suspended"));
+    laptop.acs(&["approvals"]).exits(0).says(&format!("{waived}  suspended")).says(&format!("{refused}  denied"));
+    laptop.acs(&["approve", &open, "--yes"]).exits(2).says("the clock was set back");
     assert_ne!(laptop.asked("deploy"), waived);
+    assert!(laptop.shell("git reset --hard").contains("A person refused"));
+    laptop.set_clock("+1h");
     assert_ne!(laptop.asked("git reset --hard"), refused);
 
     laptop.acs(&["deny", &waived]).exits(0);
+    laptop.acs(&["approvals"]).exits(0).says(&format!("{waived}  denied"));
     laptop.set_clock("+1y");
     laptop.asked("deploy elsewhere");
     laptop.acs(&["verify"]).exits(0);
-    assert_eq!(laptop.calls_on_record(), 6);
+    assert_eq!(laptop.calls_on_record(), 8);
 }
 
 #[test]

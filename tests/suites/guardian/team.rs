@@ -94,6 +94,31 @@ fn no_one_approves_their_own_request_unless_the_rule_permits_it() {
 }
 
 #[test]
+fn an_approval_follows_rules_that_are_tightened_after_it_was_opened() {
+    let team = Team::start();
+    let (ann, approve) = (team.ann(), |id: &str| team.remotely("ann-approver", &["approve", id, "--yes"]));
+    let rules = |id: &str, reason: &str| {
+        let rule =
+            format!("[[rule]]\nid = '{id}'\ncommand = 'restart-mine'\ndecision = 'approve'\nreason = '{reason}'");
+        team.rig.sandbox.write(".config/acs/rules.toml", rule);
+    };
+    let [open, granted] = ["restart-mine a", "restart-mine b"].map(|command| ann.shell(command).approval());
+    approve(&granted).exits(0);
+
+    rules("own", "Two people now");
+    assert_eq!(ann.shell("restart-mine a").approval(), open);
+    approve(&open).exits(2).says("your own request");
+    assert_ne!(ann.shell("restart-mine b").is("deny").approval(), granted);
+
+    rules("freeze", "Frozen until Monday");
+    let new = ann.shell("restart-mine a").approval();
+    team.remotely("bo-approver", &["approve", &open, "--yes"]).exits(2).says("has expired");
+    team.remotely("bo-approver", &["approve", &new, "--yes"]).exits(0).says("Frozen until Monday");
+    ann.shell("restart-mine a").is("allow");
+    team.rig.acs(&["verify"]).exits(0);
+}
+
+#[test]
 fn a_hooks_key_and_a_revoked_token_can_do_nothing() {
     let team = Team::start();
     let id = team.ann().shell("deploy").approval();

@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use acs_core::text::printable;
+use acs_guardian::ApprovalState;
 use acs_guardian::operator::ListApprovals;
 
 use crate::desk::DeskArgs;
@@ -33,7 +34,9 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
         }
         let now = acs_config::now();
         let (state, until) = match approval.waived_until.filter(|_| approval.waives_at(now)) {
-            _ if approval.is_suspended_at(now) => ("suspended", approval.opened),
+            _ if approval.is_suspended_at(now) && approval.state != ApprovalState::Denied => {
+                ("suspended", approval.opened)
+            }
             Some(until) => ("waived", until),
             None => (approval.state.as_str(), approval.expires),
         };

@@ -102,6 +102,12 @@ impl Operation for Approve {
                 // Someone who has said yes at the prompt may still be tired of the question.
                 ApprovalState::Granted | ApprovalState::Spent | ApprovalState::RanAfterAsk
                     if waiver.is_some() && now < approval.expires && !approval.is_suspended_at(now) => {}
+                ApprovalState::Expired if approval.is_suspended_at(now) => {
+                    let id = &approval.id;
+                    return Err(OperatorError::Conflict(format!(
+                        "the clock was set back after {id} was opened; retry the call to open a new approval"
+                    )));
+                }
                 state => return Err(closed(approval, state)),
             }
             let Some(length) = waiver else { return Ok(()) };
@@ -120,9 +126,9 @@ impl Operation for Deny {
 
     fn perform(self, store: &Store, actor: &Actor) -> Result<Approval, OperatorError> {
         answer(store, &self.id, actor, |tx, approval, now| {
+            approval.bring_back_to(now);
             let state = approval.state_at(now);
-            let may_count = approval.waives_at(now) || approval.is_suspended_at(now);
-            if !matches!(state, ApprovalState::Open | ApprovalState::Granted) && !may_count {
+            if !matches!(state, ApprovalState::Open | ApprovalState::Granted) && !approval.waives_at(now) {
                 return Err(closed(approval, state));
             }
             (approval.state, approval.waived_until) = (ApprovalState::Denied, None);

@@ -159,7 +159,17 @@ impl<'a> Deciding<'a, '_> {
             (self.receipt.approval, self.receipt.approver) = (Some(id), approver);
             return Ok(self.refuse(verdict, &["approval_denied"], reason));
         }
-        if let Some(grant) = in_state(ApprovalState::Granted) {
+        let mut grant = in_state(ApprovalState::Granted);
+        // Whoever asked may have given it, under a rule that no longer lets them.
+        let is_outdated = |grant: &mut Approval| {
+            grant.self_approval
+                && !verdict.self_approval
+                && self.receipt.policy_hash.as_ref() != Some(&grant.policy_hash)
+        };
+        if let Some(outdated) = grant.take_if(is_outdated) {
+            self.tx.save_approval(&Approval { expires: self.now, ..outdated })?;
+        }
+        if let Some(grant) = grant {
             self.spend(grant)?;
             verdict = released(verdict);
         } else if verdict.ruling.stops() {
@@ -254,10 +264,7 @@ impl<'a> Deciding<'a, '_> {
         action_hash: String,
         open: Option<Approval>,
     ) -> Result<Verdict, StoreError> {
-        let approval = match open {
-            Some(open) => open,
-            None => self.open_approval(&verdict, action_hash)?,
-        };
+        let approval = self.put_question(self.question(&verdict, action_hash)?, open)?;
         // The host's prompt reports no refusal and names no one, so it cannot guard a reservation.
         if verdict.effect.is_some() {
             verdict.ruling = Ruling::Approve;
@@ -266,7 +273,8 @@ impl<'a> Deciding<'a, '_> {
         let how = format!(
             "A person can allow exactly this call by running `acs approve {id}` in their own terminal; then retry it."
         );
-        verdict.reason = format!("{} {how}", approval.reason).trim_start().into();
+        let stop = if approval.reason.is_empty() || approval.reason.ends_with(['.', '!', '?']) { "" } else { "." };
+        verdict.reason = format!("{}{stop} {how}", approval.reason).trim_start().into();
         if decision(&verdict.ruling) == Decision::Ask {
             let seconds = approval.expires.since(self.now).as_secs().max(1);
             let approver = Approver::new(ApproverType::Human, "operator".into());
@@ -279,10 +287,28 @@ impl<'a> Deciding<'a, '_> {
         Ok(verdict)
     }
 
-    fn open_approval(&mut self, verdict: &Verdict, action_hash: String) -> Result<Approval, StoreError> {
+    /// Stores `question`. An `open` one from the same rule keeps its id and its time, and takes today's terms.
+    fn put_question(&mut self, question: Approval, open: Option<Approval>) -> Result<Approval, StoreError> {
+        let approval = match open {
+            Some(open) if open.rule == question.rule => {
+                let Approval { reason, policy_hash, effect, waivable, self_approval, .. } = question;
+                let current = Approval { reason, policy_hash, effect, waivable, self_approval, ..open.clone() };
+                if current == open {
+                    return Ok(open);
+                }
+                current
+            }
+            // Its id has been shown with another rule, which is the one that a person would mean to waive.
+            Some(open) => self.tx.save_approval(&Approval { expires: self.now, ..open }).map(|()| question)?,
+            None => question,
+        };
+        self.tx.save_approval(&approval).map(|()| approval)
+    }
+
+    fn question(&self, verdict: &Verdict, action_hash: String) -> Result<Approval, StoreError> {
         let (guardian, action) = (&self.step.guardian, self.action());
         let random = acs_config::secret::random_hex(6).map_err(|error| StoreError::Unavailable(error.to_string()))?;
-        let approval = Approval {
+        Ok(Approval {
             id: format!("apr_{random}"),
             state: ApprovalState::Open,
             action_hash,
@@ -306,8 +332,7 @@ impl<'a> Deciding<'a, '_> {
             expires: self.now + guardian.settings.approval_ttl,
             approver: None,
             waived_until: None,
-        };
-        self.tx.save_approval(&approval).map(|()| approval)
+        })
     }
 
     /// Where a waiver holds. For a client that names no folder, that is its session.

@@ -4,7 +4,7 @@ use acs_core::Timestamp;
 
 use super::sql::Param;
 use super::{StoreError, Tx, from_json, to_json};
-use crate::approval::{Approval, is_ahead};
+use crate::approval::{Approval, ApprovalState, is_ahead};
 
 /// The id and scope of the pause, which is one waiver for everything.
 const PAUSE: &str = "pause";
@@ -18,6 +18,12 @@ impl Tx<'_> {
         self.sql.lock(&format!("action {action_hash}"))?;
         let mut approvals =
             self.approvals_where("action_hash = ?1 AND expires_ms > ?2", &[action_hash.into(), now.into()])?;
+        for approval in &mut approvals {
+            if approval.state == ApprovalState::Denied && approval.is_suspended_at(now) {
+                approval.bring_back_to(now);
+                self.save_approval(approval)?;
+            }
+        }
         approvals.retain(|approval| !approval.is_suspended_at(now));
         Ok(approvals)
     }
