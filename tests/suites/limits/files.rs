@@ -65,9 +65,25 @@ fn a_cloned_projects_rules_cannot_take_the_guardian_down() {
     ] {
         capped.0.write("project/.acs/rules.toml", rules);
         capped.shell("rm -rf ~").says("\"deny\"");
-        // The same call again would get the open approval, with its earlier reason.
-        capped.shell(&format!("cat {limit}")).says("\"ask\"").says("rules.toml").says(limit);
+        capped.shell("cat a").says("\"ask\"").says("rules.toml").says(limit);
     }
+}
+
+#[test]
+fn rules_that_match_too_slowly_deny_and_say_whose_they_are() {
+    let Some(capped) = Capped::new() else { return };
+    let rule = |path: String| format!("[[rule]]\nid = 'a'\ndecision = 'deny'\npath = '{path}'");
+    let long = format!("**/{}/{}", "{a,b,c,d,e,f,g,h,i,j,k,l,m,n}".repeat(4), "a/".repeat(200_000));
+    capped.0.write("project/.acs/rules.toml", rule(long));
+    capped.shell("cat a").says("\"deny\"").says("The project rules.toml took over 2 s");
+    capped.shell("cat a; acs uninstall").says("only a person may run");
+    capped.0.write("project/.acs/rules.toml", "");
+    assert_eq!(capped.shell("cat a").stdout, "");
+
+    capped.0.write("project/own.toml", rule("{a,b}".repeat(64)));
+    capped.acs(&["check", "--rules", "own.toml", "cat a"]).exits(1).says("deny: slow-rules (user)");
+    capped.0.write("project/own.toml", rule("{a,".repeat(100_000)));
+    capped.acs(&["check", "--rules", "own.toml", "ls"]).exits(2).says("over 64 opening braces");
 }
 
 #[test]

@@ -62,6 +62,30 @@ fn an_allow_covers_neither_a_neighbour_nor_the_gate() {
 }
 
 #[test]
+fn braces_in_a_path_mean_what_their_choices_would_as_a_list() {
+    let commands = "cat a.js; cat x/a.mjs; cat a.cjs; cat a.jsjs}; cat lib/x; cat src/b/x; cat src/c/x; cat a/c/e/g/x.js; \
+        cat a/c/e/x/x.js; rm -r a; rm -r a/c; rm -r a/x; cat a/*/e/g/*; cat ~/n/b/x; cat /srv/p/q/a; cat a/y; cat 'a{b'";
+    for (braces, list) in [
+        ("**/*.{js,{c,m}js}", "**/*.js **/*.cjs **/*.mjs"),
+        ("{src/{a,b},lib}/**", "src/a/** src/b/** lib/**"),
+        ("{a}/{c,d}/{e}/{g}/*.{js,ts}", "a/c/e/g/*.js a/d/e/g/*.js a/c/e/g/*.ts a/d/e/g/*.ts"),
+        ("~/n/{a,b}", "~/n/a ~/n/b"),
+        ("**/p/q/{a,b}", "**/p/q/a **/p/q/b"),
+        ("a/z/{../y,w}", "a/y a/z/w"),
+        ("a{{b,c}", "a{b a{c"),
+    ] {
+        for decision in ["deny", "allow"] {
+            let list: Vec<_> = list.split(' ').collect();
+            let [short, long] = [format!("'{braces}'"), format!("{list:?}")]
+                .map(|path| open(&rule("p", decision, &format!("path = {path}"))));
+            let outcomes = |rules| commands.split("; ").map(|line| outcome(&shell(rules, line))).collect::<Vec<_>>();
+            assert_eq!(outcomes(&short.0), outcomes(&long.0), "{decision} {braces}");
+            assert!(decision == "allow" || outcomes(&short.0).contains(&"deny p".into()), "{braces}");
+        }
+    }
+}
+
+#[test]
 fn path_and_host_rules_cover_every_tool() {
     let text = rule("p", "deny", "path = 'db/migrations/**'; access = 'write'")
         + &rule("k", "ask", "path = '*.{csv,xlsx}'")

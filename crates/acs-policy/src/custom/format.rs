@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use toml::Spanned;
 
+use super::braces::{self, MOST_BRACES};
 use super::condition::Condition;
 use super::effect::Template;
 use crate::builtin::catalog::Builtin;
@@ -163,7 +164,7 @@ impl RulesFile {
     /// How many plain patterns its `path` keys stand for, each of which is tried on every file of a call.
     pub(crate) fn path_patterns(&self) -> usize {
         let patterns = self.rules().flat_map(|rule| &rule.path).flat_map(Patterns::all);
-        patterns.map(|pattern| super::path_pattern::alternatives(pattern)).fold(0, usize::saturating_add)
+        patterns.map(|pattern| braces::alternatives(pattern)).fold(0, usize::saturating_add)
     }
 
     pub(crate) fn disables(&self, id: &str) -> bool {
@@ -202,6 +203,9 @@ impl Rule {
         };
         if let Some((key, _)) = self.matchers().find(|(_, patterns)| is_blank(patterns)) {
             return Err(format!("`{key}` is empty"));
+        }
+        if self.path.iter().flat_map(Patterns::all).any(|pattern| pattern.matches('{').count() > MOST_BRACES) {
+            return Err(format!("a `path` has over {MOST_BRACES} opening braces: write it as a list"));
         }
         let faults = [
             (self.id.trim().is_empty() || self.id.contains(char::is_control), "its id must be one line of text"),

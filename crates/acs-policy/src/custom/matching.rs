@@ -1,9 +1,11 @@
 //! Whether a rule matches one part of a call.
 
+use std::time::Instant;
+
 use acs_shell::{Command, FileUse, wildcard_match};
 
 use super::format::{Decision, Patterns, Rule, Use};
-use super::path_pattern;
+use super::path_pattern::Candidate;
 use crate::Step;
 use crate::call::Call;
 
@@ -31,23 +33,26 @@ impl Rule {
                 .all(|(name, condition)| call.arguments.get(name).is_some_and(|value| condition.holds(value, stops)))
     }
 
-    /// Whether the keys that concern a command or a file match `subject`.
-    pub(crate) fn matches(&self, subject: Subject<'_>, call: &Call<'_>) -> bool {
+    /// Whether the keys that concern a command or a file match `subject`. Past `deadline` it gives up, and its
+    /// answer means nothing.
+    pub(crate) fn matches(&self, subject: Subject<'_>, call: &Call<'_>, deadline: Instant) -> bool {
         let Command { argv, hosts, .. } = subject.command;
-        let stops = self.stops();
-        let on_file = |pattern: &String| {
+        let (stops, in_time) = (self.stops(), || Instant::now() < deadline);
+        let on_file = |paths: &Patterns| {
             let wanted =
                 |file: &&FileUse| self.access.is_none_or(|access| (access == Use::Write) == file.access.changes());
-            subject.file.filter(wanted).is_some_and(|file| path_pattern::covers(pattern, file, &call.place, stops))
+            let candidate = subject.file.filter(wanted).map(|file| Candidate::new(file, &call.place, stops, deadline));
+            candidate.is_some_and(|candidate| paths.all().iter().any(|pattern| candidate.is_covered_by(pattern)))
         };
-        let on_host = |host: &String| any_matches(self.host.as_ref(), [host.as_str()]);
+        let on_command = |words: &String| in_time() && starts_with(argv, words, stops);
+        let on_host = |host: &String| in_time() && any_matches(self.host.as_ref(), [host.as_str()]);
         // Trust in a host says nothing about where its answer may be saved.
         let only_trusts_host = !stops && self.host.is_some() && self.path.is_none() && self.command.is_none();
         if only_trusts_host && subject.file.is_some_and(|file| file.access.changes()) {
             return false;
         }
-        self.command.as_ref().is_none_or(|commands| commands.all().iter().any(|words| starts_with(argv, words, stops)))
-            && self.path.as_ref().is_none_or(|paths| paths.all().iter().any(on_file))
+        self.command.as_ref().is_none_or(|commands| commands.all().iter().any(on_command))
+            && self.path.as_ref().is_none_or(on_file)
             && (self.host.is_none() || (hosts.iter().any(on_host) && (stops || hosts.iter().all(on_host))))
     }
 

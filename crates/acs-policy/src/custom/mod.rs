@@ -1,5 +1,6 @@
 //! The rules that people write: the format of `rules.toml`, and how a rule matches.
 
+mod braces;
 mod condition;
 mod effect;
 mod format;

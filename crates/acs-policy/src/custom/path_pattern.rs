@@ -4,36 +4,55 @@
 //! in it. One that starts with neither `/` nor `~` is relative to the project, and a lone name
 //! matches at any depth.
 
+use std::time::Instant;
+
 use acs_shell::{Access, FileUse, Path, Place, wildcard_match};
 
-/// Whether `file` is covered by `pattern`. A rule that `stops` also covers what only may be: a
-/// wildcard in the command, or the removal of a folder above.
-pub(super) fn covers(pattern: &str, file: &FileUse, place: &Place, stops: bool) -> bool {
-    if let Some((before, rest)) = pattern.split_once('{')
-        && let Some((choices, after)) = rest.split_once('}')
-        && pattern.matches('{').count() <= 4
-    {
-        return choices.split(',').any(|choice| covers(&format!("{before}{choice}{after}"), file, place, stops));
-    }
-    let names: Vec<&str> = file.path.components().collect();
-    let takes_folder = stops && file.recursive && matches!(file.access, Access::Delete | Access::Move);
-    let fits = |full: &Path| matches(&full.components().collect::<Vec<_>>(), &names, stops, takes_folder);
-    let is_lone_name = !pattern.trim_end_matches('/').contains('/');
-    if pattern.starts_with(['/', '~']) {
-        fits(&place.resolve(pattern))
-    } else if stops && (is_lone_name || pattern.starts_with("**/")) && !place.in_project(&file.path) {
-        fits(&place.resolve(&format!("/**/{pattern}")))
-    } else {
-        place
-            .roots
-            .iter()
-            .any(|root| fits(&root.join(&if is_lone_name { format!("**/{pattern}") } else { pattern.to_owned() })))
-    }
+use super::braces::Group;
+
+/// A file that a rule's patterns are tried on.
+pub(super) struct Candidate<'a> {
+    file: &'a FileUse,
+    place: &'a Place,
+    names: Vec<&'a str>,
+    stops: bool,
+    deadline: Instant,
 }
 
-/// At most how many plain patterns the braces in `pattern` stand for.
-pub(super) fn alternatives(pattern: &str) -> usize {
-    pattern.split('{').skip(1).map(|group| 1 + group.matches(',').count()).fold(1, usize::saturating_mul)
+impl<'a> Candidate<'a> {
+    /// A rule that `stops` also covers what only may be: a wildcard in the command, or the removal of a folder
+    /// above. Past `deadline`, nothing covers the file.
+    pub(super) fn new(file: &'a FileUse, place: &'a Place, stops: bool, deadline: Instant) -> Self {
+        Self { file, place, names: file.path.components().collect(), stops, deadline }
+    }
+
+    pub(super) fn is_covered_by(&self, pattern: &str) -> bool {
+        if Instant::now() >= self.deadline {
+            return false;
+        }
+        let Some(Group { before, choices, after }) = Group::first(pattern) else { return self.fits(pattern) };
+        // A folder covers what is in it, so if the one before the braces does not fit, no choice will.
+        let folder = before.rsplit_once('/').map_or("", |(folder, _)| folder.trim_end_matches('/'));
+        if folder.contains('/') && !folder.starts_with('/') && !pattern.contains("..") && !self.fits(folder) {
+            return false;
+        }
+        choices.iter().any(|choice| self.is_covered_by(&format!("{before}{choice}{after}")))
+    }
+
+    fn fits(&self, pattern: &str) -> bool {
+        let Self { file, place, ref names, stops, .. } = *self;
+        let takes_folder = stops && file.recursive && matches!(file.access, Access::Delete | Access::Move);
+        let fits = |full: &Path| matches(&full.components().collect::<Vec<_>>(), names, stops, takes_folder);
+        let is_lone_name = !pattern.trim_end_matches('/').contains('/');
+        if pattern.starts_with(['/', '~']) {
+            fits(&place.resolve(pattern))
+        } else if stops && (is_lone_name || pattern.starts_with("**/")) && !place.in_project(&file.path) {
+            fits(&place.resolve(&format!("/**/{pattern}")))
+        } else {
+            let from_root = if is_lone_name { &format!("**/{pattern}") } else { pattern };
+            place.roots.iter().any(|root| fits(&root.join(from_root)))
+        }
+    }
 }
 
 fn matches(pattern: &[&str], names: &[&str], loosely: bool, takes_folder: bool) -> bool {
@@ -43,8 +62,11 @@ fn matches(pattern: &[&str], names: &[&str], loosely: bool, takes_folder: bool) 
         wildcard_match(pattern[at], name)
             || (loosely && (at < fixed || !name.starts_with('*')) && Path::may_name(name, pattern[at]))
     };
-    if takes_folder && names.len() < fixed && names.iter().enumerate().all(|(at, name)| agree(at, name)) {
-        return true;
+    if !names.iter().take(fixed).enumerate().all(|(at, name)| agree(at, name)) {
+        return false;
+    }
+    if names.len() < fixed {
+        return takes_folder;
     }
     // `reached[n]` says that the first `n` parts can match the names so far.
     let mut reached = vec![false; pattern.len() + 1];

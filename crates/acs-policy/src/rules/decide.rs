@@ -2,6 +2,8 @@
 //!
 //! Each command, and each file that it uses, is judged alone, and the strictest verdict wins.
 
+use std::time::{Duration, Instant};
+
 use acs_core::{Modifications, text};
 use acs_shell::Command;
 
@@ -16,6 +18,11 @@ pub(super) const BUILTIN: &str = "builtin";
 pub(super) const MANAGED: &str = "managed";
 pub(super) const USER: &str = "user";
 pub(super) const PROJECT: &str = "project";
+
+/// How long people's rules may take to match one call. A cloned repository's must not tie the Guardian up.
+const MATCHING_TIME: Duration = Duration::from_secs(2);
+/// The same on a thread that other connections share.
+const QUICK_MATCHING_TIME: Duration = Duration::from_millis(2);
 
 const MISSING_ARGUMENT: &str = "missing_effect_argument";
 const NO_WORKAROUND: &str = "Do not retry it or work around this rule; tell the user what you need.";
@@ -37,16 +44,35 @@ struct Judge<'a> {
     layers: Vec<Layer<'a>>,
     /// The built-in rules that were broken, each with the first thing that broke it.
     broken: Vec<(&'static Builtin, String)>,
+    time_left: Duration,
+    /// Whose rules the time ran out on. What the layers have matched then means nothing.
+    overrun: Option<&'static str>,
 }
 
 pub(super) fn request(policy: &Loaded, projects: &[ProjectRules], call: &Call<'_>, step: &Step<'_>) -> Verdict {
-    let files = [(MANAGED, policy.managed.as_deref()), (USER, policy.user.as_deref())].into_iter();
-    let files = files.chain(projects.iter().map(|project| (PROJECT, project.as_ref().as_ref().ok())));
-    let layer = |(policy_id, file): (_, Option<_>)| Some(Layer::new(policy_id, file?, policy, call, step));
-    let mut judge = Judge { policy, call, layers: files.filter_map(layer).collect(), broken: Vec::new() };
-    judge.walk();
+    settle(&Judge::over(policy, projects, call, step, MATCHING_TIME), projects, step)
+}
+
+/// [`request`], unless matching the rules is much work.
+pub(super) fn quick_request(policy: &Loaded, call: &Call<'_>, step: &Step<'_>) -> Option<Verdict> {
+    let judge = Judge::over(policy, &[], call, step, QUICK_MATCHING_TIME);
+    judge.overrun.is_none().then(|| settle(&judge, &[], step))
+}
+
+fn settle(judge: &Judge<'_>, projects: &[ProjectRules], step: &Step<'_>) -> Verdict {
+    let Judge { policy, call, .. } = *judge;
     if let Some((rule, subject)) = judge.broken.iter().find(|(rule, _)| rule.protects_gate()) {
         return conclude(builtin_verdict(rule, subject));
+    }
+    if let Some(policy_id) = judge.overrun {
+        let reason = format!(
+            "The {policy_id} rules.toml took over {} s to match this call. Name fewer files in one call, or a person \
+             can simplify its patterns.",
+            MATCHING_TIME.as_secs()
+        );
+        let refusal = Verdict::by(policy_id, "slow-rules", Ruling::Deny, reason);
+        let may_have_effect = judge.layers.iter().flat_map(|layer| &layer.rules).any(|rule| rule.effect.is_some());
+        return if is_lifted(policy, step) && !may_have_effect { set_aside(refusal) } else { refusal };
     }
     let mut verdicts: Vec<Verdict> = judge.layers.iter().flat_map(|layer| layer.verdicts(call)).collect();
     verdicts.extend(judge.broken.iter().map(|(rule, subject)| builtin_verdict(rule, subject)));
@@ -78,7 +104,24 @@ fn is_lifted(policy: &Loaded, step: &Step<'_>) -> bool {
     policy.observes() || (step.paused && policy.relief().pause)
 }
 
-impl Judge<'_> {
+impl<'a> Judge<'a> {
+    /// A judge that has been over the whole call.
+    fn over(
+        policy: &'a Loaded,
+        projects: &'a [ProjectRules],
+        call: &'a Call<'a>,
+        step: &Step<'_>,
+        time_left: Duration,
+    ) -> Self {
+        let files = [(MANAGED, policy.managed.as_deref()), (USER, policy.user.as_deref())].into_iter();
+        let files = files.chain(projects.iter().map(|project| (PROJECT, project.as_ref().as_ref().ok())));
+        let layer = |(policy_id, file): (_, Option<_>)| Some(Layer::new(policy_id, file?, policy, call, step));
+        let layers = files.filter_map(layer).collect();
+        let mut judge = Self { policy, call, layers, broken: Vec::new(), time_left, overrun: None };
+        judge.walk();
+        judge
+    }
+
     fn walk(&mut self) {
         let call = self.call;
         // A redirection to `/dev/null` does nothing that a rule could be about.
@@ -113,14 +156,20 @@ impl Judge<'_> {
     ) {
         let mut replaced = false;
         for layer in &mut self.layers {
-            if let Some(rule) = layer.rules.iter().find(|rule| rule.matches(subject, self.call)) {
+            if self.overrun.is_some() {
+                break;
+            }
+            let deadline = Instant::now() + self.time_left;
+            if let Some(rule) = layer.rules.iter().find(|rule| rule.matches(subject, self.call, deadline)) {
                 replaced |= layer.replaces_builtin;
                 if !layer.matched.iter().any(|known| known.id == rule.id)
-                    && !layer.is_shadowed(rule, subject, self.call)
+                    && !layer.is_shadowed(rule, subject, self.call, deadline)
                 {
                     layer.matched.push(rule);
                 }
             }
+            self.time_left = deadline.saturating_duration_since(Instant::now());
+            self.overrun = self.time_left.is_zero().then_some(layer.policy_id);
         }
         for rule in broken {
             let stands = rule.protects_gate() || (!replaced && self.policy.enables(rule));
@@ -140,10 +189,11 @@ impl<'a> Layer<'a> {
 
     /// Whether a broad `rule` meets a subject that earlier rules have already dealt with. After
     /// `path = "docs/**"` allows a write, a later `tool = "Write"` must not deny the same write.
-    fn is_shadowed(&self, rule: &Rule, subject: Subject<'_>, call: &Call<'_>) -> bool {
+    fn is_shadowed(&self, rule: &Rule, subject: Subject<'_>, call: &Call<'_>, deadline: Instant) -> bool {
         let earlier = || self.rules.iter().take_while(|earlier| earlier.id != rule.id);
         let command = subject.command;
-        let is_covered = |file| earlier().any(|earlier| earlier.matches(Subject { command, file: Some(file) }, call));
+        let is_covered =
+            |file| earlier().any(|earlier| earlier.matches(Subject { command, file: Some(file) }, call, deadline));
         subject.file.is_none()
             && command.hazards.is_empty()
             && !command.files.is_empty()

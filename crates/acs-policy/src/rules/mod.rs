@@ -114,7 +114,7 @@ impl Policy for Rules {
         }
         let verdict = match step.method {
             Method::ToolCallRequest => {
-                decide::request(&loaded, &[], &Call::read_briefly(step.payload, step.context)?, step)
+                decide::quick_request(&loaded, &Call::read_briefly(step.payload, step.context)?, step)?
             }
             Method::ToolCallResult => decide::result(&loaded, step),
             _ => Verdict::default(),

@@ -1,0 +1,41 @@
+//! The braces in a rule's `path`: `{a,b}` stands for either, and they nest. One with no partner is plain text.
+
+/// Bounds how deep the functions that take a pattern apart call themselves.
+pub(super) const MOST_BRACES: usize = 64;
+
+/// The first pair of braces in a pattern.
+pub(super) struct Group<'a> {
+    pub(super) before: &'a str,
+    pub(super) choices: Vec<&'a str>,
+    pub(super) after: &'a str,
+}
+
+impl<'a> Group<'a> {
+    pub(super) fn first(pattern: &'a str) -> Option<Self> {
+        pattern.match_indices('{').find_map(|(open, _)| Self::opening_at(pattern, open))
+    }
+
+    fn opening_at(pattern: &'a str, open: usize) -> Option<Self> {
+        let (mut choices, mut start, mut depth) = (Vec::new(), open + 1, 0_usize);
+        for (at, byte) in pattern.bytes().enumerate().skip(start) {
+            match (byte, depth) {
+                (b'{', _) => depth += 1,
+                (b'}', 1..) => depth -= 1,
+                (b',', 0) => choices.push(&pattern[std::mem::replace(&mut start, at + 1)..at]),
+                (b'}', 0) => {
+                    choices.push(&pattern[start..at]);
+                    return Some(Self { before: &pattern[..open], choices, after: &pattern[at + 1..] });
+                }
+                _ => {}
+            }
+        }
+        None
+    }
+}
+
+/// How many plain patterns `pattern` stands for.
+pub(super) fn alternatives(pattern: &str) -> usize {
+    Group::first(pattern).map_or(1, |Group { choices, after, .. }| {
+        choices.into_iter().map(alternatives).fold(0, usize::saturating_add).saturating_mul(alternatives(after))
+    })
+}
