@@ -10,6 +10,10 @@ use crate::host::Unreadable;
 /// How a block begins when the gate broke, as opposed to a Guardian deciding against the step.
 pub const FAILURE_PREFIX: &str = "The ACS gate failed";
 
+/// The JSON reader's words. An input that only just fits is too deep for the Guardian once it is in an envelope.
+const TOO_DEEP: &str = "recursion limit";
+const NESTING_REMEDY: &str = "Nest it less than 120 deep.";
+
 /// A [`Failure`] with its circumstances.
 #[derive(Clone, Debug)]
 pub(crate) struct Fault {
@@ -27,6 +31,8 @@ pub(crate) struct Attempt {
     pub(crate) request_id: Uuid,
     pub(crate) limit: Duration,
     pub(crate) bytes: usize,
+    /// The HTTP status, if an answer came.
+    pub(crate) status: Option<u16>,
     /// The `data.reason` of a verified error.
     pub(crate) reason: Option<String>,
 }
@@ -52,6 +58,11 @@ impl Fault {
         self
     }
 
+    /// Whether the Guardian is full or broken, by its HTTP status, so that another replica may do better.
+    pub(crate) fn is_servers(&self) -> bool {
+        self.attempt.as_ref().is_some_and(|attempt| matches!(attempt.status, Some(500..=599)))
+    }
+
     pub(crate) fn underlying_class(&self) -> FailureClass {
         self.underlying
     }
@@ -68,6 +79,8 @@ impl Fault {
             "This machine's clock and the Guardian's disagree. Set the clock, then try again."
         } else if failure.is(ErrorCode::SignatureInvalid) || self.underlying == FailureClass::SignatureInvalid {
             "Check that key_id, secret_file and secret_encoding match the Guardian's; `acs doctor` in a terminal tests them."
+        } else if failure.cause.contains(TOO_DEEP) {
+            NESTING_REMEDY
         } else if failure.is_absence() {
             "Try again once the Guardian is back. To recover sooner, a person can run `acs doctor` in a terminal, then \
              `acs install --local` for a Guardian on this machine, or `acs uninstall`."
@@ -87,7 +100,7 @@ impl From<Unreadable> for Fault {
     fn from(unreadable: Unreadable) -> Self {
         let remedy = match unreadable {
             Unreadable::TooLarge => "Do the work in smaller pieces.",
-            Unreadable::Syntax(ref fault) if fault.starts_with("recursion limit") => "Nest it less than 120 deep.",
+            Unreadable::Syntax(ref fault) if fault.starts_with(TOO_DEEP) => NESTING_REMEDY,
             _ => "If this repeats, a person can run `acs doctor` in a terminal, and upgrade acs.",
         };
         Self::own(format!("the hook's input is unreadable: {unreadable}"), remedy)

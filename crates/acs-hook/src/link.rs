@@ -138,7 +138,7 @@ impl<'a> Link<'a> {
                     return Ok(answered);
                 }
                 Err(fault) if fault.failure.is_absence() => Some(fault),
-                Err(fault) if !is_lost(&fault.failure) => return Err(fault),
+                Err(fault) if !is_lost(&fault.failure) && !fault.is_servers() => return Err(fault),
                 // It stands, and no posture covers it, unless another replica does better.
                 blocking => {
                     refusal = Some(blocking);
@@ -166,17 +166,18 @@ impl<'a> Link<'a> {
         let request_id = Uuid::new_v4();
         let sealed = request.seal(Stamp { request_id, at: acs_config::now() }, self.key.as_ref());
         let limit = end.saturating_duration_since(Instant::now()).max(Duration::from_millis(1));
-        let fail = |failure: Failure, reason| {
+        let fail = |failure: Failure, status, reason| {
             let mut fault = Fault::from(failure);
-            let attempt = Attempt { method: request.method(), request_id, limit, bytes: sealed.body.len(), reason };
-            fault.attempt = Some(Box::new(attempt));
+            let (method, bytes) = (request.method(), sealed.body.len());
+            fault.attempt = Some(Box::new(Attempt { method, request_id, limit, bytes, status, reason }));
             fault
         };
         let reply = self.endpoints[index].post(&self.route, &sealed.body, limit);
-        let (status, body) = reply.map_err(|failure| fail(failure, None))?;
+        let (status, body) = reply.map_err(|failure| fail(failure, None, None))?;
         judge(&sealed, status, &body).map(|answer| Answered { answer, request_id }).map_err(|failure| {
             let verified = failure.code.and_then(|_| json::parse(&body).ok());
-            fail(failure, verified.and_then(|reply| reply["error"]["data"]["reason"].as_str().map(str::to_owned)))
+            let reason = verified.and_then(|reply| reply["error"]["data"]["reason"].as_str().map(str::to_owned));
+            fail(failure, Some(status), reason)
         })
     }
 

@@ -239,13 +239,15 @@ fn local_guardian(config: &Config, hook: &Hook, here: &Here, report: &mut Report
     direct.hook.key_id.get_or_insert_with(|| secret::LOCAL_KEY_ID.to_owned());
     match acs_hook::probe(&direct) {
         Ok(_) => report.ok(GUARDIAN, format!("the local one (process {}) answers a signed step", running.pid)),
-        Err(error) => report.fail(GUARDIAN, error).remedy("run `acs guardian stop`; the next call starts a new one"),
+        Err(error) => report.fail(GUARDIAN, error).remedy(
+            "free some space if the disk is full; else run `acs guardian stop`, and the next call starts a new one",
+        ),
     }
     match health(running.port).as_ref().map(|health| health["policy_problem"].as_str()) {
         Some(Some(problem)) => report
             .fail(GUARDIAN, format!("it keeps to the last good rules, because {problem}"))
             .remedy("mend the file; the change applies at once"),
-        Some(None) => report.ok(GUARDIAN, "the rules load"),
+        Some(None) => report.ok(GUARDIAN, "the rules load, not counting a project's own"),
         None => drop(report.warn(GUARDIAN, "it does not say whether its rules load")),
     }
 }

@@ -64,9 +64,24 @@ fn the_token_is_read_afresh_and_cannot_add_a_header() {
     assert!(!ran.stdout.contains("SECRET"));
 }
 
+/// What a Guardian at its limit of connections says, without reading the request or signing.
+fn full() -> Act {
+    let error = json!({"jsonrpc": "2.0", "id": null, "error": {"code": -32600, "message": "at its limit"}});
+    Act::Http(503, error.to_string().into())
+}
+
+#[test]
+fn a_full_replica_blocks_under_proceed_if_no_other_answers() {
+    let (bench, dead) = (Bench::new(""), DeadPort::new());
+    bench.configure(&[bench.guardian.url(), dead.url()], "on_failure = 'proceed'");
+    bench.guardian.on(CALL, |_| full());
+    assert_denied(&bench.call(), "at its limit");
+}
+
 #[test]
 fn a_lost_answer_is_resent_to_the_next_replica_as_the_same_call() {
-    let scripts: [Scripted; 5] = [
+    let scripts: [Scripted; 6] = [
+        |_| full(),
         |_| Act::Silence,
         |_| Act::Raw(Vec::new()),
         |_| Act::Raw(b"HTTP/1.1 200 OK\r\ncontent-length: 9\r\n\r\n{".into()),

@@ -41,7 +41,7 @@ fn input_past_a_limit_is_blocked_and_the_limit_named() {
 #[test]
 fn input_that_only_the_guardian_finds_too_deep_is_not_blamed_on_the_keys() {
     let Some(capped) = Capped::new() else { return };
-    let ran = capped.call("mcp__a__b", &format!(r#"{{"a":{}}}"#, nested(124))).says(DENY).says("recursion limit");
+    let ran = capped.call("mcp__a__b", &format!(r#"{{"a":{}}}"#, nested(124))).says(DENY).says("Nest it less");
     assert!(!ran.stdout.contains("key_id"), "{}", ran.stdout);
 }
 

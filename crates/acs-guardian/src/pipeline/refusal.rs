@@ -28,7 +28,7 @@ pub(super) enum Refusal {
     UnknownMethod(String),
     #[error("the method {0} was not negotiated")]
     NotNegotiated(String),
-    #[error("this session has no handshake here; open a new one. If that was just done, the store may be full")]
+    #[error("this session has no handshake here; open a new one. If that was just done, the store's disk may be full")]
     NoSession,
     #[error("no version in common: this Guardian speaks ACS {ACS_VERSION}")]
     Version,
