@@ -119,6 +119,11 @@ impl Approval {
         is_ahead(self.opened, now)
     }
 
+    /// Whether the approver of this name is the one who asked.
+    pub(crate) fn was_asked_by(&self, approver: &str) -> bool {
+        [&self.principal, &self.key_owner].iter().any(|asker| asker.to_lowercase() == approver.to_lowercase())
+    }
+
     /// Moves a suspended approval to `now`. A refusal must neither lapse with the clock nor wait for it.
     pub(crate) fn bring_back_to(&mut self, now: Timestamp) {
         if self.is_suspended_at(now) {

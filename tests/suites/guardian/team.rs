@@ -102,13 +102,19 @@ fn an_approval_follows_rules_that_are_tightened_after_it_was_opened() {
             format!("[[rule]]\nid = '{id}'\ncommand = 'restart-mine'\ndecision = 'approve'\nreason = '{reason}'");
         team.rig.sandbox.write(".config/acs/rules.toml", rule);
     };
-    let [open, granted] = ["restart-mine a", "restart-mine b"].map(|command| ann.shell(command).approval());
+    let [open, granted, waived, by_bo] =
+        ["a", "b", "c", "d"].map(|name| ann.shell(&format!("restart-mine {name}")).approval());
     approve(&granted).exits(0);
+    team.remotely("ann-approver", &["approve", &waived, "--yes", "--for", "1h"]).exits(0);
+    team.remotely("bo-approver", &["approve", &by_bo, "--yes"]).exits(0);
+    ann.shell("restart-mine e").is("allow");
 
     rules("own", "Two people now");
     assert_eq!(ann.shell("restart-mine a").approval(), open);
     approve(&open).exits(2).says("your own request");
     assert_ne!(ann.shell("restart-mine b").is("deny").approval(), granted);
+    ann.shell("restart-mine d").is("allow");
+    ann.shell("restart-mine e").is("deny");
 
     rules("freeze", "Frozen until Monday");
     let new = ann.shell("restart-mine a").approval();

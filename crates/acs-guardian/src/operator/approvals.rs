@@ -84,9 +84,7 @@ impl Operation for Approve {
         }
         answer(store, &self.id, actor, |tx, approval, now| {
             if let Actor::Approver(owner) = actor
-                && [&approval.principal, &approval.key_owner]
-                    .iter()
-                    .any(|asker| asker.to_lowercase() == owner.to_lowercase())
+                && approval.was_asked_by(owner)
                 && !approval.self_approval
             {
                 return Err(OperatorError::Forbidden(

@@ -160,13 +160,7 @@ impl<'a> Deciding<'a, '_> {
             return Ok(self.refuse(verdict, &["approval_denied"], reason));
         }
         let mut grant = in_state(ApprovalState::Granted);
-        // Whoever asked may have given it, under a rule that no longer lets them.
-        let is_outdated = |grant: &mut Approval| {
-            grant.self_approval
-                && !verdict.self_approval
-                && self.receipt.policy_hash.as_ref() != Some(&grant.policy_hash)
-        };
-        if let Some(outdated) = grant.take_if(is_outdated) {
+        if let Some(outdated) = grant.take_if(|grant| self.is_outdated(grant, &verdict)) {
             self.tx.save_approval(&Approval { expires: self.now, ..outdated })?;
         }
         if let Some(grant) = grant {
@@ -207,6 +201,14 @@ impl<'a> Deciding<'a, '_> {
             && (first.effect.is_none() || effect.is_some_and(holds))
     }
 
+    /// Whether the one who asked gave `approval` themselves, under rules that no longer let them.
+    fn is_outdated(&self, approval: &Approval, verdict: &Verdict) -> bool {
+        approval.self_approval
+            && !verdict.self_approval
+            && self.receipt.policy_hash.as_ref() != Some(&approval.policy_hash)
+            && approval.approver.as_ref().is_some_and(|approver| approval.was_asked_by(approver))
+    }
+
     fn refuse(&mut self, verdict: Verdict, codes: &[&str], reason: String) -> Verdict {
         codes.iter().for_each(|code| self.code(code));
         Verdict { ruling: Ruling::Deny, reason, set_aside: None, ..verdict }
@@ -225,7 +227,9 @@ impl<'a> Deciding<'a, '_> {
     fn waived(&mut self, verdict: Verdict, asked_effect: Option<&Effect>) -> Result<Verdict, StoreError> {
         let guardian = &self.step.guardian;
         let scope = waiver_scope(self.principal(), &self.project(), &guardian.settings.environment);
-        let (ids, rules): (Vec<_>, Vec<_>) = self.tx.waivers(&scope, self.now)?.into_iter().unzip();
+        let mut waivers = self.tx.waivers(&scope, self.now)?;
+        waivers.retain(|(approval, _)| !self.is_outdated(approval, &verdict));
+        let (approvals, rules): (Vec<_>, Vec<_>) = waivers.into_iter().unzip();
         let asking = rules.iter().position(|rule| verdict.rule.as_ref().is_some_and(|asks| asks.rule_id == *rule));
         let Some(index) = asking.filter(|_| guardian.policy.relief().waivers) else { return Ok(verdict) };
         let relieved = self.consult(&rules, false);
@@ -234,8 +238,8 @@ impl<'a> Deciding<'a, '_> {
             return Ok(verdict);
         }
         if !relieved.ruling.stops() {
-            self.receipt.approver = self.tx.approval(&ids[index])?.and_then(|approval| approval.approver);
-            self.receipt.approval = Some(ids[index].clone());
+            self.receipt.approver.clone_from(&approvals[index].approver);
+            self.receipt.approval = Some(approvals[index].id.clone());
             self.note("waived");
         }
         Ok(Verdict { effect: verdict.effect, ..relieved })

@@ -68,15 +68,13 @@ impl Tx<'_> {
             .run("DELETE FROM approvals WHERE expires_ms < ?1 AND id NOT IN (SELECT id FROM relief)", &[time.into()])
     }
 
-    /// The waivers in force in `scope`: the id of the approval behind each, and its rule.
-    pub(crate) fn waivers(&mut self, scope: &str, now: Timestamp) -> Result<Vec<(String, String)>, StoreError> {
+    /// The waivers in force in `scope`: the approval behind each, and its rule.
+    pub(crate) fn waivers(&mut self, scope: &str, now: Timestamp) -> Result<Vec<(Approval, String)>, StoreError> {
         let statement = "SELECT id, rule FROM relief WHERE scope = ?1 AND until_ms > ?2";
         let mut waivers = Vec::new();
         for mut row in self.sql.rows(statement, &[scope.into(), now.into()])? {
             let (id, rule) = (row.text(), row.text());
-            if self.approval(&id)?.is_some_and(|approval| approval.waives_at(now)) {
-                waivers.push((id, rule));
-            }
+            waivers.extend(self.approval(&id)?.filter(|approval| approval.waives_at(now)).zip(Some(rule)));
         }
         Ok(waivers)
     }
