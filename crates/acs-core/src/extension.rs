@@ -28,7 +28,8 @@ pub struct CallContext {
     /// The call's working directory.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cwd: Option<String>,
-    /// The project's folders, the one where the session began first.
+    /// The project's folders, the one where the session began first. A later `FOLDER/.git` says that
+    /// `FOLDER` is a project too, and no worktree or folder of notes.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub roots: Vec<String>,
     /// The user's home.

@@ -39,6 +39,7 @@ impl Project {
             project.add_root(Path::new(folder), home);
             project.add_repository(Path::new(folder), home);
         }
+        project.mark_other_projects();
         for folder in places.workspaces.iter().filter(|folder| folder.is_absolute()) {
             project.add_root(folder, home);
         }
@@ -55,6 +56,14 @@ impl Project {
             admit(&mut roots, paths::text(&folder), home);
         }
         roots
+    }
+
+    /// Tells the roots that are projects from notes and worktrees, which may be deleted whole, by listing their
+    /// `.git`. Those around the first root need no mark.
+    fn mark_other_projects(&mut self) {
+        let others = self.roots.iter().filter(|root| !Path::new(&self.roots[0]).starts_with(root));
+        let marks: Vec<String> = others.map(|root| paths::text(&Path::new(root).join(".git"))).collect();
+        self.roots.extend(marks);
     }
 
     fn add_root(&mut self, folder: &Path, home: &str) {
@@ -145,7 +154,7 @@ mod tests {
         write(home.join("claims/.git"), format!("gitdir: {shown}/main/.git/worktrees/side\n"));
 
         assert_eq!(roots_from(home, "main/src"), ["~/main/src", "~/main", "~/side"]);
-        assert_eq!(roots_from(home, "side"), ["~/side", "~/main"]);
+        assert_eq!(roots_from(home, "side"), ["~/side", "~/main", "~/main/.git"]);
         assert_eq!(roots_from(home, "claims"), ["~/claims"]);
     }
 

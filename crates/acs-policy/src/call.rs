@@ -1,7 +1,7 @@
 //! One tool call in host-free terms: where it runs and what it would do.
 
 use acs_core::{CallContext, capability};
-use acs_shell::{Access, Command, Facts, FileUse, Hazard, Place};
+use acs_shell::{Access, Command, Facts, FileUse, Hazard, Path, Place};
 use serde_json::{Map, Value};
 
 /// Assumed when a client sends no context, so that relative paths are in the project.
@@ -116,6 +116,13 @@ impl<'a> Call<'a> {
             call.facts.commands.push(call.tool_facts(&name, capability));
         }
         Some(call)
+    }
+
+    /// The roots that must not be lost. The others are worktrees, the host's notes and the user's own additions.
+    pub(crate) fn projects(&self) -> impl Iterator<Item = Path> {
+        let marked = self.context.roots.iter().filter_map(|root| marked_project(root));
+        let around_first = self.place.roots.iter().filter(|root| self.place.roots[0].is_within(root));
+        around_first.cloned().chain(marked.map(|folder| self.place.resolve(folder)))
     }
 
     /// Whether any text that the call would write passes `test`.
@@ -236,7 +243,8 @@ fn place(context: &CallContext, arguments: Arguments<'_>) -> Place {
     let named = || arguments.text(&FOLDER_ARGUMENTS).filter(|folder| folder.starts_with('/'));
     let cwd =
         context.cwd.as_deref().or(context.roots.first().map(String::as_str)).or_else(named).unwrap_or(ASSUMED_PROJECT);
-    let mut roots: Vec<&str> = context.roots.iter().map(String::as_str).collect();
+    let unmarked = context.roots.iter().enumerate().filter(|(at, root)| *at == 0 || marked_project(root).is_none());
+    let mut roots: Vec<&str> = unmarked.map(|(_, root)| root.as_str()).collect();
     let Some(home) = context.home.as_deref() else {
         let end = cwd.match_indices('/').nth(2).map_or(cwd.len(), |(at, _)| at);
         let in_home = cwd.starts_with("/home/") || cwd.starts_with("/Users/");
@@ -247,6 +255,11 @@ fn place(context: &CallContext, arguments: Arguments<'_>) -> Place {
         roots.push(home);
     }
     Place::new(cwd, home, &roots)
+}
+
+/// The folder that an item of `roots` marks as a project, if it is such a mark.
+fn marked_project(root: &str) -> Option<&str> {
+    root.strip_suffix("/.git").or_else(|| root.strip_suffix(r"\.git"))
 }
 
 fn is_ours(name: &str) -> bool {

@@ -39,6 +39,48 @@ fn a_call_delivered_twice_reserves_once_and_the_hosts_refusal_frees_it() {
     assert_eq!(send(&sandbox, "PreToolUse.Bash", refund("third")).stdout, "");
 }
 
+/// What a session that began in `project` is told about a command in `cwd`: empty for an allow.
+fn told(sandbox: &Sandbox, project: &str, cwd: &str, command: &str) -> String {
+    let members = json!({ "session_id": project, "cwd": sandbox.home.join(cwd), "tool_input": { "command": command } });
+    let mut hook = sandbox.command(acs_tests::bin("acs-claude-code"));
+    hook.args(["--config", "~/.config/acs/config.toml"]).env("CLAUDE_PROJECT_DIR", sandbox.home.join(project));
+    acs_tests::run(&mut hook, with(captured(CLAUDE, "PreToolUse.Bash"), members).to_string()).exits(0).stdout
+}
+
+#[test]
+fn a_repository_is_guarded_from_its_worktree_and_behind_a_link() {
+    let sandbox = sandbox();
+    let home = sandbox.home.display();
+    sandbox.write("main/.git/worktrees/side/gitdir", format!("{home}/side/.git"));
+    sandbox.write("side/.git", format!("gitdir: {home}/main/.git/worktrees/side"));
+    sandbox
+        .write("main/.acs/rules.toml", "[[rule]]\nid = 'm'\npath = 'migrations'\ndecision = 'deny'\nreason = 'Fixed.'");
+    std::os::unix::fs::symlink(sandbox.home.join("main"), sandbox.home.join("link")).unwrap();
+    for (project, cwd, command) in [
+        ("side", "side", "rm -rf ../main"),
+        ("side", "side", "rm -rf ../main/.git"),
+        ("link", "main", "rm -rf *"),
+        ("link", "link", "rm -rf ~/main/.git"),
+    ] {
+        assert!(told(&sandbox, project, cwd, command).contains("\"ask\""), "{project}: {command}");
+    }
+    assert!(told(&sandbox, "side", "side", "rm -r ../main/migrations").contains("Fixed."));
+    assert_eq!(told(&sandbox, "side", "side", "rm -rf ../main/target"), "");
+    assert_eq!(told(&sandbox, "main", "main", "rm -rf ../side"), "");
+}
+
+#[test]
+fn a_hosts_folder_is_guarded_inside_the_project() {
+    let sandbox = sandbox();
+    sandbox.write("dotfiles/claude/plans/a.md", "");
+    let real = sandbox.write("dotfiles/claude/settings.json", "{}");
+    std::os::unix::fs::symlink(real.parent().unwrap(), sandbox.home.join(".claude")).unwrap();
+    for command in ["rm -rf claude", "rm -rf claude/*", "mv claude old", "rsync -a backup/ claude/"] {
+        assert!(told(&sandbox, "dotfiles", "dotfiles", command).contains("\"deny\""), "{command}");
+    }
+    assert_eq!(told(&sandbox, "dotfiles", "dotfiles", "cp a.md claude; rm claude/plans/*; chmod -R u+w ."), "");
+}
+
 #[test]
 fn a_call_in_the_background_has_not_finished() {
     let sandbox = sandbox();

@@ -37,7 +37,8 @@ const GENERAL_FOLDERS: &str = ".config .cache .local share Library .cargo .m2 .g
     huggingface etc var run proc ssl";
 
 const SECRET_NAMES: &str = "id_rsa* id_dsa* id_ecdsa* id_ed25519* *_rsa *_ed25519 *.key *.p12 *.pfx *.p8 *.jks *.keystore *.ppk *.kdbx \
-    .netrc .pgpass .git-credentials credentials.json *service?account*.json *serviceaccount*.json *-adminsdk-*.json \
+    .netrc .pgpass .git-credentials credentials.json .credentials.json \
+    *service?account*.json *serviceaccount*.json *-adminsdk-*.json \
     client_secret*.json *sa-key.json *gcp*key.json kubeconfig *.kubeconfig .dev.vars Login?Data logins.json key4.db cookies.sqlite *.keychain-db";
 /// Files that often hold secrets and often do not: they may be read, but not sent away.
 const SENSITIVE_NAMES: &str = "secrets.* .secrets *.tfstate *.tfvars .npmrc .pypirc .envrc credentials .*_history";

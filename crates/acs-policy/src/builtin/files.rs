@@ -40,7 +40,7 @@ pub(super) fn on_file(call: &Call<'_>, file: &FileUse, target: &Target<'_>) -> O
         return None;
     }
     if place.in_project(path) {
-        return in_project(place, file);
+        return in_project(call, file);
     }
     let is_vital = is_vital(place, &path.without_catch_all());
     let in_system = SYSTEM.contain(target);
@@ -101,14 +101,12 @@ fn is_device(target: &Target<'_>) -> bool {
 }
 
 /// In the project, only the loss of the repository or of everything at once is stopped.
-fn in_project(place: &Place, file: &FileUse) -> Option<&'static Builtin> {
+fn in_project(call: &Call<'_>, file: &FileUse) -> Option<&'static Builtin> {
     if !matches!(file.access, Access::Delete | Access::Move | Access::Overwrite) {
         return None;
     }
     let whole = file.path.without_catch_all();
-    // The other roots, which are not around the first, are worktrees and the host's notes.
-    let repositories = place.roots.iter().filter(|root| place.roots[0].is_within(root));
-    repositories.filter_map(|root| whole.below(root.as_str())).find_map(|inside| {
+    call.projects().filter_map(|root| whole.below(root.as_str())).find_map(|inside| {
         let names: Vec<&str> = inside.split('/').filter(|name| !matches!(*name, "" | "**")).collect();
         let loses = match names.as_slice() {
             [] => file.access == Access::Delete || (file.access == Access::Move && whole == file.path),

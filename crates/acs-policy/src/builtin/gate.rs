@@ -106,9 +106,11 @@ impl Touch<'_> {
         let target = Target::new(folder, place);
         let is_on_the_way = |locations: &&Locations| locations.lie_under(&target) && target.name() != ".github";
         let mut own = self.reported(&context.gate_paths).chain(self.reported(&context.secret_paths));
+        let goes_with_a_root =
+            |own: &Path| place.roots.iter().any(|root| own.is_within(root) && root.is_within(folder));
         OWN_FILES.contain(&target)
             || [&HOST_SETTINGS, &FIXED_SETTINGS, &OWN_FILES, &PROJECT_RULES].iter().any(is_on_the_way)
-            || own.any(|own| own.is_within(folder) && !place.in_project(&own))
+            || own.any(|own| own.is_within(folder) && !goes_with_a_root(&own))
     }
 
     fn exposes_key(&self) -> bool {
@@ -171,7 +173,14 @@ impl Touch<'_> {
         };
         self.hits_in_any_folder(&HOST_SETTINGS)
             || self.hits(&FIXED_SETTINGS)
+            || self.fills_hosts_folder()
             || (named(SETTINGS_NAMES, self.target.name()) && (is_searched_for() || self.hits_reported()))
+    }
+
+    /// What is poured into a host's folder brings its own settings, whatever the folder is called here.
+    fn fills_hosts_folder(&self) -> bool {
+        let holds_settings = |own: Path| named(SETTINGS_NAMES, own.name()) && self.file.path.may_be_within(&own);
+        self.adds_unknown_names() && self.reported(&self.call.context.gate_paths).any(holds_settings)
     }
 
     /// Whether this changes one of the places where the adapter says that the gate really is.

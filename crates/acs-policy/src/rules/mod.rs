@@ -82,11 +82,7 @@ impl Rules {
     }
 
     fn project_files(&self, call: &Call<'_>) -> Vec<projects::ProjectRules> {
-        if self.sources.project_rules {
-            self.projects.for_place(&call.place, &self.sources.nameable)
-        } else {
-            Vec::new()
-        }
+        if self.sources.project_rules { self.projects.for_call(call, &self.sources.nameable) } else { Vec::new() }
     }
 }
 

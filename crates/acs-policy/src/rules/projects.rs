@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use acs_config::file::Version;
-use acs_shell::Place;
 
 use super::load::read_if_present;
+use crate::call::Call;
 use crate::custom::RulesFile;
 use crate::rego::Fault;
 
@@ -22,9 +22,14 @@ pub(super) type ProjectRules = Arc<Result<RulesFile, Fault>>;
 pub(super) struct Cache(Mutex<HashMap<PathBuf, (Version, ProjectRules)>>);
 
 impl Cache {
-    /// The rules of the folder where the session began, and of each root around it or the call.
-    pub(super) fn for_place(&self, place: &Place, nameable: &[String]) -> Vec<ProjectRules> {
-        let concerned = place.roots.iter().filter(|root| place.roots[0].is_within(root) || place.cwd.is_within(root));
+    /// The rules of the folder where the session began, and of each root around it, the call or a file of the call.
+    pub(super) fn for_call(&self, call: &Call<'_>, nameable: &[String]) -> Vec<ProjectRules> {
+        let place = &call.place;
+        let files = || call.facts.commands.iter().flat_map(|command| &command.files).map(|file| &file.path);
+        let concerned = place
+            .roots
+            .iter()
+            .filter(|root| [&place.roots[0], &place.cwd].into_iter().chain(files()).any(|path| path.is_within(root)));
         concerned.filter_map(|root| self.get(Path::new(root.as_str()).join(".acs/rules.toml"), nameable)).collect()
     }
 

@@ -99,7 +99,8 @@ fn sources_and_target<'a>(options: &'a Options<'a>) -> Option<(&'a [&'a Value], 
 pub(super) fn place(call: &mut Call<'_>, source: &str, target: &str, is_folder: bool, access: Access, contents: Value) {
     let place = &call.shell.place;
     let path = call.shell.scope.cwd.join(target);
-    let known_folder = place.home.is_within(&path) || place.roots.contains(&path) || path.components().count() == 1;
+    let known_folder =
+        place.roots.iter().chain([&place.home]).any(|folder| folder.is_within(&path)) || path.components().count() == 1;
     let name =
         source.trim_end_matches('/').rsplit('/').next().filter(|name| !matches!(*name, "." | "..")).unwrap_or("*");
     let inside = format!("{target}/{name}");
@@ -138,7 +139,10 @@ fn transfer(call: &mut Call<'_>) -> Value {
         }
         let installs_program = call.name == "install" && !to.name().contains('.');
         let adds = options.has("-n --no-clobber") || (recursive && !moves) || installs_program;
-        place(call, source, target, is_folder, if adds { Access::Create } else { Access::Overwrite }, contents);
+        // The target takes the folder's place, and so gets what is in it.
+        let pours = recursive && (call.name == "ditto" || options.has("-T --no-target-directory"));
+        let access = if adds { Access::Create } else { Access::Overwrite };
+        place(call, if pours { "." } else { source }, target, is_folder, access, contents);
     }
     output
 }
@@ -199,8 +203,9 @@ fn rsync(call: &mut Call<'_>) -> Value {
             let name = source.rsplit('/').next().filter(|name| !matches!(*name, "" | ".")).unwrap_or("*");
             call.touch(Access::Delete, &format!("{folder}/{name}"), true);
         }
-        // With a slash at its end, a folder stands for what is in it.
-        let contents = source.ends_with('/').then(|| source.with_text(format!("{}.", source.text)));
+        // With a slash at its end, a folder stands for what is in it, unless its path is kept.
+        let pours = source.ends_with('/') && !options.has("-R --relative");
+        let contents = pours.then(|| source.with_text(format!("{}.", source.text)));
         network::copy(call, contents.as_ref().unwrap_or(source), target, recursive);
     }
     Value::unknown()
