@@ -1,5 +1,6 @@
 //! The path of one request: parse, authenticate, validate, decide, record, sign.
 
+mod asking;
 mod call;
 mod caller;
 mod deciding;
