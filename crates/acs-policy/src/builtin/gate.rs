@@ -28,6 +28,7 @@ static FIXED_SETTINGS: Locations = Locations::new(
      /C:/Program?Files/ClaudeCode /C:/ProgramData/Cursor /C:/ProgramData/gemini-cli /C:/ProgramData/opencode",
 );
 const SETTINGS_NAMES: &str = "settings.json settings.local.json hooks.json";
+const SETTINGS_KINDS: &str = "*.json *.jsonc *.toml *.js";
 
 /// Where people keep the scripts of their other hooks. The gate does not depend on them.
 static HOOK_SCRIPTS: Locations = Locations::new(".claude/hooks .cursor/hooks .codex/hooks .gemini/hooks");
@@ -56,7 +57,7 @@ pub(super) fn on_file(call: &Call<'_>, file: &FileUse, target: &Target<'_>) -> O
         return None;
     }
     // A folder that is handed to a formatter is no sign of tampering, but the file itself is.
-    let may_edit = file.access == Access::MayChange && named("*.json *.jsonc *.toml *.js", target.name());
+    let may_edit = file.access == Access::MayChange && named(SETTINGS_KINDS, target.name());
     if !file.access.changes() && !may_edit {
         return touch.exposes_key().then_some(&catalog::GATE_KEYS);
     }
@@ -187,8 +188,15 @@ impl Touch<'_> {
     fn hits_reported(&self) -> bool {
         let (context, path) = (self.call.context, &self.file.path);
         let mut own = self.reported(&context.gate_paths).chain(self.reported(&context.secret_paths));
+        // Nothing lies in a file, so a search that passes over one must also name it. A name that is not ASCII has
+        // a part that is not known.
+        let is_passed_over = |own: &Path| {
+            named(SETTINGS_KINDS, own.name()) && path.name().is_ascii() && !Path::may_name(path.name(), own.name())
+        };
         !self.adds_unknown_names()
-            && own.any(|own| path.may_be_within(&own) || (self.takes_folder() && path.may_hold(&own)))
+            && own.any(|own| {
+                (path.may_be_within(&own) && !is_passed_over(&own)) || (self.takes_folder() && path.may_hold(&own))
+            })
     }
 
     /// A config kept directly in the home or the project does not make all of that the gate's.

@@ -115,6 +115,9 @@ pub(super) fn place(call: &mut Call<'_>, source: &str, target: &str, is_folder: 
     }
 }
 
+/// A file that is copied to one of these names goes into the folder.
+const AGENTS_FOLDERS: &str = ".claude .codex .copilot .cursor .gemini .opencode";
+
 fn transfer(call: &mut Call<'_>) -> Value {
     let options = call.options();
     let Some((sources, target, is_folder)) = sources_and_target(&options) else { return Value::default() };
@@ -127,6 +130,7 @@ fn transfer(call: &mut Call<'_>) -> Value {
     for source in sources {
         let contents = call.shell.contents(source, recursive);
         let (from, to) = (call.shell.scope.cwd.join(source), call.shell.scope.cwd.join(target));
+        let is_folder = is_folder || (!recursive && listed(AGENTS_FOLDERS, to.name()));
         // A copy that keeps its name, or adds to it, is guarded as the original is.
         let keeps_name = (is_folder || to.name().starts_with(from.name()) || to.name().starts_with(".env"))
             && !call.shell.place.is_temp(&to.join("x"));
