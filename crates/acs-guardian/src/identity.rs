@@ -106,7 +106,7 @@ impl Identity {
 
     pub(crate) fn principal(&self, key_owner: &str, headers: &HeaderMap) -> Result<Principal, Nameless> {
         let principal = match self {
-            Self::KeyOwner => Principal { id: key_owner.into(), groups: Vec::new() },
+            Self::KeyOwner => Principal { id: key_owner.into(), ..Principal::default() },
             Self::Jwt(jwt) => jwt.principal(bearer(headers)?.ok_or(Nameless::Unnamed)?)?,
             Self::Header { principal, groups } => {
                 let groups = groups.as_ref().map(|name| single(headers, name)).transpose()?.flatten();
@@ -116,7 +116,7 @@ impl Identity {
                 if id.contains(',') {
                     return Err(Nameless::RepeatedHeader);
                 }
-                Principal { id: id.into(), groups: groups.map(String::from).collect() }
+                Principal { id: id.into(), groups: groups.map(String::from).collect(), groups_unreadable: false }
             }
         };
         let is_plain = (1..=MAX_NAME_BYTES).contains(&principal.id.len()) && !principal.id.contains(char::is_control);
@@ -155,6 +155,7 @@ impl Jwt {
         Ok(Principal {
             id: claims[&self.principal_claim].as_str().ok_or(Nameless::Unnamed)?.into(),
             groups: groups.iter().filter_map(Value::as_str).map(String::from).collect(),
+            groups_unreadable: false,
         })
     }
 }

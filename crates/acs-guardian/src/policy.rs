@@ -76,6 +76,10 @@ impl<M: Policy, R: Policy> Policy for Strictest<M, R> {
         self.manifest.problem().or_else(|| self.rules.problem())
     }
 
+    fn observes(&self) -> bool {
+        self.rules.observes()
+    }
+
     fn relief(&self) -> Relief {
         self.rules.relief()
     }

@@ -114,7 +114,8 @@ impl Case {
             home: Some(self.home.as_deref().unwrap_or(HOME).to_owned()),
             ..CallContext::default()
         };
-        let principal = self.principal.clone().map(|id| Principal { id, groups: self.groups.clone() });
+        let principal =
+            self.principal.clone().map(|id| Principal { id, groups: self.groups.clone(), ..Principal::default() });
         let mut step = Step::new(Method::ToolCallRequest, &payload, &context);
         step.principal = principal.as_ref();
         policy.decide(&step)

@@ -30,6 +30,11 @@ pub trait Policy: Send + Sync {
         None
     }
 
+    /// Whether the policy is in observe mode.
+    fn observes(&self) -> bool {
+        false
+    }
+
     /// Which kinds of relief a person may give.
     fn relief(&self) -> Relief {
         Relief { waivers: true, pause: true }
@@ -94,6 +99,9 @@ pub struct Principal {
     pub id: String,
     /// Their groups, if the provider names any.
     pub groups: Vec<String>,
+    /// They may be in groups that are not listed, as when a token says that its groups are held elsewhere.
+    /// A group's deny then applies to them, and its allow does not.
+    pub groups_unreadable: bool,
 }
 
 /// What a session has done before this step.

@@ -14,6 +14,9 @@ pub struct Facts {
     pub commands: Vec<Command>,
     /// Why the facts are incomplete, if they are.
     pub unreadable: Option<Unreadable>,
+    /// Each `NAME=value` in the line, in order.
+    #[serde(skip)]
+    pub assignments: Vec<String>,
 }
 
 /// One program's run.
@@ -29,6 +32,24 @@ pub struct Command {
     pub hazards: Vec<Hazard>,
     /// The processes that it stops: name patterns, service names, or files that hold their ids.
     pub stops: Vec<String>,
+    /// What else decides where it acts.
+    #[serde(skip)]
+    pub setting: Setting,
+}
+
+/// What decides, besides its `argv`, which repository, database or resource a command acts on.
+#[derive(Debug, Default)]
+pub struct Setting {
+    /// Its working directory.
+    pub folder: Option<Path>,
+    /// The place in [`Facts::commands`] of the command that started it, as `ssh db` starts `dropdb shop`.
+    pub started_by: Option<usize>,
+    /// How many of [`Facts::assignments`] came before it, as `PGHOST=db` does in `PGHOST=db dropdb shop`.
+    pub assignments: usize,
+    /// The options that were taken out of `argv`, such as `-C ../api` in `git -C ../api clean -f`.
+    pub leading_options: Vec<String>,
+    /// Its standard input, such as a here-document of SQL.
+    pub input: String,
 }
 
 /// One use of a file or folder.

@@ -23,7 +23,7 @@ mod syntax;
 mod value;
 mod wildcard;
 
-pub use facts::{Access, Command, Facts, FileUse, Hazard, Limit, Unreadable};
+pub use facts::{Access, Command, Facts, FileUse, Hazard, Limit, Setting, Unreadable};
 pub use path::{Path, Place};
 pub use programs::{host_of, patched_files};
 pub use query::destroys_data;

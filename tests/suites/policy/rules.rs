@@ -181,7 +181,7 @@ fn a_rule_can_name_the_principal() {
         open(&rule("ops", "approve", "tool = 'deploy'; principal = '*@ops.example'; self_approval = true"));
     let (payload, context) = (payload("deploy", &serde_json::Map::new()), context());
     let by = |id: &str| {
-        let principal = Principal { id: id.into(), groups: Vec::new() };
+        let principal = Principal { id: id.into(), ..Principal::default() };
         let mut step = Step::new(Method::ToolCallRequest, &payload, &context);
         step.principal = Some(&principal);
         let verdict = rules.decide(&step);

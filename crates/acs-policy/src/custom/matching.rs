@@ -22,11 +22,12 @@ impl Rule {
         let principal = step.principal;
         let groups = principal.into_iter().flat_map(|principal| &principal.groups).map(String::as_str);
         let stops = self.stops();
+        let may_be_in_any_group = stops && principal.is_some_and(|principal| principal.groups_unreadable);
         any_matches(self.tool.as_ref(), [call.tool])
             && any_matches(self.operation.as_ref(), call.operation)
             && any_matches(self.environment.as_ref(), [step.environment])
             && any_matches(self.principal.as_ref(), principal.map(|principal| principal.id.as_str()))
-            && any_matches(self.group.as_ref(), groups)
+            && (may_be_in_any_group || any_matches(self.group.as_ref(), groups))
             && self
                 .when
                 .iter()

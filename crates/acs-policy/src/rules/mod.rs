@@ -119,7 +119,11 @@ impl Policy for Rules {
     }
 
     fn problem(&self) -> Option<String> {
-        self.last_loaded().problem.clone()
+        self.current().problem.clone()
+    }
+
+    fn observes(&self) -> bool {
+        self.current().observes()
     }
 
     fn relief(&self) -> Relief {

@@ -12,7 +12,7 @@ use std::rc::Rc;
 pub(crate) use scope::{Machine, Scope};
 
 use crate::value::{Origin, UNKNOWN, Value, shown};
-use crate::{Access, Command, Facts, FileUse, Hazard, Limit, Path, Place, Unreadable, programs, syntax};
+use crate::{Access, Command, Facts, FileUse, Hazard, Limit, Path, Place, Setting, Unreadable, programs, syntax};
 
 /// The state of one command line's analysis.
 pub(crate) struct Shell {
@@ -24,6 +24,8 @@ pub(crate) struct Shell {
     functions: BTreeMap<String, Function>,
     /// What this command line has itself put in files.
     written: HashMap<Path, Value>,
+    /// The place in the facts of the program that is being followed.
+    running: Option<usize>,
     spent: Spent,
 }
 
@@ -50,7 +52,7 @@ impl Shell {
     /// The facts that `start` leads to. What it returns is what the agent would see.
     pub(crate) fn observe(place: &Place, length: usize, start: impl FnOnce(&mut Self) -> Value) -> Facts {
         if length > Limit::Length.value() {
-            return Facts { commands: Vec::new(), unreadable: Some(Unreadable::Limit(Limit::Length)) };
+            return Facts { unreadable: Some(Unreadable::Limit(Limit::Length)), ..Facts::default() };
         }
         Self::evaluate(place, Spent::default(), start).facts
     }
@@ -69,6 +71,7 @@ impl Shell {
             deferred: Vec::new(),
             functions: BTreeMap::new(),
             written: HashMap::new(),
+            running: None,
             spent,
         };
         let output = start(&mut shell);
@@ -107,12 +110,23 @@ impl Shell {
         }
         let name = programs::name_of(program);
         let index = self.begin(std::iter::once(shown(&name)).chain(args.iter().map(|arg| shown(arg))).collect());
-        self.nested(|shell| programs::Call { shell, index, program, name: &name, args, stdin }.follow())
+        self.facts.commands[index].setting.input = shown(stdin);
+        let outer = self.running.replace(index);
+        let output = self.nested(|shell| programs::Call { shell, index, program, name: &name, args, stdin }.follow());
+        self.running = outer;
+        output
     }
 
     /// Adds an entry to the facts and returns its index.
     pub(crate) fn begin(&mut self, argv: Vec<String>) -> usize {
-        self.facts.commands.push(Command { argv, ..Command::default() });
+        let setting = Setting {
+            folder: Some(self.scope.cwd.clone()),
+            started_by: self.running,
+            assignments: self.facts.assignments.len(),
+            ..Setting::default()
+        };
+        self.spend(Limit::Expansion, self.scope.cwd.as_str().len());
+        self.facts.commands.push(Command { argv, setting, ..Command::default() });
         self.facts.commands.len() - 1
     }
 

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::{Function, Shell};
 use crate::syntax::{Arm, Assigned, Assignment, Command, Kind, Pipeline, Redirect, Script, Word};
-use crate::value::{Origin, Value};
+use crate::value::{Origin, Value, shown};
 use crate::{Access, Limit};
 
 /// Programs that put a substitution's output in the environment and show none of it.
@@ -222,6 +222,10 @@ impl Shell {
                 let suffix = self.string(word);
                 values.iter_mut().for_each(|value| value.push(&suffix));
             }
+        }
+        let assignment = format!("{name}={}", shown(&Value::join(&values, " ")));
+        if self.spend(Limit::Expansion, assignment.len()) {
+            self.facts.assignments.push(assignment);
         }
         self.scope.set_all(name, values);
     }

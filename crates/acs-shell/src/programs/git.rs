@@ -39,8 +39,9 @@ fn git(call: &mut Call<'_>) -> Value {
     let (global, rest) = call.leading_options();
     let Some((verb, args)) = rest.split_first() else { return Value::unknown() };
     // Users' rules say `git push`, whatever options came between the two words.
-    let argv = &mut call.shell.facts.commands[call.index].argv;
-    argv.drain(1..argv.len() - rest.len());
+    let command = &mut call.shell.facts.commands[call.index];
+    let verb_at = command.argv.len() - rest.len();
+    command.setting.leading_options = command.argv.drain(1..verb_at).collect();
     let options = Options::parse(args, valued_options(verb));
     if options.has("-h --help") {
         return Value::unknown();
