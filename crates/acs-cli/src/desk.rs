@@ -1,12 +1,14 @@
 //! The flags that say whose records a command works on: a store's, or a remote Guardian's.
 
-use std::io::{self, Write};
+use std::io::Write;
 use std::path::PathBuf;
 
 use acs_config::{Config, GuardianConfig, file, os};
 use acs_guardian::operator::{Actor, Desk, Remote};
 use acs_guardian::{IfMissing, Store, StoreError, local};
 use anyhow::{Context, bail};
+
+use crate::{output, served};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Where the records are")]
@@ -50,6 +52,21 @@ impl StoreArgs {
         self.store.is_none()
     }
 
+    /// The Guardian that has this user's record, if it is remote and no flag names a store.
+    /// A store on this machine is then a leftover, which says nothing about that record.
+    pub(crate) fn remote_instead(&self, config: &Config) -> Option<String> {
+        let config_names_store = self.config.is_some() && config.guardian.store.is_some();
+        if self.store.is_some() || config_names_store {
+            return None;
+        }
+        if config.hook.url.is_empty() && self.config.is_none() {
+            // IT's hooks go by IT's config, even where the user has one of their own.
+            let managed = Config::load(Some(&Config::managed_path())).ok()?;
+            return managed.hook.url.first().map(|url| masked(url));
+        }
+        config.hook.url.first().filter(|url| !served::has_own_store(config, url)).map(|url| masked(url))
+    }
+
     pub(crate) fn open(&self, config: &Config, missing: IfMissing) -> Result<Store, StoreError> {
         let mut flags = GuardianConfig::default();
         flags.store.clone_from(&self.store);
@@ -73,13 +90,24 @@ impl DeskArgs {
             (Some(_), None) if self.guardian.is_some() => {
                 bail!("--guardian needs your approver's token: --token-file FILE")
             }
+            (Some(url), None) if served::has_own_store(&config, url) => {}
             (Some(url), None) => writeln!(
-                io::stderr(),
-                "note: your hooks use {url}, whose records need --token-file. This is the store on this machine."
+                output::stderr(),
+                "note: your hooks use {}, whose records need --token-file. This is the store on this machine.",
+                masked(url)
             )?,
             (None, _) => {}
         }
         Ok(Desk::Store(self.local.open(&config, IfMissing::Fail)?, me()))
+    }
+
+    /// As [`StoreArgs::remote_instead`], unless these flags reach that Guardian.
+    pub(crate) fn unreached_remote(&self, config: &Config) -> Option<String> {
+        let has_token_for_url = self.token_file.is_some() && !config.hook.url.is_empty();
+        if self.guardian.is_some() || has_token_for_url {
+            return None;
+        }
+        self.local.remote_instead(config)
     }
 
     /// As [`open`](Self::open), but `None` if no call has made the user's own store yet.
@@ -91,6 +119,11 @@ impl DeskArgs {
             opened => opened.map(Some),
         }
     }
+}
+
+/// A URL may hold a password.
+fn masked(url: &str) -> String {
+    acs_policy::secrets::mask(url).into_owned()
 }
 
 pub(crate) fn me() -> Actor {

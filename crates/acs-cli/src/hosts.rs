@@ -52,9 +52,9 @@ pub(crate) fn narrate(report: &Report) -> anyhow::Result<Exit> {
     let mut after_note = false;
     for (index, line) in report.lines().iter().enumerate() {
         let (mut out, label): (Box<dyn Write>, _) = match line.level {
-            Level::Ok | Level::Note => (Box::new(io::stdout()), ""),
-            Level::Warning => (Box::new(io::stdout()), "warning: "),
-            Level::Failure => (Box::new(io::stderr()), "error: "),
+            Level::Ok | Level::Note => (Box::new(crate::output::stdout()), ""),
+            Level::Warning => (Box::new(crate::output::stdout()), "warning: "),
+            Level::Failure => (Box::new(crate::output::stderr()), "error: "),
         };
         let is_note = line.level == Level::Note;
         let gap = if index > 0 && (is_note || after_note) { "\n" } else { "" };

@@ -3,7 +3,10 @@
 mod commands;
 mod desk;
 mod filter;
+mod heads;
 mod hosts;
+mod output;
+mod served;
 mod show;
 
 use std::io::{self, Write};
@@ -43,13 +46,12 @@ impl Exit {
 fn main() -> ExitCode {
     let matches = without_empty_variables(Cli::command()).get_matches();
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let has_findings = cli.command.has_findings();
     match cli.command.run() {
         Ok(Exit::Success) => ExitCode::SUCCESS,
         Ok(Exit::Finding) => ExitCode::from(1),
         // `acs log | head` is no fault.
-        Err(error) if error.downcast_ref::<io::Error>().is_some_and(|e| e.kind() == io::ErrorKind::BrokenPipe) => {
-            ExitCode::SUCCESS
-        }
+        Err(error) if !has_findings && is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
             let message = format!("{error:#}");
             let lines: Vec<_> = message.lines().map(text::printable).collect();
@@ -58,6 +60,10 @@ fn main() -> ExitCode {
             ExitCode::from(2)
         }
     }
+}
+
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
 }
 
 /// Makes `ACS_OTEL_FILE=` mean the same as leaving it out, as it does for most programs.

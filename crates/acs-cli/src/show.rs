@@ -30,11 +30,13 @@ impl Paint {
     /// The decision, or for other receipts what happened, in one coloured column.
     fn word(self, receipt: &Receipt) -> String {
         let (code, word) = match (receipt.decision, receipt.kind) {
+            _ if receipt.alerts().next().is_some() => (31, "ALERT"),
             (Some(Decision::Allow), _) => (32, "allow"),
             (Some(Decision::Deny), _) => (31, "deny"),
             (Some(other @ (Decision::Ask | Decision::Defer | Decision::Modify)), _) => (33, other.as_str()),
             (None, Kind::UngatedWindow) => (31, "UNGATED"),
             (None, Kind::PolicyProblem) => (31, "POLICY"),
+            (None, Kind::StoreProblem) => (31, "STORE"),
             (None, Kind::Step) => (31, "invalid"),
             (None, Kind::Pruning) => (36, "pruned"),
             (None, Kind::Approval | Kind::Resolution | Kind::Pause) => {
@@ -61,7 +63,11 @@ impl Paint {
             printable(&what(receipt)),
             self.dim(&notes)
         )?;
-        match receipt.reason.as_deref().filter(|_| receipt.decision != Some(Decision::Allow)) {
+        let reason = receipt.reason.as_deref().filter(|_| receipt.decision != Some(Decision::Allow));
+        for alert in receipt.alerts().filter(|alert| Some(alert.explain()) != reason) {
+            writeln!(out, "    {}", alert.explain())?;
+        }
+        match reason {
             Some(reason) => writeln!(out, "    {}", self.dim(&printable(reason))),
             None => Ok(()),
         }
@@ -150,6 +156,6 @@ fn what(receipt: &Receipt) -> String {
                 window.cause
             )
         }),
-        (Kind::Pruning | Kind::PolicyProblem, _) => summary,
+        (Kind::Pruning | Kind::PolicyProblem | Kind::StoreProblem, _) => summary,
     }
 }

@@ -128,7 +128,7 @@ settings! {
     store_password_file: Option<PathBuf> => (value_name = "FILE", help_heading = "Records"),
     /// The key that seals receipts (default: receipt.key beside a SQLite store)
     receipt_key_file: Option<PathBuf> => (value_name = "FILE", help_heading = "Records"),
-    /// How long an idle session is kept (default 90d; 0 keeps all)
+    /// Remove sessions that have been idle this long, at least 1d (default 0, which keeps all)
     retention: Option<Span> => (value_name = "TIME", help_heading = "Records"),
     /// Append every raw request and its response to this file. It will hold secrets
     envelope_log: Option<PathBuf> => (env = "ACS_ENVELOPE_LOG", value_name = "FILE", help_heading = "Records"),

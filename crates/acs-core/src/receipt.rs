@@ -24,6 +24,34 @@ words! {
         Pruning = "pruning",
         /// The policy's files broke, and the last good policy stays in force.
         PolicyProblem = "policy_problem",
+        /// The store was lost or repaired. In a listing, it also stands in for a receipt that cannot be read.
+        StoreProblem = "store_problem",
+    }
+}
+
+words! {
+    /// A finding that says that a decision did not take effect.
+    Alert {
+        /// The host reported a result for a call that was denied.
+        RanAfterDeny = "ran_after_deny",
+        /// A result held a secret, and the host could not change it before the model read it.
+        SecretNotRedacted = "secret_not_redacted",
+        /// A result was denied or changed, and the host passed it on as it was.
+        ResultNotWithheld = "result_not_withheld",
+    }
+}
+
+impl Alert {
+    /// What happened, in a sentence.
+    #[must_use]
+    pub fn explain(self) -> &'static str {
+        match self {
+            Self::RanAfterDeny => "The call ran although it was denied.",
+            Self::SecretNotRedacted => {
+                "This result holds a secret that the agent could not redact, so the model has read it. Rotate it."
+            }
+            Self::ResultNotWithheld => "The agent could not withhold or change this result, so the model has read it.",
+        }
     }
 }
 
@@ -157,6 +185,11 @@ impl Receipt {
             policy_name: None,
             rule_id: Some(rule.clone()),
         })
+    }
+
+    /// Those of its findings that are alerts.
+    pub fn alerts(&self) -> impl Iterator<Item = Alert> {
+        self.findings.iter().flatten().filter_map(|finding| Alert::parse(finding))
     }
 
     /// Whether the call did not simply go ahead: a deny, an ask or a defer.

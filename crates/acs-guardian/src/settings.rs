@@ -8,6 +8,7 @@ use acs_core::Posture;
 use crate::StartError;
 
 const MINUTE: Duration = Duration::from_secs(60);
+const DAY: Duration = Duration::from_secs(24 * 3600);
 
 #[derive(Clone, Debug)]
 pub(crate) struct Settings {
@@ -34,7 +35,6 @@ impl Settings {
     pub(crate) fn new(config: &GuardianConfig, local: bool) -> Result<Self, StartError> {
         let span = |name, given: Option<Span>, default| positive(name, given.map_or(default, |span| span.0));
         let skew = Duration::from_millis(positive("skew_window_ms", config.skew_window_ms.unwrap_or(300_000))?);
-        let retention = config.retention.map_or(90 * 24 * 60 * MINUTE, |span| span.0);
         Ok(Self {
             listen: config.listen.clone().unwrap_or_else(|| address(config)),
             posture: config.on_decision_failure.unwrap_or_default(),
@@ -45,7 +45,7 @@ impl Settings {
             approval_ttl: span("approval_ttl", config.approval_ttl, 15 * MINUTE)?,
             lease: span("lease", config.lease, 5 * MINUTE)?,
             // A session that was forgotten sooner could have its requests replayed.
-            retention: (!retention.is_zero()).then(|| retention.max(skew.saturating_mul(2))),
+            retention: retention(config)?.map(|retention| retention.max(skew.saturating_mul(2))),
             // An adapter takes 16 MiB, and sends a shell command twice.
             max_body_bytes: positive("max_body_bytes", config.max_body_bytes.unwrap_or(40 << 20))?,
             max_connections: positive("max_connections", config.max_connections.unwrap_or(1024))?,
@@ -54,6 +54,18 @@ impl Settings {
             max_in_flight: positive("max_in_flight", config.max_in_flight.unwrap_or(128))?,
             local,
         })
+    }
+}
+
+/// `6m` is six minutes. Someone who meant months would lose their whole record.
+fn retention(config: &GuardianConfig) -> Result<Option<Duration>, StartError> {
+    match config.retention {
+        None | Some(Span(Duration::ZERO)) => Ok(None),
+        Some(Span(retention)) if retention >= DAY => Ok(Some(retention)),
+        Some(short) => Err(StartError::Setting(format!(
+            "retention is {short}, and must be at least a day (m is minutes; six months is 180d). Nothing was \
+             removed. Change it, or leave it out to keep everything"
+        ))),
     }
 }
 
@@ -69,4 +81,16 @@ fn positive<T: Default + PartialEq>(name: &str, value: T) -> Result<T, StartErro
 /// A duration in whole milliseconds.
 pub(crate) fn millis(duration: Duration) -> u64 {
     u64::try_from(duration.as_millis()).unwrap_or(u64::MAX).min(acs_core::json::MAX_SAFE_INTEGER)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn everything_is_kept_by_default() {
+        for is_local in [true, false] {
+            assert_eq!(Settings::new(&GuardianConfig::default(), is_local).unwrap().retention, None);
+        }
+    }
 }

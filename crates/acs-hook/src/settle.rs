@@ -64,7 +64,8 @@ impl Case<'_> {
             Err(fault) => return self.block(&fault, skeleton_of(event).as_ref()),
         };
         let (can_ask, can_rewrite) = (self.host.can_ask(self.occasion), self.occasion.hook.rewrites);
-        let mut steps = Steps { session, can_ask, can_rewrite, skeleton: None };
+        let can_stop = self.occasion.hook.gate != Gate::Nothing;
+        let mut steps = Steps { session, can_ask, can_rewrite, can_stop, skeleton: None };
         let verdict = if settings.environment.skips_guardian {
             let failure = Failure::absent(FailureClass::HandshakeFailure, "ACS_HANDSHAKE turned the handshake off");
             Err(Fault::from(failure).mended_by("Unset it, so that the Guardian is asked."))

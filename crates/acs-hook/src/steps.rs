@@ -32,6 +32,8 @@ pub(crate) struct Steps<'a> {
     pub(crate) can_ask: bool,
     /// Whether the host can carry out a `modify`.
     pub(crate) can_rewrite: bool,
+    /// Whether the host can carry out a `deny`.
+    pub(crate) can_stop: bool,
     /// What is left of a tool's response, from which to make a stand-in if it is withheld.
     pub(crate) skeleton: Option<Skeleton>,
 }

@@ -1,6 +1,6 @@
 //! Receipts as OCSF events, by the standard's OCSF mapping.
 
-use acs_core::receipt::Kind;
+use acs_core::receipt::{Alert, Kind};
 use acs_core::wire::Provenance;
 use acs_core::{Decision, Method, Posture, Receipt};
 use serde_json::{Value, json};
@@ -26,15 +26,16 @@ const DATASTORE: Class = Class(6005, "Datastore Activity");
 
 /// The events of one receipt.
 ///
-/// A step gives its activity, then its decision. The mapping knows no other kind of receipt, yet a
+/// A step gives its activity, then its decision, then any alerts. The mapping knows no other kind of receipt, yet a
 /// SIEM needs them: a gap in enforcement gives a finding, and the rest a lifecycle event.
 pub fn events(receipt: &Receipt) -> Vec<Value> {
     let events = match receipt.kind {
         Kind::Step => {
             let decided = receipt.decision.map(|it| decision(receipt, it));
-            activity(receipt).into_iter().chain(decided).collect()
+            let alerts = receipt.alerts().map(|it| alert(receipt, it));
+            activity(receipt).into_iter().chain(decided).chain(alerts).collect()
         }
-        Kind::UngatedWindow | Kind::PolicyProblem => vec![gap(receipt)],
+        Kind::UngatedWindow | Kind::PolicyProblem | Kind::StoreProblem => vec![gap(receipt)],
         Kind::Approval | Kind::Resolution | Kind::Pause | Kind::Pruning => {
             vec![base(receipt, LIFECYCLE, (OTHER, receipt.kind.as_str()))]
         }
@@ -102,6 +103,13 @@ fn decision(receipt: &Receipt, decision: Decision) -> Value {
         }},
     });
     merge(&mut event, members);
+    if receipt.alerts().any(|it| it != Alert::RanAfterDeny) {
+        // The result was neither blocked nor modified, whatever was decided.
+        merge(
+            &mut event,
+            json!({"action_id": 1, "action": "Allowed", "disposition_id": 15, "disposition": "Detected"}),
+        );
+    }
     if let Some(late) = &receipt.late {
         let posture = posture_name(late.posture);
         let ran_anyway = late.posture == Posture::Proceed && decision != Decision::Allow;
@@ -110,6 +118,27 @@ fn decision(receipt: &Receipt, decision: Decision) -> Value {
         event["unmapped"]["acs"]["failure"] = json!(late);
         event["unmapped"]["acs"]["failure"]["posture"] = posture.into();
     }
+    event
+}
+
+/// A decision that did not take effect, as when a denied call ran.
+fn alert(receipt: &Receipt, alert: Alert) -> Value {
+    let mut event = finding(receipt, alert.as_str());
+    // The step's decision may be a finding too, and each needs an id of its own.
+    let uid = format!("{}:{}:{}:{alert}", receipt.session_id, receipt.seq, FINDING.0);
+    let members = json!({
+        "action_id": 1,
+        "action": "Allowed",
+        "disposition_id": 15,
+        "disposition": "Detected",
+        "severity_id": HIGH,
+        "is_alert": true,
+        "message": alert.explain(),
+        "finding_info": {"uid": uid, "types": [alert], "desc": alert.explain()},
+        "metadata": {"uid": uid, "profiles": ["security_control"]},
+        "unmapped": {"acs": {"request_id_ref": receipt.request_id_ref}},
+    });
+    merge(&mut event, members);
     event
 }
 

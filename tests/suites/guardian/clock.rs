@@ -15,14 +15,19 @@ struct Laptop {
     library: PathBuf,
 }
 
+/// The library to preload. `None`, with a skip, if it cannot be used.
+pub(crate) fn faketime() -> Option<PathBuf> {
+    let library = PathBuf::from(format!("/usr/lib/{}-linux-gnu/faketime/libfaketimeMT.so.1", std::env::consts::ARCH));
+    if !library.exists() || std::env::var_os("ACS_BIN_DIR").is_some() {
+        skip("libfaketime, and programs that are not static");
+        return None;
+    }
+    Some(library)
+}
+
 impl Laptop {
     fn new() -> Option<Self> {
-        let library =
-            PathBuf::from(format!("/usr/lib/{}-linux-gnu/faketime/libfaketimeMT.so.1", std::env::consts::ARCH));
-        if !library.exists() || std::env::var_os("ACS_BIN_DIR").is_some() {
-            skip("libfaketime, and programs that are not static");
-            return None;
-        }
+        let library = faketime()?;
         let laptop = Self { rig: Rig::sqlite(), library };
         laptop.set_clock("+0");
         Some(laptop)
@@ -42,7 +47,8 @@ impl Laptop {
     /// A Guardian on this clock, and a config that points hooks at it.
     fn serve(&self) -> Served {
         let key = format!("test={}", self.rig.sandbox.key("test").1.display());
-        let served = Served::start(self.command("acs").args(["guardian", "serve", "--port", "0", "--key", &key]));
+        let args = ["guardian", "serve", "--port", "0", "--key", &key, "--retention", "90d"];
+        let served = Served::start(self.command("acs").args(args));
         let url = &served.url;
         self.rig.sandbox.config(&format!("[hook]\nurl = '{url}'\nkey_id = 'test'\nsecret_file = '~/test.key'"));
         served

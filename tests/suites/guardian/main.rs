@@ -3,15 +3,19 @@
 #[macro_use]
 mod rig;
 
+mod alerts;
 mod approvals;
 mod clock;
 mod effects;
 mod evidence;
+mod exits;
 mod faults;
+mod heads;
 mod identity;
 mod local;
 mod protocol;
 mod replicas;
+mod retention;
 mod serving;
 mod team;
 mod unsigned;

@@ -1,8 +1,6 @@
 //! `acs verify` names the first record that is not as it was written.
 
-use acs_tests::eventually;
-
-use crate::rig::{Rig, refund};
+use crate::rig::Rig;
 
 /// Each way to tamper with a session of five records, and what `acs verify` must say of it.
 const TAMPERING: [(&str, &str); 10] = [
@@ -56,29 +54,6 @@ on_both_stores! {
         rig.acs(&["verify"]).exits(0);
         rig.acs(&["verify", "--heads", "heads.jsonl"]).exits(1).says(&deleted.session);
         rig.sandbox.acs(&["verify", "--heads", "heads.jsonl", "--store", "gone.db"]).exits(1).says("BROKEN");
-    }
-
-    fn pruning_leaves_a_record_and_keeps_every_effect(rig) {
-        let (mut served, old) = rig.start(&[]);
-        old.finish(&refund(&old, "done", 1), "success");
-        old.finish(&refund(&old, "unsure", 1), "timeout");
-        rig.acs(&["verify", "--export-heads", "heads.jsonl"]).exits(0);
-        served.terminate();
-
-        let mut pruner = rig.serve(&["--retention", "1ms", "--skew-window-ms", "1"]);
-        let pruning = eventually("it prunes", || rig.receipts().into_iter().find(|receipt| receipt["kind"] == "pruning"));
-        pruner.terminate();
-        assert_eq!((&pruning["pruned"][0]["session_id"], rig.receipts().len()), (&old.session.as_str().into(), 1));
-        rig.acs(&["resolve", "refund:unsure", "--committed"]).exits(0);
-        rig.acs(&["verify", "--heads", "heads.jsonl"]).exits(0);
-        let (_served, client) = rig.start(&[]);
-        refund(&client, "done", 1).is_denied("committed");
-
-        let mut reborn = client.clone();
-        reborn.session = old.session;
-        reborn.step("handshake/hello", acs_tests::Client::offer());
-        reborn.shell("ls").is("allow");
-        rig.acs(&["verify", "--heads", "heads.jsonl"]).exits(0);
     }
 }
 

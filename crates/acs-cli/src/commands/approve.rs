@@ -28,7 +28,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
     let (desk, id) = (args.desk.open()?, args.id.trim().to_lowercase());
     let approval =
         desk.perform(ListApprovals { id: Some(id.clone()), all: false })?.pop().context("no such approval")?;
-    let mut out = io::stdout().lock();
+    let mut out = crate::output::stdout();
     writeln!(out, "{} ({})", printable(&approval.id), approval.state.as_str())?;
     show::action(&mut out, &approval)?;
     let question = match args.waive_for {

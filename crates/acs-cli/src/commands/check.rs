@@ -40,7 +40,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
     let (rules, context) = args.source.open()?;
     let verdict = rules.decide(&Step::new(Method::ToolCallRequest, &payload, &context));
     let facts = acs_policy::Rules::facts(&payload, &context);
-    let mut out = io::stdout().lock();
+    let mut out = crate::output::stdout();
     if args.json {
         let mut report = as_json(&verdict);
         report["facts"] = facts;

@@ -20,7 +20,7 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
     let report = acs_install::doctor(HOSTS, &hosts::named(&args.hosts))?;
-    let mut out = io::stdout().lock();
+    let mut out = crate::output::stdout();
     if args.json {
         for line in report.lines() {
             writeln!(out, "{}", serde_json::to_string(line)?)?;

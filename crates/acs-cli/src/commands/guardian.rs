@@ -75,8 +75,11 @@ fn serve(flags: GuardianConfig, config: &Config) -> anyhow::Result<()> {
         local::accept_hook_key(&mut settings, config)?;
     }
     let settings = local::with_user_files(settings, config);
+    let has_own_store = settings.store == local::with_user_files(config.guardian.clone(), config).store;
     let server = given.into_iter().fold(Builder::new(settings.clone()), Builder::key).start()?;
     let signals = server.listen_for_signals()?;
+    // Without the note, `acs verify` only asks for --store.
+    let _ = crate::served::note(config, server.address().port(), has_own_store);
     // Whoever started us may read one line and close the pipe.
     let _ = io::stdout().write_all(banner(&server, &settings).as_bytes());
     server.run_until(signals);
@@ -138,7 +141,7 @@ fn banner(server: &Server, settings: &GuardianConfig) -> String {
 }
 
 fn status(config: &Config, json: bool) -> anyhow::Result<Exit> {
-    let (running, mut out) = (acs_config::local::instances(&config.layout()), io::stdout().lock());
+    let (running, mut out) = (acs_config::local::instances(&config.layout()), crate::output::stdout());
     let store = Store::open(&local::with_user_files(config.guardian.clone(), config), IfMissing::Fail);
     let paused = store.ok().and_then(|store| PauseState.perform(&store, &desk::me()).ok()).flatten();
     for guardian in &running {
@@ -165,7 +168,7 @@ fn status(config: &Config, json: bool) -> anyhow::Result<Exit> {
 }
 
 fn stop(config: &Config) -> anyhow::Result<()> {
-    let (running, mut out) = (acs_config::local::instances(&config.layout()), io::stdout().lock());
+    let (running, mut out) = (acs_config::local::instances(&config.layout()), crate::output::stdout());
     for guardian in &running {
         acs_config::local::stop(guardian, Instant::now() + Duration::from_secs(15))?;
         writeln!(out, "Stopped the local Guardian (pid {}). The next call starts it again.", guardian.pid)?;

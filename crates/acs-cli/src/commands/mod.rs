@@ -38,6 +38,25 @@ macro_rules! commands {
     };
 }
 
+impl Command {
+    /// Whether it can exit 1. Such a command writes through [`crate::output`], and never exits 0 half done.
+    pub(crate) fn has_findings(&self) -> bool {
+        use Command::*;
+        matches!(
+            self,
+            Install(_)
+                | Uninstall(_)
+                | Doctor(_)
+                | Check(_)
+                | Policy(_)
+                | Approve(_)
+                | Report(_)
+                | Verify(_)
+                | Guardian(_)
+        )
+    }
+}
+
 commands! {
     // Setting up
     /// Gate coding agents' tool calls, and show that it works
@@ -76,7 +95,7 @@ commands! {
     // Records
     /// Show what agents did, and why a call was stopped
     Log => log,
-    /// Sum up a run; exits 1 on a stop, an ungated window or no gated call
+    /// Sum up a run; exits 1 on a stop, an alert, an ungated window or no gated call
     Report => report,
     /// Show who decided what, under which policy
     Receipts => receipts,

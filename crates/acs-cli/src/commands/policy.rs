@@ -1,6 +1,6 @@
 //! `acs policy`: lists the rules in force, and runs test cases against them.
 
-use std::io::{self, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use acs_config::{Config, os};
@@ -58,7 +58,10 @@ impl Source {
         if let Some(manifest) = &config.guardian.manifest {
             let manifest = manifest.to_string_lossy();
             let manifest = text::printable(&manifest);
-            writeln!(io::stderr(), "note: this ignores the manifest {manifest}, so the Guardian may decide otherwise")?;
+            writeln!(
+                crate::output::stderr(),
+                "note: this ignores the manifest {manifest}, so the Guardian may decide otherwise"
+            )?;
         }
         let layout = config.layout();
         let rules = Rules::open(Sources {
@@ -92,7 +95,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
 fn list(rules: &Rules, context: &CallContext, as_json: bool) -> anyhow::Result<Exit> {
     let listed = rules.list(context)?;
     let width = listed.iter().map(|rule| rule.id.chars().count()).max().unwrap_or(0);
-    let mut out = io::stdout().lock();
+    let mut out = crate::output::stdout();
     for rule in listed {
         if as_json {
             writeln!(out, "{}", json!(rule))?;
@@ -109,7 +112,7 @@ fn list(rules: &Rules, context: &CallContext, as_json: bool) -> anyhow::Result<E
 }
 
 fn test(rules: &Rules, files: &[PathBuf], as_json: bool) -> anyhow::Result<Exit> {
-    let mut out = io::stdout().lock();
+    let mut out = crate::output::stdout();
     let (mut passed, mut failed) = (0, 0);
     for file in files {
         for case in cases::read(file)? {

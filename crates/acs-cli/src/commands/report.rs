@@ -1,24 +1,25 @@
 //! `acs report`: a headless agent exits 0 even when it was blocked, so this gives a run its exit code.
 
+use std::collections::{HashSet, VecDeque};
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Write};
 use std::path::Path;
 
-use acs_core::receipt::Kind;
-use acs_core::{Decision, Method, Timestamp};
-use acs_guardian::operator::CountRecords;
-use acs_guardian::{Count, Query};
+use acs_core::receipt::{Alert, Kind};
+use acs_core::{Decision, Method, Receipt, Timestamp};
+use acs_guardian::operator::{CountRecords, Desk, Listed};
+use acs_guardian::{ApprovalState, Query};
 use acs_hook::TEST_SESSION_PREFIX;
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use serde::Serialize;
 use serde_json::Value;
 
 use crate::desk::DeskArgs;
 use crate::show::{self, Paint};
-use crate::{Exit, filter};
+use crate::{Exit, filter, output};
 
 /// How many entries of each kind of finding are listed below the totals.
-const LISTED: u64 = 20;
+const LISTED: usize = 20;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -40,67 +41,160 @@ struct Totals {
     since: Timestamp,
     calls: u64,
     stops: u64,
+    /// Asks that the host's own prompt let run. They are no stops.
+    ran_after_ask: u64,
+    /// Decisions that did not take effect, and losses of the store.
+    alerts: u64,
     ungated_windows: u64,
     /// From the adapters' audit log: a Guardian that never came back has no record of these.
     undecided_steps: u64,
     ok: bool,
 }
 
-pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
-    let mut query = Query::default();
-    (query.since, query.session) = (Some(args.since), args.session);
-    query.except_session = Some(TEST_SESSION_PREFIX.into());
-    let desk = args.desk.open_if_any()?;
-    let counts = desk.as_ref().map(|desk| desk.perform(CountRecords { query: query.clone(), ruled: false }));
-    let mut totals = Totals::of(&counts.transpose()?.unwrap_or_default());
-    let audit_log = args.desk.local.config()?.layout().audit_log();
-    totals.undecided_steps =
-        undecided(&audit_log, &query).with_context(|| format!("cannot read {}", audit_log.display()))?;
-    totals.since = args.since;
-    totals.ok = totals.calls > 0 && totals.stops + totals.ungated_windows + totals.undecided_steps == 0;
-
-    let mut out = io::stdout().lock();
-    if args.json {
-        return show::json_line(&mut out, &totals).map(|()| Exit::finding_if(!totals.ok));
-    }
-    totals.print(&mut out)?;
-    (query.latest, query.limit) = (true, Some(LISTED));
-    for (decision, kind) in
-        [(Some(Decision::Deny), None), (Some(Decision::Ask), None), (None, Some(Kind::UngatedWindow))]
-    {
-        (query.decision, query.kind) = (decision, kind);
-        let listed = desk.as_ref().filter(|_| !totals.ok).map(|desk| desk.perform(query.clone())).transpose()?;
-        listed.iter().flatten().try_for_each(|listed| Paint::detect().timeline(&mut out, &listed.receipt))?;
-    }
-    Ok(Exit::finding_if(!totals.ok))
+/// The totals, and the latest receipts of each kind of finding.
+#[derive(Default)]
+struct Report {
+    totals: Totals,
+    alerts: Latest,
+    stops: Latest,
+    windows: Latest,
 }
 
-impl Totals {
-    fn of(counts: &[Count]) -> Self {
-        let sum = |fits: fn(&Count) -> bool| counts.iter().filter(|count| fits(count)).map(|count| count.count).sum();
-        Self {
-            calls: sum(|count| count.method.as_deref() == Some(Method::ToolCallRequest.as_str())),
-            stops: sum(|count| matches!(count.decision.as_deref(), Some("deny" | "ask" | "defer"))),
-            ungated_windows: sum(|count| count.kind == Kind::UngatedWindow.as_str()),
-            ..Self::default()
+/// How many receipts there were, and the last [`LISTED`] of them.
+#[derive(Default)]
+struct Latest {
+    count: u64,
+    receipts: VecDeque<Receipt>,
+}
+
+pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
+    let config = args.desk.local.config()?;
+    let mut query = Query::default();
+    query.since = Some(args.since);
+    query.session = args.session;
+    query.except_session = Some(TEST_SESSION_PREFIX.into());
+    let audit_log = config.layout().audit_log();
+    let undecided_steps =
+        undecided(&audit_log, &query).with_context(|| format!("cannot read {}", audit_log.display()))?;
+
+    let mut report = Report::default();
+    if let Some(url) = args.desk.unreached_remote(&config) {
+        let problem = format!(
+            "your hooks use the remote Guardian {url}, so the run's record is not on this machine. Pass --guardian \
+             and --token-file, or name a store with --store"
+        );
+        // A step that got no decision fails the run, whatever that record holds.
+        ensure!(undecided_steps > 0, problem);
+        writeln!(output::stderr(), "note: {problem}")?;
+    } else if let Some(desk) = args.desk.open_if_any()? {
+        report.read(&desk, &query)?;
+    }
+    let totals = &mut report.totals;
+    totals.since = args.since;
+    totals.undecided_steps = undecided_steps;
+    totals.ok = totals.calls > 0 && totals.stops + totals.alerts + totals.ungated_windows + undecided_steps == 0;
+
+    let mut out = output::stdout();
+    if args.json {
+        show::json_line(&mut out, &report.totals)?;
+    } else {
+        report.print(&mut out)?;
+    }
+    Ok(Exit::finding_if(!report.totals.ok))
+}
+
+impl Report {
+    fn read(&mut self, desk: &Desk, run: &Query) -> anyhow::Result<()> {
+        let counts = desk.perform(CountRecords { query: run.clone(), ruled: false })?;
+        let calls = counts.iter().filter(|count| count.method.as_deref() == Some(Method::ToolCallRequest.as_str()));
+        self.totals.calls = calls.map(|count| count.count).sum();
+
+        let ran = self.read_what_ran_anyway(desk, run)?;
+        for decision in [Decision::Deny, Decision::Ask, Decision::Defer] {
+            let mut query = run.clone();
+            query.decision = Some(decision);
+            filter::each(desk, query, |Listed { receipt, .. }| {
+                let request = receipt.repeat_of.as_ref().or(receipt.request_id.as_ref());
+                let has_run = request.is_some_and(|id| ran.contains(&call_name(receipt, id)));
+                if !has_run && receipt.alerts().next().is_none() {
+                    self.stops.add(receipt);
+                }
+                Ok(())
+            })?;
         }
+        for (kind, latest) in [(Kind::UngatedWindow, &mut self.windows), (Kind::StoreProblem, &mut self.alerts)] {
+            let mut query = run.clone();
+            query.kind = Some(kind);
+            filter::each(desk, query, |listed| {
+                latest.add(&listed.receipt);
+                Ok(())
+            })?;
+        }
+        self.totals.stops = self.stops.count;
+        self.totals.alerts = self.alerts.count;
+        self.totals.ungated_windows = self.windows.count;
+        Ok(())
+    }
+
+    /// Notes the results with an alert, and returns the calls that ran after an ask or a deny.
+    fn read_what_ran_anyway(&mut self, desk: &Desk, run: &Query) -> anyhow::Result<HashSet<String>> {
+        let mut query = run.clone();
+        query.ran_anyway = true;
+        let mut ran = HashSet::new();
+        filter::each(desk, query, |Listed { receipt, .. }| {
+            let after_ask = receipt.outcome.as_deref() == Some(ApprovalState::RanAfterAsk.as_str());
+            if after_ask || receipt.alerts().any(|alert| alert == Alert::RanAfterDeny) {
+                ran.extend(receipt.request_id_ref.as_ref().map(|id| call_name(receipt, id)));
+            }
+            self.totals.ran_after_ask += u64::from(after_ask);
+            if receipt.alerts().next().is_some() {
+                self.alerts.add(receipt);
+            }
+            Ok(())
+        })?;
+        Ok(ran)
     }
 
     fn print(&self, out: &mut impl Write) -> io::Result<()> {
-        let Self { since, calls, stops, ungated_windows, undecided_steps, .. } = self;
-        let since = show::clock(*since);
-        writeln!(out, "Since {since}: {calls} gated call(s), {stops} stopped, {ungated_windows} ungated window(s).")?;
-        if *undecided_steps > 0 {
+        let Totals { since, calls, stops, ran_after_ask, alerts, ungated_windows, undecided_steps, .. } = self.totals;
+        writeln!(
+            out,
+            "Since {}: {calls} gated call(s), {stops} stopped, {ungated_windows} ungated window(s), {alerts} alert(s).",
+            show::clock(since)
+        )?;
+        if ran_after_ask > 0 {
+            writeln!(out, "{ran_after_ask} call(s) ran after the agent's own prompt had asked.")?;
+        }
+        if undecided_steps > 0 {
             writeln!(
                 out,
                 "{undecided_steps} step(s) got no decision, and were blocked or ran ungated; see `acs doctor`."
             )?;
         }
-        if *calls == 0 {
+        if calls == 0 {
             writeln!(out, "No call was gated. If the agent used a tool, its hooks did not run; see `acs doctor`.")?;
+        }
+        let paint = Paint::detect();
+        for receipt in [&self.alerts, &self.stops, &self.windows].into_iter().flat_map(|latest| &latest.receipts) {
+            paint.timeline(out, receipt)?;
         }
         Ok(())
     }
+}
+
+impl Latest {
+    fn add(&mut self, receipt: &Receipt) {
+        self.count += 1;
+        if self.receipts.len() == LISTED {
+            self.receipts.pop_front();
+        }
+        self.receipts.push_back(receipt.clone());
+    }
+}
+
+/// A request's id is unique only in its session, and is the same in either letter case.
+fn call_name(receipt: &Receipt, request_id: &str) -> String {
+    format!("{} {}", receipt.session_id, request_id.to_lowercase())
 }
 
 /// Counts the steps in the audit log of which the Guardian has no record.

@@ -1,23 +1,22 @@
 //! `acs verify`.
 
 use std::io::{self, IsTerminal, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use acs_config::file;
-use acs_core::receipt::{self, Head};
+use acs_core::receipt::Head;
 use acs_core::text::printable;
-use acs_guardian::{IfMissing, StoreError, record};
-use anyhow::{Context, ensure};
+use acs_guardian::record::{self, Verification};
+use acs_guardian::{IfMissing, StoreError};
+use anyhow::bail;
 use serde_json::json;
 
 use crate::desk::StoreArgs;
-use crate::{Exit, show};
-
-const MAX_HEADS_BYTES: u64 = 4 << 30;
+use crate::{Exit, heads, output, show};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// Write each session's head to this file, to keep where the store's users cannot change it
+    /// Write each session's head to this file, to keep where the store's users cannot change it. An earlier
+    /// export there is checked first
     #[arg(long, value_name = "FILE")]
     export_heads: Option<PathBuf>,
     /// Also check that the heads in this earlier export are all still there
@@ -31,54 +30,71 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
-    let exported = args.heads.as_deref().map(read_heads).transpose()?.unwrap_or_default();
-    let store = args.store.open(&args.store.config()?, IfMissing::Fail);
-    let mut out = io::stdout().lock();
-    let found = match store.and_then(|store| record::verify(&store, &exported, progress())) {
-        // A record that cannot be read or vouched for is a finding, and no misuse of this command.
-        Err(error)
-            if matches!(error, StoreError::Damaged { .. } | StoreError::Altered(_) | StoreError::WrongKey)
-                || matches!(error, StoreError::Missing(_)) && !exported.is_empty() =>
-        {
-            let text = if args.json {
-                json!({"ok": false, "error": error.to_string()}).to_string()
-            } else {
-                format!("BROKEN: {error}")
-            };
-            return Ok(writeln!(out, "{text}").map(|()| Exit::Finding)?);
-        }
-        found => found?,
-    };
-    let (is_whole, sessions) = (found.breaks.is_empty(), found.heads.len() + found.breaks.len());
-    if args.json {
-        show::json_line(
-            &mut out,
-            &json!({"ok": is_whole, "records": found.records, "sessions": sessions, "breaks": found.breaks}),
-        )?;
-    } else if is_whole {
-        writeln!(out, "The record is whole: {} records in {sessions} session(s).", found.records)?;
-    } else {
-        found.breaks.iter().try_for_each(|broken| writeln!(out, "BROKEN: {}", printable(&broken.to_string())))?;
-        writeln!(out, "{} of {sessions} session(s) are not whole.", found.breaks.len())?;
+    let config = args.store.config()?;
+    if let Some(url) = args.store.remote_instead(&config) {
+        bail!(
+            "your hooks use the remote Guardian {url}, so your record is not on this machine. Run `acs verify` where \
+             its store is, or name a store with --store (the local Guardian's is {})",
+            config.layout().store().display()
+        );
     }
-    // A broken store must not replace the export that may prove it broken.
-    if let Some(path) = args.export_heads.filter(|_| is_whole) {
-        let mut lines = Vec::new();
-        found.heads.iter().try_for_each(|head| show::json_line(&mut lines, head))?;
-        file::replace_keeping_access(&path, &lines).with_context(|| format!("cannot write {}", path.display()))?;
+    let mut exported = Vec::new();
+    if let Some(path) = &args.heads {
+        exported.extend(heads::read(path)?);
+    }
+    // An earlier export may be the only proof of a deletion, so it is checked before it is replaced.
+    if let Some(path) = &args.export_heads {
+        exported.extend(heads::read_before_replacing(path)?);
+    }
+    let store = args.store.open(&config, IfMissing::Fail);
+    let mut out = output::stdout();
+    let found = match store.and_then(|store| record::verify(&store, &exported, progress())) {
+        Ok(found) => found,
+        Err(error) if is_finding(&error, &exported) => {
+            if args.json {
+                show::json_line(&mut out, &json!({"ok": false, "error": error.to_string()}))?;
+            } else {
+                writeln!(out, "BROKEN: {error}")?;
+            }
+            return Ok(Exit::Finding);
+        }
+        Err(error) => return Err(error.into()),
+    };
+    print(&mut out, &found, args.json)?;
+    let is_whole = found.breaks.is_empty();
+    match &args.export_heads {
+        Some(path) if is_whole => heads::write(path, &found.heads)?,
+        Some(path) => writeln!(output::stderr(), "Nothing was exported to {}.", path.display())?,
+        None => {}
     }
     Ok(Exit::finding_if(!is_whole))
 }
 
-fn read_heads(path: &Path) -> anyhow::Result<Vec<Head>> {
-    let text = file::read_text(path, MAX_HEADS_BYTES).with_context(|| format!("cannot read {}", path.display()))?;
-    let parse = |(index, line): (usize, &str)| {
-        let place = format!("{}, line {}", path.display(), index + 1);
-        let head: Head = serde_json::from_str(line).with_context(|| format!("{place} is not an exported head"))?;
-        ensure!(head.format <= receipt::FORMAT, "{place} has format {}: upgrade acs", head.format);
-        Ok(head)
-    };
-    text.lines().enumerate().filter(|(_, line)| !line.trim().is_empty()).map(parse).collect()
+/// A record that cannot be read or vouched for is a finding, and no misuse of this command.
+fn is_finding(error: &StoreError, exported: &[Head]) -> bool {
+    match error {
+        StoreError::Damaged { .. } | StoreError::Altered(_) | StoreError::WrongKey => true,
+        StoreError::Missing(_) => !exported.is_empty(),
+        _ => false,
+    }
+}
+
+fn print(out: &mut impl Write, found: &Verification, as_json: bool) -> anyhow::Result<()> {
+    let is_whole = found.breaks.is_empty();
+    let sessions = found.heads.len() + found.breaks.len();
+    if as_json {
+        let result = json!({"ok": is_whole, "records": found.records, "sessions": sessions, "breaks": found.breaks});
+        return show::json_line(out, &result);
+    }
+    if is_whole {
+        writeln!(out, "The record is whole: {} records in {sessions} session(s).", found.records)?;
+    } else {
+        for broken in &found.breaks {
+            writeln!(out, "BROKEN: {}", printable(&broken.to_string()))?;
+        }
+        writeln!(out, "{} of {sessions} session(s) are not whole.", found.breaks.len())?;
+    }
+    Ok(())
 }
 
 /// Shows progress on stderr: in place on a terminal, otherwise a line for each tenth.

@@ -31,7 +31,10 @@ impl Operation for Query {
 
     fn perform(self, store: &Store, _: &Actor) -> Result<Vec<Listed>, OperatorError> {
         let records = store.read(|tx| tx.records(&self))?;
-        records.iter().map(|record| Ok(Listed { position: record.position, receipt: record.parse()? })).collect()
+        Ok(records
+            .iter()
+            .map(|record| Listed { position: record.position, receipt: record.parse_or_stand_in() })
+            .collect())
     }
 }
 

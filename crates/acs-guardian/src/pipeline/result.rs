@@ -1,6 +1,7 @@
 //! A tool's result: it closes what its own request opened, once.
 
 use acs_core::Decision;
+use acs_core::receipt::Alert;
 use acs_core::steps::ExitStatus;
 
 use super::call::{Call, Remembered};
@@ -25,7 +26,7 @@ impl Deciding<'_, '_> {
         match call.decision {
             _ if status == ExitStatus::Blocked => {}
             Decision::Ask => self.ran_after_ask(&call)?,
-            Decision::Deny | Decision::Defer => self.note("ran_after_deny"),
+            Decision::Deny | Decision::Defer => self.note(Alert::RanAfterDeny.as_str()),
             Decision::Allow | Decision::Modify => {}
         }
         if self.step.context.background {

@@ -1,12 +1,13 @@
 //! The append-only records: a receipt each, with the chain entry that it is bound to.
 
 use acs_core::chain::Entry;
-use acs_core::receipt::Kind;
+use acs_core::receipt::{self, Alert, Kind};
 use acs_core::{Decision, Method, Receipt, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::sql::{Param, Row};
 use super::{Session, StoreError, Tx, from_json, to_json};
+use crate::ApprovalState;
 
 /// Which records to list or count. Every filter that is set must fit.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -29,6 +30,9 @@ pub struct Query {
     pub until: Option<Timestamp>,
     /// Leave out the allowed steps that are no tool calls and that no rule spoke on.
     pub notable: bool,
+    /// Only the results that have an alert, or whose call ran after an ask.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub ran_anyway: bool,
     /// Past this position in the store.
     pub after: Option<i64>,
     /// The latest matches instead of the earliest.
@@ -56,6 +60,7 @@ pub struct Count {
 /// A row of `records`, exactly as stored.
 pub(crate) struct StoredRecord {
     pub(crate) position: i64,
+    session_id: String,
     pub(crate) seq: u64,
     at_ms: i64,
     /// Kind, method, decision and rule, which repeat the receipt so that filters can use an index.
@@ -67,12 +72,13 @@ pub(crate) struct StoredRecord {
 
 /// How many resumptions of a session one listing follows.
 const MAX_CONTINUATIONS: usize = 400;
-const COLUMNS: &str = "n, seq, at_ms, kind, method, decision, rule, entry, receipt, seal";
+const COLUMNS: &str = "n, session_id, seq, at_ms, kind, method, decision, rule, entry, receipt, seal";
 
 impl StoredRecord {
     fn read(mut row: Row) -> Self {
         Self {
             position: row.int(),
+            session_id: row.text(),
             seq: row.count(),
             at_ms: row.int(),
             columns: std::array::from_fn(|_| row.optional()),
@@ -84,6 +90,17 @@ impl StoredRecord {
 
     pub(crate) fn parse(&self) -> Result<Receipt, StoreError> {
         from_json(&self.receipt, "receipt")
+    }
+
+    /// The receipt, or if that cannot be read, one that says so. One bad row must not hide the others.
+    pub(crate) fn parse_or_stand_in(&self) -> Receipt {
+        self.parse().unwrap_or_else(|_| {
+            let at = Timestamp::from_millis(self.at_ms);
+            let mut stand_in = Receipt::new(receipt::FORMAT, Kind::StoreProblem, self.session_id.clone(), self.seq, at);
+            stand_in.outcome = Some("unreadable".into());
+            stand_in.summary = Some(format!("receipt {} of this session is unreadable; run `acs verify`", self.seq));
+            stand_in
+        })
     }
 
     /// Whether the columns beside the receipt say what it says.
@@ -133,10 +150,23 @@ impl Query {
         terms.extend(self.after.map(|after| format!("n > {}", bind(after.into()))));
         if self.notable {
             let call = Method::ToolCallRequest;
-            terms.push(format!("(kind <> 'step' OR method = '{call}' OR decision <> 'allow' OR rule IS NOT NULL)"));
+            let ran_anyway = ran_anyway();
+            terms.push(format!(
+                "(kind <> 'step' OR method = '{call}' OR decision <> 'allow' OR rule IS NOT NULL OR {ran_anyway})"
+            ));
+        }
+        if self.ran_anyway {
+            terms.push(ran_anyway());
         }
         (terms.join(" AND "), params)
     }
+}
+
+/// The SQL for [`Query::ran_anyway`]. No column holds these words, so it looks for them in the receipt's JSON.
+fn ran_anyway() -> String {
+    let words = Alert::ALL.iter().map(|alert| alert.as_str()).chain([ApprovalState::RanAfterAsk.as_str()]);
+    let tests: Vec<_> = words.map(|word| format!("receipt LIKE '%\"{word}\"%'")).collect();
+    format!("(method = '{}' AND ({}))", Method::ToolCallResult, tests.join(" OR "))
 }
 
 impl Tx<'_> {

@@ -103,7 +103,11 @@ impl Steps<'_> {
             payload["duration_ms"] = duration_ms.into();
         }
         let mut request = self.session.request(Method::ToolCallResult, payload);
-        request.set_context(&CallContext { background: status == Status::Background, ..self.session.context() });
+        request.set_context(&CallContext {
+            background: status == Status::Background,
+            unchangeable: !self.can_rewrite && !self.can_stop,
+            ..self.session.context()
+        });
         request
     }
 }
