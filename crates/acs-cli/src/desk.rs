@@ -40,6 +40,9 @@ pub(crate) struct DeskArgs {
     /// PEM certificates to trust for it
     #[arg(long, value_name = "FILE")]
     ca_file: Option<PathBuf>,
+    /// Send the token to an http:// URL beyond loopback, because something else encrypts the connection
+    #[arg(long)]
+    allow_plain_http: bool,
 }
 
 impl StoreArgs {
@@ -84,8 +87,11 @@ impl DeskArgs {
             (Some(url), Some(path)) => {
                 let token = file::read_secret_text(path, 64 << 10);
                 let token = token.with_context(|| format!("cannot use the token file {}", path.display()))?;
-                let ca_file = self.ca_file.as_deref().or(config.hook.ca_file.as_deref());
-                return Ok(Desk::Remote(Remote::new(url, &token, ca_file)?));
+                let mut way = config.hook.clone();
+                way.ca_file = self.ca_file.clone().or(way.ca_file);
+                // The config vouches only for the way to its own Guardian.
+                way.allow_plain_http = self.allow_plain_http || (way.allow_plain_http && way.url.contains(url));
+                return Ok(Desk::Remote(Remote::new(url, &token, &way)?));
             }
             (Some(_), None) if self.guardian.is_some() => {
                 bail!("--guardian needs your approver's token: --token-file FILE")

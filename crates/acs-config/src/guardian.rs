@@ -64,6 +64,8 @@ settings! {
     tls_cert: Option<PathBuf> => (value_name = "FILE", help_heading = "Serving"),
     /// PEM private key of that certificate
     tls_key: Option<PathBuf> => (value_name = "FILE", help_heading = "Serving"),
+    /// Serve plain HTTP beyond loopback, because something else encrypts it, such as a proxy that ends TLS
+    allow_plain_http: bool => (help_heading = "Serving"),
     /// Posture that the ServerHello declares: deny (default) or proceed
     on_decision_failure: Option<Posture> [deserialize_with = "some_word"] => (
         env = "ACS_ON_DECISION_FAILURE", value_name = "POSTURE", value_parser = parse_word::<Posture>,
@@ -94,11 +96,13 @@ settings! {
     jwt_issuer: Option<String> => (value_name = "ISSUER", help_heading = "Keys and identity"),
     /// The audience that a token must name
     jwt_audience: Option<String> => (value_name = "AUDIENCE", help_heading = "Keys and identity"),
-    /// The issuer's public keys, as a JWKS
+    /// The issuer's public keys, as a JWKS (default: those that its discovery document names)
     jwks_file: Option<PathBuf> => (value_name = "FILE", help_heading = "Keys and identity"),
+    /// How far the issuer's clock may be off (default 60s, at most 10m)
+    jwt_leeway: Option<Span> => (value_name = "TIME", help_heading = "Keys and identity"),
     /// The claim that names the principal (default sub)
     jwt_principal_claim: Option<String> => (value_name = "CLAIM", help_heading = "Keys and identity"),
-    /// The claim that lists its groups (default groups)
+    /// The claim that lists its groups, or a path such as realm_access.roles (default groups)
     jwt_groups_claim: Option<String> => (value_name = "CLAIM", help_heading = "Keys and identity"),
     /// The header in which a trusted proxy names the principal
     identity_header: Option<String> => (value_name = "NAME", help_heading = "Keys and identity"),
@@ -140,6 +144,8 @@ settings! {
     otel_file: Option<PathBuf> => (env = "ACS_OTEL_FILE", value_name = "FILE", help_heading = "Records"),
     /// Send spans to this OTLP/HTTP endpoint
     otel_endpoint: Option<String> => (env = "ACS_OTEL_ENDPOINT", value_name = "URL", help_heading = "Records"),
+    /// Send that endpoint's token by plain HTTP beyond loopback, because something else encrypts it
+    otel_allow_plain_http: bool => (help_heading = "Records"),
 
     /// The largest request body (default 41943040)
     max_body_bytes: Option<usize> => (value_name = "BYTES", help_heading = "Limits"),

@@ -34,9 +34,11 @@ pub struct HookConfig {
     pub signing: bool,
     /// False to send the two tool steps only.
     pub handshake: bool,
+    /// True if something else, such as a VPN, encrypts the way to an `http` URL beyond loopback.
+    pub allow_plain_http: bool,
     /// An HTTP proxy for a remote Guardian. Loopback never uses it.
     pub proxy: Option<String>,
-    /// PEM certificates to trust for a remote Guardian.
+    /// PEM certificates to trust for a remote Guardian, in place of the system's.
     pub ca_file: Option<PathBuf>,
     /// A file with a bearer token that names the user to the Guardian.
     pub token_file: Option<PathBuf>,
@@ -63,6 +65,7 @@ impl Default for HookConfig {
             timeout_ms: 5000,
             signing: true,
             handshake: true,
+            allow_plain_http: false,
             proxy: None,
             ca_file: None,
             token_file: None,

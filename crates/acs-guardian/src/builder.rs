@@ -104,7 +104,11 @@ impl Builder {
         let policy = policy.map_or_else(|| policy::load(&mut config, local.as_ref(), &identity), Ok)?;
         let settings = Settings::new(&config, local.is_some())?;
         let listener = Listener::bind(&config, &settings)?;
-        let outputs = Outputs { file: config.otel_file.clone(), endpoint: config.otel_endpoint.clone() };
+        let outputs = Outputs {
+            file: config.otel_file.clone(),
+            endpoint: config.otel_endpoint.clone(),
+            allow_plain_http: config.otel_allow_plain_http,
+        };
         let guardian = Guardian {
             journal: Journal::open(&config)?,
             tracer: Tracer::start(&outputs).map_err(|error| StartError::Setting(error.to_string()))?,

@@ -1,18 +1,19 @@
 //! Names the principal of a step. What the envelope says about itself never counts.
 
-use std::path::Path;
+mod claims;
+mod discovery;
+mod groups;
+mod jwks;
+mod jwt;
 
-use acs_config::{GuardianConfig, IdentityKind, file};
+use acs_config::{GuardianConfig, IdentityKind};
 use acs_policy::Principal;
 use hyper::HeaderMap;
-use hyper::header::{AUTHORIZATION, HeaderName};
-use jsonwebtoken::errors::ErrorKind;
-use jsonwebtoken::jwk::{Jwk, PublicKeyUse};
-use jsonwebtoken::{AlgorithmFamily, DecodingKey, Validation};
-use serde::Deserialize;
-use serde_json::{Value, json};
+use hyper::header::{AUTHORIZATION, HeaderName, HeaderValue};
+use serde_json::json;
 
-use crate::watched::Watched;
+use self::groups::Groups;
+use self::jwt::{Holder, Jwt, Refusal};
 use crate::{StartError, log};
 
 const MAX_NAME_BYTES: usize = 512;
@@ -30,14 +31,6 @@ pub(crate) enum Identity {
     KeyOwner,
     Jwt(Box<Jwt>),
     Header { principal: HeaderName, groups: Option<HeaderName> },
-}
-
-pub(crate) struct Jwt {
-    issuer: String,
-    audience: String,
-    keys: Watched<Vec<(Option<String>, DecodingKey)>>,
-    principal_claim: String,
-    groups_claim: String,
 }
 
 impl Nameless {
@@ -70,18 +63,7 @@ impl Identity {
         match (config.identity, has_jwt, has_header) {
             (None | Some(IdentityKind::Key), false, false) => Ok(Self::KeyOwner),
             (None | Some(IdentityKind::Jwt), true, false) | (Some(IdentityKind::Jwt), false, false) => {
-                let (Some(issuer), Some(audience), Some(jwks)) =
-                    (&config.jwt_issuer, &config.jwt_audience, &config.jwks_file)
-                else {
-                    return Err(refuse("the jwt provider needs jwt_issuer, jwt_audience and jwks_file"));
-                };
-                Ok(Self::Jwt(Box::new(Jwt {
-                    issuer: issuer.clone(),
-                    audience: audience.clone(),
-                    keys: Watched::open(jwks, read_jwks).map_err(StartError::Setting)?,
-                    principal_claim: config.jwt_principal_claim.as_deref().unwrap_or("sub").into(),
-                    groups_claim: config.jwt_groups_claim.as_deref().unwrap_or("groups").into(),
-                })))
+                Ok(Self::Jwt(Box::new(Jwt::new(config).map_err(StartError::Setting)?)))
             }
             (None | Some(IdentityKind::Header), false, _) => {
                 let name = |text: &String| text.parse().map_err(|_| refuse(&format!("{text:?} is not a header name")));
@@ -104,87 +86,76 @@ impl Identity {
         ["id"].into_iter().chain(has_groups.then_some("groups")).map(String::from).collect()
     }
 
+    /// Why the identity provider's keys do not load.
+    pub(crate) fn problem(&self) -> Option<String> {
+        match self {
+            Self::Jwt(jwt) => jwt.problem(),
+            Self::KeyOwner | Self::Header { .. } => None,
+        }
+    }
+
+    pub(crate) fn has_stale_keys(&self) -> bool {
+        matches!(self, Self::Jwt(jwt) if jwt.has_stale_keys())
+    }
+
     pub(crate) fn principal(&self, key_owner: &str, headers: &HeaderMap) -> Result<Principal, Nameless> {
-        let principal = match self {
-            Self::KeyOwner => Principal { id: key_owner.into(), ..Principal::default() },
-            Self::Jwt(jwt) => jwt.principal(bearer(headers)?.ok_or(Nameless::Unnamed)?)?,
-            Self::Header { principal, groups } => {
-                let groups = groups.as_ref().map(|name| single(headers, name)).transpose()?.flatten();
-                let groups = groups.unwrap_or_default().split(',').map(str::trim).filter(|group| !group.is_empty());
-                let id = single(headers, principal)?.unwrap_or_default();
-                // A proxy may join repeated headers with a comma.
-                if id.contains(',') {
-                    return Err(Nameless::RepeatedHeader);
-                }
-                Principal { id: id.into(), groups: groups.map(String::from).collect(), groups_unreadable: false }
-            }
+        let Holder { id, groups } = match self {
+            Self::KeyOwner => Holder { id: key_owner.into(), groups: Groups::default() },
+            Self::Jwt(jwt) => jwt.holder(bearer(headers)?.ok_or(Nameless::Unnamed)?).map_err(log_refusal)?,
+            Self::Header { principal, groups } => named_by_proxy(headers, principal, groups.as_ref())?,
         };
-        let is_plain = (1..=MAX_NAME_BYTES).contains(&principal.id.len()) && !principal.id.contains(char::is_control);
-        if is_plain { Ok(principal) } else { Err(Nameless::Unnamed) }
+        if !(1..=MAX_NAME_BYTES).contains(&id.len()) || id.contains(char::is_control) {
+            return Err(Nameless::Unnamed);
+        }
+        if let Some(why) = groups.unreadable {
+            let message = format!("every group's deny applies to this principal, and no group's allow: {why}");
+            log::warn("groups_unreadable", &message, json!({"principal": id}));
+        }
+        Ok(Principal { id, groups: groups.names, groups_unreadable: groups.unreadable.is_some() })
     }
 }
 
-impl Jwt {
-    fn principal(&self, token: &str) -> Result<Principal, Nameless> {
-        let wanted = jsonwebtoken::decode_header(token).map_err(|_| Nameless::BadToken)?.kid;
-        let keys = self.keys.get().ok_or(Nameless::BadToken)?;
-        let mut fault = Nameless::BadToken;
-        for (_, key) in keys.iter().filter(|(id, _)| wanted.is_none() || id.is_none() || *id == wanted) {
-            // The key, never the token, says which algorithms may be used.
-            let mut rules = Validation::new_for_family(key.family());
-            rules.set_issuer(&[&self.issuer]);
-            rules.set_audience(&[&self.audience]);
-            rules.set_required_spec_claims(&["exp", "iss", "aud"]);
-            (rules.validate_nbf, rules.leeway) = (true, 5);
-            match jsonwebtoken::decode::<Value>(token, key, &rules) {
-                Ok(token) => return self.named_by(&token.claims),
-                Err(error) if matches!(error.kind(), ErrorKind::ExpiredSignature) => fault = Nameless::Expired,
-                Err(error) => {
-                    // Other kinds of error can quote the token.
-                    let kind = format!("{:?}", error.kind());
-                    log::warn("token_refused", kind.split('(').next().unwrap_or_default(), json!({}));
-                }
-            }
+fn log_refusal(refusal: Refusal) -> Nameless {
+    match refusal {
+        Refusal::Expired => Nameless::Expired,
+        Refusal::Invalid(why) => {
+            log::warn("token_refused", &format!("a token was refused: {why}"), json!({}));
+            Nameless::BadToken
         }
-        Err(fault)
     }
+}
 
-    fn named_by(&self, claims: &Value) -> Result<Principal, Nameless> {
-        let groups = &claims[&self.groups_claim];
-        let groups = groups.as_array().map_or(std::slice::from_ref(groups), Vec::as_slice);
-        Ok(Principal {
-            id: claims[&self.principal_claim].as_str().ok_or(Nameless::Unnamed)?.into(),
-            groups: groups.iter().filter_map(Value::as_str).map(String::from).collect(),
-            groups_unreadable: false,
-        })
+fn named_by_proxy(
+    headers: &HeaderMap,
+    principal: &HeaderName,
+    groups: Option<&HeaderName>,
+) -> Result<Holder, Nameless> {
+    let id = single_text(headers, principal)?.unwrap_or_default();
+    // A proxy may join repeated headers with a comma.
+    if id.contains(',') {
+        return Err(Nameless::RepeatedHeader);
     }
+    let listed = match groups {
+        Some(name) => single(headers, name)?,
+        None => None,
+    };
+    Ok(Holder { id: id.into(), groups: listed.map(|value| Groups::from_header(value.as_bytes())).unwrap_or_default() })
 }
 
 /// The token in `Authorization: Bearer …`.
 pub(crate) fn bearer(headers: &HeaderMap) -> Result<Option<&str>, Nameless> {
-    let parts = single(headers, &AUTHORIZATION)?.and_then(|value| value.split_once(' '));
+    let parts = single_text(headers, &AUTHORIZATION)?.and_then(|value| value.split_once(' '));
     Ok(parts.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, token)| token.trim()))
 }
 
-fn single<'a>(headers: &'a HeaderMap, name: &HeaderName) -> Result<Option<&'a str>, Nameless> {
+fn single_text<'a>(headers: &'a HeaderMap, name: &HeaderName) -> Result<Option<&'a str>, Nameless> {
+    Ok(single(headers, name)?.and_then(|value| str::from_utf8(value.as_bytes()).ok()).map(str::trim))
+}
+
+fn single<'a>(headers: &'a HeaderMap, name: &HeaderName) -> Result<Option<&'a HeaderValue>, Nameless> {
     let mut values = headers.get_all(name).iter();
     match (values.next(), values.next()) {
         (_, Some(_)) => Err(Nameless::RepeatedHeader),
-        (first, None) => Ok(first.and_then(|value| str::from_utf8(value.as_bytes()).ok()).map(str::trim)),
+        (first, None) => Ok(first),
     }
-}
-
-/// The public signing keys of a JWKS. Others are passed over, since issuers list encryption keys too.
-fn read_jwks(path: &Path) -> Result<Vec<(Option<String>, DecodingKey)>, String> {
-    let fault = |why: String| format!("the JWKS file {}: {why}", path.display());
-    let text = file::read_text(path, 1 << 20).map_err(|error| fault(error.to_string()))?;
-    let set: Value = serde_json::from_str(&text).map_err(|error| fault(error.to_string()))?;
-    let usable = |entry: &Value| {
-        let jwk =
-            Jwk::deserialize(entry).ok().filter(|jwk| jwk.common.public_key_use != Some(PublicKeyUse::Encryption))?;
-        let key = DecodingKey::from_jwk(&jwk).ok().filter(|key| key.family() != AlgorithmFamily::Hmac)?;
-        Some((jwk.common.key_id, key))
-    };
-    let keys: Vec<_> = set["keys"].as_array().into_iter().flatten().filter_map(usable).collect();
-    if keys.is_empty() { Err(fault("it holds no RSA, EC or Ed25519 signing key".into())) } else { Ok(keys) }
 }

@@ -59,6 +59,9 @@ pub struct Credential {
     pub id: String,
     /// The person or service that it belongs to.
     pub owner: String,
+    /// The name that the identity provider gives an approver, such as their `sub`, where that is not `owner`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub principal: Option<String>,
     /// What it is for.
     #[serde(default)]
     pub role: Role,
@@ -119,11 +122,14 @@ pub fn list(path: &Path) -> Result<Vec<Credential>, KeysError> {
 ///
 /// # Errors
 /// As [`list`], or the id is taken.
-pub fn add(path: &Path, id: &str, owner: &str, role: Role) -> Result<String, KeysError> {
+pub fn add(path: &Path, id: &str, owner: &str, principal: Option<&str>, role: Role) -> Result<String, KeysError> {
     let random = secret::generate().map_err(|error| fault(path, error))?;
     let mut table = Table::new();
     table["id"] = value(id);
     table["owner"] = value(owner);
+    if let Some(principal) = principal {
+        table["principal"] = value(principal);
+    }
     let secret = match role {
         Role::Hook => {
             table["secret"] = value(&random);
@@ -189,6 +195,9 @@ fn parse(text: &str) -> Result<Vec<Credential>, String> {
         if id.is_empty() || owner.is_empty() || id.chars().chain(owner.chars()).any(char::is_control) {
             return Err(format!("the key {id:?} needs a plain id and owner"));
         }
+        if credential.principal.as_ref().is_some_and(|name| name.trim().is_empty() || name.contains(char::is_control)) {
+            return Err(format!("the key {id:?} needs a plain principal, or none"));
+        }
         if !seen.insert(id) {
             return Err(format!("the id {id:?} is taken"));
         }
@@ -207,6 +216,12 @@ pub(crate) struct Owned {
     pub(crate) owner: String,
 }
 
+/// The holder of an approver's token.
+#[derive(Clone)]
+pub(crate) struct Approver {
+    pub(crate) owner: String,
+}
+
 /// Every credential that a Guardian accepts.
 pub(crate) struct Keyring {
     given: HashMap<String, Key>,
@@ -217,8 +232,8 @@ pub(crate) struct Keyring {
 #[derive(Default)]
 struct Listed {
     hooks: HashMap<String, Owned>,
-    /// Owners by the hash of their token.
-    approvers: HashMap<String, String>,
+    /// By the hash of their token.
+    approvers: HashMap<String, Approver>,
 }
 
 impl Keyring {
@@ -250,8 +265,18 @@ impl Keyring {
         }
     }
 
-    /// The owner of an approver's token.
-    pub(crate) fn approver(&self, token: &str) -> Option<String> {
+    /// Why the keys in force are not those in the files. To remove a `--key` file is to revoke it, and no problem.
+    pub(crate) fn problem(&self) -> Option<String> {
+        let listed = self.listed.as_ref().and_then(Watched::problem);
+        listed.or_else(|| self.files.values().find_map(Watched::failure))
+    }
+
+    /// Whether the keys file has been broken for so long that its last good keys were dropped.
+    pub(crate) fn has_lapsed(&self) -> bool {
+        self.listed.as_ref().is_some_and(Watched::has_lapsed)
+    }
+
+    pub(crate) fn approver(&self, token: &str) -> Option<Approver> {
         self.listed.as_ref()?.get()?.approvers.get(&canonical::hash_bytes(token.as_bytes())).cloned()
     }
 }
@@ -262,7 +287,7 @@ impl Listed {
         for credential in list(path)? {
             match credential.grant().map_err(|error| fault(path, error))? {
                 Grant::Signing(key) => drop(listed.hooks.insert(credential.id, Owned { key, owner: credential.owner })),
-                Grant::Approving(hash) => drop(listed.approvers.insert(hash, credential.owner)),
+                Grant::Approving(hash) => drop(listed.approvers.insert(hash, Approver { owner: credential.owner })),
                 Grant::Nothing => {}
             }
         }

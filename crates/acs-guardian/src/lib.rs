@@ -19,6 +19,7 @@ mod approval;
 mod builder;
 mod effect;
 mod guardian;
+mod health;
 mod identity;
 mod journal;
 pub mod keys;

@@ -6,6 +6,8 @@ use std::time::Duration;
 
 use acs_core::Decision;
 
+use crate::health::Health;
+
 /// The upper bounds of the duration histogram, in microseconds.
 const BUCKETS: [u64; 11] = [250, 500, 1000, 2500, 5000, 10_000, 25_000, 100_000, 500_000, 2_000_000, 5_000_000];
 
@@ -81,6 +83,21 @@ impl Display for Metrics {
             writeln!(f, "{name}_bucket{{le=\"{bound}\"}} {count}")?;
         }
         writeln!(f, "{name}_sum {}\n{name}_count {count}", seconds(self.total_micros.load(Ordering::Relaxed)))
+    }
+}
+
+impl Display for Health {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (name, help, is_so) in [
+            ("acs_policy_problem", "1 while the rules do not load.", self.policy_problem.is_some()),
+            ("acs_keys_problem", "1 while a file of keys does not load.", self.keys_problem.is_some()),
+            ("acs_jwks_problem", "1 while the identity provider's keys do not load.", self.jwks_problem.is_some()),
+            ("acs_observe_mode", "1 while the rules are in observe mode.", self.is_observing),
+        ] {
+            header(f, name, "gauge", help)?;
+            writeln!(f, "{name} {}", u8::from(is_so))?;
+        }
+        Ok(())
     }
 }
 

@@ -1,12 +1,12 @@
-//! What TLS needs: its cryptography, and certificates and private keys from PEM files.
+//! What TLS needs: its cryptography, and certificates from PEM files.
 
 use std::path::Path;
 use std::sync::Arc;
 
 use acs_config::file;
 use rustls::crypto::CryptoProvider;
+use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
 const MAX_BYTES: u64 = 4 << 20;
 
@@ -18,11 +18,6 @@ pub(crate) fn provider() -> Arc<CryptoProvider> {
 pub(crate) fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>, String> {
     let found: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(read(path)?.as_bytes()).collect();
     found.ok().filter(|all| !all.is_empty()).ok_or_else(|| format!("{} holds no PEM certificate", path.display()))
-}
-
-pub(crate) fn private_key(path: &Path) -> Result<PrivateKeyDer<'static>, String> {
-    let key = PrivateKeyDer::from_pem_slice(read(path)?.as_bytes());
-    key.map_err(|_| format!("{} holds no PEM private key", path.display()))
 }
 
 fn read(path: &Path) -> Result<String, String> {

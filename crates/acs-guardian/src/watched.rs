@@ -2,19 +2,39 @@
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
 use acs_config::file::Version;
 use serde_json::json;
 
 use crate::log;
 
+/// How long the last good content outlives a file that does not load. A slip in an edit must not stop every
+/// agent at once, but the edit may have revoked a key.
+const GRACE: Duration = Duration::from_secs(5 * 60);
+
 type Loader<T> = Box<dyn Fn(&Path) -> Result<T, String> + Send + Sync>;
 
 pub(crate) struct Watched<T> {
     path: PathBuf,
     load: Loader<T>,
-    current: Mutex<(Option<Version>, Option<Arc<T>>)>,
+    state: Mutex<State<T>>,
+}
+
+struct State<T> {
+    /// `None` if the file is gone.
+    version: Option<Version>,
+    last_good: Option<Arc<T>>,
+    failure: Option<Failure>,
+}
+
+/// Why the file does not load.
+struct Failure {
+    cause: String,
+    since: Instant,
+    /// When to try the same version again: `chmod` mends a file and leaves its version alone.
+    retry_at: Instant,
 }
 
 impl<T> Watched<T> {
@@ -23,25 +43,80 @@ impl<T> Watched<T> {
         path: &Path,
         load: impl Fn(&Path) -> Result<T, E> + Send + Sync + 'static,
     ) -> Result<Self, E> {
-        let current = Mutex::new((Version::of(path), Some(Arc::new(load(path)?))));
-        Ok(Self { path: path.into(), load: Box::new(move |path| load(path).map_err(|e| e.to_string())), current })
+        let state = State { version: Version::of(path), last_good: Some(Arc::new(load(path)?)), failure: None };
+        let load = Box::new(move |path: &Path| load(path).map_err(|error| error.to_string()));
+        Ok(Self { path: path.into(), load, state: Mutex::new(state) })
     }
 
-    /// The content now. A removed file gives none. A broken one keeps the last good content, so that
-    /// a half-saved edit does not stop every agent.
+    pub(crate) fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// The content now. A removed file gives none, and so does one that has been broken for too long.
     pub(crate) fn get(&self) -> Option<Arc<T>> {
-        let mut current = self.current.lock().unwrap_or_else(PoisonError::into_inner);
+        let state = self.refreshed();
+        if state.has_lapsed() { None } else { state.last_good.clone() }
+    }
+
+    /// Why the file does not load, if it is there and does not.
+    pub(crate) fn failure(&self) -> Option<String> {
+        self.refreshed().failure.as_ref().map(|failure| failure.cause.clone())
+    }
+
+    /// As [`failure`](Self::failure), for a file that must also exist.
+    pub(crate) fn problem(&self) -> Option<String> {
+        let state = self.refreshed();
+        if state.version.is_none() {
+            return Some(format!("{} is gone or out of reach", self.path.display()));
+        }
+        state.failure.as_ref().map(|failure| failure.cause.clone())
+    }
+
+    /// Whether it has been broken for too long. While all is well this does not look at the file.
+    pub(crate) fn has_lapsed(&self) -> bool {
+        let had_lapsed = self.lock().has_lapsed();
+        had_lapsed && self.refreshed().has_lapsed()
+    }
+
+    fn lock(&self) -> MutexGuard<'_, State<T>> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn refreshed(&self) -> MutexGuard<'_, State<T>> {
+        let mut state = self.lock();
         let version = Version::of(&self.path);
-        if version != current.0 {
-            match version.map(|_| (self.load)(&self.path)) {
-                Some(Ok(content)) => *current = (version, Some(Arc::new(content))),
-                Some(Err(error)) => {
-                    current.0 = version;
-                    log::warn("reload_failed", &format!("the last good content stays in force: {error}"), json!({}));
+        let has_changed = version != state.version;
+        let is_retry_due = state.failure.as_ref().is_some_and(|failure| Instant::now() >= failure.retry_at);
+        if !has_changed && !is_retry_due {
+            return state;
+        }
+        if version.is_none() {
+            log::warn("file_removed", "its keys are no longer accepted", json!({"file": self.path.to_string_lossy()}));
+            *state = State { version, last_good: None, failure: None };
+            return state;
+        }
+        let started = Instant::now();
+        match (self.load)(&self.path) {
+            Ok(content) => *state = State { version, last_good: Some(Arc::new(content)), failure: None },
+            Err(cause) => {
+                // Retries take a fifth of the time at most, however large the file is.
+                let retry_at = started + started.elapsed() * 5;
+                if has_changed {
+                    let minutes = GRACE.as_secs() / 60;
+                    let message = format!("the last good keys stay in force for {minutes} minutes: {cause}");
+                    log::warn("reload_failed", &message, json!({}));
                 }
-                None => *current = (None, None),
+                let since = state.failure.as_ref().map_or(started, |earlier| earlier.since);
+                state.version = version;
+                state.failure = Some(Failure { cause, since, retry_at });
             }
         }
-        current.1.clone()
+        state
+    }
+}
+
+impl<T> State<T> {
+    fn has_lapsed(&self) -> bool {
+        self.failure.as_ref().is_some_and(|failure| failure.since.elapsed() > GRACE)
     }
 }

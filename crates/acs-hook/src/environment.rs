@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use acs_config::HookConfig;
 use acs_core::{Key, KeyError, Posture, SecretEncoding};
-use ureq::{Proxy, ProxyProtocol};
 
 /// Where upstream's adapters look when they have a secret and no URL.
 const UPSTREAM_URL: &str = "http://127.0.0.1:8787/acs";
@@ -26,7 +25,6 @@ pub(crate) struct Environment {
     pub(crate) audit_file: Option<PathBuf>,
     pub(crate) handshake_cache: Option<PathBuf>,
     pub(crate) session_state_dir: Option<PathBuf>,
-    pub(crate) proxy: Option<Proxy>,
     /// A variable whose value cannot be used.
     pub(crate) problem: Option<String>,
     allowed_hosts: Vec<String>,
@@ -52,6 +50,7 @@ impl Environment {
             hook.url = vec![UPSTREAM_URL.to_owned()];
         }
         hook.secret_file = secret_file.or(hook.secret_file.take());
+        hook.allow_plain_http |= get("ALLOW_PLAIN_HTTP").is_some_and(|value| value == "1");
         hook.key_id = get("HMAC_KEY_ID").or(hook.key_id.take());
         // Upstream keeps the two postures apart, so ACS_DEFAULT_DENY leaves the start-up one alone.
         let startup_posture = get("STARTUP_POSTURE").map(|word| posture(word.trim().eq_ignore_ascii_case("proceed")));
@@ -60,7 +59,6 @@ impl Environment {
         let encoding = get("HMAC_SECRET_ENCODING").map(|word| SecretEncoding::parse(&word.trim().to_lowercase()));
         hook.secret_encoding = encoding.flatten().unwrap_or(hook.secret_encoding);
         let seconds = get("HANDSHAKE_TIMEOUT_SECONDS").and_then(|value| value.trim().parse::<f64>().ok());
-        let is_http = |proxy: &Proxy| matches!(proxy.protocol(), ProxyProtocol::Http | ProxyProtocol::Https);
 
         Self {
             is_heeded: true,
@@ -76,7 +74,6 @@ impl Environment {
             audit_file: path("AUDIT_FILE"),
             handshake_cache: path("HANDSHAKE_CACHE"),
             session_state_dir: path("SESSION_STATE_DIR"),
-            proxy: Proxy::try_from_env().filter(is_http),
             problem: (encoding == Some(None))
                 .then(|| "ACS_HMAC_SECRET_ENCODING must be text, base64 or raw".to_owned()),
             allowed_hosts: list("GUARDIAN_HOST_ALLOWLIST"),

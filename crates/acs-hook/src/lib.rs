@@ -38,6 +38,6 @@ pub use fault::FAILURE_PREFIX;
 pub use host::Host;
 #[doc(hidden)]
 pub use input::rehearse;
-pub use probe::{Probe, ProbeError, TEST_SESSION_PREFIX, probe, test_session};
+pub use probe::{Health, Probe, ProbeError, TEST_SESSION_PREFIX, check_urls, health, probe, test_session};
 pub use run::run;
 pub use state::last_gated;

@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use acs_config::Config;
 use acs_core::{Method, Request};
+use serde::Deserialize;
 use serde_json::json;
 use uuid::Uuid;
 
@@ -12,6 +13,7 @@ use crate::handshake;
 use crate::link::Link;
 use crate::record::{Phase, Record};
 use crate::settings::Settings;
+use crate::transport::Endpoint;
 
 const NAME: &str = "acs-probe";
 
@@ -60,6 +62,46 @@ impl ProbeError {
 /// Whatever would make a hook with this config block or run ungated.
 pub fn probe(config: &Config) -> Result<Probe, ProbeError> {
     exchange(&Settings::from(config.clone())).map_err(ProbeError)
+}
+
+/// Checks the config's `url` as a hook would, and sends nothing.
+///
+/// # Errors
+/// A hook would refuse one of the addresses, and so block every call.
+pub fn check_urls(config: &Config) -> Result<(), ProbeError> {
+    Settings::from(config.clone()).endpoints().map(drop).map_err(ProbeError)
+}
+
+/// What one of our Guardians says of itself at `/healthz`.
+#[derive(Debug, Deserialize)]
+#[non_exhaustive]
+pub struct Health {
+    /// Its address, without any credentials.
+    #[serde(skip)]
+    pub url: String,
+    /// The hash of its policy. Another maker's answer has none, and so is not taken for ours.
+    pub policy_hash: String,
+    /// Why its rules do not load.
+    pub policy_problem: Option<String>,
+    /// Why its keys do not load.
+    pub keys_problem: Option<String>,
+    /// Why its identity provider's keys do not load.
+    pub jwks_problem: Option<String>,
+    /// Whether its rules are in observe mode.
+    #[serde(default)]
+    pub observing: bool,
+}
+
+/// Asks every replica in the config's `url`. One that does not say is left out.
+#[must_use]
+pub fn health(config: &Config) -> Vec<Health> {
+    let settings = Settings::from(config.clone());
+    let (Ok(endpoints), Ok(route)) = (settings.endpoints(), settings.route()) else { return Vec::new() };
+    let ask = |endpoint: &Endpoint| {
+        let health = serde_json::from_slice(&endpoint.health(&route, settings.timeout())?).ok()?;
+        Some(Health { url: endpoint.to_string(), ..health })
+    };
+    endpoints.iter().filter_map(ask).collect()
 }
 
 fn exchange(settings: &Settings) -> Result<Probe, Fault> {

@@ -3,14 +3,14 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use acs_client::Network;
 use acs_config::{Config, Layout, file, secret};
 use acs_core::{Key, Posture};
-use ureq::{Proxy, ProxyProtocol};
 
 use crate::environment::Environment;
 use crate::fault::Fault;
 use crate::host::Preferences;
-use crate::transport::{self, Endpoint, Route};
+use crate::transport::{Endpoint, Route};
 use crate::{paths, state};
 
 const MAX_TOKEN_BYTES: u64 = 16 << 10;
@@ -85,15 +85,21 @@ impl Settings {
             return Err(Fault::setup(problem));
         }
         let check = |url: &String| {
-            let endpoint = Endpoint::parse(url.trim());
+            let endpoint = Endpoint::parse(url);
             let endpoint =
                 endpoint.ok_or_else(|| Fault::setup("the Guardian's url is not an http:// or https:// address"))?;
             if !self.environment.admits(endpoint.host()) {
                 return Err(Fault::setup(format!("the Guardian at {endpoint} is not in ACS_GUARDIAN_HOST_ALLOWLIST")));
             }
-            if !(self.config.hook.signing || endpoint.is_loopback() || endpoint.is_https()) {
+            if endpoint.is_in_clear() && !self.config.hook.signing {
                 return Err(Fault::setup(format!(
                     "signing = false needs loopback or https, and {endpoint} is neither"
+                )));
+            }
+            if endpoint.is_in_clear() && !self.config.hook.allow_plain_http {
+                return Err(Fault::setup(format!(
+                    "{endpoint} is plain HTTP beyond loopback, which would carry prompts and tokens in clear; use \
+                     https, or set allow_plain_http = true under [hook] if something else encrypts the connection"
                 )));
             }
             Ok(endpoint)
@@ -103,16 +109,10 @@ impl Settings {
 
     pub(crate) fn route(&self) -> Result<Route, Fault> {
         let hook = &self.config.hook;
-        let certificates = |path: &Path| {
-            let unusable = |why| Fault::setup(format!("the ca_file {} is unusable: {why}", path.display()));
-            transport::read_certificates(path).map_err(unusable)
-        };
-        let named = hook.proxy.as_deref().map(proxy).transpose()?;
-        Ok(Route {
-            proxy: named.or_else(|| self.environment.proxy.clone()),
-            trusted: hook.ca_file.as_deref().map(certificates).transpose()?,
-            authorization: hook.token_file.as_deref().map(bearer).transpose()?,
-        })
+        // A repository can set a hook's variables, so under `--config` they choose neither roots nor a proxy.
+        let variables = if self.environment.is_heeded { acs_client::process_variable } else { acs_client::no_variable };
+        let network = Network::to_guardian(hook, &variables).map_err(Fault::setup)?;
+        Ok(Route { network, authorization: hook.token_file.as_deref().map(bearer).transpose()? })
     }
 
     /// Where the gate's own config, rules, state and programs really are.
@@ -142,12 +142,6 @@ impl From<Config> for Settings {
 /// This adapter, and the `acs` beside it. Their folder holds other people's programs too.
 fn programs() -> impl Iterator<Item = PathBuf> {
     [std::env::current_exe(), acs_config::local::sibling_acs()].into_iter().flatten()
-}
-
-fn proxy(url: &str) -> Result<Proxy, Fault> {
-    let proxy =
-        Proxy::new(url).ok().filter(|proxy| matches!(proxy.protocol(), ProxyProtocol::Http | ProxyProtocol::Https));
-    proxy.ok_or_else(|| Fault::setup("the proxy is not an http:// or https:// address"))
 }
 
 /// Read on every run, so that whatever renews the token needs no restart.

@@ -20,8 +20,18 @@ const TEMPLATE: &str = "\
 ";
 
 /// The keys that tie hooks to a remote Guardian.
-const REMOTE_KEYS: [&str; 7] =
-    ["url", "key_id", "secret_file", "secret_encoding", "signing", "handshake", "token_file"];
+const REMOTE_KEYS: [&str; 10] = [
+    "url",
+    "key_id",
+    "secret_file",
+    "secret_encoding",
+    "signing",
+    "handshake",
+    "token_file",
+    "ca_file",
+    "proxy",
+    "allow_plain_http",
+];
 
 /// Which Guardian the hooks should use.
 #[derive(Clone, Debug)]
@@ -47,6 +57,8 @@ pub struct Remote {
     pub secret_encoding: Option<String>,
     /// PEM certificates to trust.
     pub ca_file: Option<PathBuf>,
+    /// Whether something else encrypts the way to an `http` URL beyond loopback.
+    pub allow_plain_http: bool,
 }
 
 /// This user's config file. An XDG variable that moved it may be unset by now, but the hooks remember.
@@ -107,6 +119,7 @@ impl Draft {
                 .try_for_each(|key| self.document.remove(&steps(&["hook", key])))
                 .map_err(Error::settings(&self.path)),
             GuardianChoice::Remote(remote) => {
+                self.set_plain_http(remote)?;
                 self.set("url", &remote.url)?;
                 for (key, word) in [("key_id", &remote.key_id), ("secret_encoding", &remote.secret_encoding)] {
                     word.iter().try_for_each(|word| self.set(key, word))?;
@@ -124,6 +137,20 @@ impl Draft {
         let after = self.document.text();
         let config = Config::parse(after.trim_start_matches('\u{feff}'), &self.path, home)?;
         Ok((config, Change { path: self.path, before: self.before, after: Some(after) }))
+    }
+
+    /// What was said of the way to one Guardian does not hold for another.
+    fn set_plain_http(&mut self, remote: &Remote) -> Result<(), Error> {
+        let key = steps(&["hook", "allow_plain_http"]);
+        let earlier_url = self.document.value()["hook"]["url"].clone();
+        let edited = if remote.allow_plain_http {
+            self.document.set(&key, &json!(true))
+        } else if earlier_url.is_null() || earlier_url == remote.url {
+            Ok(())
+        } else {
+            self.document.remove(&key)
+        };
+        edited.map_err(Error::settings(&self.path))
     }
 
     fn set(&mut self, key: &str, value: &str) -> Result<(), Error> {

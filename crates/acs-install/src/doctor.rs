@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
 use acs_config::{Config, local, os, secret};
+use acs_core::text::printable;
+use acs_hook::Health;
 use acs_hook::wiring::{Hook, Machine, Scope};
-use serde_json::Value;
 
 use crate::checks::{self, Version};
 use crate::machine::Here;
@@ -243,11 +244,13 @@ fn local_guardian(config: &Config, hook: &Hook, here: &Here, report: &mut Report
             "free some space if the disk is full; else run `acs guardian stop`, and the next call starts a new one",
         ),
     }
-    match health(running.port).as_ref().map(|health| health["policy_problem"].as_str()) {
-        Some(Some(problem)) => report
-            .fail(GUARDIAN, format!("it keeps to the last good rules, because {problem}"))
-            .remedy("mend the file; the change applies at once"),
-        Some(None) => report.ok(GUARDIAN, "the rules load, not counting a project's own"),
+    match acs_hook::health(&direct).first() {
+        Some(health) => {
+            report_health(health, "it", "mend the file; the change applies at once", report);
+            if health.policy_problem.is_none() {
+                report.ok(GUARDIAN, "the rules load, not counting a project's own");
+            }
+        }
         None => drop(report.warn(GUARDIAN, "it does not say whether its rules load")),
     }
 }
@@ -263,13 +266,29 @@ fn remote_guardian(config: &Config, report: &mut Report) {
             .fail(GUARDIAN, error)
             .remedy("check url and key in the config, or run `acs install --local` for a Guardian on this machine"),
     }
+    for health in acs_hook::health(config) {
+        report_health(&health, &health.url, "tell whoever runs that Guardian", report);
+    }
 }
 
-fn health(port: u16) -> Option<Value> {
-    let settings = ureq::Agent::config_builder().proxy(None).max_redirects(0).http_status_as_error(false);
-    let agent: ureq::Agent = settings.timeout_global(Some(PATIENCE)).build().into();
-    let mut response = agent.get(format!("http://127.0.0.1:{port}/healthz")).call().ok()?;
-    serde_json::from_str(&response.body_mut().read_to_string().ok()?).ok()
+fn report_health(health: &Health, name: &str, remedy: &str, report: &mut Report) {
+    for (problem, effect) in [
+        (&health.policy_problem, "keeps to the last good rules"),
+        (&health.keys_problem, "has stale keys"),
+        (&health.jwks_problem, "has stale keys"),
+    ] {
+        if let Some(problem) = problem {
+            report.fail(GUARDIAN, format!("{name} {effect}, because {}", printable(problem))).remedy(remedy);
+        }
+    }
+    if health.observing {
+        report
+            .warn(
+                GUARDIAN,
+                format!("{name} is in observe mode, so most calls that its rules would stop are let through"),
+            )
+            .remedy("to enforce them, remove `mode = \"observe\"` from its rules");
+    }
 }
 
 fn install_again(site: Site) -> String {

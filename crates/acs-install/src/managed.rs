@@ -83,6 +83,10 @@ fn ship_files(guardian: &GuardianChoice, target: &Target) -> Result<(GuardianCho
 /// A refusal always stops the install. Silence stops only one that would gate this very machine,
 /// since a packaging machine is often outside the Guardian's network.
 fn remote_answers(options: &Options, mut config: Config, report: &mut Report) -> bool {
+    if let Err(error) = acs_hook::check_urls(&config) {
+        report.fail("", format!("nothing was changed, because {error}")).remedy(CHECK_REMOTE);
+        return false;
+    }
     let GuardianChoice::Remote(remote) = &options.guardian else {
         return true;
     };

@@ -55,7 +55,7 @@ fn start(outputs: &Outputs) -> Tracer {
 #[test]
 fn spans_wait_for_a_collector_that_is_down_but_not_for_one_that_refuses_them() {
     let collector = Collector::start(&[0, 503, 200, 400]);
-    let tracer = start(&Outputs { file: None, endpoint: Some(collector.url.clone()) });
+    let tracer = start(&Outputs { endpoint: Some(collector.url.clone()), ..Outputs::default() });
     for (number, attempts) in [(1, 3), (2, 1), (3, 1)] {
         tracer.begin(&call(number), terms()).failed(-32603);
         for _ in 0..attempts {
@@ -72,7 +72,8 @@ fn a_broken_file_fails_alone_and_recovers() {
     let (collector, folder) = (Collector::start(&[]), tempfile::tempdir().unwrap());
     let file = folder.path().join("trace.jsonl");
     fs::create_dir(&file).unwrap();
-    let tracer = start(&Outputs { file: Some(file.clone()), endpoint: Some(collector.url.clone()) });
+    let tracer =
+        start(&Outputs { file: Some(file.clone()), endpoint: Some(collector.url.clone()), ..Outputs::default() });
     tracer.begin(&call(1), terms()).failed(-32603);
     let (_, body) = collector.next();
     assert_official_types_read(&body);
@@ -87,7 +88,7 @@ fn shutdown_does_not_wait_for_a_collector_that_never_answers() {
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("trace.jsonl");
     let endpoint = Some(format!("http://{}", silent.local_addr().unwrap()));
-    let tracer = start(&Outputs { file: Some(file.clone()), endpoint });
+    let tracer = start(&Outputs { file: Some(file.clone()), endpoint, ..Outputs::default() });
     (0..2000).for_each(|number| tracer.begin(&call(number), terms()).failed(-32603));
     tracer.shutdown();
     eventually("the file has every span", || (spans_in(&file).len() == 2000).then_some(()));

@@ -39,7 +39,7 @@ pub(crate) fn terms() -> Terms {
 pub(crate) fn traced(work: impl FnOnce(&Tracer)) -> String {
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("new/trace.jsonl");
-    let tracer = Tracer::start(&Outputs { file: Some(file.clone()), endpoint: None }).unwrap().unwrap();
+    let tracer = Tracer::start(&Outputs { file: Some(file.clone()), ..Outputs::default() }).unwrap().unwrap();
     work(&tracer);
     tracer.shutdown();
     fs::read_to_string(file).unwrap_or_default()

@@ -33,6 +33,9 @@ pub(crate) struct Args {
     /// PEM certificates to trust for that Guardian
     #[arg(long, value_name = "FILE", requires = "guardian")]
     ca_file: Option<PathBuf>,
+    /// Accept an http:// URL beyond loopback, because something else encrypts the connection
+    #[arg(long, requires = "guardian")]
+    allow_plain_http: bool,
     /// Go back from a remote Guardian to the one on this machine
     #[arg(long, conflicts_with = "guardian")]
     local: bool,
@@ -44,9 +47,11 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
-    let Args { key_id, secret_file, secret_encoding, ca_file, .. } = args;
+    let Args { key_id, secret_file, secret_encoding, ca_file, allow_plain_http, .. } = args;
     let guardian = match args.guardian {
-        Some(url) => GuardianChoice::Remote(Remote { url, key_id, secret_file, secret_encoding, ca_file }),
+        Some(url) => {
+            GuardianChoice::Remote(Remote { url, key_id, secret_file, secret_encoding, ca_file, allow_plain_http })
+        }
         None if args.local => GuardianChoice::Local,
         None => GuardianChoice::AsConfigured,
     };

@@ -29,12 +29,15 @@ enum Action {
     New {
         /// Its label, such as alice-laptop; a hook's key_id
         id: String,
-        /// The person or service that it belongs to [default: its id]
+        /// The person or service that it belongs to. An approver needs it [default: a hook's id]
         #[arg(long, value_name = "NAME")]
         owner: Option<String>,
         /// Make a token for approving and for reading records, in place of a hook's key
-        #[arg(long)]
+        #[arg(long, requires = "owner")]
         approver: bool,
+        /// The name that the identity provider gives this approver, such as their `sub`, if that is not --owner
+        #[arg(long, value_name = "NAME", requires = "approver")]
+        principal: Option<String>,
         /// Write the secret to this new private file in place of printing it
         #[arg(long, value_name = "FILE")]
         out: Option<PathBuf>,
@@ -61,10 +64,10 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
     };
     let mut stdout = io::stdout().lock();
     match args.action {
-        Action::New { id, owner, approver, out } => {
-            let add = || {
-                keys::add(&path, &id, owner.as_ref().unwrap_or(&id), if approver { Role::Approver } else { Role::Hook })
-            };
+        Action::New { id, owner, approver, principal, out } => {
+            let role = if approver { Role::Approver } else { Role::Hook };
+            let owner = owner.as_deref().unwrap_or(&id).trim();
+            let add = || keys::add(&path, &id, owner, principal.as_deref().map(str::trim), role);
             let Some(out) = out else { return Ok(writeln!(stdout, "{}", add()?).map(|()| Exit::Success)?) };
             // The file comes first, so that no secret is made and then lost.
             let unwritable = || format!("cannot create {}", out.display());

@@ -21,6 +21,24 @@ pub fn real_path(path: &Path) -> PathBuf {
     path.canonicalize().unwrap_or_else(|_| path.into())
 }
 
+/// The system's bundle of root certificates, to which a company adds its own.
+#[must_use]
+pub fn root_bundle<'a>() -> Option<&'a Path> {
+    const BUNDLES: [&str; 5] = [
+        // Debian, Ubuntu, Alpine, Arch and NixOS
+        "/etc/ssl/certs/ca-certificates.crt",
+        // Fedora and RHEL
+        "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",
+        "/etc/pki/tls/certs/ca-bundle.crt",
+        // SUSE
+        "/etc/ssl/ca-bundle.pem",
+        // macOS, where it leaves out the keychain, and the BSDs
+        "/etc/ssl/cert.pem",
+    ];
+    // On Windows these paths are relative to a drive, where any user can make them.
+    BUNDLES.into_iter().map(Path::new).find(|path| path.is_absolute() && path.is_file())
+}
+
 /// The user's login name, for the record of who approved something on their own machine.
 #[must_use]
 pub fn user_name() -> String {

@@ -1,12 +1,11 @@
 //! The client of a Guardian's operator API.
 
-use std::path::Path;
 use std::time::Duration;
 
+use acs_client::Network;
+use acs_config::HookConfig;
 use serde_json::Value;
 use ureq::Agent;
-use ureq::http::Uri;
-use ureq::tls::{Certificate, RootCerts, TlsConfig};
 
 use super::{Operation, OperatorError};
 
@@ -17,38 +16,40 @@ const MAX_REPLY_BYTES: u64 = 256 << 20;
 pub struct Remote {
     agent: Agent,
     base: String,
+    /// `base` without any password.
+    shown: String,
     authorization: String,
 }
 
 impl Remote {
-    /// `url` is the one that hooks use, with or without its `/acs`.
+    /// `url` is the one that hooks use, with or without its `/acs`. `way` gives `ca_file`, `proxy` and
+    /// `allow_plain_http`.
     ///
     /// # Errors
-    /// A bad URL, one that would carry the token in clear over a network, or an unusable CA file.
-    pub fn new(url: &str, token: &str, ca_file: Option<&Path>) -> Result<Self, OperatorError> {
-        let uri: Uri = url.parse().map_err(|_| OperatorError::Invalid(format!("{url:?} is not a URL")))?;
-        let is_loopback = acs_config::host::is_loopback(uri.host().unwrap_or_default());
-        if !(uri.scheme_str() == Some("https") || uri.scheme_str() == Some("http") && is_loopback) {
-            return Err(OperatorError::Invalid("an approver's token travels only over https or loopback".into()));
+    /// A bad URL, one that would carry the token in clear over a network, or an unusable CA file or proxy.
+    pub fn new(url: &str, token: &str, way: &HookConfig) -> Result<Self, OperatorError> {
+        let parsed = acs_client::parse_url(url)
+            .ok_or_else(|| OperatorError::Invalid("the Guardian's URL is not an http:// or https:// address".into()))?;
+        let shown = acs_client::shown_url(&parsed);
+        if acs_client::is_in_clear(&parsed) && !way.allow_plain_http {
+            return Err(OperatorError::Invalid(format!(
+                "{shown} is plain HTTP beyond loopback, which would carry your token in clear; use https, or \
+                 --allow-plain-http (allow_plain_http in the config) if something else encrypts the connection"
+            )));
         }
-        let mut tls = TlsConfig::builder().unversioned_rustls_crypto_provider(crate::pem::provider());
-        if let Some(path) = ca_file {
-            let roots = crate::pem::certificates(path).map_err(OperatorError::Invalid)?;
-            tls = tls.root_certs(RootCerts::from(roots.iter().map(|root| Certificate::from_der(root).to_owned())));
-        }
-        let mut config = Agent::config_builder().tls_config(tls.build()).timeout_global(Some(TIMEOUT));
-        if is_loopback {
-            config = config.proxy(None);
-        }
+        let network = Network::to_guardian(way, &acs_client::process_variable);
+        let agent = network.and_then(|network| network.agent(&parsed, |config| config.timeout_global(Some(TIMEOUT))));
         Ok(Self {
-            agent: config.max_redirects(0).http_status_as_error(false).build().into(),
-            base: url.trim_end_matches('/').trim_end_matches("/acs").into(),
+            agent: agent.map_err(|error| OperatorError::Invalid(error.to_string()))?,
+            base: url.trim().trim_end_matches('/').trim_end_matches("/acs").into(),
+            shown,
             authorization: format!("Bearer {}", token.trim()),
         })
     }
 
     pub(super) fn perform<O: Operation>(&self, operation: &O) -> Result<O::Output, OperatorError> {
-        let unreachable = |error| OperatorError::Remote(format!("cannot reach the Guardian at {}: {error}", self.base));
+        let unreachable =
+            |error| OperatorError::Remote(format!("cannot reach the Guardian at {}: {error}", self.shown));
         let request = self.agent.post(format!("{}/v1/{}", self.base, O::NAME)).content_type("application/json");
         let body = acs_core::json::to_value(operation).to_string();
         let mut response = request.header("authorization", &self.authorization).send(body).map_err(unreachable)?;

@@ -58,6 +58,12 @@ impl Listener {
             )));
         }
         let tls = tls::acceptor(config)?;
+        if tls.is_none() && !config.allow_plain_http && !wanted.ip().to_canonical().is_loopback() {
+            return Err(StartError::Setting(format!(
+                "plain HTTP on {wanted} would carry prompts and tokens in clear: set tls_cert and tls_key, or \
+                 allow_plain_http (--allow-plain-http) if something else encrypts it, such as a proxy that ends TLS"
+            )));
+        }
         os::allow_open_files(2 * settings.max_connections as u64 + 256);
         let listen = || {
             let socket = Socket::new(Domain::for_address(wanted), Type::STREAM, None)?;

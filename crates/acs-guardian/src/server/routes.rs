@@ -36,18 +36,20 @@ pub(super) async fn route(guardian: &Arc<Guardian>, budget: &Budget, request: Re
     }
     let path = head.uri.path();
     match (&head.method, path, path.strip_prefix("/v1/")) {
+        // A status of 503 sends a hook to the next replica.
+        (&Method::POST, _, _) if guardian.keys.has_lapsed() => {
+            refusal(StatusCode::SERVICE_UNAVAILABLE, "the Guardian cannot read its keys file; its log says why")
+        }
         (&Method::POST, "/acs", _) => {
             let (status, bytes) = guardian.answer(&body.bytes, &head.headers).await;
             respond(status, JSON, bytes)
         }
         (&Method::POST, _, Some(name)) => block_in_place(|| operate(guardian, name, &head, &body.bytes)),
         (&Method::GET | &Method::HEAD, "/healthz", _) => block_in_place(|| health(guardian)),
-        (&Method::GET | &Method::HEAD, "/readyz", _) => match block_in_place(|| guardian.readiness()) {
-            Ok(()) => json_response(StatusCode::OK, &json!({"status": "ready"})),
-            Err(_) => json_response(StatusCode::SERVICE_UNAVAILABLE, &json!({"status": "store_unavailable"})),
-        },
+        (&Method::GET | &Method::HEAD, "/readyz", _) => block_in_place(|| readiness(guardian)),
         (&Method::GET | &Method::HEAD, "/metrics", _) => {
-            respond(StatusCode::OK, "text/plain; version=0.0.4", guardian.metrics.to_string().into())
+            let text = format!("{}{}", guardian.metrics, block_in_place(|| guardian.health()));
+            respond(StatusCode::OK, "text/plain; version=0.0.4", text.into())
         }
         (_, "/acs", _) | (_, _, Some(_)) => refusal(StatusCode::METHOD_NOT_ALLOWED, "this route takes POST"),
         _ => refusal(StatusCode::NOT_FOUND, "there is no such route; ACS requests go to POST /acs"),
@@ -74,26 +76,44 @@ fn from_a_web_page(head: &Parts) -> Option<(StatusCode, &'static str)> {
     }
 }
 
+/// Always 200: a restart would only lose the last good rules and keys.
 fn health(guardian: &Guardian) -> Response {
-    let hash = guardian.policy.hash();
-    guardian.report_policy_problem();
-    // The problem names a file. That is for its owner, and for the log of a shared Guardian.
-    let shared = |_| "the policy's files are broken; the Guardian's log says where".to_owned();
-    let problem =
-        guardian.policy.problem().map(|problem| if guardian.settings.local { problem } else { shared(problem) });
-    let version = env!("CARGO_PKG_VERSION");
-    json_response(
-        StatusCode::OK,
-        &json!({"status": "ok", "version": version, "policy_hash": *hash, "policy_problem": problem}),
-    )
+    let health = guardian.health();
+    // A problem names a file. That is for its owner, and for the log of a shared Guardian.
+    let shown = |problem: Option<String>, vaguely: &str| {
+        problem.map(
+            |problem| if guardian.settings.local { problem } else { format!("{vaguely}; the Guardian's log says why") },
+        )
+    };
+    let body = json!({
+        "status": "ok",
+        "version": env!("CARGO_PKG_VERSION"),
+        "policy_hash": *guardian.policy.hash(),
+        "policy_problem": shown(health.policy_problem, "the policy's files are broken"),
+        "keys_problem": shown(health.keys_problem, "a file of keys does not load"),
+        "jwks_problem": shown(health.jwks_problem, "the identity provider's keys do not load"),
+        "observing": health.is_observing,
+    });
+    json_response(StatusCode::OK, &body)
+}
+
+fn readiness(guardian: &Guardian) -> Response {
+    let (code, status) = if guardian.readiness().is_err() {
+        (StatusCode::SERVICE_UNAVAILABLE, "store_unavailable")
+    } else if guardian.has_stale_keys() {
+        (StatusCode::SERVICE_UNAVAILABLE, "keys_stale")
+    } else {
+        (StatusCode::OK, "ready")
+    };
+    json_response(code, &json!({"status": status}))
 }
 
 fn operate(guardian: &Guardian, name: &str, head: &Parts, body: &[u8]) -> Response {
-    let Some(owner) = identity::bearer(&head.headers).ok().flatten().and_then(|token| guardian.keys.approver(token))
+    let Some(approver) = identity::bearer(&head.headers).ok().flatten().and_then(|token| guardian.keys.approver(token))
     else {
         return refusal(StatusCode::UNAUTHORIZED, "this needs an approver's token; a hook's key will not do");
     };
-    let error = match operator::dispatch(name, body, &guardian.store, &Actor::Approver(owner)) {
+    let error = match operator::dispatch(name, body, &guardian.store, &Actor::Approver(approver.owner)) {
         Ok(output) => return json_response(StatusCode::OK, &output),
         Err(error) => error,
     };

@@ -4,11 +4,11 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use acs_config::{file, host};
+use acs_client::Network;
+use acs_client::tls::Roots;
+use ureq::Agent;
 use ureq::http::header::CONTENT_TYPE;
 use ureq::http::{HeaderMap, HeaderValue, Uri};
-use ureq::tls::{PemItem, RootCerts, TlsConfig, parse_pem};
-use ureq::{Agent, Proxy};
 
 use super::variables::{self, Environment};
 use super::{Sink, StartError, Undelivered};
@@ -16,7 +16,6 @@ use crate::otlp::Wrapper;
 
 /// OTLP's own default.
 const TIMEOUT: Duration = Duration::from_secs(10);
-const MAX_PEM_BYTES: u64 = 4 << 20;
 const MAX_REPLY_BYTES: u64 = 64 << 10;
 
 pub(super) struct Endpoint {
@@ -27,36 +26,29 @@ pub(super) struct Endpoint {
 }
 
 impl Endpoint {
-    pub(super) fn new(url: &str, wrapper: Wrapper, environment: Environment<'_>) -> Result<Self, StartError> {
+    pub(super) fn new(
+        url: &str,
+        allow_plain_http: bool,
+        wrapper: Wrapper,
+        environment: Environment<'_>,
+    ) -> Result<Self, StartError> {
         let url = traces_url(url).ok_or(StartError::Endpoint)?;
         let mut headers = variables::headers(environment)?;
+        let has_user = url.authority().is_some_and(|authority| authority.as_str().contains('@'));
+        let may_hold_token = !headers.is_empty() || has_user || url.query().is_some();
+        if may_hold_token && acs_client::is_in_clear(&url) && !allow_plain_http {
+            return Err(StartError::InClear);
+        }
         headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
-        #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds statically everywhere")]
-        let provider = Arc::new(rustls::crypto::ring::default_provider());
-        let tls = TlsConfig::builder()
-            .unversioned_rustls_crypto_provider(provider)
-            .root_certs(root_certificates(environment)?);
-        let config = Agent::config_builder()
-            .proxy(
-                Proxy::try_from_env()
-                    .filter(|_| !host::is_loopback(url.host().unwrap_or_default().trim_end_matches('.'))),
-            )
-            // A redirect would carry the headers, and so a token, to another host.
-            .max_redirects(0)
-            .http_status_as_error(false)
-            .timeout_global(Some(TIMEOUT))
-            .tls_config(tls.build());
-        Ok(Self { url, headers, agent: config.build().into(), wrapper })
+        let agent = network(environment)?.agent(&url, |config| config.timeout_global(Some(TIMEOUT)))?;
+        Ok(Self { url, headers, agent, wrapper })
     }
 }
 
 impl Sink for Endpoint {
     /// Leaves out the user and the query, which may hold a token.
     fn name(&self) -> String {
-        let scheme = self.url.scheme_str().unwrap_or_default();
-        let authority = self.url.authority().map_or("", |it| it.as_str());
-        let place = authority.rsplit('@').next().unwrap_or_default();
-        format!("{scheme}://{place}{}", self.url.path())
+        acs_client::shown_url(&self.url)
     }
 
     fn deliver(&mut self, spans: &[Arc<str>]) -> Result<(), Undelivered> {
@@ -79,32 +71,22 @@ impl Sink for Endpoint {
 }
 
 fn traces_url(text: &str) -> Option<Uri> {
-    let url: Uri = text.trim().parse().ok()?;
-    url.scheme_str().filter(|it| ["http", "https"].contains(it))?;
-    url.host().filter(|host| !host.is_empty())?;
+    let url = acs_client::parse_url(text)?;
     if url.path() == "/" && url.query().is_none() {
         return format!("{url}v1/traces").parse().ok();
     }
     Some(url)
 }
 
-fn root_certificates(environment: Environment<'_>) -> Result<RootCerts, StartError> {
+fn network(environment: Environment<'_>) -> Result<Network, StartError> {
+    let mut network = Network::from_variables(environment);
     let named = ["OTEL_EXPORTER_OTLP_TRACES_CERTIFICATE", "OTEL_EXPORTER_OTLP_CERTIFICATE"]
         .into_iter()
         .find_map(|variable| Some((variable, environment(variable).filter(|it| !it.is_empty())?)));
-    let Some((variable, path)) = named else {
-        return Ok(RootCerts::WebPki);
-    };
-    let pem = file::read_text(Path::new(&path), MAX_PEM_BYTES).map_err(|_| StartError::Certificate(variable))?;
-    let certificate = |item| match item {
-        Ok(PemItem::Certificate(certificate)) => Some(certificate),
-        _ => None,
-    };
-    let certificates: Vec<_> = parse_pem(pem.as_bytes()).filter_map(certificate).collect();
-    if certificates.is_empty() {
-        return Err(StartError::Certificate(variable));
+    if let Some((variable, path)) = named {
+        network.roots = Roots::from_file(Path::new(&path)).map_err(|_| StartError::Certificate(variable))?;
     }
-    Ok(RootCerts::new_with_certs(&certificates))
+    Ok(network)
 }
 
 #[cfg(test)]

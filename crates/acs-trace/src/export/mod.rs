@@ -21,6 +21,8 @@ pub struct Outputs {
     pub file: Option<PathBuf>,
     /// An OTLP/HTTP URL. One without a path gets `/v1/traces`.
     pub endpoint: Option<String>,
+    /// Something else encrypts the way to an `http` endpoint beyond loopback, so a token may travel there.
+    pub allow_plain_http: bool,
 }
 
 /// A mistake in the trace settings. It quotes no URL or header, since either may hold a token.
@@ -35,6 +37,15 @@ pub enum StartError {
     /// The named variable does not lead to certificates.
     #[error("{0} must name a readable file of PEM certificates")]
     Certificate(&'static str),
+    /// A token would cross a network unencrypted.
+    #[error(
+        "the OpenTelemetry endpoint is plain HTTP beyond loopback, which would carry the token in its headers or URL \
+         in clear; use https, or set otel_allow_plain_http if something else encrypts the connection"
+    )]
+    InClear,
+    /// A proxy variable is unusable.
+    #[error("the OpenTelemetry endpoint cannot be reached: {0}")]
+    Network(#[from] acs_client::SetupError),
     /// The system refused a thread.
     #[error("cannot start the trace exporter: {0}")]
     Thread(#[from] std::io::Error),
@@ -65,7 +76,7 @@ impl Exporter {
         let wrapper = Wrapper::new(&variables::resource(&environment));
         let mut queues = Vec::new();
         if let Some(url) = outputs.endpoint.as_deref().filter(|it| !it.is_empty()) {
-            let endpoint = Endpoint::new(url, wrapper.clone(), &environment)?;
+            let endpoint = Endpoint::new(url, outputs.allow_plain_http, wrapper.clone(), &environment)?;
             queues.push(Queue::start(endpoint)?);
         }
         if let Some(path) = (outputs.file.clone()).filter(|it| !it.as_os_str().is_empty()) {
