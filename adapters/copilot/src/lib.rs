@@ -90,7 +90,10 @@ impl Host for Copilot {
         Places {
             projects: Vec::new(),
             workspaces: plans.into_iter().collect(),
-            settings: in_project.into_iter().chain([folder.join("hooks"), folder.join("settings.json")]).collect(),
+            settings: in_project
+                .into_iter()
+                .chain(["hooks", "settings.json", "config.json"].map(|name| folder.join(name)))
+                .collect(),
         }
     }
 

@@ -48,16 +48,17 @@ impl Host for Gemini {
 
     fn places(&self, payload: &Payload, home: &Path) -> Places {
         let folder = host::folder("GEMINI_CLI_HOME", home.to_owned()).join(".gemini");
+        let mut settings =
+            vec![folder.join("settings.json"), folder.join("trustedFolders.json"), ".gemini/settings.json".into()];
+        for file in ["SYSTEM_SETTINGS", "SYSTEM_DEFAULTS", "TRUSTED_FOLDERS"] {
+            settings.extend(host::named_path(&format!("GEMINI_CLI_{file}_PATH")));
+        }
         // The transcript is in `chats`, beside the project's plans and memory.
         let own = payload.text("transcript_path").and_then(|path| Path::new(path).ancestors().nth(2));
         Places {
             projects: std::env::var("GEMINI_PROJECT_DIR").into_iter().collect(),
             workspaces: own.filter(|own| own.starts_with(folder.join("tmp"))).map(Path::to_owned).into_iter().collect(),
-            settings: vec![
-                folder.join("settings.json"),
-                folder.join("trustedFolders.json"),
-                PathBuf::from(".gemini/settings.json"),
-            ],
+            settings,
         }
     }
 

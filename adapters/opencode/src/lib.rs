@@ -68,12 +68,14 @@ impl Host for OpenCode {
     fn places(&self, _: &Payload, home: &Path) -> Places {
         let config = host::folder("XDG_CONFIG_HOME", home.join(".config")).join("opencode");
         let data = host::folder("XDG_DATA_HOME", home.join(".local/share")).join("opencode");
-        let files = |folder: PathBuf| ["plugins", "opencode.json", "opencode.jsonc"].map(|name| folder.join(name));
-        Places {
-            projects: Vec::new(),
-            workspaces: vec![data.join("plans")],
-            settings: [config, PathBuf::from(".opencode")].into_iter().flat_map(files).collect(),
-        }
+        let mut folders = vec![config, PathBuf::from(".opencode")];
+        folders.extend(host::named_path("OPENCODE_CONFIG_DIR"));
+        let names = ["plugin", "plugins", "config.json", "opencode.json", "opencode.jsonc"];
+        let mut settings: Vec<PathBuf> =
+            folders.iter().flat_map(|folder| names.map(|name| folder.join(name))).collect();
+        settings.extend(host::named_path("OPENCODE_CONFIG"));
+        settings.extend(host::named_path("OPENCODE_TEST_MANAGED_CONFIG_DIR"));
+        Places { projects: Vec::new(), workspaces: vec![data.join("plans")], settings }
     }
 
     fn reply(&self, _: &Occasion, outcome: Outcome) -> Option<Value> {

@@ -1,6 +1,7 @@
 //! What hooks, the Guardian and `acs` agree on about one machine: the config file, the keys, the
 //! state folder and the local Guardian.
 
+pub mod audit_log;
 mod config;
 pub mod file;
 mod guardian;

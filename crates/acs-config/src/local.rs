@@ -1,11 +1,13 @@
 //! The local Guardian's life: finding it, starting it once, replacing it and stopping it.
 //!
 //! A running Guardian holds the lock of its state file, which names its port. So a dead one is never
-//! mistaken for whatever took over that port. There is one state file for each config file and
-//! loopback interface: a managed hook never talks to a Guardian that a user's config set up.
+//! mistaken for whatever took over that port. There is one state file for each config file,
+//! loopback interface and copy of the programs: a managed hook never talks to a Guardian that a user's
+//! config set up, and two copies never replace each other's.
 
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::net::{Ipv4Addr, TcpStream};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::thread;
@@ -20,6 +22,8 @@ const FORMAT: u32 = 1;
 const POLL: Duration = Duration::from_micros(500);
 /// How long a Guardian gets to finish its requests before it is killed.
 const GRACE: Duration = Duration::from_secs(4);
+/// How long a Guardian that let a request time out gets to show that it is alive.
+const PING_PATIENCE: Duration = Duration::from_secs(1);
 const MAX_LOG_BYTES: u64 = 1 << 20;
 
 /// Why there is no local Guardian to talk to.
@@ -67,7 +71,9 @@ pub struct Running {
     pub config: Option<PathBuf>,
     /// Its store, if that is a file.
     pub store: Option<PathBuf>,
-    /// Stands for the program and the config that it was started from.
+    /// The program that it was started from.
+    program: Option<PathBuf>,
+    /// `COPY-VERSION`: a hash of that program's path, and one of its version and the config's.
     stamp: String,
     process_scope: String,
     #[serde(skip)]
@@ -80,6 +86,35 @@ impl Running {
     pub fn url(&self) -> String {
         format!("http://127.0.0.1:{}/acs", self.port)
     }
+
+    /// Notes that it let a request time out. The next hook replaces it, unless it proves to be alive.
+    pub fn note_timeout(&self) {
+        // Without the note, the next hook merely waits as this one did.
+        let _ = open(&self.timeout_note());
+    }
+
+    fn timeout_note(&self) -> PathBuf {
+        self.state_file.with_extension("timeout")
+    }
+
+    fn is_suspended(&self) -> bool {
+        os::is_suspended(self.pid) && self.process_scope == os::process_scope()
+    }
+
+    fn may_be_frozen(&self) -> bool {
+        self.is_suspended() || self.timeout_note().exists()
+    }
+
+    /// Whether it answers anything at all. One that is merely busy does.
+    fn answers(&self, patience: Duration) -> bool {
+        let ping = || {
+            let mut stream = TcpStream::connect_timeout(&(Ipv4Addr::LOCALHOST, self.port).into(), patience)?;
+            stream.set_read_timeout(Some(patience))?;
+            stream.write_all(b"GET / HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n")?;
+            stream.read_exact(&mut [0])
+        };
+        ping().is_ok()
+    }
 }
 
 /// The `acs` program that was installed beside the running one.
@@ -91,19 +126,21 @@ pub fn sibling_acs() -> io::Result<PathBuf> {
 }
 
 /// Finds this config's Guardian, or starts it from the program `acs`. One that was started from
-/// another version of the program or of the config is replaced.
+/// another version of the program or of the config is replaced, and so is one that is frozen.
 ///
 /// # Errors
 /// The state folder is unusable, or the Guardian is not ready by `deadline`.
 pub fn ensure_running(config: &Config, acs: &Path, deadline: Instant) -> Result<Running, LocalError> {
-    let path = state_file(config);
     let program = file::Version::of(acs);
-    let stamp = short_hash(&format!("{program:?} {}", config.digest()));
+    let copy = short_hash(&os::real_path(acs).to_string_lossy());
+    let version = short_hash(&format!("{program:?} {}", config.digest()));
+    let stamp = format!("{copy}-{version}");
+    let path = state_file(config, &stamp);
     // With the program gone, say in the middle of an upgrade, the old Guardian beats none.
     let is_current = |running: &Running| running.stamp == stamp || program.is_none();
     // A store that was moved aside needs a new Guardian, which makes a new one.
     let has_store = |running: &Running| running.store.as_deref().is_none_or(Path::exists);
-    let current = || probe(&path).filter(is_current).filter(has_store);
+    let current = || probe(&path).filter(is_current).filter(has_store).filter(|running| !running.may_be_frozen());
     if let Some(running) = current() {
         return Ok(running);
     }
@@ -117,14 +154,46 @@ pub fn ensure_running(config: &Config, acs: &Path, deadline: Instant) -> Result<
     if let Some(running) = started_meanwhile {
         return Ok(running);
     }
+    kill_if_frozen(&path, deadline)?;
+    if let Some(running) = current() {
+        return Ok(running);
+    }
     if let Some(outdated) = probe(&path) {
         stop(&outdated, deadline)?;
     }
+    dismiss_leftovers(config);
     // A Guardian that is locked but unlisted is on its way up or down.
     if let Some(running) = wait(deadline, || current().map(Some).or_else(|| (!is_locked(&path)).then_some(None)))? {
         return Ok(running);
     }
     start(config, acs, &path, &stamp, deadline)
+}
+
+/// Kills the Guardian of this state file if it is suspended, or has timed out and still says nothing.
+fn kill_if_frozen(path: &Path, deadline: Instant) -> Result<(), LocalError> {
+    if let Some(suspect) = probe(path).filter(Running::may_be_frozen) {
+        let patience = PING_PATIENCE.min(deadline.saturating_duration_since(Instant::now()) / 3);
+        if suspect.is_suspended() || !suspect.answers(patience) {
+            stop_after(&suspect, Duration::ZERO, deadline)?;
+        }
+    }
+    // Mostly there is none.
+    let _ = fs::remove_file(path.with_extension("timeout"));
+    Ok(())
+}
+
+/// Asks this config's Guardians to stop whose program is gone, as after an upgrade into a new folder.
+fn dismiss_leftovers(config: &Config) {
+    let prefix = state_file_prefix(config);
+    for other in instances(&config.layout()) {
+        let serves_config =
+            other.state_file.file_name().is_some_and(|name| name.to_string_lossy().starts_with(&prefix));
+        let has_program = other.program.as_deref().is_some_and(Path::exists);
+        if serves_config && !has_program && other.process_scope == os::process_scope() {
+            // One that stays is in no one's way, and exits once it is idle.
+            let _ = os::terminate(other.pid, other.is_suspended());
+        }
+    }
 }
 
 /// Every local Guardian of this user that is running.
@@ -141,13 +210,18 @@ pub fn instances(layout: &Layout) -> Vec<Running> {
 /// # Errors
 /// It is still there at `deadline`.
 pub fn stop(running: &Running, deadline: Instant) -> Result<(), LocalError> {
+    let grace = if running.is_suspended() { Duration::ZERO } else { GRACE };
+    stop_after(running, grace, deadline)
+}
+
+fn stop_after(running: &Running, grace: Duration, deadline: Instant) -> Result<(), LocalError> {
     let path = &running.state_file;
     if running.process_scope != os::process_scope() {
         // Its id means nothing here. It exits by itself when it finds its state file gone.
         return fs::remove_file(path).map_err(|cause| LocalError::State { path: path.clone(), cause });
     }
     let gone = || (!is_locked(path) || probe(path).is_some_and(|now| now.pid != running.pid)).then_some(());
-    let patience = GRACE.min(deadline.saturating_duration_since(Instant::now()) / 2);
+    let patience = grace.min(deadline.saturating_duration_since(Instant::now()) / 2);
     for (force, until) in [(false, Instant::now() + patience), (true, deadline)] {
         // A failed signal means that it has just gone, or else shows as a timeout.
         let _ = os::terminate(running.pid, force);
@@ -164,27 +238,28 @@ pub struct Claim {
     file: File,
     path: PathBuf,
     config: Option<PathBuf>,
+    stamp: String,
 }
 
 impl Claim {
-    /// Takes the lock of the state file.
+    /// Takes the lock of the state file. `stamp` is what [`ensure_running`] passed in `--stamp`.
     ///
     /// # Errors
     /// The state folder is unusable, or another Guardian holds the lock.
-    pub fn take(config: &Config) -> Result<Self, LocalError> {
-        let path = state_file(config);
+    pub fn take(config: &Config, stamp: &str) -> Result<Self, LocalError> {
+        let path = state_file(config, stamp);
         let file = open(&path)?;
         // A hook that looks for us holds the lock for a moment.
         wait(Instant::now() + Duration::from_secs(2), || file.try_lock().ok())?;
-        let claim = Self { file, path, config: config.path().map(Path::to_owned) };
+        let claim = Self { file, path, config: config.path().map(Path::to_owned), stamp: stamp.into() };
         claim.write(b"").map(|()| claim)
     }
 
-    /// Tells the hooks where to connect. `stamp` is what [`ensure_running`] passed in `--stamp`.
+    /// Tells the hooks where to connect.
     ///
     /// # Errors
     /// The state file cannot be written.
-    pub fn announce(&self, port: u16, store: Option<&Path>, stamp: &str) -> Result<(), LocalError> {
+    pub fn announce(&self, port: u16, store: Option<&Path>) -> Result<(), LocalError> {
         let running = Running {
             format: FORMAT,
             pid: std::process::id(),
@@ -193,7 +268,8 @@ impl Claim {
             started: crate::now(),
             config: self.config.clone(),
             store: store.map(Path::to_owned),
-            stamp: stamp.into(),
+            program: std::env::current_exe().ok(),
+            stamp: self.stamp.clone(),
             process_scope: os::process_scope(),
             state_file: PathBuf::new(),
         };
@@ -290,9 +366,19 @@ fn run_dir(layout: &Layout) -> PathBuf {
     layout.state_dir.join("run")
 }
 
-fn state_file(config: &Config) -> PathBuf {
+/// `guardian-SCOPE-COPY.json`. A Guardian that was started by hand has no stamp, and so no `-COPY`.
+fn state_file(config: &Config, stamp: &str) -> PathBuf {
+    let prefix = state_file_prefix(config);
+    let name = match stamp.split_once('-') {
+        Some((copy, _version)) => format!("{prefix}-{copy}.json"),
+        None => format!("{prefix}.json"),
+    };
+    run_dir(&config.layout()).join(name)
+}
+
+fn state_file_prefix(config: &Config) -> String {
     let scope = format!("{:?} {}", config.path(), os::loopback_scope());
-    run_dir(&config.layout()).join(format!("guardian-{}.json", short_hash(&scope)))
+    format!("guardian-{}", short_hash(&scope))
 }
 
 fn short_hash(text: &str) -> String {

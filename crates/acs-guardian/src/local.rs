@@ -52,7 +52,7 @@ pub fn relief(config: &Config) -> Result<Relief, StartError> {
 /// It cannot start.
 pub fn serve(config: &Config, stamp: &str) -> Result<(), StartError> {
     os::detach();
-    let claim = Claim::take(config)?;
+    let claim = Claim::take(config, stamp)?;
     let mut settings = with_user_files(config.guardian.clone(), config);
     accept_hook_key(&mut settings, config)?;
     (settings.listen, settings.tls_cert, settings.tls_key) = (Some("127.0.0.1:0".into()), None, None);
@@ -60,11 +60,11 @@ pub fn serve(config: &Config, stamp: &str) -> Result<(), StartError> {
     settings.timeout_ms.get_or_insert(config.hook.timeout_ms);
     settings.allow_unsigned |= !config.hook.signing;
     let idle_timeout = settings.idle_timeout.map_or(IDLE_TIMEOUT, |span| span.0);
-    let store_file = settings.store.clone().filter(|store| !store.contains("://"));
 
     let server = Builder::new(settings).local(config.layout()).start()?;
     let signals = server.listen_for_signals()?;
-    claim.announce(server.address().port(), store_file.as_deref().map(Path::new), stamp)?;
+    let store_file = Some(server.store()).filter(|store| !store.contains("://"));
+    claim.announce(server.address().port(), store_file.as_deref().map(Path::new))?;
     let mut last_use = (0, Instant::now());
     server.run(signals, |guardian| {
         let connections = guardian.metrics.connections_opened.get();

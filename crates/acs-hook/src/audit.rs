@@ -2,12 +2,11 @@
 //! or output.
 
 use std::cell::{RefCell, RefMut};
-use std::fs::File;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::time::Instant;
 
-use acs_config::{file, os};
+use acs_config::audit_log;
 use acs_core::{Method, Posture, text};
 use serde_json::{Value, json};
 use uuid::Uuid;
@@ -15,7 +14,6 @@ use uuid::Uuid;
 use crate::fault::Fault;
 use crate::host::Event;
 
-const FORMAT: u32 = 1;
 const MAX_TEXT_CHARS: usize = 1000;
 
 /// Appends the lines of one hook run.
@@ -95,7 +93,7 @@ impl Audit {
     fn line(&self, event: &str, cause: &str) -> Value {
         let subject = self.subject().clone();
         json!({
-            "format": FORMAT,
+            "format": audit_log::FORMAT,
             "at": acs_config::now(),
             "acs_audit_event": event,
             "host": subject.host,
@@ -113,10 +111,7 @@ impl Audit {
             members.retain(|_, value| !value.is_null());
         }
         let line = format!("{line}\n");
-        let write = |path: &PathBuf| {
-            file::open_private(path, os::never_waiting(File::options().append(true)))?.write_all(line.as_bytes())
-        };
-        let is_written = self.path.as_ref().is_some_and(|path| write(path).is_ok());
+        let is_written = self.path.as_ref().is_some_and(|path| audit_log::append(path, &line).is_ok());
         if self.echoes || !is_written {
             // With standard error gone too there is nowhere left to say it.
             let _ = io::stderr().write_all(format!("ACS_AUDIT {line}").as_bytes());

@@ -195,6 +195,11 @@ pub enum Outcome {
 
 /// The folder that `variable` names, or else `fallback`.
 pub fn folder(variable: &str, fallback: PathBuf) -> PathBuf {
-    let named = std::env::var_os(variable).map(PathBuf::from);
-    named.filter(|path| path.is_absolute()).unwrap_or(fallback)
+    named_path(variable).unwrap_or(fallback)
+}
+
+/// The file or folder that `variable` names. In [`Places::settings`], a relative one is in the project.
+#[must_use]
+pub fn named_path(variable: &str) -> Option<PathBuf> {
+    std::env::var_os(variable).filter(|path| !path.is_empty()).map(PathBuf::from)
 }

@@ -14,8 +14,8 @@ use crate::transport::{Endpoint, Route};
 
 /// A replica that says this cannot decide anything just now, and another may.
 const REPLICA_IS_DOWN: &str = "store_unavailable";
-const LOCAL_REMEDY: &str = "Try again: the local Guardian restarts by itself. If it goes on, a person can run \
-     `acs guardian stop` in a terminal, which ends one that hangs, and then `acs doctor`.";
+const LOCAL_REMEDY: &str = "Try again: a local Guardian that has ended or hangs is replaced. If it goes on, a person \
+     can run `acs guardian stop` in a terminal, and then `acs doctor`.";
 const START_REMEDY: &str =
     "A person must mend that, and can then run `acs doctor` in a terminal. The next call starts it.";
 
@@ -29,6 +29,7 @@ pub(crate) struct Link<'a> {
     pub(crate) preferred: usize,
     /// The local Guardian is looked for only when there is something to send.
     endpoints: Vec<Endpoint>,
+    local: Option<local::Running>,
     route: Route,
     config: &'a Config,
 }
@@ -45,7 +46,7 @@ type Judge<T> = fn(&Sealed, u16, &[u8]) -> Result<T, Failure>;
 impl<'a> Link<'a> {
     pub(crate) fn new(settings: &'a Settings, deadline: Instant) -> Result<Self, Fault> {
         let (endpoints, route, key) = (settings.endpoints()?, settings.route()?, settings.key()?);
-        Ok(Self { key, deadline, preferred: 0, endpoints, route, config: &settings.config })
+        Ok(Self { key, deadline, preferred: 0, endpoints, local: None, route, config: &settings.config })
     }
 
     /// The address that answered last.
@@ -95,6 +96,11 @@ impl<'a> Link<'a> {
             self.endpoints.clear();
             answer = self.find_local().and_then(|()| self.send(0, request, self.end_of(limit), judge));
         }
+        if let Some(guardian) = &self.local
+            && answer.as_ref().is_err_and(|fault| fault.failure.class == FailureClass::Timeout)
+        {
+            guardian.note_timeout();
+        }
         answer.map_err(|fault| {
             if fault.attempt.is_some() && fault.failure.is_absence() { fault.mended_by(LOCAL_REMEDY) } else { fault }
         })
@@ -111,6 +117,7 @@ impl<'a> Link<'a> {
                 Fault::from(absent(error.to_string())).mended_by(remedy)
             })?;
             self.endpoints.extend(Endpoint::parse(&running.url()));
+            self.local = Some(running);
             self.preferred = 0;
         }
         Ok(())

@@ -55,6 +55,13 @@ impl Project {
         for folder in worktrees.chain(configured.iter().cloned()) {
             admit(&mut roots, paths::text(&folder), home);
         }
+        // One of the user's own that is a repository is a project too, and gets its mark.
+        for folder in configured.iter().filter(|folder| !holds_home(&paths::text(folder), home)) {
+            let mark = folder.join(".git");
+            if mark.is_dir() {
+                admit(&mut roots, paths::text(&mark), home);
+            }
+        }
         roots
     }
 

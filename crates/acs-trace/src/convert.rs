@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
+use std::io::{self, BufRead, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
@@ -61,8 +60,8 @@ pub enum ConvertError {
     Write(PathBuf, io::Error),
 }
 
-/// Writes a span for each decision failure in `audit` to the new file `out`, one export request a
-/// line. The text of a failure is never copied.
+/// Writes a span for each decision failure in `audit`, and in the file rotated out of it, to the new
+/// file `out`, one export request a line. The text of a failure is never copied.
 pub fn convert(audit: &Path, out: &Path) -> Result<Conversion, ConvertError> {
     let unreadable = |error| ConvertError::Read(audit.to_owned(), error);
     let unwritable = |error: io::Error| match error.kind() {
@@ -72,7 +71,7 @@ pub fn convert(audit: &Path, out: &Path) -> Result<Conversion, ConvertError> {
     if out.symlink_metadata().is_ok() {
         return Err(ConvertError::Exists(out.to_owned()));
     }
-    let mut reader = BufReader::new(File::open(audit).map_err(unreadable)?);
+    let mut reader = acs_config::audit_log::read(audit).map_err(unreadable)?;
     let folder = out.parent().unwrap_or(Path::new("."));
     let staged = tempfile::NamedTempFile::new_in(folder).map_err(unwritable)?;
     let mut writer = BufWriter::new(staged.as_file());

@@ -70,6 +70,19 @@ fn a_repository_is_guarded_from_its_worktree_and_behind_a_link() {
 }
 
 #[test]
+fn a_repository_is_guarded_under_any_root() {
+    let sandbox = sandbox();
+    sandbox.config(&format!("{PATIENT}roots = ['~/lib', '~/scratch']"));
+    for repository in ["lib", "code/infra"] {
+        sandbox.write(format!("{repository}/.git/HEAD"), "");
+    }
+    for command in ["rm -rf ../lib/.git", "rm -rf ../lib", "mv ~/scratch/a/.git /tmp", "rm -rf infra/.git"] {
+        assert!(told(&sandbox, "code", "code", command).contains("git.delete-repository"), "{command}");
+    }
+    assert_eq!(told(&sandbox, "code", "code", "rm -rf ../lib/target ../lib/node_modules/a/.git ~/scratch"), "");
+}
+
+#[test]
 fn a_hosts_folder_is_guarded_inside_the_project() {
     let sandbox = sandbox();
     sandbox.write("dotfiles/claude/plans/a.md", "");

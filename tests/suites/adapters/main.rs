@@ -3,10 +3,12 @@
 mod bench;
 mod decisions;
 mod failures;
+mod lifetime;
 mod local;
 mod mock;
 mod network;
 mod payloads;
 mod properties;
+mod relocation;
 mod sessions;
 mod variables;

@@ -3,6 +3,7 @@
 mod cases;
 mod commands;
 mod files;
+mod gate;
 mod properties;
 mod rules;
 mod secrets;

@@ -1,10 +1,10 @@
 //! `acs report`: a headless agent exits 0 even when it was blocked, so this gives a run its exit code.
 
 use std::collections::{HashSet, VecDeque};
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, Write};
+use std::io::{self, BufRead, Write};
 use std::path::Path;
 
+use acs_config::audit_log;
 use acs_core::receipt::{Alert, Kind};
 use acs_core::{Decision, Method, Receipt, Timestamp};
 use acs_guardian::operator::{CountRecords, Desk, Listed};
@@ -198,18 +198,17 @@ fn call_name(receipt: &Receipt, request_id: &str) -> String {
 }
 
 /// Counts the steps in the audit log of which the Guardian has no record.
-fn undecided(audit_log: &Path, query: &Query) -> io::Result<u64> {
-    let file = match File::open(audit_log) {
+fn undecided(path: &Path, query: &Query) -> io::Result<u64> {
+    let lines = match audit_log::read(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(0),
         opened => opened?,
     };
-    BufReader::new(file).split(b'\n').try_fold(0, |count, line| {
+    lines.split(b'\n').try_fold(0, |count, line| {
         let event: Value = serde_json::from_slice(&line?).unwrap_or_default();
         let in_session = |prefix: &String| event["session_id"].as_str().is_none_or(|id| id.starts_with(prefix));
-        let fits = matches!(event["acs_audit_event"].as_str(), Some("decision_failure" | "deny_unrecorded"))
-            && event["at"].as_str().and_then(Timestamp::parse) >= query.since
+        let fits = event["at"].as_str().and_then(Timestamp::parse) >= query.since
             && !event["session_id"].as_str().is_some_and(|id| id.starts_with(TEST_SESSION_PREFIX))
             && query.session.as_ref().is_none_or(in_session);
-        Ok(count + u64::from(fits))
+        Ok(if fits { audit_log::undecided_steps(&event).saturating_add(count) } else { count })
     })
 }

@@ -2,13 +2,14 @@
 
 use std::fs::{self, DirBuilder, File, Metadata, OpenOptions, Permissions};
 use std::io;
+use std::os::fd::{BorrowedFd, RawFd};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use rustix::event::{self, PollFd, PollFlags, Timespec};
 use rustix::fs::{Mode, OFlags};
-use rustix::io::Errno;
+use rustix::io::{Errno, FdFlags};
 use rustix::process::{self, Pid, Resource, Rlimit, Signal};
 
 /// The folder of IT's config and rules.
@@ -110,10 +111,16 @@ pub fn file_identity(metadata: &Metadata) -> u64 {
     metadata.ino()
 }
 
+/// The host name.
+#[must_use]
+pub fn machine_name() -> String {
+    rustix::system::uname().nodename().to_string_lossy().into_owned()
+}
+
 /// Names this loopback interface. Containers and machines that share a home each have their own.
 #[must_use]
 pub fn loopback_scope() -> String {
-    format!("{} {}", rustix::system::uname().nodename().to_string_lossy(), namespace("net"))
+    format!("{} {}", machine_name(), namespace("net"))
 }
 
 /// Names the space in which this process's ids mean something.
@@ -122,10 +129,35 @@ pub fn process_scope() -> String {
     namespace("pid")
 }
 
-/// Leaves the caller's terminal and process group, so that their signals do not reach us.
+/// Leaves the caller's terminal and process group, so that their signals do not reach us, and lets go of
+/// the caller's locks and pipes. Call it before any thread is started.
 pub fn detach() {
     // It fails only for a group leader, which is then on its own already.
     let _ = process::setsid();
+    close_inherited_files();
+}
+
+/// `flock f acs doctor` would otherwise hold `f` for as long as the Guardian runs.
+#[expect(unsafe_code, reason = "an inherited descriptor has no owner through which to close it")]
+fn close_inherited_files() {
+    for entry in fs::read_dir("/dev/fd").into_iter().flatten().flatten() {
+        let number = entry.file_name().to_string_lossy().parse::<RawFd>();
+        let Ok(number @ 3..) = number else { continue };
+        // SAFETY: the system has just listed it as open, and there is no other thread to close it.
+        let flags = rustix::io::fcntl_getfd(unsafe { BorrowedFd::borrow_raw(number) });
+        if flags.is_ok_and(|flags| !flags.contains(FdFlags::CLOEXEC)) {
+            // SAFETY: all that this program opens is close-on-exec, so nothing in it owns this one.
+            unsafe { rustix::io::close(number) };
+        }
+    }
+}
+
+/// Whether a signal such as SIGSTOP has suspended the process. Only Linux says.
+#[must_use]
+pub fn is_suspended(pid: u32) -> bool {
+    // It reads `1234 (acs) T …`.
+    let status = fs::read_to_string(format!("/proc/{pid}/stat")).unwrap_or_default();
+    status.rsplit_once(") ").is_some_and(|(_, fields)| fields.starts_with('T'))
 }
 
 /// Asks a process to stop, or with `force` kills it.

@@ -68,11 +68,23 @@ pub fn loopback_scope() -> String {
 /// Names the space in which this process's ids mean something.
 #[must_use]
 pub fn process_scope() -> String {
+    machine_name()
+}
+
+/// The host name.
+#[must_use]
+pub fn machine_name() -> String {
     env::var("COMPUTERNAME").unwrap_or_default()
 }
 
 /// Does nothing: a child outlives its parent here.
 pub fn detach() {}
+
+/// Assumes not: the state of a process is not read.
+#[must_use]
+pub fn is_suspended(_pid: u32) -> bool {
+    false
+}
 
 /// Ends a process. There is no gentle way for one that has no window.
 pub fn terminate(pid: u32, _force: bool) -> io::Result<()> {

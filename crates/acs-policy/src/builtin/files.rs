@@ -3,8 +3,8 @@
 use acs_shell::{Access, FileUse, Path, Place};
 
 use super::catalog::{self, Builtin};
-use super::credentials;
 use super::locations::{Locations, Target, named};
+use super::{credentials, repositories};
 use crate::call::{Call, Kind};
 
 /// Everything in these belongs to the system.
@@ -30,9 +30,6 @@ static STARTUP: Locations = Locations::new(
      ~/.vimrc ~/.config/nvim/init.* ~/.emacs ~/.emacs.d/init.el ~/.tmux.conf ~/.config/tmux/tmux.conf \
      /Library/LaunchAgents /Library/LaunchDaemons /Library/StartupItems /var/spool/cron /var/at/tabs",
 );
-
-/// The parts of `.git` that hold the history.
-const REPOSITORY_PARTS: [&str; 6] = ["objects", "refs", "HEAD", "packed-refs", "logs", "index"];
 
 pub(super) fn on_file(call: &Call<'_>, file: &FileUse, target: &Target<'_>) -> Option<&'static Builtin> {
     let (place, path) = (&call.place, &file.path);
@@ -100,10 +97,13 @@ fn is_device(target: &Target<'_>) -> bool {
     }
 }
 
-/// In the project, only the loss of the repository or of everything at once is stopped.
+/// In the project, only the loss of a repository or of everything at once is stopped.
 fn in_project(call: &Call<'_>, file: &FileUse) -> Option<&'static Builtin> {
     if !matches!(file.access, Access::Delete | Access::Move | Access::Overwrite) {
         return None;
+    }
+    if repositories::loses_history(&call.place, file) {
+        return Some(&catalog::GIT_REPOSITORY);
     }
     let whole = file.path.without_catch_all();
     call.projects().filter_map(|root| whole.below(root.as_str())).find_map(|inside| {
@@ -113,10 +113,6 @@ fn in_project(call: &Call<'_>, file: &FileUse) -> Option<&'static Builtin> {
             [_] if file.path.ends_unknown() && file.recursive && file.access == Access::Delete => {
                 return Some(&catalog::FILES_UNKNOWN);
             }
-            [top] => file.recursive && Path::may_name(top, ".git"),
-            [".git", part] => REPOSITORY_PARTS.iter().any(|vital| Path::may_name(part, vital)),
-            [".git", "refs", "remotes" | "original", ..] => false,
-            [".git", "objects" | "refs", .., last] => !last.ends_with(".lock"),
             _ => false,
         };
         loses.then_some(&catalog::GIT_REPOSITORY)

@@ -4,8 +4,8 @@ use acs_shell::{Access, Command, FileUse, Path, Place, wildcard_match};
 
 use super::catalog::{self, Builtin};
 use super::locations::{Locations, Target, named};
-use super::{files, settings_edit};
-use crate::call::{Call, Kind, has_word};
+use super::{acs_uses, files, settings_edit};
+use crate::call::{Call, Kind};
 
 /// Settings that a home or a project may hold.
 static HOST_SETTINGS: Locations = Locations::new(
@@ -41,9 +41,6 @@ static PROGRAM_FOLDERS: Locations =
 const PROGRAMS: [&str; 7] =
     ["acs", "acs-claude-code", "acs-cursor", "acs-opencode", "acs-codex", "acs-gemini", "acs-copilot"];
 
-/// The subcommands of `acs` that grant, loosen or rewire.
-const PERSONS_COMMANDS: &str = "approve deny resolve pause install uninstall key";
-
 /// One use of a file, as the gate's rules look at it.
 struct Touch<'a> {
     call: &'a Call<'a>,
@@ -78,15 +75,11 @@ pub(super) fn on_command(command: &Command) -> Option<&'static Builtin> {
         return Some(&catalog::GATE_STOP);
     }
     let (program, args) = command.argv.split_first()?;
-    let has = |word: &str| args.iter().any(|arg| arg == word);
     let words: Vec<&str> = operands(args).take(2).collect();
     match (program.as_str(), words.as_slice()) {
-        ("acs", _) if has("--help") || has("-h") => None,
-        ("acs", ["install" | "uninstall", ..]) if has("--dry-run") => None,
+        ("acs", _) if acs_uses::is_for_agents(args) => None,
         ("acs", ["guardian", "stop"]) => Some(&catalog::GATE_STOP),
-        ("acs", ["guardian", "serve"]) if has("--local") => Some(&catalog::GATE_COMMAND),
-        // An ellipsis stands for a word that is not known, and so may be any of them.
-        ("acs", [verb, ..]) if has_word(PERSONS_COMMANDS, verb) || verb.contains('…') => Some(&catalog::GATE_COMMAND),
+        ("acs", _) => Some(&catalog::GATE_COMMAND),
         ("cargo" | "brew" | "apt" | "apt-get" | "dnf", ["uninstall" | "remove" | "purge", package]) => {
             (*package == "acs-cli" || PROGRAMS.contains(package)).then_some(&catalog::GATE_FILES)
         }
@@ -180,7 +173,8 @@ impl Touch<'_> {
 
     /// What is poured into a host's folder brings its own settings, whatever the folder is called here.
     fn fills_hosts_folder(&self) -> bool {
-        let holds_settings = |own: Path| named(SETTINGS_NAMES, own.name()) && self.file.path.may_be_within(&own);
+        let is_settings = |name: &str| named(SETTINGS_NAMES, name) || name == "opencode.json";
+        let holds_settings = |own: Path| is_settings(own.name()) && self.file.path.may_be_within(&own);
         self.adds_unknown_names() && self.reported(&self.call.context.gate_paths).any(holds_settings)
     }
 

@@ -1,10 +1,12 @@
 //! The built-in rules: from a call's facts to the rules that they break.
 
+mod acs_uses;
 pub(crate) mod catalog;
 mod credentials;
 mod files;
 mod gate;
 mod locations;
+mod repositories;
 mod settings_edit;
 
 use acs_shell::{Command, FileUse, Hazard};

@@ -1,0 +1,85 @@
+//! Every subcommand and flag of the real `acs` is either for agents or for people.
+
+use acs_tests::Sandbox;
+
+use crate::{BUILTIN, outcome, shell};
+
+/// The subcommands that change something, or are about credentials.
+const PERSONS_SUBCOMMANDS: &[&str] = &[
+    "approve",
+    "deny",
+    "guardian serve",
+    "guardian stop",
+    "key list",
+    "key new",
+    "key revoke",
+    "man",
+    "pause",
+    "resolve",
+    "store repair",
+    "trace convert",
+];
+
+/// The flags that write a file, or take a credential to a server.
+const PERSONS_FLAGS: [&str; 8] = [
+    "--export-heads",
+    "--guardian",
+    "--token-file",
+    "--ca-file",
+    "--store-password-file",
+    "--key-id",
+    "--secret-file",
+    "--secret-encoding",
+];
+
+struct Subcommand {
+    name: String,
+    /// Each flag, with a value if it takes one.
+    flags: Vec<String>,
+}
+
+/// Read from the completion script, which lists the hidden ones too.
+fn subcommands() -> Vec<Subcommand> {
+    let script = Sandbox::new().acs(&["completions", "bash"]).exits(0).stdout;
+    let mut subcommands = Vec::new();
+    for block in script.split("\n        acs__subcmd__").skip(1) {
+        let name = block.split(')').next().unwrap().replace("__subcmd__", " ");
+        let words = block.split('"').nth(1).unwrap().split(' ');
+        let flags = words
+            .filter(|word| word.starts_with('-'))
+            .map(|flag| if block.contains(&format!(" {flag})\n")) { format!("{flag} value") } else { flag.to_owned() });
+        subcommands.push(Subcommand { name, flags: flags.collect() });
+    }
+    subcommands
+}
+
+fn is_denied(command: &str) -> bool {
+    let outcome = outcome(&shell(&BUILTIN, command));
+    assert!(outcome == "allow" || outcome.starts_with("deny gate."), "{command}: {outcome}");
+    outcome != "allow"
+}
+
+#[test]
+fn every_use_of_acs_is_classified() {
+    let subcommands = subcommands();
+    for name in ["man", "verify", "policy test"] {
+        assert!(subcommands.iter().any(|subcommand| subcommand.name == name), "acs has no `{name}`");
+    }
+    let advice = "list it in acs_uses.rs if it only reads, or else in this file";
+    for Subcommand { name, flags } in &subcommands {
+        let is_persons = PERSONS_SUBCOMMANDS.contains(&name.as_str());
+        let mut command = format!("acs {name}");
+        if name.ends_with("install") && !name.starts_with("help") {
+            assert!(is_denied(&command), "{command}");
+            command.push_str(" --dry-run");
+        }
+        assert_eq!(is_denied(&command), is_persons, "{command}: {advice}");
+        let is_group = subcommands.iter().any(|other| other.name.starts_with(&format!("{name} ")));
+        for flag in flags.iter().filter(|_| !is_group) {
+            let command = format!("{command} {flag}");
+            let flag = flag.trim_end_matches(" value");
+            let expected = !["-h", "--help"].contains(&flag) && (is_persons || PERSONS_FLAGS.contains(&flag));
+            assert_eq!(is_denied(&command), expected, "{command}: {advice}");
+        }
+    }
+}
