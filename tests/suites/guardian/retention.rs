@@ -1,5 +1,6 @@
 //! What is kept, and what pruning removes.
 
+use std::fs;
 use std::path::Path;
 use std::time::Duration;
 
@@ -7,6 +8,7 @@ use acs_tests::{Client, Sandbox, Served, bin, eventually};
 use serde_json::Value;
 
 use crate::clock::faketime;
+use crate::released::rig_of_release;
 use crate::rig::{Rig, hook, refund};
 
 const DAY: Duration = Duration::from_secs(24 * 3600);
@@ -65,4 +67,34 @@ fn a_retention_under_a_day_is_refused_and_removes_nothing() {
         sandbox.config(&format!("[guardian]\nretention = '{accepted}'"));
         assert_eq!(hook(&sandbox, "ls"), "");
     }
+}
+
+#[test]
+fn a_pruned_store_shrinks() {
+    let Some(faketime) = faketime() else { return };
+    for rig in [Rig::sqlite(), rig_of_release()] {
+        let size = || fs::metadata(&rig.store).unwrap().len();
+        let (mut served, client) = rig.start(&[]);
+        for _ in 0..200 {
+            client.shell(&format!("echo {}", "word ".repeat(100)));
+        }
+        served.terminate();
+        let full = size();
+
+        let _pruner = serve_years_later(&rig, &faketime, &["--retention", "1d"]);
+        eventually("it has shrunk", || (size() < full / 3).then_some(()));
+        rig.acs(&["verify"]).exits(0);
+    }
+}
+
+#[test]
+fn a_person_can_shrink_a_store_that_no_guardian_has_open() {
+    let rig = rig_of_release();
+    rig.sql("CREATE TABLE filler AS SELECT zeroblob(4000000); DROP TABLE filler");
+    let mut served = rig.serve(&[]);
+    rig.acs(&["store", "shrink"]).exits(2).says("stop that first");
+    served.terminate();
+    rig.acs(&["store", "shrink"]).exits(0);
+    assert!(fs::metadata(&rig.store).unwrap().len() < 200_000);
+    rig.acs(&["verify", "--heads", "heads.jsonl"]).exits(0);
 }

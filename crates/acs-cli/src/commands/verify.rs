@@ -73,7 +73,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
 /// A record that cannot be read or vouched for is a finding, and no misuse of this command.
 fn is_finding(error: &StoreError, exported: &[Head]) -> bool {
     match error {
-        StoreError::Damaged { .. } | StoreError::Altered(_) | StoreError::WrongKey => true,
+        StoreError::Damaged { .. } | StoreError::Removed(_) | StoreError::Altered(_) | StoreError::WrongKey => true,
         StoreError::Missing(_) => !exported.is_empty(),
         _ => false,
     }
@@ -83,10 +83,19 @@ fn print(out: &mut impl Write, found: &Verification, as_json: bool) -> anyhow::R
     let is_whole = found.breaks.is_empty();
     let sessions = found.heads.len() + found.breaks.len();
     if as_json {
-        let result = json!({"ok": is_whole, "records": found.records, "sessions": sessions, "breaks": found.breaks});
+        let result = json!({
+            "ok": is_whole, "records": found.records, "sessions": sessions, "breaks": found.breaks,
+            "losses": found.losses,
+        });
         return show::json_line(out, &result);
     }
-    if is_whole {
+    for loss in &found.losses {
+        let what = printable(loss.summary.as_deref().unwrap_or_default());
+        writeln!(out, "WARNING: on {} {what}.", show::clock(loss.at))?;
+    }
+    if is_whole && !found.losses.is_empty() {
+        writeln!(out, "What the store holds now verifies: {} records in {sessions} session(s).", found.records)?;
+    } else if is_whole {
         writeln!(out, "The record is whole: {} records in {sessions} session(s).", found.records)?;
     } else {
         for broken in &found.breaks {

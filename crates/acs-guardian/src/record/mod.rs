@@ -36,6 +36,14 @@ pub(crate) fn append(tx: &mut Tx<'_>, session: &mut Session, receipt: &mut Recei
     tx.save_session(session)
 }
 
+/// Records that the store was `removed` or `repaired`.
+pub(crate) fn note_store_problem(tx: &mut Tx<'_>, outcome: &str, summary: &str) -> Result<(), StoreError> {
+    let mut receipt = receipt(Kind::StoreProblem, acs_config::now());
+    receipt.outcome = Some(outcome.into());
+    receipt.summary = Some(summary.into());
+    append_own(tx, &mut receipt)
+}
+
 /// Adds a receipt to the Guardian's own session.
 pub(crate) fn append_own(tx: &mut Tx<'_>, receipt: &mut Receipt) -> Result<(), StoreError> {
     let mut session = lock_session_or_own(tx, OWN_SESSION)?;

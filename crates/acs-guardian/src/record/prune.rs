@@ -37,7 +37,9 @@ pub(crate) fn prune(store: &Store, retention: Duration, now: Timestamp) -> Resul
             removed += store.chore(|tx| remove_some(tx, &mut ids, cutoff))?;
         }
     }
-    store.chore(|tx| tx.delete_approvals_before(before)).map(|()| removed)
+    store.chore(|tx| tx.delete_approvals_before(before))?;
+    store.shrink()?;
+    Ok(removed)
 }
 
 /// An earlier reading of the clock that has stood for `trial`, once. A clock that leaps ahead by

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use acs_core::chain::Entry;
-use acs_core::receipt::Head;
+use acs_core::receipt::{Head, Kind};
 use acs_core::{Key, Receipt, SessionKey, json};
 use serde::Serialize;
 
 use super::OWN_SESSION;
-use crate::store::{Loaded, Store, StoreError, StoredRecord, Tx};
+use crate::store::{Loaded, Query, Store, StoreError, StoredRecord, Thoroughness, Tx};
 
 /// The first place where a session's record is not whole.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -35,6 +35,8 @@ pub struct Verification {
     pub heads: Vec<Head>,
     /// One break for each session that has any.
     pub breaks: Vec<Break>,
+    /// The receipts that say that the store was removed or repaired. What it lost then cannot be checked.
+    pub losses: Vec<Receipt>,
 }
 
 impl fmt::Display for Break {
@@ -51,16 +53,17 @@ impl fmt::Display for Break {
 /// run. `progress` learns how many records are done, of how many.
 ///
 /// # Errors
-/// The store cannot be read, or its receipt key is not at hand.
+/// The store is damaged or cannot be read, or its receipt key is not at hand.
 pub fn verify(
     store: &Store,
     exported: &[Head],
     mut progress: impl FnMut(u64, u64),
 ) -> Result<Verification, StoreError> {
+    store.check(Thoroughness::Full)?;
     store.read(|tx| {
         let (key, total) = (tx.receipt_key()?.clone(), tx.record_count()?);
         let mut expected = unpruned(tx, exported, &key)?;
-        let mut found = Verification::default();
+        let mut found = Verification { losses: losses(tx)?, ..Verification::default() };
         for id in tx.session_ids()? {
             let mut walk = Walk::new(&id, key.for_session(&id), expected.remove(id.as_str()).unwrap_or_default());
             let outcome = walk.run(tx, &mut Vec::new(), |count| progress(found.records + count, total))?;
@@ -79,6 +82,11 @@ pub fn verify(
         }));
         Ok(found)
     })
+}
+
+fn losses(tx: &mut Tx<'_>) -> Result<Vec<Receipt>, StoreError> {
+    let query = Query { session: Some(OWN_SESSION.into()), kind: Some(Kind::StoreProblem), ..Query::default() };
+    Ok(tx.records(&query)?.iter().filter_map(|record| record.parse().ok()).collect())
 }
 
 /// The exported heads, by session, that no sealed pruning accounts for.

@@ -3,23 +3,28 @@
 
 mod approvals;
 mod effects;
+mod files;
+mod lock;
 mod postgres;
 mod queued;
 mod records;
+mod repair;
 mod schema;
 mod sessions;
 mod settings;
 mod sql;
 mod sqlite;
 
-use std::fmt;
 use std::path::{Path, PathBuf};
+use std::{fmt, io};
 
 use acs_config::GuardianConfig;
 use acs_config::secret::SecretError;
 use acs_core::Key;
+use files::{Held, StoreFile};
 pub(crate) use records::StoredRecord;
 pub use records::{Count, Query};
+pub use repair::Repair;
 pub(crate) use sessions::{Loaded, Session, SessionState};
 use sql::{Access, Backend, Connection, Durability};
 use tokio::task::block_in_place;
@@ -29,16 +34,18 @@ use tokio::task::block_in_place;
 #[non_exhaustive]
 pub enum StoreError {
     /// There is none yet, and this command does not make one.
-    #[error("there is no store at {}: no call has been gated yet, it was removed, or --store is wrong", .0.display())]
+    #[error("there is no store at {}: no call has been gated yet, or --store is wrong", .0.display())]
     Missing(PathBuf),
+    /// There was one, and it is gone.
+    #[error("the store {} was removed. Put it back, or the next call starts a new one and records the loss", .0.display())]
+    Removed(PathBuf),
     /// A later release wrote it.
     #[error("the store has format {0}, and this release reads format {format}: upgrade acs", format = schema::FORMAT)]
     Newer(i64),
     /// Its file is no usable store.
     #[error(
-        "the store {} is damaged ({cause}). Move it and its -wal and -shm files to another folder to keep them; \
-         the next call then starts a new store",
-        path.display()
+        "the store {path:?} is damaged ({cause}). Run `acs store repair --store {path:?}` in a terminal, which keeps \
+         the damaged file and copies all that can be read to a new store. Move it away only to start with an empty one"
     )]
     Damaged {
         /// The file.
@@ -57,7 +64,10 @@ pub enum StoreError {
     /// The receipt key cannot be read or made.
     #[error(transparent)]
     Key(#[from] SecretError),
-    /// The database is unreachable, full, read-only or busy.
+    /// Its disk has no room.
+    #[error("the disk of the store {} is full; free some space", .0.display())]
+    Full(PathBuf),
+    /// The database is unreachable, read-only or busy.
     #[error("the store is unavailable: {0}")]
     Unavailable(String),
 }
@@ -71,10 +81,35 @@ impl StoreError {
         Self::Unavailable("the transaction did not run".into())
     }
 
-    /// The message, without the words that `Unavailable` would add to it.
-    fn cause(&self) -> String {
-        if let Self::Unavailable(cause) = self { cause.clone() } else { self.to_string() }
+    fn emptied(path: &Path) -> Self {
+        Self::Damaged { path: path.into(), cause: "it was emptied".into() }
     }
+
+    fn of_file(path: &Path, error: &io::Error) -> Self {
+        match error.kind() {
+            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => Self::Full(path.into()),
+            _ => Self::Unavailable(format!("{}: {error}", path.display())),
+        }
+    }
+
+    /// The same failure, for another of the transactions that shared a commit.
+    fn duplicate(&self) -> Self {
+        match self {
+            Self::Damaged { path, cause } => Self::Damaged { path: path.clone(), cause: cause.clone() },
+            Self::Full(path) => Self::Full(path.clone()),
+            Self::Unavailable(cause) => Self::Unavailable(cause.clone()),
+            other => Self::Unavailable(other.to_string()),
+        }
+    }
+}
+
+/// How much of a store [`Store::check`] reads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Thoroughness {
+    /// Every page.
+    Quick,
+    /// Also whether each index fits its table.
+    Full,
 }
 
 /// Whether opening a store may create it.
@@ -102,6 +137,7 @@ pub struct Store {
     receipt_key: Option<Key>,
     name: String,
     holds_own_key: bool,
+    held: Held,
 }
 
 /// One transaction. Locks are taken in the order session, action, effect, so none can deadlock.
@@ -117,29 +153,47 @@ impl Store {
     /// # Errors
     /// It is missing, unreachable, damaged or of a newer format, or its receipt key is unusable.
     pub fn open(config: &GuardianConfig, missing: IfMissing) -> Result<Self, StoreError> {
-        let mut key_file = config.receipt_key_file.clone();
-        let (backend, name): (Box<dyn Backend>, _) = match config.store.as_deref() {
-            None => (Box::new(sqlite::Sqlite::in_memory()?), "memory".into()),
+        let key_file = config.receipt_key_file.as_deref();
+        match config.store.as_deref() {
+            None => Self::on(Box::new(sqlite::Sqlite::in_memory()?), "memory".into(), key_file, missing),
             Some(url) if url.starts_with("postgres://") || url.starts_with("postgresql://") => {
                 let pool = postgres::Postgres::open(url, config.store_password_file.as_deref(), missing)?;
                 let name = pool.name();
-                (Box::new(pool), name)
+                let store = Self::on(Box::new(pool), name, key_file, missing)?;
+                Ok(Self { holds_own_key: key_file.is_none(), ..store })
             }
             Some(url) if url.contains("://") => {
-                return Err(StoreError::Unavailable("--store takes a file or a postgres:// URL".into()));
+                Err(StoreError::Unavailable("--store takes a file or a postgres:// URL".into()))
             }
-            Some(path) => {
-                key_file.get_or_insert_with(|| Path::new(path).with_file_name("receipt.key"));
-                (Box::new(sqlite::Sqlite::open(Path::new(path), missing)?), path.into())
-            }
-        };
-        let holds_own_key = key_file.is_none() && config.store.is_some();
-        let mut store = Self { backend, receipt_key: None, name, holds_own_key };
+            Some(path) => StoreFile::new(path, config).open(missing),
+        }
+    }
+
+    fn on(
+        backend: Box<dyn Backend>,
+        name: String,
+        key_file: Option<&Path>,
+        missing: IfMissing,
+    ) -> Result<Self, StoreError> {
+        let mut store = Self { backend, receipt_key: None, name, holds_own_key: false, held: Held::Nothing };
         store.receipt_key = match missing {
-            IfMissing::Create => Some(store.write(|tx| tx.adopt_receipt_key(key_file.as_deref()))?),
-            IfMissing::Fail => store.read(|tx| tx.find_receipt_key(key_file.as_deref()))?,
+            IfMissing::Create => Some(store.write(|tx| tx.adopt_receipt_key(key_file))?),
+            IfMissing::Fail => store.read(|tx| tx.find_receipt_key(key_file))?,
         };
         Ok(store)
+    }
+
+    /// Looks for damage in a SQLite file, also where no step has met it yet.
+    ///
+    /// # Errors
+    /// [`StoreError::Damaged`], or the store cannot be read.
+    pub fn check(&self, thoroughness: Thoroughness) -> Result<(), StoreError> {
+        self.backend.check(thoroughness)
+    }
+
+    /// Gives the room that pruning has freed back to the disk.
+    pub(crate) fn shrink(&self) -> Result<(), StoreError> {
+        self.backend.shrink()
     }
 
     /// Whether the receipt key lies in the store, where anyone who can edit records can read it.
@@ -227,6 +281,9 @@ impl Store {
         access: Access,
         work: impl FnOnce(&mut Tx<'_>) -> Result<T, E>,
     ) -> Result<T, E> {
+        if let Some(machine) = self.copied_from().filter(|_| matches!(access, Access::Step | Access::Chore)) {
+            return Err(StoreError::Unavailable(format!("the machine {machine} has it open; do this there")).into());
+        }
         let (mut work, mut outcome) = (Some(work), None);
         let ended = self.backend.transact(access, &mut |sql| {
             let mut tx = Tx { sql, receipt_key: self.receipt_key.as_ref(), durability: Durability::Process };

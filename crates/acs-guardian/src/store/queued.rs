@@ -23,7 +23,7 @@ pub(super) trait Task: Send {
     fn run(&mut self, sql: &mut dyn Connection) -> bool;
 
     /// Answers its sender, given how the transaction ended.
-    fn finish(self: Box<Self>, ended: Result<(), String>);
+    fn finish(self: Box<Self>, ended: Result<(), StoreError>);
 }
 
 type Outcome<T> = thread::Result<Result<T, StoreError>>;
@@ -50,12 +50,12 @@ impl<T: Send, W: Fn(&mut dyn Connection) -> Result<T, StoreError> + Send> Task f
         matches!(self.outcome.insert(panic::catch_unwind(AssertUnwindSafe(|| (self.work)(sql)))), Ok(Ok(_)))
     }
 
-    fn finish(self: Box<Self>, ended: Result<(), String>) {
+    fn finish(self: Box<Self>, ended: Result<(), StoreError>) {
         let Self { work, outcome, sender } = *self;
         // Its sender then frees what both hold, and not the writer.
         drop(work);
         let outcome = match (outcome, ended) {
-            (Some(Ok(Ok(_))) | None, Err(cause)) => Ok(Err(StoreError::Unavailable(cause))),
+            (Some(Ok(Ok(_))) | None, Err(error)) => Ok(Err(error)),
             (Some(outcome), _) => outcome,
             (None, Ok(())) => Ok(Err(StoreError::not_run())),
         };

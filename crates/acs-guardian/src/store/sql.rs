@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use acs_core::Timestamp;
 
-use super::StoreError;
 use super::queued::Job;
+use super::{StoreError, Thoroughness};
 
 /// How long a step waits for a connection or a lock. A signed deny must still beat the client's deadline.
 pub(super) const PATIENCE: Duration = Duration::from_secs(2);
@@ -50,6 +50,16 @@ pub(super) trait Backend: Send + Sync {
     /// False once the store's name stands for another database than the one that was opened.
     fn is_current(&self) -> bool {
         true
+    }
+
+    /// Looks for damage, where the database does not do that by itself.
+    fn check(&self, _: Thoroughness) -> Result<(), StoreError> {
+        Ok(())
+    }
+
+    /// Gives the room of deleted rows back to the disk, where the database does not do that by itself.
+    fn shrink(&self) -> Result<(), StoreError> {
+        Ok(())
     }
 
     /// Tidies up when the Guardian stops. Nothing is lost if it is never called.
@@ -165,5 +175,10 @@ impl Row {
 
     pub(super) fn text(&mut self) -> String {
         self.optional().unwrap_or_default()
+    }
+
+    /// The cells that have not been read yet.
+    pub(super) fn into_texts(mut self) -> Vec<Option<String>> {
+        (0..self.0.len()).map(|_| self.optional()).collect()
     }
 }

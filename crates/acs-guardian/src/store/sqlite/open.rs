@@ -1,4 +1,4 @@
-//! One connection to a SQLite file, tuned and migrated.
+//! One connection to a SQLite file.
 
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -28,17 +28,94 @@ pub(super) struct Open {
 }
 
 impl Open {
+    /// Connects, and changes nothing in the file.
     pub(super) fn file(path: &Path) -> Result<Self, StoreError> {
-        connect(path).map(|db| Self { db })
+        let open = Self { db: connect(path)? };
+        open.script(TUNING)?;
+        Ok(open)
+    }
+
+    /// Connects to a damaged file. `writable_schema` lets SQLite read one that was cut short.
+    pub(super) fn forgiving(path: &Path) -> Result<Self, StoreError> {
+        let open = Self { db: connect(path)? };
+        open.script("PRAGMA writable_schema = ON; PRAGMA cell_size_check = ON; SELECT count(*) FROM sqlite_schema")?;
+        Ok(open)
     }
 
     pub(super) fn in_memory() -> Result<Self, StoreError> {
         let db = rusqlite::Connection::open_in_memory().map_err(|error| opening_fault(&error, Path::new("")))?;
-        migrate(&db, Path::new("")).map(|()| Self { db })
+        let mut open = Self { db };
+        open.prepare_for_writing()?;
+        Ok(open)
+    }
+
+    /// The store's format, which is 0 before it has any table.
+    pub(super) fn format(&mut self) -> Result<i64, StoreError> {
+        let state = "SELECT user_version, (SELECT count(*) FROM sqlite_schema) FROM pragma_user_version";
+        let mut row = self.rows(state, &[])?.pop().ok_or(StoreError::Altered("format"))?;
+        let format = row.int();
+        if format == 0 && row.int() > 0 {
+            let path = self.path().display();
+            return Err(StoreError::Unavailable(format!("{path} is another program's database; name another file")));
+        }
+        Ok(format)
+    }
+
+    /// Whether this release would have to change the store in order to use it.
+    pub(super) fn needs_migration(&mut self) -> Result<bool, StoreError> {
+        Ok(!schema::migration(self.format()?, &DIALECT)?.is_empty())
+    }
+
+    /// Gives the file a write-ahead log, which a backup from `VACUUM INTO` lacks, and brings its tables up to date.
+    pub(super) fn prepare_for_writing(&mut self) -> Result<(), StoreError> {
+        let needs_migration = self.needs_migration()?;
+        if self.pragma("page_count")? == 0 {
+            // It can only be set before the first page is written.
+            self.script("PRAGMA auto_vacuum = INCREMENTAL")?;
+        }
+        // Changing the journal mode ignores the busy timeout when two processes do it at once.
+        let began = Instant::now();
+        while let Err(error) = self.db.execute_batch("PRAGMA journal_mode = WAL") {
+            if error.sqlite_error_code() != Some(ErrorCode::DatabaseBusy) || began.elapsed() > PATIENCE {
+                return Err(opening_fault(&error, self.path()));
+            }
+            thread::sleep(Duration::from_millis(5));
+        }
+        if needs_migration {
+            self.script("BEGIN IMMEDIATE")?;
+            // Another process may have done it meanwhile.
+            let pending = schema::migration(self.format()?, &DIALECT)?;
+            self.script(&format!("{pending} PRAGMA user_version = {}; COMMIT", schema::FORMAT))?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn has_log(&mut self) -> Result<bool, StoreError> {
+        Ok(self.text("PRAGMA journal_mode", &[])?.as_deref() == Some("wal"))
     }
 
     pub(super) fn lengthen_log(&self) -> Result<(), StoreError> {
-        self.db.execute_batch(LONG_LOG).map_err(|error| opening_fault(&error, self.path()))
+        self.script(LONG_LOG)
+    }
+
+    /// Moves the log into the main file and empties it. While others use the store, it does what it can at once.
+    pub(super) fn fold_log(mut self) -> Result<(), StoreError> {
+        self.script("PRAGMA busy_timeout = 50")?;
+        self.run("PRAGMA wal_checkpoint(TRUNCATE)", &[])
+    }
+
+    /// Writes the file anew with no free page, in the mode that lets it shrink from then on.
+    pub(super) fn rewrite(&mut self) -> Result<(), StoreError> {
+        self.script("PRAGMA temp_store = FILE; PRAGMA auto_vacuum = INCREMENTAL; VACUUM")
+    }
+
+    /// The number that `PRAGMA name` gives.
+    pub(super) fn pragma(&mut self, name: &str) -> Result<i64, StoreError> {
+        Ok(self.rows(&format!("PRAGMA {name}"), &[])?.pop().map_or(0, |mut row| row.int()))
+    }
+
+    pub(super) fn script(&self, statements: &str) -> Result<(), StoreError> {
+        self.db.execute_batch(statements).map_err(|error| opening_fault(&error, self.path()))
     }
 
     fn path(&self) -> &Path {
@@ -85,41 +162,19 @@ fn connect(path: &Path) -> Result<rusqlite::Connection, StoreError> {
     let db = rusqlite::Connection::open_with_flags(path, flags).map_err(fault)?;
     db.busy_timeout(PATIENCE).map_err(fault)?;
     db.set_prepared_statement_cache_capacity(64);
-    db.execute_batch(TUNING).map_err(fault)?;
-    migrate(&db, path)?;
     Ok(db)
 }
 
-fn migrate(db: &rusqlite::Connection, path: &Path) -> Result<(), StoreError> {
-    let fault = |error| opening_fault(&error, path);
-    let pending = || {
-        let state = "SELECT user_version, (SELECT count(*) FROM sqlite_schema) FROM pragma_user_version";
-        match db.query_row(state, [], |row| Ok((row.get(0)?, row.get::<_, i64>(1)?))).map_err(fault)? {
-            (0, 1..) => {
-                Err(StoreError::Damaged { path: path.into(), cause: "it is another program's database".into() })
-            }
-            (format, _) => schema::migration(format, &DIALECT),
-        }
-    };
-    if pending()?.is_empty() {
-        return Ok(());
-    }
-    // Changing the journal mode ignores the busy timeout when two processes do it at once.
-    let began = Instant::now();
-    while let Err(error) = db.execute_batch("PRAGMA journal_mode = WAL") {
-        if error.sqlite_error_code() != Some(ErrorCode::DatabaseBusy) || began.elapsed() > PATIENCE {
-            return Err(fault(error));
-        }
-        thread::sleep(Duration::from_millis(5));
-    }
-    db.execute_batch("BEGIN IMMEDIATE").map_err(fault)?;
-    db.execute_batch(&format!("{} PRAGMA user_version = {}; COMMIT", pending()?, schema::FORMAT)).map_err(fault)
-}
-
 fn opening_fault(error: &rusqlite::Error, path: &Path) -> StoreError {
+    let message = error.to_string();
     match error.sqlite_error_code() {
         Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
-            StoreError::Damaged { path: path.into(), cause: error.to_string() }
+            StoreError::Damaged { path: path.into(), cause: message }
+        }
+        Some(ErrorCode::DiskFull) => StoreError::Full(path.into()),
+        // What SQLite says when the header or the list of tables is damaged.
+        _ if ["unsupported file format", "no such table", "no such column"].iter().any(|words| message.contains(words)) => {
+            StoreError::Damaged { path: path.into(), cause: message }
         }
         Some(ErrorCode::CannotOpen | ErrorCode::ReadOnly) => StoreError::Unavailable(format!(
             "{}: {error}. Even a reader must be able to write in its folder: mend that, or copy the store with its \

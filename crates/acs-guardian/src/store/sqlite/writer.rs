@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
-use std::{iter, thread};
+use std::{fs, iter, thread};
 
+use acs_config::os;
 use parking_lot::{Mutex, MutexGuard};
 
 use super::open::{Open, identity};
@@ -77,9 +78,16 @@ impl Writer {
 
 impl File {
     fn check_current(&self) -> Result<(), StoreError> {
-        let is_current = self.path.as_deref().and_then(identity) == self.identity;
-        let moved = || StoreError::Unavailable("its file was moved or replaced; restart the Guardian".into());
-        is_current.then_some(()).ok_or_else(moved)
+        let Some(path) = &self.path else { return Ok(()) };
+        let metadata = fs::metadata(path).ok();
+        if metadata.as_ref().map(os::file_identity) != self.identity {
+            return Err(StoreError::Unavailable("its file was moved or replaced; restart the Guardian".into()));
+        }
+        // The log and the cache would hide this for a while.
+        if metadata.is_some_and(|metadata| metadata.len() == 0) {
+            return Err(StoreError::emptied(path));
+        }
+        Ok(())
     }
 
     fn serve(&self, jobs: &Receiver<Job>) {
@@ -111,8 +119,8 @@ impl File {
             return write_singly(&mut turn, members);
         }
         drop(turn);
-        let ended = ended.map(drop).map_err(|error| error.cause());
-        members.into_iter().chain(first.and_then(Job::take)).for_each(|task| task.finish(ended.clone()));
+        let ended = ended.map(drop);
+        members.into_iter().chain(first.and_then(Job::take)).for_each(|task| task.finish(copy_of(&ended)));
     }
 }
 
@@ -121,10 +129,14 @@ impl File {
 fn write_singly(open: &mut Open, members: Vec<Box<dyn Task>>) {
     let mut ended = Ok(());
     for mut task in members {
-        let write = |()| open.transaction(|open| task.run(open).then_some(())).map(drop).map_err(|error| error.cause());
+        let write = |()| open.transaction(|open| task.run(open).then_some(())).map(drop);
         ended = ended.and_then(write);
-        task.finish(ended.clone());
+        task.finish(copy_of(&ended));
     }
+}
+
+fn copy_of(ended: &Result<(), StoreError>) -> Result<(), StoreError> {
+    ended.as_ref().copied().map_err(StoreError::duplicate)
 }
 
 #[cfg(test)]

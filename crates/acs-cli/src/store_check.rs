@@ -1,0 +1,52 @@
+//! The doctor's look at the local store. A signed step can work while a page that other calls need is damaged.
+
+use std::time::Duration;
+
+use acs_config::Config;
+use acs_core::receipt::Kind;
+use acs_guardian::operator::Desk;
+use acs_guardian::{IfMissing, Query, Store, StoreError, Thoroughness, local};
+use acs_install::Report;
+
+use crate::{desk, show};
+
+const SUBJECT: &str = "Store";
+/// For how long a loss is worth a warning.
+const RECENT: Duration = Duration::from_secs(7 * 24 * 3600);
+
+pub(crate) fn add_to(report: &mut Report) {
+    // A config that does not load is reported with the Guardian.
+    let Ok(config) = Config::load(None) else { return };
+    if !config.hook.url.is_empty() {
+        return;
+    }
+    let settings = local::with_user_files(config.guardian.clone(), &config);
+    let checked =
+        Store::open_local(&settings, IfMissing::Fail).and_then(|store| store.check(Thoroughness::Quick).map(|()| store));
+    match checked {
+        Ok(store) => {
+            report.ok(SUBJECT, format!("{store} opens, and shows no damage"));
+            warn_of_recent_loss(store, report);
+        }
+        Err(StoreError::Missing(_)) => {}
+        Err(StoreError::Damaged { path, cause }) => report
+            .fail(SUBJECT, format!("{} is damaged ({cause})", path.display()))
+            .remedy("run `acs store repair`, which keeps the damaged file and copies all that can be read"),
+        Err(error) => drop(report.fail(SUBJECT, error)),
+    }
+}
+
+fn warn_of_recent_loss(store: Store, report: &mut Report) {
+    let mut query = Query::default();
+    query.kind = Some(Kind::StoreProblem);
+    query.since = Some(acs_config::now() - RECENT);
+    match Desk::Store(store, desk::me()).perform(query) {
+        Ok(losses) => {
+            for loss in losses {
+                let what = loss.receipt.summary.unwrap_or_default();
+                report.warn(SUBJECT, format!("on {} {what}", show::clock(loss.receipt.at)));
+            }
+        }
+        Err(error) => drop(report.fail(SUBJECT, error)),
+    }
+}
