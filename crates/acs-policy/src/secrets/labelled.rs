@@ -1,163 +1,287 @@
-//! Secrets with no format of their own, known by their label: an option, a variable, a header, a URL.
+//! Secrets with no format of their own, known by their name: a variable, a header, a member of a config file.
+//!
+//! Source code is full of such names. So in a result, the less a line looks like configuration, the more its
+//! value must look like a secret.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
-use crate::call::has_word;
+use regex::bytes::Regex;
 
-const SECRET_PARTS: [&str; 9] =
-    ["password", "passwd", "passphrase", "secret", "token", "apikey", "credential", "authorization", "cookie"];
-const SECRET_ENDINGS: &str = "pass pwd pw key auth pat sig signature dsn";
-/// Words that start with `-p` and are not a password.
-const OTHER_P_OPTIONS: &str =
-    "-path -print -print0 -printf -prune -perm -pthread -pedantic -project -pubout -pubin -parallelism";
+use super::assignments::{self, Assignment, Link, line_after, line_before, starts_line};
+use super::names::{self, Secrecy};
+use super::tokens::span;
+use super::values::{self, Look, is_among};
+use super::Purpose;
 
-/// Programs, and their option whose next word is a password.
-const PASSWORD_OPTIONS: [(&str, &str); 9] = [
-    ("secret set", "--body"),
-    ("secret set", "-b"),
-    ("sshpass", "-p"),
-    ("login", "-p"),
-    ("mongo", "-p"),
-    ("redis-cli", "-a"),
-    ("sqlcmd", "-P"),
-    ("zip", "-P"),
-    ("security", "-w"),
-];
+/// Each stem in small letters, in capitals and capitalised. Plain alternatives keep the search vectorised.
+static STEMS: LazyLock<Regex> = LazyLock::new(|| {
+    let spellings = |stem: &str| format!("{stem}|{}|{}{}", stem.to_uppercase(), stem[..1].to_uppercase(), &stem[1..]);
+    let stems: Vec<String> = names::STEMS.split(' ').map(spellings).collect();
+    Regex::new(&stems.join("|").replace("Secures", "SecureS")).expect("the stems are plain words")
+});
 
-/// What makes a program read a secret from its standard input.
-const STDIN_OPTIONS: [&str; 5] = ["--password-stdin", "--with-token", "secret set", "sudo -S", "chpasswd"];
+/// A name that says "secret", with its value.
+struct Setting<'a> {
+    text: &'a str,
+    name: Range<usize>,
+    secrecy: Secrecy,
+    assignment: Assignment,
+}
 
-/// A value that is kept as code is searched for labels of its own, up to this length, which keeps the scan linear.
-const LONGEST_RESCAN: usize = 256;
-
-pub(super) fn find(text: &str) -> Vec<Range<usize>> {
-    let in_label = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '-');
-    let password_options: Vec<&str> =
-        PASSWORD_OPTIONS.iter().filter(|(program, _)| text.contains(program)).map(|(_, option)| *option).collect();
-    let is_mysql = text.contains("mysql") || text.contains("mariadb");
-    let reads_password = STDIN_OPTIONS.iter().any(|option| text.contains(option));
-    let (mut found, mut at, mut previous) = (Vec::new(), 0, "");
-    while let Some(start) = text[at..].find(in_label).map(|offset| at + offset) {
-        at = text[start..].find(|c| !in_label(c)).map_or(text.len(), |length| start + length);
-        let (label, rest) = (&text[start..at], &text[at..]);
-        let secret = if rest.starts_with("://") {
-            url_secret(text, at + 3)
-        } else if password_options.contains(&label) && rest.starts_with([' ', '=']) {
-            value(text, at + 1)
-        } else if reads_password && has_word("echo printf", label) {
-            piped_value(text, at)
-        } else if is_attached_password(label, rest, is_mysql) {
-            value(text, start + 2)
-        } else if has_word("-u --user --proxy-user", label) && rest.starts_with([' ', '=']) {
-            value(text, at + 1).and_then(|pair| Some(pair.start + text[pair.clone()].find(':')? + 1..pair.end))
+pub(super) fn find(text: &str, purpose: Purpose) -> Vec<Range<usize>> {
+    let bytes = text.as_bytes();
+    let mut found = Vec::new();
+    let mut at = 0;
+    // A value that is no secret may hold names of its own. The allowance for reading it again keeps the scan linear.
+    let mut allowance = text.len() + 4096;
+    while let Some(stem) = STEMS.find_at(bytes, at) {
+        let name = name_around(text, at, stem.start());
+        at = name.end;
+        let Some(setting) = Setting::read(text, name, purpose) else { continue };
+        let value = setting.assignment.value.clone();
+        let secrets = setting.secrets(purpose);
+        if let Some(last) = secrets.last() {
+            at = at.max(last.end);
+        } else if let Some(left) = allowance.checked_sub(value.len()) {
+            allowance = left;
         } else {
-            labelled_value(text, previous, label, at)
-        };
-        if let Some(secret) = secret.filter(|secret| !secret.is_empty()) {
-            let is_code = may_be_code(&text[secret.clone()]);
-            if !is_code || secret.len() > LONGEST_RESCAN {
-                at = at.max(secret.end);
-            }
-            found.extend((!is_code).then_some(secret));
+            at = value.end;
         }
-        previous = label;
+        found.extend(secrets);
     }
     found
 }
 
-/// Whether hiding `value` could hide a command: it has a substitution, or reads like a command line.
-fn may_be_code(value: &str) -> bool {
-    ["$(", "`", "<(", ">(", " -", " /", " ~", " >", "| ", "&& "].iter().any(|mark| value.contains(mark))
-        || value.starts_with([';', '&', '|', '\n'])
-        || value.split([';', '&', '|', '\n']).skip(1).any(|part| part.trim().contains(char::is_whitespace))
+/// The name that has a letter at `inside`, and starts no earlier than `from`.
+fn name_around(text: &str, from: usize, inside: usize) -> Range<usize> {
+    let bytes = text.as_bytes();
+    let start = bytes[from..inside].iter().rposition(|&byte| !names::in_name(byte)).map_or(from, |at| from + at + 1);
+    // In JSON that is itself text, a name may follow `\n`.
+    let follows_escape = start < inside && text[..start].ends_with('\\') && matches!(bytes[start], b'n' | b't');
+    // One dash is a diff's mark, or Java's `-D`.
+    let has_mark = bytes[start] == b'-' && !text[start..].starts_with("--");
+    let start = start + usize::from(follows_escape || has_mark);
+    start..inside + span(&bytes[inside..], names::in_name)
 }
 
-/// What the `echo` or `printf` that ends at `end` pipes into a reader of secrets.
-fn piped_value(text: &str, end: usize) -> Option<Range<usize>> {
-    let rest = text[end..text.floor_char_boundary(end + 1024)].strip_prefix(' ')?;
-    let lead = ["-n ", "%s ", "'%s' ", "\"%s\" ", "'%s\\n' "].into_iter().find(|lead| rest.starts_with(lead));
-    let reader = rest.split_once('|')?.1.split([';', '&', '|', '\n']).next()?;
-    let secret = value(text, end + 1 + lead.map_or(0, str::len))?;
-    let is_piped = text[secret.end..].trim_start_matches(['"', '\'', ' ']).starts_with('|');
-    (is_piped && STDIN_OPTIONS.iter().any(|option| reader.contains(option))).then_some(secret)
+/// Whether `value` is a secret, as the member `name` of a structured result.
+pub(super) fn is_secret_member(name: &str, value: &str) -> bool {
+    STEMS.is_match(name.as_bytes())
+        && names::secrecy(name).is_some_and(|secrecy| is_secret_literal(name, secrecy, value))
 }
 
-/// `-pX`, unless it reads as a cluster of options such as `-pv`.
-fn is_attached_password(label: &str, rest: &str, is_mysql: bool) -> bool {
-    match label.strip_prefix("-p") {
-        Some("") => rest.starts_with(|c: char| !c.is_whitespace()),
-        Some(tail) => is_mysql || (tail.len() > 3 && !has_word(OTHER_P_OPTIONS, label) && !rest.starts_with(':')),
-        None => false,
+/// Whether a string in code or JSON is a secret, and no sample, label or message.
+fn is_secret_literal(name: &str, secrecy: Secrecy, value: &str) -> bool {
+    if values::is_reference(value) || value.contains(char::is_whitespace) {
+        return false;
+    }
+    let is_made_up = values::is_stock(value) || names::is_capitals(value) && value.contains('_');
+    match (secrecy, values::look(value)) {
+        (Secrecy::Possible, look) => look == Look::Generated && names::is_capitals(name) && name.contains('_'),
+        (_, Look::Generated) => true,
+        (Secrecy::Password, Look::Mixed) => value.len() >= 7 && !is_made_up,
+        (Secrecy::Key, Look::Mixed) => value.len() >= 12 && !is_made_up,
+        (Secrecy::Password, Look::Plain) => is_passphrase(value),
+        _ => false,
     }
 }
 
-/// The password in `user:password@host`, or the whole of a lone `token@`.
-fn url_secret(text: &str, start: usize) -> Option<Range<usize>> {
-    let rest = &text[start..text.floor_char_boundary(start + 512)];
-    let address = &rest[..rest.find(|c: char| c.is_whitespace() || matches!(c, '"' | '\'')).unwrap_or(rest.len())];
-    let user = &address[..address.rfind('@')?];
-    match user.split_once(':') {
-        Some((name, after)) if !name.contains('/') && !is_port(after) => {
-            Some(start + name.len() + 1..start + user.len())
+/// Words such as `correct-horse-battery`, but not the label `reset-password-form`.
+fn is_passphrase(value: &str) -> bool {
+    let is_words = value.bytes().all(|byte| byte.is_ascii_alphabetic() || byte == b'-');
+    is_words && value.split('-').count() >= 3 && !values::has_stock_word(value)
+}
+
+impl<'a> Setting<'a> {
+    fn read(text: &'a str, name: Range<usize>, purpose: Purpose) -> Option<Self> {
+        let word = &text[name.clone()];
+        if !text[name.end..].starts_with(['=', ':', ' ', '\t', '"', '\'', '\\', '>', '(', ']', '\n', '\r', ',']) {
+            return None;
         }
-        None if user.len() >= 16 && !user.contains('/') => Some(start..start + user.len()),
-        _ => None,
+        let (name, secrecy) = if word.eq_ignore_ascii_case("identified") {
+            (sql_by(text, name.end)?, Secrecy::Password)
+        } else {
+            (name, names::secrecy(word)?)
+        };
+        let assignment = assignments::read(text, &name, purpose)?;
+        Some(Self { text, name, secrecy, assignment })
     }
-}
 
-fn is_port(text: &str) -> bool {
-    text.split_once('/').is_some_and(|(port, _)| port.parse::<u16>().is_ok())
-}
+    fn name(&self) -> &'a str {
+        &self.text[self.name.clone()]
+    }
 
-/// The value after `label`, which ends at `end`, if the label says that it is a secret.
-fn labelled_value(text: &str, previous: &str, label: &str, end: usize) -> Option<Range<usize>> {
-    let name = label.to_ascii_lowercase();
-    let rest = &text[end..];
-    if name == "bearer" || (name == "by" && previous.eq_ignore_ascii_case("identified")) {
-        let is_prose =
-            |word: &str| word.len() < 16 && word.trim_end_matches(['.', ',']).chars().all(char::is_alphabetic);
-        let secret = value(text, end + rest.strip_prefix(' ').map(|_| 1)?);
-        return secret.filter(|word| name == "by" || !is_prose(&text[word.clone()]));
+    fn value(&self) -> &'a str {
+        &self.text[self.assignment.value.clone()]
     }
-    let last_part = name.rsplit(['_', '-']).next().unwrap_or("");
-    if !(SECRET_PARTS.iter().any(|part| name.contains(part)) || has_word(SECRET_ENDINGS, last_part))
-        || has_word("file path stdin dir", last_part)
-    {
-        return None;
+
+    fn ends_line(&self) -> bool {
+        line_after(self.text, self.assignment.value.end).is_empty()
     }
-    let after_name = rest.trim_start_matches(['"', '\'', '\\']).trim_start_matches(' ');
-    let is_setting = name.contains('_') && has_word("key token secret password", last_part);
-    let after_mark = match after_name.strip_prefix(['=', ':']) {
-        // `token::parse` is a path in code.
-        Some(after) if after.starts_with(':') => return None,
-        Some(after) => after.trim_start_matches(' '),
-        // With only a space between, the label must be an option, a setting's name, or SQL's keyword.
-        None if rest.starts_with(' ')
-            && (name.starts_with('-') || is_setting || (name == "password" && after_name.starts_with('\''))) =>
-        {
-            Some(after_name).filter(|after| !after.starts_with('-'))?
+
+    fn secrets(&self, purpose: Purpose) -> Vec<Range<usize>> {
+        if is_among("cookie set-cookie", self.name()) && self.value().contains('=') {
+            return self.cookies(purpose);
         }
-        None => return None,
-    };
-    let start = text.len() - after_mark.len();
-    if has_word("authorization cookie", last_part) && !after_mark.starts_with(['"', '\'']) {
-        return Some(start..start + after_mark.find(['"', '\'', '\n']).unwrap_or(after_mark.len()));
+        if values::is_reference(self.value()) || (self.assignment.link == Link::Blank && !self.takes_next_word()) {
+            return Vec::new();
+        }
+        let is_secret = match purpose {
+            Purpose::Result => self.is_secret_in_result(),
+            Purpose::Record => self.is_secret_in_record(),
+        };
+        is_secret.then(|| self.with_further_words(purpose)).into_iter().collect()
     }
-    value(text, start)
+
+    /// Whether a blank is enough to give this name a value. In `grep DB_PASSWORD src` it is not.
+    fn takes_next_word(&self) -> bool {
+        let name = self.name();
+        let before = line_before(self.text, self.name.start);
+        let says = |list: &str| before.split([' ', '"', '\'']).any(|word| is_among(list, word));
+        if name.eq_ignore_ascii_case("bearer") || name.starts_with("--") {
+            return values::look(self.value()) >= Look::Mixed && !self.value().starts_with('-');
+        }
+        if self.assignment.is_quoted && is_among("by password", name) {
+            return name.eq_ignore_ascii_case("by") || (says("create alter") && says("user role"));
+        }
+        let is_netrc = name == "password" && before.split_whitespace().rev().nth(1) == Some("login");
+        let is_dockerfile = before.ends_with("ENV ");
+        let is_directive = starts_line(self.text, self.name.start) && self.ends_line();
+        is_netrc || is_dockerfile || (is_directive && values::look(self.value()) >= Look::Mixed)
+    }
+
+    /// Whether this is a line of `env`, of a `.env` or properties file, or of a Compose file's variables.
+    fn is_variable(&self) -> bool {
+        let Assignment { link, is_quoted, .. } = self.assignment;
+        let is_indented = self.text[..self.name.start].ends_with(' ');
+        let is_capitals = names::is_capitals(self.name());
+        let after = line_after(self.text, self.assignment.value.end);
+        let is_last = after.trim_start_matches(['"', '\'']).is_empty();
+        match link {
+            Link::Equals if is_capitals => !after.trim_start_matches(['"', '\'']).starts_with([',', ')']) || !is_indented,
+            Link::Equals => !is_indented && is_last && starts_line(self.text, self.name.start),
+            Link::Colon => is_capitals && (is_last || !is_quoted && after.starts_with(' ')) && starts_line(self.text, self.name.start),
+            Link::SpacedEquals | Link::Blank | Link::Argument => false,
+        }
+    }
+
+    fn is_secret_in_result(&self) -> bool {
+        let value = self.value();
+        let Assignment { link, is_quoted, has_scheme, .. } = self.assignment;
+        let look = values::look(value);
+        if has_scheme && !is_quoted && self.ends_line() {
+            return look >= Look::Plain && value.len() >= 8 && !values::is_expression(value);
+        }
+        if self.is_variable() {
+            let is_code = !is_quoted && link == Link::Colon && values::is_expression(value) && look < Look::Mixed;
+            let is_call = !is_quoted && value.contains(['(', '[', '`']) && values::is_expression(value);
+            return !is_code
+                && !is_call
+                && match self.secrecy {
+                    Secrecy::Password => look >= Look::Plain && value.len() >= 4,
+                    Secrecy::Key => look >= Look::Mixed && value.len() >= 6 || look == Look::Plain && value.len() >= 16,
+                    Secrecy::Possible => look == Look::Generated && self.name().contains('_'),
+                };
+        }
+        if !is_quoted && values::is_expression(value) {
+            return false;
+        }
+        let is_in_query = self.text[..self.name.start].ends_with(['?', '&']) || self.text[..self.name.start].ends_with(", ") && self.name() == "Signature";
+        if is_in_query && link == Link::Equals && look == Look::Generated {
+            return true;
+        }
+        // A word without quotes is a variable in code, unless its line is that of a config file.
+        let is_config = starts_line(self.text, self.name.start) && self.ends_line();
+        let is_identifier = value.bytes().all(|byte| byte.is_ascii_alphanumeric());
+        if !is_quoted && is_identifier && look < Look::Generated {
+            let is_in_pairs = link == Link::Equals || link == Link::Blank;
+            if !is_config && !is_in_pairs {
+                return false;
+            }
+            if look == Look::Plain {
+                let is_small = value.bytes().all(|byte| byte.is_ascii_lowercase());
+                return is_config && link == Link::Colon && self.secrecy == Secrecy::Password && is_small && value.len() >= 8;
+            }
+        }
+        is_secret_literal(self.name(), self.secrecy, value)
+    }
+
+    /// The record errs toward masking, but keeps code and prose, since a person approves a call by this text.
+    fn is_secret_in_record(&self) -> bool {
+        let value = self.value();
+        let Assignment { link, is_quoted, has_scheme, .. } = self.assignment;
+        let look = values::look(value);
+        let is_capitals = names::is_capitals(self.name());
+        if values::may_be_command(value) || self.name().starts_with("--") && look < Look::Mixed && !is_quoted {
+            return false;
+        }
+        if link == Link::Argument {
+            return is_secret_literal(self.name(), self.secrecy, value);
+        }
+        let is_in_shell = link == Link::Equals && (is_capitals || !value.contains(['(', '[']));
+        if !is_quoted && !is_in_shell && !has_scheme && values::is_expression(value) {
+            return false;
+        }
+        let is_word = !value.contains(|c: char| c.is_ascii_digit()) && look < Look::Mixed;
+        let is_config = starts_line(self.text, self.name.start);
+        if is_word && !is_quoted && !has_scheme && matches!(link, Link::Colon | Link::SpacedEquals) {
+            let is_followed = line_after(self.text, self.assignment.value.end).starts_with([' ', ',', ';']);
+            if look == Look::Placeholder || (is_followed && !is_config) {
+                return false;
+            }
+        }
+        match self.secrecy {
+            Secrecy::Password => true,
+            Secrecy::Key => has_scheme || is_capitals || value.len() >= if is_word { 8 } else { 6 },
+            Secrecy::Possible => {
+                let is_one_word = value.len() >= 8 && !value.contains(['/', ' ', ':']);
+                look == Look::Generated && is_one_word || (look == Look::Mixed && is_one_word && is_capitals)
+            }
+        }
+    }
+
+    /// The value, and the rest of a passphrase without quotes: `password: correct horse battery`.
+    fn with_further_words(&self, purpose: Purpose) -> Range<usize> {
+        let Assignment { link, is_quoted, ref value, .. } = self.assignment;
+        let rest = line_after(self.text, value.end);
+        // In a command, the word after `PASSWORD=x` is a program.
+        let may_go_on = link == Link::Colon || (purpose == Purpose::Result && link != Link::Blank);
+        let is_words = rest.chars().all(|c| c.is_alphanumeric() || " !".contains(c));
+        if may_go_on && is_words && !is_quoted && starts_line(self.text, self.name.start) {
+            value.start..value.end + rest.len()
+        } else {
+            value.clone()
+        }
+    }
+
+    /// The values in `Cookie: a=1; b=2`. In a result, only the random ones.
+    fn cookies(&self, purpose: Purpose) -> Vec<Range<usize>> {
+        let bytes = self.text.as_bytes();
+        let mut found = Vec::new();
+        let mut at = self.assignment.value.start;
+        loop {
+            let equals = at + span(&bytes[at..], names::in_name);
+            if bytes.get(equals) != Some(&b'=') || is_among("path domain expires max-age samesite", &self.text[at..equals]) {
+                return found;
+            }
+            let start = equals + 1;
+            let end = start + span(&bytes[start..], |byte| !b"; \t\r\n\"'\\|&<>`".contains(&byte));
+            let value = &self.text[start..end];
+            let is_secret = purpose == Purpose::Record || (values::look(value) >= Look::Mixed && value.len() >= 16);
+            if is_secret && !values::is_reference(value) {
+                found.push(start..end);
+            }
+            if bytes.get(end) != Some(&b';') || is_among("cookie set-cookie", &self.text[at..equals]) {
+                return found;
+            }
+            at = end + 1 + usize::from(bytes.get(end + 1) == Some(&b' '));
+        }
+    }
 }
 
-/// The quoted or bare word at `start`, unless it only names a variable.
-fn value(text: &str, start: usize) -> Option<Range<usize>> {
-    let rest = text.get(start..)?;
-    let quote = ["\"", "'", "\\\""].into_iter().find(|quote| rest.starts_with(quote));
-    let inside = &rest[quote.map_or(0, str::len)..];
-    let length = match quote {
-        Some(quote) => inside.match_indices(quote).map(|(at, _)| at).find(|&at| !inside[..at].ends_with('\\')),
-        None => inside.find(|c: char| c.is_whitespace() || matches!(c, '"' | '\'' | '&' | ';' | '|' | '<' | '>')),
-    };
-    let word = &inside[..length.unwrap_or(inside.len())];
-    let is_variable = quote != Some("'")
-        && word.strip_prefix('$').is_some_and(|name| name.chars().all(|c| c.is_ascii_uppercase() || "_{}".contains(c)));
-    let start = text.len() - inside.len();
-    (!is_variable).then_some(start..start + word.len())
+/// The word `BY` in SQL's `IDENTIFIED BY 'x'` or `IDENTIFIED WITH plugin BY 'x'`.
+fn sql_by(text: &str, from: usize) -> Option<Range<usize>> {
+    let start = from + assignments::ahead(text, from).to_ascii_lowercase().find(" by ")? + 1;
+    Some(start..start + 2)
 }
