@@ -13,7 +13,7 @@ use crate::{output, served};
 #[derive(clap::Args)]
 #[command(next_help_heading = "Where the records are")]
 pub(crate) struct StoreArgs {
-    /// A SQLite file or a postgres:// URL [default: the local Guardian's]
+    /// A SQLite file or a PostgreSQL connection string [default: the local Guardian's]
     #[arg(long, value_name = "PATH|URL")]
     store: Option<String>,
     /// A file with the PostgreSQL password
@@ -70,12 +70,27 @@ impl StoreArgs {
         config.hook.url.first().filter(|url| !served::has_own_store(config, url)).map(|url| masked(url))
     }
 
-    pub(crate) fn open(&self, config: &Config, missing: IfMissing) -> Result<Store, StoreError> {
+    /// The settings that name the store and its key.
+    pub(crate) fn settings(&self, config: &Config) -> GuardianConfig {
         let mut flags = GuardianConfig::default();
         flags.store.clone_from(&self.store);
         flags.store_password_file.clone_from(&self.store_password_file);
         flags.receipt_key_file.clone_from(&self.receipt_key_file);
-        Store::open(&local::with_user_files(flags.or(config.guardian.clone()), config), missing)
+        let settings = local::with_user_files(flags.or(config.guardian.clone()), config);
+        if self.is_default() { Store::on_this_machine(settings) } else { settings }
+    }
+
+    pub(crate) fn open(&self, config: &Config, missing: IfMissing) -> Result<Store, StoreError> {
+        let settings = self.settings(config);
+        if !self.is_default() {
+            return Store::open(&settings, missing);
+        }
+        let store = Store::open_local(&settings, missing)?;
+        if let Some(machine) = store.copied_from() {
+            // With stderr closed there is no one to tell.
+            let _ = writeln!(output::stderr(), "note: the machine {machine} has the store open, so this reads a copy.");
+        }
+        Ok(store)
     }
 }
 

@@ -8,6 +8,7 @@ mod hosts;
 mod output;
 mod served;
 mod show;
+mod store_check;
 
 use std::io::{self, Write};
 use std::process::ExitCode;

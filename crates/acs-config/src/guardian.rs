@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use acs_core::{Posture, SecretEncoding};
 use serde::Deserialize;
 
+use crate::StoreAddress;
 #[cfg(feature = "clap")]
 use crate::values::parse_word;
 use crate::values::{Assignment, Span, some_word};
@@ -126,11 +127,11 @@ settings! {
     /// How long a reserved effect waits for its result before it is ambiguous (default 5m)
     lease: Option<Span> => (value_name = "TIME", help_heading = "Policy"),
 
-    /// A SQLite file or a postgres:// URL (default: guardian.db in the state folder)
+    /// A SQLite file or a PostgreSQL connection string (default: guardian.db in the state folder)
     store: Option<String> => (value_name = "PATH|URL", help_heading = "Records"),
     /// A file with the PostgreSQL password
     store_password_file: Option<PathBuf> => (value_name = "FILE", help_heading = "Records"),
-    /// The key that seals receipts (default: receipt.key beside a SQLite store)
+    /// The key that seals receipts. PostgreSQL needs it (default: receipt.key beside a SQLite store)
     receipt_key_file: Option<PathBuf> => (value_name = "FILE", help_heading = "Records"),
     /// Remove sessions that have been idle this long, at least 1d (default 0, which keeps all)
     retention: Option<Span> => (value_name = "TIME", help_heading = "Records"),
@@ -177,7 +178,7 @@ impl GuardianConfig {
             &mut self.otel_file,
         ];
         paths.into_iter().flatten().for_each(&resolve);
-        let store = self.store.as_mut().filter(|store| !store.contains("://"));
+        let store = self.store.as_mut().filter(|store| StoreAddress::of(store).file().is_some());
         for text in self.key.iter_mut().map(|key| &mut key.value).chain(store) {
             let mut path = PathBuf::from(&*text);
             resolve(&mut path);

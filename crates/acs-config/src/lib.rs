@@ -11,6 +11,7 @@ mod layout;
 pub mod local;
 pub mod os;
 pub mod secret;
+mod store;
 mod values;
 
 use std::time::SystemTime;
@@ -20,6 +21,7 @@ pub use config::{Config, ConfigError};
 pub use guardian::{GuardianConfig, IdentityKind};
 pub use hook::HookConfig;
 pub use layout::Layout;
+pub use store::StoreAddress;
 pub use values::{Assignment, Span};
 
 /// The current time.

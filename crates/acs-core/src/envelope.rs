@@ -125,12 +125,19 @@ impl Envelope {
         self.metadata()["x_continues"].as_str()
     }
 
-    /// `metadata.x_context`; empty if absent.
+    /// `metadata.x_context`; empty if absent. Another maker's client gives its working directory as `metadata.cwd`.
     ///
     /// # Errors
     /// A member of the wrong type.
     pub fn context(&self) -> serde_json::Result<CallContext> {
-        Option::deserialize(&self.metadata()["x_context"]).map(Option::unwrap_or_default)
+        let metadata = self.metadata();
+        let mut context: CallContext = Option::deserialize(&metadata["x_context"])?.unwrap_or_default();
+        if context.cwd.is_none() {
+            // A relative one says nothing: `.` could be anywhere.
+            let is_absolute = |folder: &&str| folder.starts_with('/') || folder.get(1..2) == Some(":");
+            context.cwd = metadata["cwd"].as_str().filter(is_absolute).map(String::from);
+        }
+        Ok(context)
     }
 
     /// `metadata.x_ungated`; empty if absent.

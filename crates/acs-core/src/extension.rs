@@ -35,6 +35,9 @@ pub struct CallContext {
     /// The user's home.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub home: Option<String>,
+    /// Tells apart the people who share one key, such as `uid 1000 on laptop`. It is the client's own claim.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub account: Option<String>,
     /// The paths that a tool other than a shell names.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub paths: Vec<String>,

@@ -109,10 +109,11 @@ impl Builder {
             endpoint: config.otel_endpoint.clone(),
             allow_plain_http: config.otel_allow_plain_http,
         };
+        let open_store = if local.is_some() { Store::open_local } else { Store::open };
         let guardian = Guardian {
             journal: Journal::open(&config)?,
             tracer: Tracer::start(&outputs).map_err(|error| StartError::Setting(error.to_string()))?,
-            store: Store::open(&config, IfMissing::Create)?,
+            store: open_store(&config, IfMissing::Create)?,
             throttle: Throttle::new(&settings),
             transport: listener.transport(),
             metrics: Default::default(),

@@ -42,7 +42,7 @@ impl Guardian {
         }
         if self.store.holds_own_key() {
             let message = "warning: the receipt key is kept in the store, so whoever can edit the store can forge \
-                           its records; give every replica the same --receipt-key-file before first use";
+                           its records; docs/records.md says how to move it to a file";
             log::warn("receipt_key_in_store", message, json!({}));
         }
     }

@@ -28,7 +28,6 @@ mod log;
 mod masked;
 mod metrics;
 pub mod operator;
-mod pem;
 mod pipeline;
 mod policy;
 pub mod record;
@@ -43,7 +42,7 @@ pub use approval::{Approval, ApprovalState};
 pub use builder::{Builder, StartError};
 pub use effect::{EffectRecord, EffectState};
 pub use server::{Server, Signals};
-pub use store::{Count, IfMissing, Query, Store, StoreError};
+pub use store::{Count, IfMissing, Query, Repair, Store, StoreError, Thoroughness};
 
 /// The stack of a thread that decides: deep shell commands and Rego recurse. Untouched stack costs no memory.
 const STACK_BYTES: usize = 16 << 20;

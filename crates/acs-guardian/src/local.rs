@@ -1,10 +1,9 @@
 //! The local Guardian: the same server, set up for one user and gone when no one needs it.
 
-use std::path::Path;
 use std::time::{Duration, Instant};
 
 use acs_config::local::Claim;
-use acs_config::{Assignment, Config, GuardianConfig, os, secret};
+use acs_config::{Assignment, Config, GuardianConfig, StoreAddress, os, secret};
 use acs_policy::Relief;
 
 use crate::identity::Identity;
@@ -63,8 +62,7 @@ pub fn serve(config: &Config, stamp: &str) -> Result<(), StartError> {
 
     let server = Builder::new(settings).local(config.layout()).start()?;
     let signals = server.listen_for_signals()?;
-    let store_file = Some(server.store()).filter(|store| !store.contains("://"));
-    claim.announce(server.address().port(), store_file.as_deref().map(Path::new))?;
+    claim.announce(server.address().port(), StoreAddress::of(&server.store()).file())?;
     let mut last_use = (0, Instant::now());
     server.run(signals, |guardian| {
         let connections = guardian.metrics.connections_opened.get();

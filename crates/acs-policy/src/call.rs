@@ -4,9 +4,8 @@ use acs_core::{CallContext, capability};
 use acs_shell::{Access, Command, Facts, FileUse, Hazard, Path, Place};
 use serde_json::{Map, Value};
 
-/// Assumed when a client sends no context, so that relative paths are in the project.
-const ASSUMED_PROJECT: &str = "/project";
-const ASSUMED_HOME: &str = "/home/user";
+use crate::place::{marked_project, place};
+use crate::search_filter;
 
 const BRIEF_PATH_BYTES: usize = 16 << 10;
 
@@ -19,12 +18,11 @@ const WRITE_TOOLS: &str = "write edit multiedit notebookedit create replace patc
     str_replace_editor str_replace_based_edit_tool";
 const LISTING_WORDS: &str = "glob ls list tree find info stat exists directory";
 const COMMAND_ARGUMENTS: [&str; 4] = ["command", "cmd", "script", "commandLine"];
-const FOLDER_ARGUMENTS: [&str; 5] = ["cwd", "workdir", "working_directory", "dir_path", "directory"];
 const PATH_ARGUMENTS: &str = "path paths file files filepath filepaths filename absolutepath notebookpath targetfile \
     relativepath dirpath directory source src sourcepath localpath uri attachment attachments";
 const TARGET_ARGUMENTS: &str = "destination dest destinationpath newpath outputpath outputfile savepath";
-/// Arguments that hold text to be replaced or prose for a person, not text that gets written.
-const UNWRITTEN_ARGUMENTS: &str = "oldstring oldstr oldtext description instruction";
+const FILTER_ARGUMENTS: &str = "glob globs include includes includepattern filepattern globpattern";
+const QUERY_ARGUMENTS: &str = "sql statement statements query queries command";
 
 /// A `toolCallRequest`, read.
 pub(crate) struct Call<'a> {
@@ -35,6 +33,10 @@ pub(crate) struct Call<'a> {
     pub(crate) kind: Kind,
     pub(crate) place: Place,
     pub(crate) facts: Facts,
+    /// The text of a shell command.
+    pub(crate) line: Option<&'a str>,
+    /// What the tool does, if the client says so or its name is well known.
+    pub(crate) capability: Option<&'a str>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -106,12 +108,19 @@ impl<'a> Call<'a> {
             kind: if capability.is_some() { Kind::Native } else { Kind::Custom },
             place: place(context, arguments),
             facts: Facts::default(),
+            line: None,
+            capability,
         };
         let raw_command = payload["raw_command"].as_str();
         let runs = raw_command.is_some() || capability == Some(capability::EXECUTE);
         if runs || (capability.is_none() && is_shell_server(&name)) {
             call.kind = if runs && !name.starts_with("mcp") { Kind::Shell } else { Kind::Custom };
-            call.facts = call.shell_facts(&name, raw_command, is_brief)?;
+            call.line = raw_command.or_else(|| arguments.text(&COMMAND_ARGUMENTS));
+            call.facts = call.shell_facts(&name, is_brief)?;
+            let hosts: Vec<String> = call.urls().filter_map(acs_shell::host_of).collect();
+            if !hosts.is_empty() {
+                call.facts.commands.push(Command { hosts, ..Command::default() });
+            }
         } else {
             call.facts.commands.push(call.tool_facts(&name, capability));
         }
@@ -125,29 +134,32 @@ impl<'a> Call<'a> {
         around_first.cloned().chain(marked.map(|folder| self.place.resolve(folder)))
     }
 
-    /// Whether any text that the call would write passes `test`.
-    pub(crate) fn writes_text(&self, test: &impl Fn(&str) -> bool) -> bool {
-        fn holds(name: &str, value: &Value, test: &impl Fn(&str) -> bool) -> bool {
-            !has_word(UNWRITTEN_ARGUMENTS, &plain(name))
-                && match value {
-                    Value::String(text) => test(text),
-                    Value::Array(items) => items.iter().any(|item| holds("", item, test)),
-                    Value::Object(members) => members.iter().any(|(name, member)| holds(name, member, test)),
-                    _ => false,
-                }
-        }
-        self.arguments.iter().any(|(name, value)| holds(name, value, test))
+    /// The words of a command that is given as a list, and not as a [`line`](Self::line).
+    pub(crate) fn argv(&self) -> Vec<&'a str> {
+        self.arguments.strings("command cmd argv").collect()
     }
 
-    fn shell_facts(&self, name: &str, raw_command: Option<&str>, is_brief: bool) -> Option<Facts> {
-        let argv = || self.arguments.strings("command cmd argv").collect::<Vec<_>>();
-        match raw_command.or_else(|| self.arguments.text(&COMMAND_ARGUMENTS)) {
+    /// The URLs that a tool other than a shell names.
+    pub(crate) fn urls(&self) -> impl Iterator<Item = &'a str> {
+        // Claude Code's `Monitor` opens a WebSocket.
+        let socket = self.arguments.text(&["ws.url"]);
+        let named = self.arguments.strings("url urls uri endpoint").chain(socket);
+        self.context.urls.iter().map(String::as_str).chain(named)
+    }
+
+    /// The statements that a database tool is given.
+    pub(crate) fn queries(&self) -> impl Iterator<Item = &'a str> {
+        self.arguments.strings(QUERY_ARGUMENTS)
+    }
+
+    fn shell_facts(&self, name: &str, is_brief: bool) -> Option<Facts> {
+        match self.line {
             Some(line) if name.contains("powershell") || name == "pwsh" => {
                 (!is_brief).then(|| acs_shell::analyze_powershell(line, &self.place))
             }
             Some(line) if is_brief => acs_shell::analyze_briefly(line, &self.place),
             Some(line) => Some(acs_shell::analyze(line, &self.place)),
-            None => (!is_brief).then(|| acs_shell::analyze_argv(&argv(), &self.place)),
+            None => (!is_brief).then(|| acs_shell::analyze_argv(&self.argv(), &self.place)),
         }
     }
 
@@ -176,8 +188,7 @@ impl<'a> Call<'a> {
         let access = access.map(|access| if access.changes() && !on_files { Access::Append } else { access });
         command.files =
             self.files(access, says("grep rg search many") || matches!(access, Some(Access::Delete | Access::Move)));
-        let urls = self.context.urls.iter().map(String::as_str).chain(self.arguments.strings("url urls uri endpoint"));
-        for url in urls {
+        for url in self.urls() {
             match url.strip_prefix("file://") {
                 Some(_) if access.is_none() => command.files.push(self.file(url, Access::Read, false)),
                 Some(_) => {}
@@ -187,6 +198,10 @@ impl<'a> Call<'a> {
         command.hosts.dedup();
         if capability.is_none() && self.drops_data(&says) {
             command.hazards.push(Hazard::DropsData);
+        }
+        // Claude Code's `ExitWorktree` removes a worktree with work in it only when told so.
+        if self.arguments.get("discard_changes").is_some_and(is_true) && self.arguments.text(&["action"]) != Some("keep") {
+            command.hazards.push(Hazard::DiscardsChanges);
         }
         command
     }
@@ -216,8 +231,8 @@ impl<'a> Call<'a> {
         // A search that is limited to certain names reads those files.
         if access == Some(Access::Read) && recursive {
             let folder = files.first().map_or(&self.place.cwd, |file| &file.path).clone();
-            let chosen = self.arguments.strings("glob include").map(|pattern| folder.join(pattern));
-            files.extend(chosen.map(|path| FileUse { path, access: Access::Read, recursive: false }));
+            let chosen = self.arguments.strings(FILTER_ARGUMENTS).flat_map(search_filter::globs);
+            files.extend(chosen.map(|glob| FileUse { path: folder.join(&glob), access: Access::Read, recursive: false }));
         }
         files
     }
@@ -229,37 +244,15 @@ impl<'a> Call<'a> {
     fn drops_data(&self, says: &impl Fn(&'static str) -> bool) -> bool {
         const DATABASE_WORDS: &str = "sql db database query execute migration postgres postgresql pg mysql mariadb sqlite mssql \
             supabase neon bigquery snowflake clickhouse duckdb mongo mongodb redis cypher d1";
-        let names = if says(DATABASE_WORDS) && !says("search docs") {
-            "sql statement statements query queries command"
-        } else {
-            "sql"
-        };
+        let names = if says(DATABASE_WORDS) && !says("search docs") { QUERY_ARGUMENTS } else { "sql" };
         self.arguments.strings(names).any(acs_shell::destroys_data)
             || (says("drop truncate") && says("table database collection schema"))
     }
 }
 
-fn place(context: &CallContext, arguments: Arguments<'_>) -> Place {
-    let named = || arguments.text(&FOLDER_ARGUMENTS).filter(|folder| folder.starts_with('/'));
-    let cwd =
-        context.cwd.as_deref().or(context.roots.first().map(String::as_str)).or_else(named).unwrap_or(ASSUMED_PROJECT);
-    let unmarked = context.roots.iter().enumerate().filter(|(at, root)| *at == 0 || marked_project(root).is_none());
-    let mut roots: Vec<&str> = unmarked.map(|(_, root)| root.as_str()).collect();
-    let Some(home) = context.home.as_deref() else {
-        let end = cwd.match_indices('/').nth(2).map_or(cwd.len(), |(at, _)| at);
-        let in_home = cwd.starts_with("/home/") || cwd.starts_with("/Users/");
-        return Place::new(cwd, if in_home { &cwd[..end] } else { ASSUMED_HOME }, &roots);
-    };
-    // Our adapters send no roots for a session that began in the home: it has no project.
-    if roots.is_empty() {
-        roots.push(home);
-    }
-    Place::new(cwd, home, &roots)
-}
-
-/// The folder that an item of `roots` marks as a project, if it is such a mark.
-fn marked_project(root: &str) -> Option<&str> {
-    root.strip_suffix("/.git").or_else(|| root.strip_suffix(r"\.git"))
+/// A host may take the text `"true"` for a yes.
+fn is_true(value: &Value) -> bool {
+    !matches!(value, Value::Null | Value::Bool(false)) && value != "false"
 }
 
 fn is_ours(name: &str) -> bool {
@@ -289,7 +282,7 @@ fn is_shell_server(name: &str) -> bool {
 }
 
 /// The lower-case words of `readFile`, `read_file` or `fs.read-file`.
-fn words(name: &str) -> Vec<String> {
+pub(crate) fn words(name: &str) -> Vec<String> {
     let mut spaced = String::new();
     for (c, previous) in name.chars().zip(std::iter::once(' ').chain(name.chars())) {
         if c.is_uppercase() && previous.is_lowercase() {
@@ -300,7 +293,8 @@ fn words(name: &str) -> Vec<String> {
     spaced.split_whitespace().map(str::to_owned).collect()
 }
 
-fn plain(name: &str) -> String {
+/// `old_string` and `oldString` both give `oldstring`.
+pub(crate) fn plain(name: &str) -> String {
     name.chars().filter(|c| !matches!(c, '_' | '-')).map(|c| c.to_ascii_lowercase()).collect()
 }
 

@@ -6,9 +6,11 @@ use std::time::Duration;
 use acs_core::{CallContext, Method, Modifications};
 use serde_json::Value;
 
+use crate::Finding;
+
 /// Decides steps. An implementation never fails: what it cannot evaluate, it denies.
 pub trait Policy: Send + Sync {
-    /// The verdict on one step. It may be asked twice about a step, so it changes nothing.
+    /// The verdict on one step. It changes nothing: a step may be refused after it was decided.
     fn decide(&self, step: &Step<'_>) -> Verdict;
 
     /// Identifies the rules now in force, for receipts.
@@ -68,14 +70,10 @@ pub struct Step<'a> {
     pub environment: &'a str,
     /// The session so far, for a policy that [reads it](Policy::reads_session).
     pub session: Option<&'a SessionFacts>,
-    /// Rules whose `ask` or `approve` a person has waived in this project. Other rules still apply.
-    pub waived: &'a [String],
-    /// A person has paused enforcement: behave as in observe mode.
-    pub paused: bool,
 }
 
 impl<'a> Step<'a> {
-    /// A step with no principal, no session and no relief, in production.
+    /// A step with no principal and no session, in production.
     #[must_use]
     pub fn new(method: Method, payload: &'a Value, context: &'a CallContext) -> Self {
         Self {
@@ -86,8 +84,6 @@ impl<'a> Step<'a> {
             principal: None,
             environment: "production",
             session: None,
-            waived: &[],
-            paused: false,
         }
     }
 }
@@ -97,6 +93,8 @@ impl<'a> Step<'a> {
 pub struct Principal {
     /// The provider's name for them.
     pub id: String,
+    /// The other names that the provider gives them, such as an e-mail address. Rules do not see these.
+    pub aliases: Vec<String>,
     /// Their groups, if the provider names any.
     pub groups: Vec<String>,
     /// They may be in groups that are not listed, as when a token says that its groups are held elsewhere.
@@ -170,7 +168,7 @@ impl Ruling {
 pub struct Verdict {
     /// What should happen.
     pub ruling: Ruling,
-    /// The rule that says so. It goes into `policy_references`.
+    /// The strictest rule that says so.
     pub rule: Option<RuleRef>,
     /// Why, and what to do instead, for the agent and the person. The Guardian adds the approval id.
     pub reason: String,
@@ -180,12 +178,14 @@ pub struct Verdict {
     pub effect: Option<Effect>,
     /// The session's new information-flow labels, if they change.
     pub labels: Option<Vec<String>>,
-    /// The ruling that observe mode, a pause or a waiver set aside. `rule` and `reason` are its own.
+    /// The ruling that observe mode, a pause, a waiver or a grant set aside. `rule` is its own.
     pub set_aside: Option<Ruling>,
     /// The changes that the call still needs once a person has agreed to it.
     pub once_granted: Option<Modifications>,
     /// Whether, on a team's Guardian, the one who asked may also approve.
     pub self_approval: bool,
+    /// Everything that stops the call or would have, worst first. A policy with one reason may leave it empty.
+    pub findings: Vec<Finding>,
 }
 
 impl Verdict {

@@ -19,7 +19,8 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
-    let report = acs_install::doctor(HOSTS, &hosts::named(&args.hosts))?;
+    let mut report = acs_install::doctor(HOSTS, &hosts::named(&args.hosts))?;
+    crate::store_check::add_to(&mut report);
     let mut out = crate::output::stdout();
     if args.json {
         for line in report.lines() {

@@ -74,8 +74,14 @@ fn serve(flags: GuardianConfig, config: &Config) -> anyhow::Result<()> {
         ensure!(is_loopback(&settings), "a non-loopback bind needs keys: pass --keys-file FILE or --key ID=FILE");
         local::accept_hook_key(&mut settings, config)?;
     }
-    let settings = local::with_user_files(settings, config);
+    let is_store_in_home = settings.store.is_none();
+    let mut settings = local::with_user_files(settings, config);
     let has_own_store = settings.store == local::with_user_files(config.guardian.clone(), config).store;
+    if is_store_in_home {
+        // Another machine that shares the home may have it open. This one then gets a file of its own.
+        drop(Store::open_local(&settings, IfMissing::Create)?);
+        settings = Store::on_this_machine(settings);
+    }
     let server = given.into_iter().fold(Builder::new(settings.clone()), Builder::key).start()?;
     let signals = server.listen_for_signals()?;
     // Without the note, `acs verify` only asks for --store.
@@ -142,7 +148,7 @@ fn banner(server: &Server, settings: &GuardianConfig) -> String {
 
 fn status(config: &Config, json: bool) -> anyhow::Result<Exit> {
     let (running, mut out) = (acs_config::local::instances(&config.layout()), crate::output::stdout());
-    let store = Store::open(&local::with_user_files(config.guardian.clone(), config), IfMissing::Fail);
+    let store = Store::open_local(&local::with_user_files(config.guardian.clone(), config), IfMissing::Fail);
     let paused = store.ok().and_then(|store| PauseState.perform(&store, &desk::me()).ok()).flatten();
     for guardian in &running {
         let (url, pid, version, started) = (guardian.url(), guardian.pid, &guardian.version, guardian.started);

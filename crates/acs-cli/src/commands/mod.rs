@@ -18,6 +18,7 @@ mod policy;
 mod receipts;
 mod report;
 mod resolve;
+mod store;
 mod trace;
 mod uninstall;
 mod verify;
@@ -101,6 +102,8 @@ commands! {
     Receipts => receipts,
     /// Check that the record is whole
     Verify => verify,
+    /// Repair or shrink a SQLite store
+    Store => store,
 
     // Traces
     /// Convert an adapter's audit log to OpenTelemetry spans

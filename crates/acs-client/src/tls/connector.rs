@@ -33,7 +33,10 @@ impl TlsConnector {
     }
 
     fn config(&self) -> Arc<ClientConfig> {
-        let make = || Arc::new(super::client_builder(self.roots.clone(), Check::ChainAndName).with_no_client_auth());
+        let make = || {
+            let builder = super::client_builder(self.roots.clone(), Check::ChainAndName, rustls::DEFAULT_VERSIONS);
+            Arc::new(builder.with_no_client_auth())
+        };
         self.config.get_or_init(make).clone()
     }
 }

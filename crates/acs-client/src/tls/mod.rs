@@ -14,7 +14,7 @@ pub use roots::Roots;
 use rustls::client::WantsClientCert;
 use rustls::crypto::CryptoProvider;
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
-use rustls::{ClientConfig, ConfigBuilder};
+use rustls::{ClientConfig, ConfigBuilder, SupportedProtocolVersion};
 pub use verifier::Check;
 
 use crate::SetupError;
@@ -27,13 +27,20 @@ pub fn provider() -> Arc<CryptoProvider> {
 }
 
 /// Begins the settings of a client that checks its server against `roots`.
+///
+/// # Panics
+/// `versions` is empty.
 #[must_use]
-pub fn client_builder(roots: Roots, check: Check) -> ConfigBuilder<ClientConfig, WantsClientCert> {
+pub fn client_builder(
+    roots: Roots,
+    check: Check,
+    versions: &[&'static SupportedProtocolVersion],
+) -> ConfigBuilder<ClientConfig, WantsClientCert> {
     let provider = provider();
     let verifier = verifier::Verifier { roots, check, algorithms: provider.signature_verification_algorithms };
     ClientConfig::builder_with_provider(provider)
-        .with_safe_default_protocol_versions()
-        .expect("ring supports the default versions")
+        .with_protocol_versions(versions)
+        .expect("ring supports every version that rustls has")
         .dangerous()
         .with_custom_certificate_verifier(Arc::new(verifier))
 }

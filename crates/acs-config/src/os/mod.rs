@@ -39,6 +39,12 @@ pub fn root_bundle<'a>() -> Option<&'a Path> {
     BUNDLES.into_iter().map(Path::new).find(|path| path.is_absolute() && path.is_file())
 }
 
+/// Tells this account on this machine from every other: `uid 1000 on laptop`. No variable changes it on Unix.
+#[must_use]
+pub fn account_here() -> String {
+    format!("{} on {}", account(), machine_name())
+}
+
 /// The user's login name, for the record of who approved something on their own machine.
 #[must_use]
 pub fn user_name() -> String {

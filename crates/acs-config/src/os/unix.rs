@@ -111,6 +111,40 @@ pub fn file_identity(metadata: &Metadata) -> u64 {
     metadata.ino()
 }
 
+/// Whether some process has this file open for writing. Only Linux says, and only to the file's owner.
+#[must_use]
+#[cfg(target_os = "linux")]
+#[expect(unsafe_code, reason = "rustix has no call for leases")]
+pub fn is_open_for_writing(path: &Path) -> Option<bool> {
+    use std::os::fd::AsRawFd;
+    /// From `<fcntl.h>`. The `libc` crate lacks it for glibc.
+    const F_SETSIG: libc::c_int = 10;
+    let file = never_waiting(File::options().read(true)).open(path).ok()?;
+    // A network file system may refuse a lease for reasons of its own. These are NFS, SMB2 and CIFS.
+    let kind = rustix::fs::fstatfs(&file).ok()?.f_type;
+    if ["6969", "fe534d42", "ff534d42"].contains(&format!("{kind:x}").as_str()) {
+        return None;
+    }
+    // A lease for reading is refused while there is a writer (fcntl(2)). It ends when the file is closed.
+    // A writer that comes before then sends us a signal: SIGURG is ignored, where SIGIO would end the process.
+    // SAFETY: both commands take an integer, and the descriptor is open for as long as `file` lives.
+    let is_leased = unsafe {
+        libc::fcntl(file.as_raw_fd(), F_SETSIG, libc::SIGURG) == 0
+            && libc::fcntl(file.as_raw_fd(), libc::F_SETLEASE, libc::F_RDLCK) == 0
+    };
+    if is_leased {
+        return Some(false);
+    }
+    (io::Error::last_os_error().kind() == io::ErrorKind::WouldBlock).then_some(true)
+}
+
+/// Whether some process has this file open for writing. This system does not say.
+#[must_use]
+#[cfg(not(target_os = "linux"))]
+pub fn is_open_for_writing(_path: &Path) -> Option<bool> {
+    None
+}
+
 /// The host name.
 #[must_use]
 pub fn machine_name() -> String {

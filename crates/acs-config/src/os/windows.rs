@@ -71,6 +71,12 @@ pub fn process_scope() -> String {
     machine_name()
 }
 
+/// Whether some process has this file open for writing. That is not looked into here.
+#[must_use]
+pub fn is_open_for_writing(_path: &Path) -> Option<bool> {
+    None
+}
+
 /// The host name.
 #[must_use]
 pub fn machine_name() -> String {

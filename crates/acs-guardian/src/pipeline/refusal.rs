@@ -9,6 +9,7 @@ use hyper::StatusCode;
 use serde_json::json;
 
 use super::Answer;
+use crate::StoreError;
 use crate::settings::millis;
 
 /// Its text goes to the client, so it holds no path and nothing of the payload.
@@ -28,7 +29,7 @@ pub(super) enum Refusal {
     UnknownMethod(String),
     #[error("the method {0} was not negotiated")]
     NotNegotiated(String),
-    #[error("this session has no handshake here; open a new one. If that was just done, the store's disk may be full")]
+    #[error("this session has no handshake here; open a new one. If that was just done, `acs doctor` says why")]
     NoSession,
     #[error("no version in common: this Guardian speaks ACS {ACS_VERSION}")]
     Version,
@@ -42,11 +43,9 @@ pub(super) enum Refusal {
     Closed,
     #[error("this key is over its limit of requests; wait a moment, then retry")]
     RateLimited,
-    #[error(
-        "the Guardian cannot write to its store, and lets nothing run unrecorded. Its disk may be full; `acs doctor` \
-         or its log says why"
-    )]
-    Store,
+    /// With what is wrong and what mends it.
+    #[error("the Guardian cannot write to its store, and lets nothing run unrecorded. {0}")]
+    Store(&'static str),
     #[error("the Guardian failed while deciding; its log says why")]
     Fault,
 }
@@ -57,6 +56,16 @@ impl Refusal {
         let shown = text::printable(&text::shorten(method, 80)).into_owned();
         let is_wrapped = method.starts_with("protocols/") || method.starts_with("wrapped:");
         if is_wrapped { Self::NotNegotiated(shown) } else { Self::UnknownMethod(shown) }
+    }
+
+    pub(super) fn of_store(error: &StoreError) -> Self {
+        Self::Store(match error {
+            StoreError::Damaged { .. } | StoreError::Altered(_) => {
+                "The store is damaged: a person can run `acs store repair` in a terminal on the Guardian's machine"
+            }
+            StoreError::Full(_) => "Its disk is full: a person must free some space",
+            _ => "`acs doctor` or its log says why",
+        })
     }
 
     pub(super) fn code(&self) -> ErrorCode {
@@ -70,7 +79,7 @@ impl Refusal {
             Self::NotNegotiated(_) | Self::NoSession => ErrorCode::CapabilityNotNegotiated,
             Self::Version => ErrorCode::UnsupportedVersion,
             Self::Transport | Self::HelloChanged | Self::KeyNotBound | Self::Closed => ErrorCode::SessionRefused,
-            Self::RateLimited | Self::Store | Self::Fault => ErrorCode::Internal,
+            Self::RateLimited | Self::Store(_) | Self::Fault => ErrorCode::Internal,
         }
     }
 
@@ -95,7 +104,7 @@ impl Refusal {
             | Self::Transport
             | Self::HelloChanged
             | Self::Closed
-            | Self::Store => None,
+            | Self::Store(_) => None,
         }
     }
 
@@ -135,7 +144,7 @@ impl Refusal {
             Self::KeyNotBound => Some("key_not_bound"),
             Self::Closed => Some("session_closed"),
             Self::RateLimited => Some("rate_limited"),
-            Self::Store => Some("store_unavailable"),
+            Self::Store(_) => Some("store_unavailable"),
             Self::Fault => Some("evaluation_failed"),
             Self::Signature(_)
             | Self::Skew(_)

@@ -78,7 +78,7 @@ impl Guardian {
             .await;
         let Recorded { result, receipt, entries } = outcome.map_err(|error| {
             self.store_failed(&error);
-            Refusal::Store
+            Refusal::of_store(&error)
         })??;
         // Every entry but the step's own is a window.
         entries.iter().skip(1).for_each(|_| self.metrics.ungated_windows.add());

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::{env, io};
 
 use acs_config::file::{self, Version};
-use acs_config::{GuardianConfig, os};
+use acs_config::{GuardianConfig, StoreAddress, os};
 
 use super::lock::Lock;
 use super::sqlite::Sqlite;
@@ -87,7 +87,7 @@ impl Store {
 impl StoreFile {
     /// `None` if `config` names no store, or one that is no file.
     pub(super) fn of(config: &GuardianConfig) -> Option<Self> {
-        let name = config.store.as_deref().filter(|store| !store.contains("://"))?;
+        let name = config.store.as_deref().filter(|store| StoreAddress::of(store).file().is_some())?;
         Some(Self::new(name, config))
     }
 
@@ -128,7 +128,7 @@ impl StoreFile {
             found => found?,
         }
         files::set_stray_log_aside(&self.path).map_err(|error| self.fault(&error))?;
-        // The release before the witness left only its key to show that there was a store.
+        // A store of release 0.1.0 has no witness, and only its key shows that it was there.
         let was_used = self.witness().exists() || (self.has_default_key && self.key_file.exists());
         let is_blank = Sqlite::is_blank(&self.path)?;
         let backend = match missing {

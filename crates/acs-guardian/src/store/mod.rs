@@ -18,7 +18,7 @@ mod sqlite;
 use std::path::{Path, PathBuf};
 use std::{fmt, io};
 
-use acs_config::GuardianConfig;
+use acs_config::{GuardianConfig, StoreAddress};
 use acs_config::secret::SecretError;
 use acs_core::Key;
 use files::{Held, StoreFile};
@@ -64,6 +64,17 @@ pub enum StoreError {
     /// The receipt key cannot be read or made.
     #[error(transparent)]
     Key(#[from] SecretError),
+    /// The `store` setting names neither a file nor a database. It is not quoted, since it may hold a password.
+    #[error(
+        "the store must be a file, a postgres:// URL or `host=… dbname=…`; write a file with an unusual name as ./NAME"
+    )]
+    UnclearAddress,
+    /// A new PostgreSQL store has nowhere to keep its receipt key.
+    #[error(
+        "a new PostgreSQL store needs receipt_key_file (--receipt-key-file), the same for every replica: a key that \
+         lay beside the records would let whoever can edit them forge them. A file that does not exist yet is made"
+    )]
+    NoKeyFile,
     /// Its disk has no room.
     #[error("the disk of the store {} is full; free some space", .0.display())]
     Full(PathBuf),
@@ -154,18 +165,18 @@ impl Store {
     /// It is missing, unreachable, damaged or of a newer format, or its receipt key is unusable.
     pub fn open(config: &GuardianConfig, missing: IfMissing) -> Result<Self, StoreError> {
         let key_file = config.receipt_key_file.as_deref();
-        match config.store.as_deref() {
-            None => Self::on(Box::new(sqlite::Sqlite::in_memory()?), "memory".into(), key_file, missing),
-            Some(url) if url.starts_with("postgres://") || url.starts_with("postgresql://") => {
-                let pool = postgres::Postgres::open(url, config.store_password_file.as_deref(), missing)?;
+        let Some(store) = config.store.as_deref() else {
+            return Self::on(Box::new(sqlite::Sqlite::in_memory()?), "memory".into(), key_file, missing);
+        };
+        match StoreAddress::of(store) {
+            StoreAddress::File(_) => StoreFile::new(store, config).open(missing),
+            StoreAddress::Postgres(connection_string) => {
+                let pool = postgres::Postgres::open(connection_string, config, missing)?;
                 let name = pool.name();
                 let store = Self::on(Box::new(pool), name, key_file, missing)?;
                 Ok(Self { holds_own_key: key_file.is_none(), ..store })
             }
-            Some(url) if url.contains("://") => {
-                Err(StoreError::Unavailable("--store takes a file or a postgres:// URL".into()))
-            }
-            Some(path) => StoreFile::new(path, config).open(missing),
+            StoreAddress::Unclear => Err(StoreError::UnclearAddress),
         }
     }
 

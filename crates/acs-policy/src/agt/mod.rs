@@ -108,12 +108,7 @@ impl Policy for Manifest {
             return Verdict::default();
         };
         let failed = |failure: Failure| Outcome { answer: failure.into(), changes: None };
-        let mut verdict = self.evaluate(point, step).unwrap_or_else(failed).into_verdict();
-        let waived = verdict.rule.as_ref().is_some_and(|rule| step.waived.contains(&rule.rule_id));
-        if (step.paused && verdict.ruling.stops()) || (waived && verdict.ruling == Ruling::Ask) {
-            verdict.set_aside = Some(std::mem::take(&mut verdict.ruling));
-        }
-        verdict
+        self.evaluate(point, step).unwrap_or_else(failed).into_verdict()
     }
 
     fn hash(&self) -> Arc<str> {

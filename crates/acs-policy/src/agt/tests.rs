@@ -269,21 +269,6 @@ fn an_embedder_brings_annotators_whose_failures_deny() {
 }
 
 #[test]
-fn a_waiver_lifts_only_an_escalation_and_a_pause_any_stop() {
-    let policy = load(MANIFEST, r#"verdict := {"decision": input.policy_target.value, "reason": "r"}"#);
-    let set_aside = |decision: &str, paused| {
-        let (payload, context, waived) =
-            (call_payload("t", &json!({"command": decision})), CallContext::default(), ["r".into()]);
-        let mut step = Step::new(Method::ToolCallRequest, &payload, &context);
-        (step.waived, step.paused) = (&waived, paused);
-        policy.decide(&step).set_aside
-    };
-    assert_eq!(set_aside("escalate", false), Some(Ruling::Ask));
-    assert_eq!(set_aside("deny", false), None);
-    assert_eq!(set_aside("deny", true), Some(Ruling::Deny));
-}
-
-#[test]
 fn what_is_not_supported_is_refused_by_its_key() {
     for (old, new, key) in [
         ("0.3.1-beta", "0.4.0-alpha.1", "`agent_control_specification_version`"),

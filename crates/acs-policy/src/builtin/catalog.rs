@@ -151,12 +151,12 @@ rules! {
         "Show the user the entry to add."
         "crontab -r";
     SECRETS_REDACT "secrets.redact" Redact
-        "returned tokens or private keys, which were replaced with markers"
-        "Do not write the markers back into a file."
+        "returned secrets, which were replaced with markers"
+        "A marker such as [ACS-REDACTED:KIND] stands for a real value that is still in place. Never write one back."
         "";
     SECRETS_MARKER "secrets.write-marker" Ask
-        "writes a redaction marker into a file, where it would replace the real secret"
-        "Edit only the lines that hold no marker."
+        "passes on a redaction marker, which would replace the real secret"
+        "Edit only the lines that hold no marker, or let a command copy the real value without showing it."
         "echo 'TOKEN=[ACS-REDACTED:github-token]' > .env";
     UNREADABLE "shell.unreadable" Ask
         "could not be checked"

@@ -73,6 +73,17 @@ pub(super) fn is_vital(place: &Place, path: &Path) -> bool {
         || (target.names.len() <= 3 && named(VITAL_FOLDERS, &target.names.join("/")))
 }
 
+/// Whether `folder` is the system's, and so no project even if a session begins in it. `/etc` never is one.
+/// `/etc/nginx` is one if the client says so, but not if that `is_guessed`.
+pub(crate) fn is_systems_folder(place: &Place, folder: &Path, is_guessed: bool) -> bool {
+    let is_in_system = |path: &Path| SYSTEM.contain(&Target::new(path, place));
+    let names: Vec<&str> = folder.components().collect();
+    let is_scratch = folder.below("/dev/shm").is_some();
+    let is_top = !is_in_system(&folder.join(".."));
+    (is_in_system(folder) && !is_scratch && (is_top || is_guessed))
+        || (names.len() <= 3 && named(VITAL_FOLDERS, &names.join("/")))
+}
+
 fn destroys(file: &FileUse) -> bool {
     matches!(file.access, Access::Overwrite | Access::Move | Access::Delete)
         || (file.access == Access::Permissions && (file.recursive || is_search(&file.path)))

@@ -6,14 +6,16 @@ mod credentials;
 mod files;
 mod gate;
 mod locations;
+mod markers;
 mod repositories;
 mod settings_edit;
 
 use acs_shell::{Command, FileUse, Hazard};
 use catalog::Builtin;
+pub(crate) use files::is_systems_folder;
+pub(crate) use markers::passes_marker_on;
 
 use crate::call::Call;
-use crate::secrets;
 
 /// The rules that one use of a file breaks.
 pub(crate) fn on_file(call: &Call<'_>, file: &FileUse) -> impl Iterator<Item = &'static Builtin> + use<> {
@@ -26,12 +28,6 @@ pub(crate) fn on_file(call: &Call<'_>, file: &FileUse) -> impl Iterator<Item = &
 /// The rules that a command breaks by what it is, whatever files it names.
 pub(crate) fn on_command(command: &Command) -> impl Iterator<Item = &'static Builtin> {
     gate::on_command(command).into_iter().chain(command.hazards.iter().copied().map(on_hazard))
-}
-
-/// Whether the call would put a redaction marker in a file.
-pub(crate) fn writes_marker(call: &Call<'_>) -> bool {
-    call.facts.commands.iter().flat_map(|command| &command.files).any(|file| file.access.changes())
-        && call.writes_text(&secrets::holds_marker)
 }
 
 fn on_hazard(hazard: Hazard) -> &'static Builtin {

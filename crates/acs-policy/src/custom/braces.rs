@@ -1,17 +1,17 @@
 //! The braces in a rule's `path`: `{a,b}` stands for either, and they nest. One with no partner is plain text.
 
 /// Bounds how deep the functions that take a pattern apart call themselves.
-pub(super) const MOST_BRACES: usize = 64;
+pub(crate) const MOST_BRACES: usize = 64;
 
 /// The first pair of braces in a pattern.
-pub(super) struct Group<'a> {
-    pub(super) before: &'a str,
-    pub(super) choices: Vec<&'a str>,
-    pub(super) after: &'a str,
+pub(crate) struct Group<'a> {
+    pub(crate) before: &'a str,
+    pub(crate) choices: Vec<&'a str>,
+    pub(crate) after: &'a str,
 }
 
 impl<'a> Group<'a> {
-    pub(super) fn first(pattern: &'a str) -> Option<Self> {
+    pub(crate) fn first(pattern: &'a str) -> Option<Self> {
         pattern.match_indices('{').find_map(|(open, _)| Self::opening_at(pattern, open))
     }
 
@@ -34,7 +34,7 @@ impl<'a> Group<'a> {
 }
 
 /// How many plain patterns `pattern` stands for.
-pub(super) fn alternatives(pattern: &str) -> usize {
+pub(crate) fn alternatives(pattern: &str) -> usize {
     Group::first(pattern).map_or(1, |Group { choices, after, .. }| {
         choices.into_iter().map(alternatives).fold(0, usize::saturating_add).saturating_mul(alternatives(after))
     })

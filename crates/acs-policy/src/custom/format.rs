@@ -11,7 +11,9 @@ use toml::Spanned;
 use super::braces::{self, MOST_BRACES};
 use super::condition::Condition;
 use super::effect::Template;
-use crate::builtin::catalog::Builtin;
+use super::{host_pattern, path_pattern};
+use crate::Ruling;
+use crate::builtin::catalog::{self, Builtin};
 use crate::rego::Fault;
 
 const FORMAT: u32 = 1;
@@ -24,7 +26,7 @@ pub(crate) struct RulesFile {
     /// The version of this format.
     #[schemars(range(max = 1))]
     format: Option<u32>,
-    /// `observe` records what would have been stopped, and stops only tampering with the gate.
+    /// `observe` lifts the asks and this file's own rules, and records what they would have stopped.
     pub(crate) mode: Option<Mode>,
     /// Built-in rules to turn off, by id.
     #[serde(default)]
@@ -34,7 +36,7 @@ pub(crate) struct RulesFile {
     pub(crate) allow_waivers: Option<bool>,
     /// `false` forbids `acs pause`.
     pub(crate) allow_pause: Option<bool>,
-    /// The rules. For one command, the first that matches decides.
+    /// The rules. The first that matches counts: for the tool, and for each command, file and host.
     #[serde(default)]
     #[schemars(with = "Vec<Rule>")]
     rule: Vec<Spanned<Rule>>,
@@ -57,13 +59,16 @@ pub(crate) struct Rule {
     pub(crate) decision: Decision,
     /// What the agent and the person are told.
     pub(crate) reason: Option<String>,
+    /// The built-in rules, by id, that do not apply to what this rule matches.
+    #[serde(default)]
+    pub(crate) lifts: Vec<String>,
     /// The words that a command starts with.
     pub(super) command: Option<Patterns>,
     /// A file or folder that the call touches, as a glob.
     pub(super) path: Option<Patterns>,
     /// Limits `path` to reading or to changing.
     pub(super) access: Option<Use>,
-    /// A host that the call contacts, as a glob.
+    /// A host that the call contacts: a glob, which may have a scheme or a port, or a range such as `10.0.0.0/8`.
     pub(super) host: Option<Patterns>,
     /// The tool's name, as a glob.
     pub(super) tool: Option<Patterns>,
@@ -86,7 +91,7 @@ pub(crate) struct Rule {
     /// A failed call proves that the effect did not happen, so it may be tried again.
     #[serde(default)]
     pub(crate) error_means_not_run: bool,
-    /// On a team's Guardian, the one who asked may also approve.
+    /// The one who asked may also approve: on a team's Guardian, and under IT's rules.
     #[serde(default)]
     pub(crate) self_approval: bool,
 }
@@ -98,6 +103,17 @@ pub(crate) enum Decision {
     Ask,
     Approve,
     Deny,
+}
+
+impl From<Decision> for Ruling {
+    fn from(decision: Decision) -> Self {
+        match decision {
+            Decision::Allow => Self::Allow,
+            Decision::Ask => Self::Ask,
+            Decision::Approve => Self::Approve,
+            Decision::Deny => Self::Deny,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -127,6 +143,15 @@ impl Patterns {
 impl RulesFile {
     /// Reads the text of the file called `name`. `nameable` is what the identity provider can name.
     pub(crate) fn parse(name: &str, text: &str, nameable: &[String]) -> Result<Self, Fault> {
+        Self::parse_with(name, text, |rule| rule.check(nameable).and_then(|()| rule.check_spelling()))
+    }
+
+    /// Reads a last good copy. An earlier release may have accepted patterns in it that match nothing.
+    pub(crate) fn parse_saved(name: &str, text: &str, nameable: &[String]) -> Result<Self, Fault> {
+        Self::parse_with(name, text, |rule| rule.check(nameable))
+    }
+
+    fn parse_with(name: &str, text: &str, check: impl Fn(&Rule) -> Result<(), String>) -> Result<Self, Fault> {
         let fault =
             |line: usize, message: String| Fault { file: name.to_owned(), line: u32::try_from(line).ok(), message };
         let line_at = |offset: usize| 1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count();
@@ -146,11 +171,8 @@ impl RulesFile {
         let mut ids = HashSet::new();
         for spanned in &parsed.rule {
             let rule = spanned.get_ref();
-            let checked = if ids.insert(&rule.id) {
-                rule.check(nameable)
-            } else {
-                Err("an earlier rule has the same id".to_owned())
-            };
+            let checked =
+                if ids.insert(&rule.id) { check(rule) } else { Err("an earlier rule has the same id".to_owned()) };
             checked
                 .map_err(|message| fault(line_at(spanned.span().start), format!("rule {:?}: {message}", rule.id)))?;
         }
@@ -159,6 +181,13 @@ impl RulesFile {
 
     pub(crate) fn rules(&self) -> impl Iterator<Item = &Rule> {
         self.rule.iter().map(Spanned::get_ref)
+    }
+
+    /// Whether it says nothing at all, as a file that was emptied or holds only comments.
+    pub(crate) fn is_blank(&self) -> bool {
+        let has_setting =
+            self.format.is_some() || self.mode.is_some() || self.allow_waivers.or(self.allow_pause).is_some();
+        !has_setting && self.disable.is_empty() && self.rule.is_empty()
     }
 
     /// How many plain patterns its `path` keys stand for, each of which is tried on every file of a call.
@@ -180,7 +209,22 @@ fn check_disabled(id: &str) -> Result<(), String> {
     }
 }
 
+fn check_lifted(id: &str) -> Result<(), String> {
+    match Builtin::by_id(id) {
+        None => Err(format!("`lifts` names {id:?}, which is no built-in rule: `acs policy list` shows them")),
+        Some(rule) if rule.protects_gate() => Err(format!("{id} protects the gate itself and cannot be lifted")),
+        Some(rule) if *rule == catalog::SECRETS_REDACT => Err(format!("{id} is about results, and only `disable` ends it")),
+        Some(_) => Ok(()),
+    }
+}
+
 impl Rule {
+    /// Refuses the patterns that would load and then match nothing.
+    fn check_spelling(&self) -> Result<(), String> {
+        self.host.iter().flat_map(Patterns::all).try_for_each(|pattern| host_pattern::check(pattern))?;
+        self.path.iter().flat_map(Patterns::all).try_for_each(|pattern| path_pattern::check(pattern))
+    }
+
     /// Each key that says what the rule matches, with its patterns.
     pub(super) fn matchers(&self) -> impl Iterator<Item = (&'static str, &Patterns)> {
         let keys = [
@@ -207,6 +251,7 @@ impl Rule {
         if self.path.iter().flat_map(Patterns::all).any(|pattern| pattern.matches('{').count() > MOST_BRACES) {
             return Err(format!("a `path` has over {MOST_BRACES} opening braces: write it as a list"));
         }
+        self.lifts.iter().try_for_each(|id| check_lifted(id))?;
         let faults = [
             (self.id.trim().is_empty() || self.id.contains(char::is_control), "its id must be one line of text"),
             (Builtin::by_id(&self.id).is_some(), "a built-in rule has this id: choose another"),
@@ -214,6 +259,7 @@ impl Rule {
                 self.matchers().next().is_none() && self.when.is_empty(),
                 "it would match everything: give it a command, path, host or tool",
             ),
+            (self.decision == Decision::Deny && !self.lifts.is_empty(), "a rule that denies has nothing to lift"),
             (self.access.is_some() && self.path.is_none(), "`access` needs a `path`"),
             (
                 self.when.values().any(Condition::is_empty),

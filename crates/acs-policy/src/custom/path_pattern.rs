@@ -1,14 +1,50 @@
 //! The globs in a rule's `path`.
 //!
 //! `*` stays within one name and `**` crosses folders. A pattern that names a folder covers what is
-//! in it. One that starts with neither `/` nor `~` is relative to the project, and a lone name
-//! matches at any depth.
+//! in it. One that starts with none of `/`, `~` and `$HOME` is relative to the project, and a lone
+//! name matches at any depth.
 
 use std::time::Instant;
 
 use acs_shell::{Access, FileUse, Path, Place, wildcard_match};
 
 use super::braces::Group;
+
+/// Refuses a pattern that leans on a shell, which would never match.
+pub(super) fn check(pattern: &str) -> Result<(), String> {
+    let rest = after_home(pattern).unwrap_or(pattern);
+    if let Some(variable) = rest.split(['/', '\\']).find(|name| is_variable(name)) {
+        return Err(format!("`path` cannot hold the variable {variable}: write the folder out, or start with ~/"));
+    }
+    if pattern.strip_prefix('~').is_some_and(|user| user.starts_with(char::is_alphabetic)) {
+        return Err("`path` cannot name a home by its user: write the folder out, or start with ~/".to_owned());
+    }
+    if pattern.contains("://") {
+        return Err("`path` is for files: write a URL's host as `host`".to_owned());
+    }
+    if pattern.trim() != pattern {
+        return Err("`path` starts or ends with a blank".to_owned());
+    }
+    Ok(())
+}
+
+/// What follows `$HOME` or `${HOME}` at the start of `pattern`.
+pub(super) fn after_home(pattern: &str) -> Option<&str> {
+    let rest = pattern.strip_prefix("$HOME").or_else(|| pattern.strip_prefix("${HOME}"))?;
+    (rest.is_empty() || rest.starts_with('/')).then_some(rest)
+}
+
+/// `$PWD`, `${dir}`, `$env:TEMP` or `%APPDATA%`, but not the file `$id.tsx`.
+fn is_variable(name: &str) -> bool {
+    let is_capitals = |word: &str| {
+        word.starts_with(|c: char| c.is_ascii_uppercase())
+            && word.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_')
+    };
+    name.contains("${") && !name.contains(',')
+        || name.starts_with("$env:")
+        || name.strip_prefix('$').is_some_and(is_capitals)
+        || name.strip_prefix('%').and_then(|name| name.strip_suffix('%')).is_some_and(is_capitals)
+}
 
 /// A file that a rule's patterns are tried on.
 pub(super) struct Candidate<'a> {
@@ -44,7 +80,7 @@ impl<'a> Candidate<'a> {
         let takes_folder = stops && file.recursive && matches!(file.access, Access::Delete | Access::Move);
         let fits = |full: &Path| matches(&full.components().collect::<Vec<_>>(), names, stops, takes_folder);
         let is_lone_name = !pattern.trim_end_matches('/').contains('/');
-        if pattern.starts_with(['/', '~']) {
+        if pattern.starts_with(['/', '~']) || after_home(pattern).is_some() {
             fits(&place.resolve(pattern))
         } else if stops && (is_lone_name || pattern.starts_with("**/")) && !place.in_project(&file.path) {
             fits(&place.resolve(&format!("/**/{pattern}")))

@@ -34,10 +34,16 @@ impl Rules {
     pub fn list(&self, context: &CallContext) -> Result<Vec<Listed>, LoadError> {
         let policy = self.current();
         let mut listed = Vec::new();
-        listed.extend(policy.managed.iter().flat_map(|file| of_file(MANAGED, file, true)));
-        listed.extend(policy.user.iter().flat_map(|file| of_file(USER, file, policy.managed.is_none())));
+        for (source, file) in [(MANAGED, &policy.managed), (USER, &policy.user)] {
+            let Some(file) = file.as_deref() else { continue };
+            let may_loosen = policy.authority().is_some_and(|authority| std::ptr::eq(authority, file));
+            listed.extend(of_file(source, file, may_loosen));
+        }
         for project in self.project_files(&Call::read(&Value::Null, context)) {
-            listed.extend(of_file(PROJECT, project.as_ref().as_ref().map_err(Clone::clone)?, false));
+            if let Some(fault) = project.fault {
+                return Err(fault.into());
+            }
+            listed.extend(project.rules.iter().flat_map(|file| of_file(PROJECT, file, false)));
         }
         listed.extend(policy.rego.iter().flat_map(|rego| &rego.queries).map(|(query, ruling)| Listed {
             id: query.trim_start_matches("data.").to_owned(),
@@ -55,19 +61,17 @@ impl Rules {
         }));
         Ok(listed)
     }
-
-    /// Whether the rules are in observe mode.
-    #[must_use]
-    pub fn observes(&self) -> bool {
-        self.current().observes()
-    }
 }
 
 fn of_file<'a>(source: &'static str, file: &'a RulesFile, may_loosen: bool) -> impl Iterator<Item = Listed> + 'a {
     file.rules().map(move |rule| {
-        let note = if rule.decision == Decision::Allow && !may_loosen { " (lifts no other rule)" } else { "" };
+        let note = match rule.lifts.as_slice() {
+            [] if may_loosen || rule.decision != Decision::Allow => String::new(),
+            lifted if may_loosen => format!(" (lifts {})", lifted.join(", ")),
+            _ => " (lifts no other rule)".to_owned(),
+        };
         let decision = Ruling::from(rule.decision).as_str();
-        Listed { id: rule.id.clone(), source, decision, enabled: true, description: rule.summary() + note }
+        Listed { id: rule.id.clone(), source, decision, enabled: true, description: rule.summary() + &note }
     })
 }
 
@@ -77,8 +81,9 @@ pub fn reference() -> String {
     let mut page = String::from(
         "# Built-in rules\n\n\
          <!-- Generated from crates/acs-policy/src/builtin/catalog.rs. To update: ACS_REGENERATE=1 cargo test -p acs-tests --test policy -->\n\n\
-         Turn a rule off with `disable = [\"ID\"]` in `rules.toml`; see [Policy](policy.md). The rules whose verdict is\n\
-         \"always deny\" protect the gate itself: no rule, mode or pause lifts them.\n\n\
+         In `rules.toml`, `disable = [\"ID\"]` turns a rule off, and a rule's `lifts = [\"ID\"]` does so for what it matches;\n\
+         see [Policy](policy.md). No pause, waiver or observe mode lifts a deny. The rules whose verdict is \"always deny\"\n\
+         protect the gate itself, and nothing lifts them.\n\n\
          | Id | Verdict | The call… | Example | What the agent is told to do |\n|---|---|---|---|---|\n",
     );
     for rule in catalog::ALL {

@@ -1,10 +1,16 @@
 //! The default policy: the built-in rules together with IT's, the user's and the project's.
 
 mod decide;
+mod findings;
+mod last_good;
+mod layer;
 mod listing;
 mod load;
 mod projects;
+mod reading;
 mod rego_rules;
+mod subject;
+mod unreadable;
 
 use std::path::PathBuf;
 use std::sync::{Arc, PoisonError, RwLock};
@@ -18,19 +24,41 @@ use crate::call::Call;
 use crate::rego::Fault;
 use crate::{Policy, Relief, Step, Verdict};
 
-/// Where the rules come from. A file or folder that does not exist counts as empty.
+/// Who keeps a file of rules.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Keeper {
+    /// The person whose calls it gates. While it is broken, every call asks.
+    #[default]
+    User,
+    /// Those who run a shared Guardian. If it is emptied or removed, its last good version stays in force.
+    Team,
+    /// IT, on a managed machine. As a team's, and no pause or waiver reaches its rules.
+    It,
+}
+
+/// Where the rules come from. A file or folder that has never existed counts as empty.
 #[derive(Clone, Debug, Default)]
 pub struct Sources {
-    /// The user's `rules.toml`.
+    /// The user's `rules.toml`, or the one that a setting names in its place.
     pub rules: Option<PathBuf>,
+    /// Whose that is.
+    pub rules_keeper: Keeper,
     /// A folder of `*.rego` files.
     pub rego_dir: Option<PathBuf>,
+    /// Whose that is.
+    pub rego_keeper: Keeper,
     /// IT's `rules.toml`. While it exists, the user's rules can only tighten.
     pub managed: Option<PathBuf>,
+    /// IT's `config.toml`. The same holds while that exists.
+    pub managed_config: Option<PathBuf>,
+    /// Whether these settings come from that file.
+    pub is_its_config: bool,
     /// Whether to read a project's `.acs/rules.toml`, which makes sense only on the agent's machine.
     pub project_rules: bool,
-    /// Where to keep a copy of the last rules that loaded. With it, a broken file does not fail [`Rules::open`].
+    /// The copy of the last rules that loaded.
     pub last_good: Option<PathBuf>,
+    /// Whether to keep that copy up to date. Only then does a user's broken file not fail [`Rules::open`].
+    pub saves_last_good: bool,
     /// Turns off the built-in rules, except those that protect the gate.
     pub gate_only: bool,
     /// The fields of a principal that the identity provider can name: `id`, `groups`.
@@ -44,7 +72,7 @@ pub struct LoadError(#[from] pub Fault);
 
 /// The rules in force. Edits to their files apply from the next decision on.
 pub struct Rules {
-    sources: Sources,
+    sources: Arc<Sources>,
     loaded: RwLock<Arc<Loaded>>,
     projects: projects::Cache,
 }
@@ -55,7 +83,8 @@ impl Rules {
     /// # Errors
     /// A file is broken, and there is no last good policy to stand in for it.
     pub fn open(sources: Sources) -> Result<Self, LoadError> {
-        let loaded = RwLock::new(Arc::new(Loaded::first(&sources)?));
+        let sources = Arc::new(sources);
+        let loaded = RwLock::new(Arc::new(Loaded::first(Arc::clone(&sources))?));
         Ok(Self { sources, loaded, projects: projects::Cache::default() })
     }
 
@@ -76,13 +105,13 @@ impl Rules {
         }
         let mut slot = self.loaded.write().unwrap_or_else(PoisonError::into_inner);
         if !slot.is_fresh() {
-            *slot = Arc::new(slot.reload(&self.sources));
+            *slot = Arc::new(slot.reload());
         }
         Arc::clone(&slot)
     }
 
     fn project_files(&self, call: &Call<'_>) -> Vec<projects::ProjectRules> {
-        if self.sources.project_rules { self.projects.for_call(call, &self.sources.nameable) } else { Vec::new() }
+        if self.sources.project_rules { self.projects.for_call(call, &self.sources) } else { Vec::new() }
     }
 }
 
@@ -123,7 +152,7 @@ impl Policy for Rules {
     }
 
     fn observes(&self) -> bool {
-        self.current().observes()
+        self.current().observer().is_some()
     }
 
     fn relief(&self) -> Relief {

@@ -1,12 +1,16 @@
 //! Users' Rego: the `deny`, `approve` and `ask` rules of every package, with the facts as input.
 
+use acs_shell::Command;
 use serde_json::{Map, Value, json};
 
 use crate::call::Call;
 use crate::rego::{Bundle, DEFAULT_TIME_LIMIT, Fault, Program};
-use crate::{Ruling, Step, Verdict};
+use crate::{Finding, Ruling, Step};
 
 pub(super) const POLICY_ID: &str = "rego";
+
+/// The most messages of one rule that are listed.
+const MOST_MESSAGES: usize = 100;
 
 pub(super) struct RegoRules {
     program: Program,
@@ -31,10 +35,12 @@ impl RegoRules {
         Ok(Some(Self { program, queries }))
     }
 
-    /// A verdict for each message that a rule gives. A rule that fails denies.
-    pub(super) fn verdicts(&self, call: &Call<'_>, step: &Step<'_>) -> Vec<Verdict> {
-        let input = input(call, step);
-        let mut verdicts = Vec::new();
+    /// A finding for each message that a rule gives. A rule that fails denies.
+    ///
+    /// `guessed` are commands that a call which cannot be read may hold.
+    pub(super) fn findings(&self, call: &Call<'_>, step: &Step<'_>, guessed: &[Command]) -> Vec<Finding> {
+        let input = input(call, step, guessed);
+        let mut findings = Vec::new();
         for (query, ruling) in &self.queries {
             let id = query.trim_start_matches("data.");
             let messages = match self.program.evaluate(query, input.clone()) {
@@ -46,26 +52,22 @@ impl RegoRules {
                 }
                 Ok(Some(message)) => vec![message],
                 Err(error) => {
-                    verdicts.push(Verdict::by(
-                        POLICY_ID,
-                        id,
-                        Ruling::Deny,
-                        format!("The Rego rule {id} failed: {error}."),
-                    ));
+                    let reason = format!("The Rego rule {id} failed: {error}.");
+                    findings.push(Finding::new(POLICY_ID, id, Ruling::Deny, reason));
                     continue;
                 }
             };
-            verdicts.extend(messages.iter().map(|message| {
+            findings.extend(messages.iter().take(MOST_MESSAGES).map(|message| {
                 let reason = message.as_str().or(message["reason"].as_str()).or(message["msg"].as_str());
                 let reason = reason.map_or_else(|| format!("The Rego rule {id} applies to this call."), str::to_owned);
-                Verdict::by(POLICY_ID, message["id"].as_str().unwrap_or(id), ruling.clone(), reason)
+                Finding::new(POLICY_ID, message["id"].as_str().unwrap_or(id), ruling.clone(), reason)
             }));
         }
-        verdicts
+        findings
     }
 }
 
-fn input(call: &Call<'_>, step: &Step<'_>) -> Value {
+fn input(call: &Call<'_>, step: &Step<'_>, guessed: &[Command]) -> Value {
     let arguments: Map<String, Value> =
         call.arguments.iter().map(|(name, value)| (name.to_owned(), value.clone())).collect();
     json!({
@@ -74,11 +76,13 @@ fn input(call: &Call<'_>, step: &Step<'_>) -> Value {
         "capability": step.payload["capability"],
         "raw_command": step.payload["raw_command"],
         "arguments": arguments,
-        "commands": call.facts.commands,
+        "commands": call.facts.commands.iter().chain(guessed).collect::<Vec<_>>(),
         "cwd": call.place.cwd,
         "home": call.place.home,
         "roots": call.place.roots,
-        "principal": step.principal.map(|principal| json!({"id": principal.id, "groups": principal.groups})),
+        "principal": step.principal.map(|principal| {
+            json!({"id": principal.id, "groups": principal.groups, "groups_unreadable": principal.groups_unreadable})
+        }),
         "environment": step.environment,
     })
 }

@@ -1,14 +1,13 @@
 //! One blocking connection, on which every wait has a limit. The server's own timeouts do not help
 //! when it is the server that hangs.
 
-use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use tokio::runtime::{self, Runtime};
 use tokio_postgres::types::{ToSql, Type};
-use tokio_postgres::{Client, Error, Statement};
+use tokio_postgres::{Client, Error};
 
-use super::Settings;
+use super::connect::{Connector, describe};
 use crate::store::StoreError;
 use crate::store::sql::{Cell, Connection, Param, Row};
 
@@ -17,7 +16,6 @@ const LONGEST: Duration = Duration::from_secs(600);
 
 pub(super) struct Link {
     client: Client,
-    prepared: HashMap<String, Statement>,
     driver: Driver,
 }
 
@@ -29,16 +27,13 @@ struct Driver {
 }
 
 impl Link {
-    pub(super) fn connect(settings: &Settings, deadline: Instant) -> Result<Self, StoreError> {
+    /// Connects to the first server that will do. With no deadline, only `connect_timeout` limits each.
+    pub(super) fn connect(connector: &Connector, deadline: Option<Instant>) -> Result<Self, StoreError> {
         let runtime = runtime::Builder::new_current_thread().enable_all().build();
         let runtime = runtime.map_err(|error| StoreError::Unavailable(error.to_string()))?;
-        let driver = Driver { runtime: Some(runtime), deadline: Some(deadline) };
-        let client = driver.wait(async {
-            let (client, connection) = settings.config.connect(settings.tls.clone()).await?;
-            tokio::spawn(connection);
-            Ok(client)
-        })?;
-        Ok(Self { client, prepared: HashMap::new(), driver })
+        let connected = runtime.block_on(connector.connect(deadline));
+        let driver = Driver { runtime: Some(runtime), deadline };
+        Ok(Self { client: connected.map_err(StoreError::Unavailable)?, driver })
     }
 
     /// Sets when all that follows must be over.
@@ -55,15 +50,13 @@ impl Link {
 
 impl Connection for Link {
     fn rows(&mut self, statement: &str, params: &[Param<'_>]) -> Result<Vec<Row>, StoreError> {
-        if !self.prepared.contains_key(statement) {
-            let prepared = self.driver.wait(self.client.prepare(&statement.replace('?', "$")))?;
-            self.prepared.insert(statement.into(), prepared);
-        }
         let values = params.iter().map(|param| match param {
-            Param::Int(number) => number as &(dyn ToSql + Sync),
-            Param::Text(text) => text,
+            Param::Int(number) => (number as &(dyn ToSql + Sync), Type::INT8),
+            Param::Text(text) => (text as &(dyn ToSql + Sync), Type::TEXT),
         });
-        let rows = self.driver.wait(self.client.query(&self.prepared[statement], &values.collect::<Vec<_>>()))?;
+        let values: Vec<_> = values.collect();
+        // No statement is prepared under a name: behind a pooler, the next transaction has another server connection.
+        let rows = self.driver.wait(self.client.query_typed(&statement.replace('?', "$"), &values))?;
         rows.iter().map(read_row).collect::<Result<_, _>>().map_err(|error| unavailable(&error))
     }
 
@@ -108,10 +101,5 @@ fn read_row(row: &tokio_postgres::Row) -> Result<Row, Error> {
 }
 
 fn unavailable(error: &Error) -> StoreError {
-    // A server error's detail can quote a row, so only its message is kept.
-    StoreError::Unavailable(match (error.as_db_error(), std::error::Error::source(error)) {
-        (Some(refusal), _) => refusal.message().into(),
-        (None, Some(cause)) => format!("{error}: {cause}"),
-        (None, None) => error.to_string(),
-    })
+    StoreError::Unavailable(describe(error))
 }

@@ -1,14 +1,20 @@
 //! The shared store: a small pool of PostgreSQL connections, with one advisory lock a session.
 
+mod connect;
+mod conninfo;
 mod link;
+mod options;
+mod passfile;
 mod settings;
 mod tls;
 
-use std::path::Path;
 use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::Instant;
 
+use acs_config::GuardianConfig;
+use connect::Connector;
 use link::Link;
+use options::Environment;
 use settings::Settings;
 
 use super::schema::{self, Dialect};
@@ -24,7 +30,7 @@ const BEGIN_CHORE: &str = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_
 const BEGIN_READ: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY";
 
 pub(super) struct Postgres {
-    settings: Settings,
+    connector: Connector,
     /// One slot for each connection that is not in use; `None` if it is not connected.
     free: Mutex<Vec<Option<Link>>>,
     freed: Condvar,
@@ -38,16 +44,26 @@ struct Lease<'a> {
 }
 
 impl Postgres {
-    pub(super) fn open(url: &str, password_file: Option<&Path>, missing: IfMissing) -> Result<Self, StoreError> {
-        let settings = Settings::new(url, password_file).map_err(StoreError::Unavailable)?;
-        let mut link = Link::connect(&settings, Instant::now() + 5 * PATIENCE)?;
-        migrate(link.until(None), missing)?;
+    pub(super) fn open(connection_string: &str, config: &GuardianConfig, missing: IfMissing) -> Result<Self, StoreError> {
+        let password_file = config.store_password_file.as_deref();
+        let settings = Settings::new(connection_string, password_file, &Environment::of_process());
+        let connector = Connector::new(settings.map_err(StoreError::Unavailable)?);
+        let mut link = Link::connect(&connector, None)?;
+        match missing {
+            IfMissing::Create => migrate(&mut link, config)?,
+            IfMissing::Fail => check_format(&mut link)?,
+        }
         let free = Mutex::new(std::iter::repeat_with(|| None).take(POOL_SIZE).collect());
-        Ok(Self { settings, free, freed: Condvar::new() })
+        Ok(Self { connector, free, freed: Condvar::new() })
     }
 
     pub(super) fn name(&self) -> String {
-        self.settings.name()
+        self.connector.settings.name()
+    }
+
+    /// Closes the connections that are not in use. When a server hangs, each would cost one more step its time.
+    fn close_idle(&self) {
+        self.free.lock().unwrap_or_else(PoisonError::into_inner).fill_with(|| None);
     }
 
     fn lease(&self) -> Result<Lease<'_>, StoreError> {
@@ -72,7 +88,11 @@ impl Backend for Postgres {
         // A pooled connection may have died with a restart of the server.
         let mut link = match lease.reusable.take().map(begun) {
             Some(Ok(link)) => link,
-            Some(Err(_)) | None => Link::connect(&self.settings, deadline).and_then(begun)?,
+            Some(Err(_)) => {
+                self.close_idle();
+                Link::connect(&self.connector, Some(deadline)).and_then(begun)?
+            }
+            None => Link::connect(&self.connector, Some(deadline)).and_then(begun)?,
         };
         // Every commit is as durable as the server's `synchronous_commit` makes it. After a failure
         // the connection is dropped, which rolls back, and finds the new primary after a failover.
@@ -91,21 +111,56 @@ impl Drop for Lease<'_> {
     }
 }
 
-/// Brings the tables up to date. Replicas that start together take turns.
-fn migrate(link: &mut Link, missing: IfMissing) -> Result<(), StoreError> {
+/// Makes the tables, or brings them up to date. Replicas that start together take turns.
+fn migrate(link: &mut Link, config: &GuardianConfig) -> Result<(), StoreError> {
     link.script(BEGIN_CHORE)?;
     link.lock("migration")?;
-    let exists = "SELECT FROM pg_tables WHERE tablename = 'store_format' AND schemaname = current_schema()";
-    if link.rows(exists, &[])?.is_empty() {
-        if missing == IfMissing::Fail {
-            return Err(StoreError::Unavailable("no Guardian has used this database yet".into()));
+    let found = stored_format(link)?;
+    check_encoding(link, found.is_some())?;
+    if found.is_none() {
+        if config.receipt_key_file.is_none() {
+            return Err(StoreError::NoKeyFile);
         }
         link.script("CREATE TABLE store_format (format BIGINT NOT NULL); INSERT INTO store_format VALUES (0)")?;
     }
-    let found = link.rows("SELECT format FROM store_format", &[])?.pop().ok_or(StoreError::Altered("format"))?.int();
-    let pending = schema::migration(found, &DIALECT)?;
+    let pending = schema::migration(found.unwrap_or(0), &DIALECT)?;
     if !pending.is_empty() {
         link.script(&format!("{pending} UPDATE store_format SET format = {}", schema::FORMAT))?;
     }
     link.script("COMMIT")
+}
+
+/// Checks that the tables can be read as they are. It writes nothing, so a standby or a read-only role will do.
+fn check_format(link: &mut Link) -> Result<(), StoreError> {
+    link.script(BEGIN_READ)?;
+    let found = stored_format(link)?;
+    link.script("COMMIT")?;
+    match found {
+        None => Err(StoreError::Unavailable("no Guardian has used this database yet".into())),
+        Some(format) if schema::migration(format, &DIALECT)?.is_empty() => Ok(()),
+        Some(_) => Err(StoreError::Unavailable("its format is an older one; start a Guardian on it first".into())),
+    }
+}
+
+/// `None` if the database holds no store.
+fn stored_format(link: &mut Link) -> Result<Option<i64>, StoreError> {
+    let exists = "SELECT FROM pg_tables WHERE tablename = 'store_format' AND schemaname = current_schema()";
+    if link.rows(exists, &[])?.is_empty() {
+        return Ok(None);
+    }
+    let mut row = link.rows("SELECT format FROM store_format", &[])?.pop().ok_or(StoreError::Altered("format"))?;
+    Ok(Some(row.int()))
+}
+
+/// A database that cannot hold `✓` would have every step with one denied.
+fn check_encoding(link: &mut Link, holds_store: bool) -> Result<(), StoreError> {
+    let encoding = link.text("SELECT current_setting('server_encoding')", &[])?.unwrap_or_default();
+    // SQL_ASCII keeps any bytes as they came, so a store that is already there loses nothing.
+    if encoding == "UTF8" || (encoding == "SQL_ASCII" && holds_store) {
+        return Ok(());
+    }
+    Err(StoreError::Unavailable(format!(
+        "the database's encoding is {encoding}, and must be UTF8. Make one with `createdb -E UTF8 -T template0`, and \
+         move any records there with pg_dump"
+    )))
 }

@@ -1,0 +1,88 @@
+//! A redaction marker on its way back: into a file, a store of secrets, a cluster or a database.
+
+use acs_core::capability;
+use acs_shell::Command;
+use serde_json::Value;
+
+use crate::call::{Call, Kind, has_word, plain, words};
+use crate::secrets::holds_marker;
+
+/// Arguments that hold the text to be replaced.
+const REPLACED_ARGUMENTS: &str = "oldstring oldstr oldtext";
+/// Arguments of a host's own tool that hold prose for a person.
+const CAPTIONS: &str = "description instruction";
+const SEARCHERS: &str = "grep egrep fgrep zgrep rg ag ack find fd";
+/// With no redirection and no other program beside them, these only print.
+const PRINTERS: &str = "echo printf cat sed awk jq head tail wc sort uniq cut cd ls test [";
+const READING_WORDS: &str = "read get list search find grep glob view show describe lookup websearch";
+const CHANGING_WORDS: &str = "write set put create update edit replace patch add insert upsert save send post apply run";
+
+/// Whether the call has a marker, and is neither a read nor a search.
+pub(crate) fn passes_marker_on(call: &Call<'_>) -> bool {
+    let in_arguments = || call.arguments.iter().any(|(name, value)| is_in(call, name, value));
+    (call.line.is_some_and(holds_marker) || in_arguments()) && !only_reads(call)
+}
+
+fn is_in(call: &Call<'_>, name: &str, value: &Value) -> bool {
+    let is_skipped = || {
+        let name = plain(name);
+        has_word(REPLACED_ARGUMENTS, &name) || (call.kind != Kind::Custom && has_word(CAPTIONS, &name))
+    };
+    let has_marker = match value {
+        Value::String(text) => holds_marker(text),
+        Value::Array(items) => items.iter().any(|item| is_in(call, "", item)),
+        Value::Object(members) => members.iter().any(|(name, member)| is_in(call, name, member)),
+        Value::Null | Value::Bool(_) | Value::Number(_) => false,
+    };
+    has_marker && !is_skipped()
+}
+
+fn only_reads(call: &Call<'_>) -> bool {
+    if call.line.is_some() || call.kind == Kind::Shell {
+        return call.facts.unreadable.is_none() && (only_prints(call) || only_searches_for_it(call));
+    }
+    let words = words(call.tool);
+    let says = |list| words.iter().any(|word| has_word(list, word));
+    let mut queries = call.queries().filter(|query| holds_marker(query)).peekable();
+    let only_selects = queries.peek().is_some() && queries.all(is_select);
+    call.capability == Some(capability::READ) || (says(READING_WORDS) && !says(CHANGING_WORDS)) || only_selects
+}
+
+fn is_select(query: &str) -> bool {
+    let query = query.trim().trim_end_matches(';').to_lowercase();
+    query.starts_with("select ") && !query.contains(';') && !query.contains(" into ") && query.contains(" from ")
+}
+
+fn only_prints(call: &Call<'_>) -> bool {
+    let prints = |command: &Command| {
+        let is_known = command.argv.first().is_none_or(|program| has_word(PRINTERS, program)) || is_search(command);
+        is_known && command.hosts.is_empty() && !command.files.iter().any(|file| file.access.changes())
+    };
+    call.facts.assignments.iter().all(|assignment| !holds_marker(assignment)) && call.facts.commands.iter().all(prints)
+}
+
+/// As in `grep -rl MARKER . && npm test`.
+fn only_searches_for_it(call: &Call<'_>) -> bool {
+    let commands = &call.facts.commands;
+    let has_marker =
+        |command: &Command| command.argv.iter().any(|word| holds_marker(word)) || holds_marker(&command.setting.input);
+    // `sudo` and `sh -c` have it only because what they start has it.
+    let starters: Vec<usize> =
+        commands.iter().filter(|command| has_marker(command)).filter_map(|command| command.setting.started_by).collect();
+    let holders = commands.iter().enumerate().filter(|(at, command)| has_marker(command) && !starters.contains(at));
+    let mut holders = holders.map(|(_, command)| command).peekable();
+    let is_assigned = call.facts.assignments.iter().any(|assignment| holds_marker(assignment));
+    holders.peek().is_some() && holders.all(is_search) && !is_assigned
+}
+
+fn is_search(command: &Command) -> bool {
+    match command.argv.as_slice() {
+        [git, verb, ..] if git == "git" => has_word("grep log", verb),
+        // `rg --replace` prints it in place of what it finds.
+        [program, arguments @ ..] => {
+            let replaces = program == "rg" && arguments.iter().any(|word| word == "-r" || word.starts_with("--replace"));
+            has_word(SEARCHERS, program) && !replaces
+        }
+        [] => false,
+    }
+}

@@ -1,0 +1,96 @@
+//! Collects a call's findings, and says for each what may lift it.
+
+use std::collections::{HashMap, HashSet};
+
+use super::decide::BUILTIN;
+use super::subject;
+use crate::builtin::catalog::Builtin;
+use crate::call::Call;
+use crate::finding::Wording;
+use crate::{Finding, Ruling};
+
+/// The most findings that are listed for one rule. One more stands for the rest.
+const MOST_A_RULE: usize = 100;
+
+/// The part of a call that a finding is about. The numbers are places in its facts: the command's, then the item's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum About {
+    Call,
+    Command(usize),
+    Host(usize, usize),
+    File(usize, usize),
+}
+
+/// Whose rule made a finding. That decides what may lift it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Origin {
+    Builtin,
+    /// The user, a project, or on a shared Guardian the team that runs it.
+    User,
+    It,
+    /// No pause, mode or waiver lifts it.
+    Fixed,
+}
+
+pub(super) struct Findings<'a> {
+    call: &'a Call<'a>,
+    found: Vec<(Origin, Finding)>,
+    /// How many parts of the call each rule has matched, by its policy's id and its own.
+    counts: HashMap<(&'static str, &'a str), usize>,
+    seen: HashSet<(&'static str, &'a str, String, Option<String>)>,
+}
+
+impl<'a> Findings<'a> {
+    pub(super) fn new(call: &'a Call<'a>) -> Self {
+        Self { call, found: Vec::new(), counts: HashMap::new(), seen: HashSet::new() }
+    }
+
+    pub(super) fn add(&mut self, origin: Origin, mut finding: Finding) {
+        let is_question = finding.ruling != Ruling::Deny;
+        let is_users_to_lift = origin == Origin::User || (origin == Origin::Builtin && is_question);
+        finding.is_pausable = is_users_to_lift;
+        finding.is_waivable = is_users_to_lift && is_question;
+        finding.needs_approver = origin == Origin::It && finding.ruling == Ruling::Approve && !finding.self_approval;
+        self.found.push((origin, finding));
+    }
+
+    pub(super) fn add_builtin(&mut self, rule: &'static Builtin, about: About) {
+        self.add_about(Origin::Builtin, BUILTIN, rule.id, about, || of_builtin(rule, String::new()));
+    }
+
+    /// Adds the finding that `make` gives, with its subject and its target, unless it is a repeat.
+    pub(super) fn add_about(
+        &mut self,
+        origin: Origin,
+        policy_id: &'static str,
+        rule_id: &'a str,
+        about: About,
+        make: impl FnOnce() -> Finding,
+    ) {
+        let count = self.counts.entry((policy_id, rule_id)).or_default();
+        *count += 1;
+        let (subject, target) = match *count {
+            ..=MOST_A_RULE => (subject::shown(self.call, about), subject::target(self.call, about)),
+            count if count == MOST_A_RULE + 1 => ("others that are not listed".to_owned(), None),
+            _ => return,
+        };
+        if self.seen.insert((policy_id, rule_id, subject.clone(), target.clone())) {
+            self.add(origin, Finding { subject, target, ..make() });
+        }
+    }
+
+    /// The findings, with those lifted that the observe mode of `observer` reaches: its own rules, and the asks.
+    pub(super) fn finish(self, observer: Option<Origin>) -> Vec<Finding> {
+        let observed = |(origin, mut finding): (Origin, Finding)| {
+            let is_ask = finding.is_pausable && finding.ruling == Ruling::Ask;
+            finding.is_lifted = observer.is_some_and(|observer| observer == origin || is_ask);
+            finding
+        };
+        self.found.into_iter().map(observed).collect()
+    }
+}
+
+pub(super) fn of_builtin(rule: &Builtin, subject: String) -> Finding {
+    let wording = Wording::Builtin { does: rule.does, instead: rule.instead };
+    Finding { subject, wording, ..Finding::new(BUILTIN, rule.id, rule.ruling(), "") }
+}

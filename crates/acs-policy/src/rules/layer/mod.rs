@@ -1,0 +1,183 @@
+//! One file of rules, tried on one call.
+//!
+//! The first match counts for who acts, for the tool, and for each command, host and file, each apart from the others.
+
+mod lifting;
+
+use std::collections::HashMap;
+
+use acs_shell::{Command, FileUse};
+
+use super::findings::{About, Findings, Origin};
+use crate::call::{Call, Kind};
+use crate::custom::{Decision, Matcher, Rule, RulesFile, Topic, Words};
+use crate::{Finding, Ruling, explain};
+
+pub(super) struct Layer<'a> {
+    pub(super) policy_id: &'static str,
+    pub(super) origin: Origin,
+    file: &'a RulesFile,
+    matcher: Matcher<'a>,
+    /// The rules that apply to the call as a whole, in the file's order.
+    rules: Vec<&'a Rule>,
+    /// The rules that count, in the order of the call's parts.
+    matches: Vec<(&'a Rule, About)>,
+    /// The rule that counts for each command, host and file.
+    by_part: HashMap<About, &'a Rule>,
+    /// A rule that lists what this tool may do, if the call is none of that.
+    unmet_list: Option<&'a Rule>,
+}
+
+impl<'a> Layer<'a> {
+    pub(super) fn over(policy_id: &'static str, origin: Origin, file: &'a RulesFile, matcher: Matcher<'a>) -> Self {
+        let mut rules: Vec<&Rule> = file.rules().filter(|rule| matcher.on_call(rule)).collect();
+        // `group = "admins"` with `allow` is the first match for everything that they do.
+        if let Some(at) = rules.iter().position(|rule| rule.topic() == Topic::Actor && rule.decision == Decision::Allow) {
+            rules.truncate(at + 1);
+        }
+        let mut layer = Self {
+            policy_id,
+            origin,
+            file,
+            matcher,
+            rules,
+            matches: Vec::new(),
+            by_part: HashMap::new(),
+            unmet_list: None,
+        };
+        if !layer.rules.is_empty() {
+            layer.match_parts();
+            layer.match_whole_call();
+        }
+        layer.unmet_list = layer.find_unmet_list();
+        layer
+    }
+
+    /// Each rule that counts. One may come several times.
+    pub(super) fn counted(&self) -> impl Iterator<Item = &'a Rule> {
+        self.matches.iter().map(|(rule, _)| *rule)
+    }
+
+    pub(super) fn may_have_effect(&self) -> bool {
+        self.rules.iter().any(|rule| rule.effect.is_some())
+    }
+
+    /// For when the time ran out, and what was matched means nothing.
+    pub(super) fn forget_matches(&mut self) {
+        self.matches.clear();
+        self.unmet_list = None;
+    }
+
+    /// Counts each `deny` and `approve` whose words occur in `text`, which is that of a call that cannot be read.
+    pub(super) fn add_suggested_by(&mut self, text: &str) {
+        let is_candidate = |rule: &&Rule| {
+            matches!(rule.decision, Decision::Deny | Decision::Approve)
+                && rule.topic() >= Topic::Command
+                && !self.counted().any(|counted| counted.id == rule.id)
+        };
+        let candidates: Vec<&Rule> = self.rules.iter().copied().filter(is_candidate).collect();
+        if !candidates.is_empty() {
+            let words = Words::of(text);
+            let suggested = candidates.into_iter().filter(|rule| self.matcher.has_time() && words.suggest(rule));
+            self.matches.extend(suggested.map(|rule| (rule, About::Call)));
+        }
+    }
+
+    pub(super) fn add_findings(&self, findings: &mut Findings<'a>) {
+        for &(rule, about) in self.matches.iter().filter(|(rule, _)| rule.decision != Decision::Allow) {
+            findings.add_about(self.origin, self.policy_id, &rule.id, about, || {
+                let finding = Finding::new(self.policy_id, &rule.id, rule.decision.into(), rule.explanation());
+                Finding { self_approval: rule.self_approval, ..finding }
+            });
+        }
+        if let Some(rule) = self.unmet_list {
+            let tool = explain::shown(self.call().tool);
+            let reason = format!("The rules list what {tool} may do, and this call matches none of them.");
+            let refusal = Finding::new(self.policy_id, &rule.id, Ruling::Deny, reason);
+            findings.add(self.origin, Finding { code: Some("no_matching_rule".into()), ..refusal });
+        }
+    }
+
+    fn call(&self) -> &'a Call<'a> {
+        self.matcher.call
+    }
+
+    /// The commands, with their places. A redirection to `/dev/null` does nothing that a rule could be about.
+    fn commands(&self) -> impl Iterator<Item = (usize, &'a Command)> + use<'a> {
+        let call = self.call();
+        let is_idle = move |command: &Command| {
+            call.kind == Kind::Shell && command.argv.is_empty() && command.files.is_empty() && command.hosts.is_empty()
+        };
+        call.facts.commands.iter().enumerate().filter(move |(_, command)| !is_idle(command))
+    }
+
+    fn match_parts(&mut self) {
+        let matcher = self.matcher;
+        let of_topic = |topic| self.rules.iter().copied().enumerate().filter(|(_, rule)| rule.topic() == topic).collect();
+        let [for_commands, for_hosts, for_files]: [Vec<(usize, &Rule)>; 3] =
+            [Topic::Command, Topic::Host, Topic::File].map(of_topic);
+        for (at, command) in self.commands().take_while(|_| matcher.has_time()) {
+            let first = for_commands.iter().find(|(_, rule)| matcher.on_command(rule, command));
+            self.count(first, About::Command(at), command);
+            for (index, host) in command.hosts.iter().enumerate() {
+                let first = for_hosts.iter().find(|(_, rule)| matcher.on_host(rule, command, host));
+                self.count(first, About::Host(at, index), command);
+            }
+            for (index, file) in command.files.iter().enumerate().take_while(|_| matcher.has_time()) {
+                let first = for_files.iter().find(|(_, rule)| matcher.on_file(rule, command, file));
+                self.count(first, About::File(at, index), command);
+            }
+        }
+    }
+
+    fn count(&mut self, first: Option<&(usize, &'a Rule)>, about: About, command: &Command) {
+        if let Some(&(_, rule)) = first.filter(|(place, _)| !self.is_excepted(*place, command)) {
+            self.matches.push((rule, about));
+            self.by_part.insert(about, rule);
+        }
+    }
+
+    fn match_whole_call(&mut self) {
+        for topic in [Topic::Tool, Topic::Actor] {
+            let Some(place) = self.rules.iter().position(|rule| rule.topic() == topic) else { continue };
+            let mut commands = self.commands().peekable();
+            let is_read_whole = self.call().facts.unreadable.is_none() && commands.peek().is_some();
+            if !is_read_whole || !commands.all(|(_, command)| self.is_excepted(place, command)) {
+                self.matches.push((self.rules[place], About::Call));
+            }
+        }
+    }
+
+    /// Whether earlier rules make an exception from the one at `place`, which is how an allow-list works. They must name
+    /// what it names, and something narrower: after `tool = "Write"` with `path = "docs/**"`, a later `tool = "Write"`
+    /// is not about a write to `docs/a.md`.
+    fn is_excepted(&self, place: usize, command: &Command) -> bool {
+        let topic = self.rules[place].topic();
+        let narrower = self.rules[..place].iter().copied().filter(|rule| rule.topic() > topic && rule.names(topic));
+        topic != Topic::File && self.deal_with(&narrower.collect::<Vec<_>>(), command)
+    }
+
+    /// Whether `rules` match `command` itself, or all its hosts, or all its files.
+    fn deal_with(&self, rules: &[&Rule], command: &Command) -> bool {
+        let matcher = self.matcher;
+        let any = |topic, matches: &dyn Fn(&Rule) -> bool| rules.iter().any(|rule| rule.topic() == topic && matches(rule));
+        let has_host = |host: &String| any(Topic::Host, &|rule| matcher.on_host(rule, command, host));
+        let has_file = |file: &FileUse| any(Topic::File, &|rule| matcher.on_file(rule, command, file));
+        any(Topic::Tool, &|_| true)
+            || any(Topic::Command, &|rule| matcher.on_command(rule, command))
+            || (!command.hosts.is_empty() && command.hosts.iter().all(has_host))
+            || (!command.files.is_empty() && command.hazards.is_empty() && command.files.iter().all(has_file))
+    }
+
+    fn find_unmet_list(&self) -> Option<&'a Rule> {
+        let call = self.call();
+        if call.kind != Kind::Custom {
+            return None;
+        }
+        let list = self.file.rules().find(|rule| rule.names_tool(call.tool) && rule.restricts_its_tool())?;
+        let mut counted: Vec<&Rule> = self.counted().filter(|rule| rule.names_tool(call.tool)).collect();
+        counted.dedup_by_key(|rule| &rule.id);
+        let is_listed = !counted.is_empty() && self.commands().all(|(_, command)| self.deal_with(&counted, command));
+        (!is_listed).then_some(list)
+    }
+}

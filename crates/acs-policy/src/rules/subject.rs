@@ -1,0 +1,122 @@
+//! What a finding is about: in words for a person, and as a target for a waiver.
+
+use std::iter::successors;
+
+use acs_core::canonical;
+use acs_shell::{Access, Command, Hazard};
+
+use super::findings::About;
+use crate::call::{Call, has_word};
+use crate::explain;
+
+/// Options that spare a prompt or some output, and leave the target as it is.
+const INCIDENTAL_OPTIONS: &str = "-f --force -y --yes -q --quiet --verbose -auto-approve --auto-approve";
+/// Subcommands that choose what later commands act on, as in `kubectl config use-context prod`.
+const SELECTING_WORDS: &str =
+    "checkout switch use use-context set-context select set set-url login activate source . export kubectx kubens";
+/// A target that takes more text than this to describe is not worth comparing.
+const MAX_TARGET_BYTES: usize = 64 << 10;
+/// The most text that is searched for statements to show.
+const MAX_QUERY_BYTES: usize = 2 << 20;
+const MOST_STATEMENTS: usize = 8;
+/// What stands for a part of a command that is not known before it runs.
+const UNKNOWN: char = '…';
+
+pub(super) fn shown(call: &Call<'_>, about: About) -> String {
+    let commands = &call.facts.commands;
+    match about {
+        About::Call => String::new(),
+        About::Host(at, index) => explain::shown(&commands[at].hosts[index]),
+        About::File(at, index) => explain::shown(&commands[at].files[index].path.to_string()),
+        About::Command(at) => shown_command(call, &commands[at]),
+    }
+}
+
+/// The command, and any statement that destroys data which its first words do not show.
+fn shown_command(call: &Call<'_>, command: &Command) -> String {
+    let mut shown = explain::shown(&command.argv.join(" "));
+    if !command.hazards.contains(&Hazard::DropsData) {
+        return shown;
+    }
+    let mut texts: Vec<&str> = command.argv.iter().map(String::as_str).collect();
+    texts.push(&command.setting.input);
+    if call.line.is_none() {
+        texts.extend(call.queries());
+    }
+    let statements = texts.iter().flat_map(|text| text[..text.floor_char_boundary(MAX_QUERY_BYTES)].split(';'));
+    for statement in statements.filter(|statement| acs_shell::destroys_data(statement)).take(MOST_STATEMENTS) {
+        let lines = statement.lines().filter(|line| !line.trim_start().starts_with("--"));
+        let statement = explain::shown(&lines.flat_map(str::split_whitespace).collect::<Vec<_>>().join(" "));
+        if !shown.contains(&statement) {
+            shown = if shown.is_empty() { statement } else { format!("{shown}: {statement}") };
+        }
+    }
+    shown
+}
+
+/// A hash of all that says what this part of the call acts on. With `None`, a waiver covers only the very same call.
+pub(super) fn target(call: &Call<'_>, about: About) -> Option<String> {
+    let commands = &call.facts.commands;
+    let mut parts = Parts::default();
+    match about {
+        About::Call => return None,
+        About::Host(at, index) => parts.add("host", [&commands[at].hosts[index]])?,
+        About::File(at, index) => {
+            let file = &commands[at].files[index];
+            parts.add(kind_of_use(file.access), [file.path.to_string(), file.recursive.to_string()])?;
+            // `docker exec db rm /data/a` is about another file than `rm /data/a`.
+            if let Some(starter) = commands[at].setting.started_by {
+                parts.add_command(call, starter)?;
+            }
+        }
+        About::Command(at) if commands[at].argv.is_empty() => return None,
+        About::Command(at) => parts.add_command(call, at)?,
+    }
+    Some(canonical::hash_bytes(parts.0.as_bytes()))
+}
+
+fn kind_of_use(access: Access) -> &'static str {
+    match access {
+        Access::List => "list",
+        Access::Name | Access::MayChange | Access::Load | Access::Read => "read",
+        Access::Send => "send",
+        Access::Create | Access::Append | Access::Edit => "edit",
+        Access::Overwrite | Access::Move | Access::Delete => "remove",
+        Access::Permissions => "permissions",
+    }
+}
+
+/// The description of a target. Each word has its length before it, so that no two targets read alike.
+#[derive(Default)]
+struct Parts(String);
+
+impl Parts {
+    /// `None` if a word is not known, or the description has grown too long.
+    fn add(&mut self, label: &str, words: impl IntoIterator<Item = impl AsRef<str>>) -> Option<()> {
+        self.0.push_str(label);
+        for word in words {
+            let word = word.as_ref();
+            if self.0.len() + word.len() > MAX_TARGET_BYTES || word.contains(UNKNOWN) {
+                return None;
+            }
+            self.0.push_str(&format!(" {}:{word}", word.len()));
+        }
+        self.0.push('\n');
+        Some(())
+    }
+
+    /// The command at `at`, those that started it, and what the line has set up before it.
+    fn add_command(&mut self, call: &Call<'_>, at: usize) -> Option<()> {
+        let commands = &call.facts.commands;
+        let starter = |command: &&Command| command.setting.started_by.map(|starter| &commands[starter]);
+        for Command { argv, setting, .. } in successors(Some(&commands[at]), starter) {
+            self.add("run", argv.iter().filter(|word| !has_word(INCIDENTAL_OPTIONS, word)))?;
+            self.add("options", &setting.leading_options)?;
+            self.add("in", setting.folder.iter().map(ToString::to_string))?;
+            self.add("input", [&setting.input])?;
+        }
+        self.add("variables", &call.facts.assignments[..commands[at].setting.assignments])?;
+        let selects = |command: &&Command| command.argv.iter().take(4).any(|word| has_word(SELECTING_WORDS, word));
+        commands[..at].iter().filter(selects).try_for_each(|command| self.add("after", &command.argv))
+    }
+}
