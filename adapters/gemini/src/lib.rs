@@ -2,7 +2,7 @@
 
 pub mod wiring;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use acs_hook::host::{self, read};
 use acs_hook::host::{Event, Gate, Hook, Occasion, Outcome, Payload, Places};

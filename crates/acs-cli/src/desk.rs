@@ -76,7 +76,7 @@ impl StoreArgs {
         flags.store.clone_from(&self.store);
         flags.store_password_file.clone_from(&self.store_password_file);
         flags.receipt_key_file.clone_from(&self.receipt_key_file);
-        let settings = local::with_user_files(flags.or(config.guardian.clone()), config);
+        let settings = local::with_user_store(flags.or(config.guardian.clone()), config);
         if self.is_default() { Store::on_this_machine(settings) } else { settings }
     }
 

@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal, Write};
 use acs_core::receipt::Kind;
 use acs_core::text::printable;
 use acs_core::{Decision, Method, Receipt, Timestamp};
-use acs_guardian::Approval;
+use acs_guardian::{Approval, AskedFinding};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -125,8 +125,14 @@ pub(crate) fn action(out: &mut impl Write, approval: &Approval) -> io::Result<()
     }
     approval.cwd.iter().try_for_each(|cwd| row("in", cwd))?;
     row("asked by", &format!("{}, in {}", approval.principal, approval.environment))?;
+    approval.account.iter().filter(|account| !account.is_empty()).try_for_each(|account| row("account", account))?;
     approval.effect.iter().try_for_each(|effect| row("effect", effect))?;
-    row("rule", approval.rule.as_deref().unwrap_or("none"))?;
+    if approval.findings.is_empty() {
+        row("rule", approval.rule.as_deref().unwrap_or("none"))?;
+    }
+    for AskedFinding { rule, subject, .. } in &approval.findings {
+        row("rule", &if subject.is_empty() { rule.clone() } else { format!("{rule}: {subject}") })?;
+    }
     row("reason", &approval.reason)
 }
 

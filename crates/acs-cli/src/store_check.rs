@@ -20,9 +20,9 @@ pub(crate) fn add_to(report: &mut Report) {
     if !config.hook.url.is_empty() {
         return;
     }
-    let settings = local::with_user_files(config.guardian.clone(), &config);
-    let checked =
-        Store::open_local(&settings, IfMissing::Fail).and_then(|store| store.check(Thoroughness::Quick).map(|()| store));
+    let settings = local::with_user_store(config.guardian.clone(), &config);
+    let checked = Store::open_local(&settings, IfMissing::Fail)
+        .and_then(|store| store.check(Thoroughness::Quick).map(|()| store));
     match checked {
         Ok(store) => {
             report.ok(SUBJECT, format!("{store} opens, and shows no damage"));

@@ -122,6 +122,12 @@ impl Config {
         os::managed_dir().join("config.toml")
     }
 
+    /// Whether this is IT's file.
+    #[must_use]
+    pub fn is_managed(&self) -> bool {
+        self.path().is_some_and(|path| os::real_path(path) == os::real_path(&Self::managed_path()))
+    }
+
     /// The file that was read, if there was one.
     #[must_use]
     pub fn path(&self) -> Option<&Path> {

@@ -116,10 +116,12 @@ settings! {
     rules: Option<PathBuf> => (value_name = "FILE", help_heading = "Policy"),
     /// A folder of *.rego files that add to them
     policy_dir: Option<PathBuf> => (value_name = "DIR", help_heading = "Policy"),
-    /// An AGT manifest. It replaces the built-in rules, except those that protect the gate
+    /// An AGT manifest, beside the other rules; the strictest verdict wins
     manifest: Option<PathBuf> => (env = "ACS_MANIFEST_PATH", value_name = "FILE", help_heading = "Policy"),
-    /// Keep all built-in rules beside the manifest; the strictest verdict wins
-    builtin_rules: bool => (help_heading = "Policy"),
+    /// With false, a manifest replaces the built-in rules, except those that protect the gate (default true)
+    builtin_rules: Option<bool> => (
+        value_name = "BOOL", num_args = 0..=1, default_missing_value = "true", help_heading = "Policy"
+    ),
     /// The argument that is a tool's AGT policy target; repeat for more
     policy_target: Vec<Assignment> => (value_name = "TOOL=ARGUMENT", help_heading = "Policy"),
     /// How long an approval stays open, and how long a grant lasts (default 15m)

@@ -62,10 +62,10 @@ impl Layout {
         self.state_dir.join("guardian.db")
     }
 
-    /// The local Guardian's copy of its last good policy.
+    /// The local Guardian's copy of its last good policy. There is another for when IT's config `names_its_files`.
     #[must_use]
-    pub fn last_good_policy(&self) -> PathBuf {
-        self.state_dir.join("last-good-policy.json")
+    pub fn last_good_policy(&self, names_its_files: bool) -> PathBuf {
+        self.state_dir.join(if names_its_files { "last-good-managed-policy.json" } else { "last-good-policy.json" })
     }
 
     /// The local Guardian's own messages.

@@ -3,8 +3,11 @@
 use std::time::Duration;
 
 use acs_core::{Timestamp, canonical};
+use acs_policy::Finding;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+
+use crate::masked;
 
 /// How far the clocks of replicas may differ.
 const CLOCK_SLACK: Duration = Duration::from_secs(5 * 60);
@@ -42,6 +45,32 @@ impl ApprovalState {
     }
 }
 
+/// One finding that an approval asks about.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
+#[non_exhaustive]
+pub struct AskedFinding {
+    /// The policy that holds the rule, such as `builtin`.
+    pub policy: String,
+    /// The rule.
+    pub rule: String,
+    /// The command, file or host that it is about. Empty if it is about the whole call.
+    pub subject: String,
+    /// A hash of what it acts on. A waiver covers other calls only where that is the same.
+    pub target: Option<String>,
+}
+
+impl From<&Finding> for AskedFinding {
+    fn from(finding: &Finding) -> Self {
+        let rule = finding.rule.as_ref();
+        Self {
+            policy: rule.map(|rule| masked::line(&rule.policy_id)).unwrap_or_default(),
+            rule: rule.map(|rule| masked::line(&rule.rule_id)).unwrap_or_default(),
+            subject: finding.subject.clone(),
+            target: finding.target.clone(),
+        }
+    }
+}
+
 /// A recorded question and its answer.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 #[non_exhaustive]
@@ -58,6 +87,12 @@ pub struct Approval {
     pub principal: String,
     /// The owner of the key that they asked with.
     pub key_owner: String,
+    /// Their other names, such as an e-mail address, by which an approver may be known.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub aliases: Vec<String>,
+    /// Their account and machine, where only a key that others may share names them. It serves no other account.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub account: Option<String>,
     /// The tool.
     pub tool: String,
     /// The tool's operation.
@@ -72,25 +107,34 @@ pub struct Approval {
     pub project: String,
     /// The Guardian's environment.
     pub environment: String,
-    /// The rule that asks.
+    /// The strictest rule that asks.
     pub rule: Option<String>,
+    /// All that it asks about, worst first. Release 0.1.0 kept only `rule`.
+    #[serde(default)]
+    pub findings: Vec<AskedFinding>,
     /// Why it asks.
     pub reason: String,
     /// The hash of the policy that asked.
     pub policy_hash: String,
     /// The effect that the call would have.
     pub effect: Option<String>,
-    /// Whether the policy lets a person waive the rule for a while.
+    /// Whether the policy lets a person waive its findings for a while.
     pub waivable: bool,
     /// Whether the rule lets the one who asked approve.
     pub self_approval: bool,
+    /// Whether it takes an approver's token, since a rule of IT's asks on the user's own machine.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub needs_approver: bool,
     /// When it was opened.
     pub opened: Timestamp,
     /// When the question, or once granted the grant, expires.
     pub expires: Timestamp,
     /// Who answered.
     pub approver: Option<String>,
-    /// Until when its rule is waived.
+    /// The id of the approver's credential. Once that is revoked, their grant and waiver no longer count.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub credential: Option<String>,
+    /// Until when its findings are waived.
     pub waived_until: Option<Timestamp>,
 }
 
@@ -119,9 +163,36 @@ impl Approval {
         is_ahead(self.opened, now)
     }
 
-    /// Whether the approver of this name is the one who asked.
-    pub(crate) fn was_asked_by(&self, approver: &str) -> bool {
-        [&self.principal, &self.key_owner].iter().any(|asker| asker.to_lowercase() == approver.to_lowercase())
+    /// Whether `name` is one of the names of the one who asked. `ann` and `Ann@example.com` are taken for one person.
+    pub(crate) fn was_asked_by(&self, name: &str) -> bool {
+        let name = name.trim().to_lowercase();
+        let is_address_of = |address: &str, user: &str| address.split_once('@').is_some_and(|(own, _)| own == user);
+        let mut names = [&self.principal, &self.key_owner].into_iter().chain(&self.aliases);
+        names.any(|asker| {
+            let asker = asker.to_lowercase();
+            asker == name || is_address_of(&asker, &name) || is_address_of(&name, &asker)
+        })
+    }
+
+    /// Whether its approver was shown `finding`, which is of this approval's own action.
+    pub(crate) fn showed(&self, finding: &AskedFinding) -> bool {
+        self.findings.contains(finding) || (self.findings.is_empty() && self.rule.as_ref() == Some(&finding.rule))
+    }
+
+    /// Whether its approver was shown the same rule about the same target, in whatever action.
+    pub(crate) fn showed_target_of(&self, finding: &AskedFinding) -> bool {
+        let is_same = |shown: &AskedFinding| {
+            shown.policy == finding.policy && shown.rule == finding.rule && shown.target == finding.target
+        };
+        finding.target.is_some() && self.findings.iter().any(is_same)
+    }
+
+    /// Takes away its grant and its waiver. A refusal stays.
+    pub(crate) fn void(&mut self) {
+        self.waived_until = None;
+        if self.state == ApprovalState::Granted {
+            self.state = ApprovalState::Expired;
+        }
     }
 
     /// Moves a suspended approval to `now`. A refusal must neither lapse with the clock nor wait for it.

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use acs_config::local::LocalError;
-use acs_config::{GuardianConfig, Layout};
+use acs_config::{Config, GuardianConfig};
 use acs_core::Key;
 use acs_policy::Policy;
 use acs_trace::{Outputs, Tracer};
@@ -14,10 +14,11 @@ use crate::guardian::Guardian;
 use crate::identity::Identity;
 use crate::journal::Journal;
 use crate::keys::{Keyring, KeysError};
+use crate::policy::{self, Owner};
 use crate::server::{Listener, Server};
 use crate::settings::Settings;
 use crate::throttle::Throttle;
-use crate::{IfMissing, Store, StoreError, policy};
+use crate::{IfMissing, Store, StoreError};
 
 /// Why a Guardian did not start.
 #[derive(Debug, thiserror::Error)]
@@ -62,14 +63,16 @@ pub struct Builder {
     config: GuardianConfig,
     keys: Vec<Key>,
     policy: Option<Arc<dyn Policy>>,
-    local: Option<Layout>,
+    /// The config of the person who runs it.
+    user: Option<Config>,
+    is_local: bool,
 }
 
 impl Builder {
     /// Begins with these settings. No variable and no file that they do not name is read, but for
     /// PostgreSQL's and OpenTelemetry's standard variables.
     pub fn new(config: GuardianConfig) -> Self {
-        Self { config, keys: Vec::new(), policy: None, local: None }
+        Self { config, keys: Vec::new(), policy: None, user: None, is_local: false }
     }
 
     /// Accepts this key too. Its id is its owner's name.
@@ -84,10 +87,15 @@ impl Builder {
         self
     }
 
-    /// Makes it the local Guardian of the user with this layout.
-    pub(crate) fn local(mut self, layout: Layout) -> Self {
-        self.local = Some(layout);
+    /// Uses the rules in this user's config folder where the settings name none.
+    pub fn run_by(mut self, user: &Config) -> Self {
+        self.user = Some(user.clone());
         self
+    }
+
+    /// Makes it this user's local Guardian.
+    pub(crate) fn local(self, user: &Config) -> Self {
+        Self { is_local: true, ..self.run_by(user) }
     }
 
     /// Listens, and serves on threads of its own.
@@ -95,21 +103,26 @@ impl Builder {
     /// # Errors
     /// A setting, key, policy, store or address that cannot be used. Nothing is served then.
     pub fn start(self) -> Result<Server, StartError> {
-        let Self { mut config, keys, policy, local } = self;
+        let Self { mut config, keys, policy, user, is_local } = self;
         let keys = Keyring::open(&config, keys)?;
         if keys.is_empty() && !config.allow_unsigned {
             return Err(StartError::Setting("no key is set: pass --key ID=FILE or --keys-file FILE".into()));
         }
         let identity = Identity::new(&config)?;
-        let policy = policy.map_or_else(|| policy::load(&mut config, local.as_ref(), &identity), Ok)?;
-        let settings = Settings::new(&config, local.is_some())?;
+        let owner = match &user {
+            Some(user) if is_local => Owner::User(user),
+            Some(user) => Owner::Operator(user),
+            None => Owner::Program,
+        };
+        let policy = policy.map_or_else(|| policy::load(&mut config, owner, identity.nameable()), Ok)?;
+        let settings = Settings::new(&config, is_local)?;
         let listener = Listener::bind(&config, &settings)?;
         let outputs = Outputs {
             file: config.otel_file.clone(),
             endpoint: config.otel_endpoint.clone(),
             allow_plain_http: config.otel_allow_plain_http,
         };
-        let open_store = if local.is_some() { Store::open_local } else { Store::open };
+        let open_store = if is_local { Store::open_local } else { Store::open };
         let guardian = Guardian {
             journal: Journal::open(&config)?,
             tracer: Tracer::start(&outputs).map_err(|error| StartError::Setting(error.to_string()))?,
@@ -124,7 +137,7 @@ impl Builder {
             identity,
             policy,
         };
-        if local.is_none() {
+        if !is_local {
             guardian.store.expect_load()?;
         }
         guardian.warn_of_weak_settings();

@@ -99,8 +99,8 @@ impl Identity {
     }
 
     pub(crate) fn principal(&self, key_owner: &str, headers: &HeaderMap) -> Result<Principal, Nameless> {
-        let Holder { id, groups } = match self {
-            Self::KeyOwner => Holder { id: key_owner.into(), groups: Groups::default() },
+        let Holder { id, aliases, groups } = match self {
+            Self::KeyOwner => Holder { id: key_owner.into(), aliases: Vec::new(), groups: Groups::default() },
             Self::Jwt(jwt) => jwt.holder(bearer(headers)?.ok_or(Nameless::Unnamed)?).map_err(log_refusal)?,
             Self::Header { principal, groups } => named_by_proxy(headers, principal, groups.as_ref())?,
         };
@@ -111,7 +111,7 @@ impl Identity {
             let message = format!("every group's deny applies to this principal, and no group's allow: {why}");
             log::warn("groups_unreadable", &message, json!({"principal": id}));
         }
-        Ok(Principal { id, groups: groups.names, groups_unreadable: groups.unreadable.is_some() })
+        Ok(Principal { id, aliases, groups: groups.names, groups_unreadable: groups.unreadable.is_some() })
     }
 }
 
@@ -139,7 +139,8 @@ fn named_by_proxy(
         Some(name) => single(headers, name)?,
         None => None,
     };
-    Ok(Holder { id: id.into(), groups: listed.map(|value| Groups::from_header(value.as_bytes())).unwrap_or_default() })
+    let groups = listed.map(|value| Groups::from_header(value.as_bytes())).unwrap_or_default();
+    Ok(Holder { id: id.into(), aliases: Vec::new(), groups })
 }
 
 /// The token in `Authorization: Bearer …`.

@@ -14,6 +14,8 @@ use acs_core::{Key, SecretEncoding, canonical};
 use serde::{Deserialize, Serialize};
 use toml_edit::{ArrayOfTables, DocumentMut, Table, value};
 
+use crate::Approval;
+use crate::operator::LOCAL_PREFIX;
 use crate::watched::Watched;
 
 const FORMAT: u32 = 1;
@@ -217,9 +219,13 @@ pub(crate) struct Owned {
 }
 
 /// The holder of an approver's token.
-#[derive(Clone)]
-pub(crate) struct Approver {
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Approver {
+    /// The credential's id.
+    pub(crate) id: String,
     pub(crate) owner: String,
+    /// The name that the identity provider gives them, if that is not `owner`.
+    pub(crate) principal: Option<String>,
 }
 
 /// Every credential that a Guardian accepts.
@@ -276,6 +282,19 @@ impl Keyring {
         self.listed.as_ref().is_some_and(Watched::has_lapsed)
     }
 
+    /// Whether the approver who answered `approval` has since lost their credential.
+    pub(crate) fn has_revoked(&self, approval: &Approval) -> bool {
+        let Some(name) = approval.approver.as_deref().filter(|name| !name.starts_with(LOCAL_PREFIX)) else {
+            return false;
+        };
+        // Release 0.1.0 kept only the owner.
+        let is_theirs = |approver: &Approver| {
+            approver.owner == name && approval.credential.as_ref().is_none_or(|id| *id == approver.id)
+        };
+        let listed = self.listed.as_ref().and_then(Watched::get);
+        !listed.is_some_and(|listed| listed.approvers.values().any(is_theirs))
+    }
+
     pub(crate) fn approver(&self, token: &str) -> Option<Approver> {
         self.listed.as_ref()?.get()?.approvers.get(&canonical::hash_bytes(token.as_bytes())).cloned()
     }
@@ -287,7 +306,10 @@ impl Listed {
         for credential in list(path)? {
             match credential.grant().map_err(|error| fault(path, error))? {
                 Grant::Signing(key) => drop(listed.hooks.insert(credential.id, Owned { key, owner: credential.owner })),
-                Grant::Approving(hash) => drop(listed.approvers.insert(hash, Approver { owner: credential.owner })),
+                Grant::Approving(hash) => {
+                    let Credential { id, owner, principal, .. } = credential;
+                    listed.approvers.insert(hash, Approver { id, owner, principal });
+                }
                 Grant::Nothing => {}
             }
         }

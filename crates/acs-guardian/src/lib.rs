@@ -38,7 +38,7 @@ mod store;
 mod throttle;
 mod watched;
 
-pub use approval::{Approval, ApprovalState};
+pub use approval::{Approval, ApprovalState, AskedFinding};
 pub use builder::{Builder, StartError};
 pub use effect::{EffectRecord, EffectState};
 pub use server::{Server, Signals};

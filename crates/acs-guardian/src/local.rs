@@ -4,22 +4,26 @@ use std::time::{Duration, Instant};
 
 use acs_config::local::Claim;
 use acs_config::{Assignment, Config, GuardianConfig, StoreAddress, os, secret};
-use acs_policy::Relief;
+use acs_policy::{Relief, Sources};
 
 use crate::identity::Identity;
 use crate::keys::KeysError;
-use crate::{Builder, StartError, policy};
+use crate::policy::{self, Owner};
+use crate::{Builder, StartError};
 
 const IDLE_TIMEOUT: Duration = Duration::from_secs(30 * 60);
 
-/// `[guardian]`, with the user's own store and rules where it names none.
+/// `[guardian]`, with the user's own store if it names none.
 #[must_use]
-pub fn with_user_files(settings: GuardianConfig, config: &Config) -> GuardianConfig {
-    let (layout, mut defaults) = (config.layout(), GuardianConfig::default());
-    defaults.store = Some(layout.store().to_string_lossy().into_owned());
-    defaults.rules = Some(layout.rules_file());
-    defaults.policy_dir = Some(layout.policy_dir());
-    settings.or(defaults)
+pub fn with_user_store(mut settings: GuardianConfig, config: &Config) -> GuardianConfig {
+    settings.store.get_or_insert_with(|| config.layout().store().to_string_lossy().into_owned());
+    settings
+}
+
+/// Where the local Guardian's rules come from.
+#[must_use]
+pub fn rule_sources(config: &Config) -> Sources {
+    policy::sources(&config.guardian, Owner::User(config))
 }
 
 /// Makes `settings` accept the key of this user's hooks, which is created if there is none.
@@ -39,9 +43,9 @@ pub fn accept_hook_key(settings: &mut GuardianConfig, config: &Config) -> Result
 /// # Errors
 /// The rules cannot be loaded.
 pub fn relief(config: &Config) -> Result<Relief, StartError> {
-    let mut settings = with_user_files(config.guardian.clone(), config);
-    let identity = Identity::new(&settings)?;
-    Ok(policy::load(&mut settings, Some(&config.layout()), &identity)?.relief())
+    let mut settings = config.guardian.clone();
+    let nameable = Identity::new(&settings)?.nameable();
+    Ok(policy::load(&mut settings, Owner::User(config), nameable)?.relief())
 }
 
 /// Serves as this config's local Guardian until it is stopped, idle or superseded. `stamp` comes from
@@ -52,7 +56,7 @@ pub fn relief(config: &Config) -> Result<Relief, StartError> {
 pub fn serve(config: &Config, stamp: &str) -> Result<(), StartError> {
     os::detach();
     let claim = Claim::take(config, stamp)?;
-    let mut settings = with_user_files(config.guardian.clone(), config);
+    let mut settings = with_user_store(config.guardian.clone(), config);
     accept_hook_key(&mut settings, config)?;
     (settings.listen, settings.tls_cert, settings.tls_key) = (Some("127.0.0.1:0".into()), None, None);
     settings.on_decision_failure.get_or_insert(config.hook.on_failure);
@@ -60,7 +64,7 @@ pub fn serve(config: &Config, stamp: &str) -> Result<(), StartError> {
     settings.allow_unsigned |= !config.hook.signing;
     let idle_timeout = settings.idle_timeout.map_or(IDLE_TIMEOUT, |span| span.0);
 
-    let server = Builder::new(settings).local(config.layout()).start()?;
+    let server = Builder::new(settings).local(config).start()?;
     let signals = server.listen_for_signals()?;
     claim.announce(server.address().port(), StoreAddress::of(&server.store()).file())?;
     let mut last_use = (0, Instant::now());

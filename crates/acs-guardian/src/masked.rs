@@ -7,8 +7,10 @@ use serde_json::Value;
 const LINE_CHARS: usize = 300;
 /// How far past a cut secrets are looked for, so that half of one is not left standing.
 const MARGIN_CHARS: usize = 4096;
-/// The longest text that an approver is shown.
-const SHOWN_CHARS: usize = 32 << 10;
+/// The longest text that an approver is shown whole. It is the longest command that the policy reads.
+const SHOWN_BYTES: usize = 2 << 20;
+/// How much of either end of a longer one they are shown.
+const END_BYTES: usize = 32 << 10;
 /// Endings of a name under which any value is a secret.
 const SECRET_NAMES: [&str; 13] = [
     "password",
@@ -48,10 +50,9 @@ pub(crate) fn value(name: &str, value: &Value) -> Value {
         Value::Null | Value::Bool(_) => value.clone(),
         _ if SECRET_NAMES.into_iter().any(ends_with) => MASK.into(),
         Value::String(text) if ends_with("token") && text.len() >= TOKEN_CHARS => MASK.into(),
-        Value::String(text) if text.len() > SHOWN_CHARS => {
-            format!("{} {}", cut(text, SHOWN_CHARS), digest(text)).into()
-        }
-        Value::String(text) => cut(text, SHOWN_CHARS).into(),
+        Value::String(text) if secrets::is_named_secret(name, text) => MASK.into(),
+        Value::String(text) if text.len() > SHOWN_BYTES => ends(text).into(),
+        Value::String(text) => cut(text, SHOWN_BYTES).into(),
         Value::Number(_) => value.clone(),
         Value::Array(items) => items.iter().map(|item| self::value(name, item)).collect(),
         Value::Object(members) => {
@@ -61,6 +62,13 @@ pub(crate) fn value(name: &str, value: &Value) -> Value {
             members.iter().map(|(member, item)| (line(member), self::value(named(member), item))).collect()
         }
     }
+}
+
+/// The start and the end of a long text, with its size and its hash between them.
+fn ends(text: &str) -> String {
+    let tail = secrets::mask(&text[text.ceil_char_boundary(text.len() - END_BYTES - MARGIN_CHARS)..]);
+    let tail = &tail[tail.ceil_char_boundary(MARGIN_CHARS)..];
+    format!("{} {} …{}", cut(text, END_BYTES), digest(text), tail.replace('\0', "\u{FFFD}"))
 }
 
 /// What stands for a text that is not kept.

@@ -1,65 +1,109 @@
 //! Loads the policy that the settings name, and joins a manifest with the built-in rules.
 
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use acs_config::{GuardianConfig, Layout, Span, os};
+use acs_config::{Config, GuardianConfig, Span, os};
 use acs_core::{Modifications, canonical};
 use acs_policy::agt::{Manifest, Options};
-use acs_policy::{Policy, Relief, Rules, Ruling, Sources, Step, Verdict};
+use acs_policy::{Keeper, Policy, Relief, Rules, Ruling, Sources, Step, Verdict};
 use serde_json::Value;
 
 use crate::StartError;
-use crate::identity::Identity;
 
-/// `local` is the layout of the user whose local Guardian this is. A manifest sets the default
-/// of `approval_ttl`.
+/// Whom a Guardian runs for. That decides whose rules it reads besides those that its settings name.
+#[derive(Clone, Copy)]
+pub(crate) enum Owner<'a> {
+    /// A program that embeds it. No other rules are read.
+    Program,
+    /// Someone who started it by hand, with this config. Their own rules stand in for any that are not named.
+    Operator(&'a Config),
+    /// The user whose local Guardian it is. IT's rules and the projects' apply too.
+    User(&'a Config),
+}
+
+/// Where the rules of a Guardian with these `settings` come from.
+pub(crate) fn sources(settings: &GuardianConfig, owner: Owner<'_>) -> Sources {
+    let keeper = |named: &Option<PathBuf>| named.as_deref().map_or(Keeper::User, |path| owner.keeper_of(path));
+    let mut sources = Sources {
+        rules: settings.rules.clone(),
+        rules_keeper: keeper(&settings.rules),
+        rego_dir: settings.policy_dir.clone(),
+        rego_keeper: keeper(&settings.policy_dir),
+        gate_only: settings.manifest.is_some() && settings.builtin_rules == Some(false),
+        ..Sources::default()
+    };
+    let (Owner::Operator(config) | Owner::User(config)) = owner else { return sources };
+    let layout = config.layout();
+    sources.rules.get_or_insert_with(|| layout.rules_file());
+    sources.rego_dir.get_or_insert_with(|| layout.policy_dir());
+    if let Owner::User(_) = owner {
+        sources.managed = Some(os::managed_dir().join("rules.toml"));
+        sources.managed_config = Some(Config::managed_path());
+        sources.is_its_config = config.is_managed();
+        sources.project_rules = true;
+        // The copy of a user's own file must never stand in for one of IT's.
+        let names_its_files = sources.rules_keeper == Keeper::It || sources.rego_keeper == Keeper::It;
+        sources.last_good = Some(layout.last_good_policy(names_its_files));
+        sources.saves_last_good = true;
+    }
+    sources
+}
+
+/// `nameable` is what the identity provider can name. A manifest sets the default of `approval_ttl`.
 pub(crate) fn load(
     config: &mut GuardianConfig,
-    local: Option<&Layout>,
-    identity: &Identity,
+    owner: Owner<'_>,
+    nameable: Vec<String>,
 ) -> Result<Arc<dyn Policy>, StartError> {
-    let rules = Rules::open(Sources {
-        rules: config.rules.clone(),
-        rego_dir: config.policy_dir.clone(),
-        managed: local.map(|_| os::managed_dir().join("rules.toml")),
-        project_rules: local.is_some(),
-        last_good: local.map(Layout::last_good_policy),
-        gate_only: config.manifest.is_some() && !config.builtin_rules,
-        nameable: identity.nameable(),
-    });
+    let rules = Rules::open(Sources { nameable, ..sources(config, owner) });
     let rules = rules.map_err(|error| StartError::Policy(error.to_string()))?;
     let Some(path) = &config.manifest else { return Ok(Arc::new(rules)) };
     let mut options = Options::default();
     options.targets.extend(config.policy_target.iter().map(|target| (target.name.clone(), target.value.clone())));
     let manifest = Manifest::load(path, options).map_err(|error| StartError::Policy(error.to_string()))?;
+    let is_its = owner.keeper_of(path) == Keeper::It;
     config.approval_ttl.get_or_insert(Span(manifest.ask_timeout()));
-    Ok(Arc::new(Strictest { manifest, rules }))
+    Ok(Arc::new(Strictest { manifest, is_its, rules }))
+}
+
+impl Owner<'_> {
+    /// Who keeps a file that the settings name.
+    fn keeper_of(self, path: &Path) -> Keeper {
+        match self {
+            Self::Program | Self::Operator(_) => Keeper::Team,
+            Self::User(config) if config.is_managed() && !path.starts_with(config.layout().home) => Keeper::It,
+            Self::User(_) => Keeper::User,
+        }
+    }
 }
 
 /// A manifest and the rules beside it. The rules judge what the manifest would let through.
 struct Strictest<M, R> {
     manifest: M,
+    /// Whether the manifest is IT's, which no pause or waiver reaches.
+    is_its: bool,
     rules: R,
 }
 
 impl<M: Policy, R: Policy> Policy for Strictest<M, R> {
     fn decide(&self, step: &Step<'_>) -> Verdict {
-        let mut first = self.manifest.decide(step);
+        let mut first = self.manifest.decide(step).itemised();
+        for finding in &mut first.findings {
+            finding.is_pausable = !self.is_its;
+            finding.is_waivable &= !self.is_its;
+        }
         let Ruling::Modify(changes) = &first.ruling else { return strictest(first, self.rules.decide(step)) };
         let Some(payload) = rewritten(step.payload, changes) else { return conflict() };
         let mut changed = *step;
         changed.payload = &payload;
-        let mut second = self.rules.decide(&changed);
-        match &second.ruling {
-            Ruling::Modify(more) => match merge(changes, more) {
-                Some(both) => first.ruling = Ruling::Modify(both),
-                None => return conflict(),
-            },
-            // The host's own prompt would run the call as it was, so only `acs approve` will do.
-            Ruling::Ask | Ruling::Approve => {
-                (second.ruling, second.once_granted) = (Ruling::Approve, Some(changes.clone()))
-            }
-            Ruling::Allow | Ruling::Deny => {}
+        let mut second = self.rules.decide(&changed).itemised();
+        if let Ruling::Modify(more) = &second.ruling {
+            let Some(both) = merge(changes, more) else { return conflict() };
+            first.ruling = Ruling::Modify(both);
+        } else if second.ruling.stops() {
+            second.once_granted = Some(changes.clone());
+            second = second.summed_up();
         }
         strictest(first, second)
     }
@@ -85,13 +129,16 @@ impl<M: Policy, R: Policy> Policy for Strictest<M, R> {
     }
 }
 
-fn strictest(first: Verdict, second: Verdict) -> Verdict {
+fn strictest(mut first: Verdict, second: Verdict) -> Verdict {
+    let labels = first.labels.take().or(second.labels.clone());
+    let effect = first.effect.take().or(second.effect.clone());
+    if first.ruling.stops() && !second.findings.is_empty() {
+        first.findings.extend(second.findings);
+        return Verdict { labels, ..Verdict::of_findings(first.findings, effect) };
+    }
     let weight = |verdict: &Verdict| (verdict.ruling.strictness(), verdict.set_aside.is_some(), verdict.rule.is_some());
-    let (mut winner, loser) = if weight(&second) > weight(&first) { (second, first) } else { (first, second) };
-    winner.labels = winner.labels.or(loser.labels);
-    winner.effect = winner.effect.or(loser.effect);
-    winner.self_approval &= loser.self_approval || !loser.ruling.stops();
-    winner
+    let winner = if weight(&second) > weight(&first) { second } else { first };
+    Verdict { labels, effect, ..winner }
 }
 
 /// The payload after `changes`, with `raw_command` following the argument that it repeats.
@@ -144,7 +191,7 @@ mod tests {
     }
 
     fn decide(manifest: fn(&Value) -> Ruling, rules: fn(&Value) -> Ruling, payload: Value) -> Verdict {
-        let both = Strictest { manifest: Fixed(manifest), rules: Fixed(rules) };
+        let both = Strictest { manifest: Fixed(manifest), is_its: false, rules: Fixed(rules) };
         both.decide(&Step::new(Method::ToolCallRequest, &payload, &CallContext::default()))
     }
 

@@ -92,6 +92,8 @@ impl<'a> Session<'a> {
             cwd: self.cwd.clone().or_else(|| project.folder.clone()),
             roots: project.roots(&self.settings.config.hook.roots, &home),
             home: Some(home),
+            // The local Guardian serves one account.
+            account: (!self.settings.config.hook.url.is_empty()).then(acs_config::os::account_here),
             ..CallContext::default()
         }
     }

@@ -240,9 +240,9 @@ fn local_guardian(config: &Config, hook: &Hook, here: &Here, report: &mut Report
     direct.hook.key_id.get_or_insert_with(|| secret::LOCAL_KEY_ID.to_owned());
     match acs_hook::probe(&direct) {
         Ok(_) => report.ok(GUARDIAN, format!("the local one (process {}) answers a signed step", running.pid)),
-        Err(error) => report.fail(GUARDIAN, error).remedy(
-            "free some space if the disk is full; else run `acs guardian stop`, and the next call starts a new one",
-        ),
+        Err(error) => report
+            .fail(GUARDIAN, error)
+            .remedy("if this names no other remedy, run `acs guardian stop`, and the next call starts a new one"),
     }
     match acs_hook::health(&direct).first() {
         Some(health) => {

@@ -51,7 +51,8 @@ impl Report {
         self.lines.iter().any(|line| line.level == Level::Failure)
     }
 
-    pub(crate) fn ok(&mut self, subject: &str, text: impl Display) {
+    /// Adds what is sound.
+    pub fn ok(&mut self, subject: &str, text: impl Display) {
         self.add(Level::Ok, subject, text);
     }
 
@@ -59,11 +60,13 @@ impl Report {
         self.add(Level::Note, "", text);
     }
 
-    pub(crate) fn warn(&mut self, subject: &str, text: impl Display) -> &mut Line {
+    /// Adds a warning.
+    pub fn warn(&mut self, subject: &str, text: impl Display) -> &mut Line {
         self.add(Level::Warning, subject, text)
     }
 
-    pub(crate) fn fail(&mut self, subject: &str, text: impl Display) -> &mut Line {
+    /// Adds a failure.
+    pub fn fail(&mut self, subject: &str, text: impl Display) -> &mut Line {
         self.add(Level::Failure, subject, text)
     }
 
@@ -78,7 +81,8 @@ impl Report {
 }
 
 impl Line {
-    pub(crate) fn remedy(&mut self, remedy: impl Display) {
+    /// Says what mends it.
+    pub fn remedy(&mut self, remedy: impl Display) {
         self.remedy = Some(remedy.to_string());
     }
 }

@@ -200,7 +200,9 @@ impl<'a> Call<'a> {
             command.hazards.push(Hazard::DropsData);
         }
         // Claude Code's `ExitWorktree` removes a worktree with work in it only when told so.
-        if self.arguments.get("discard_changes").is_some_and(is_true) && self.arguments.text(&["action"]) != Some("keep") {
+        if self.arguments.get("discard_changes").is_some_and(is_true)
+            && self.arguments.text(&["action"]) != Some("keep")
+        {
             command.hazards.push(Hazard::DiscardsChanges);
         }
         command
@@ -232,7 +234,11 @@ impl<'a> Call<'a> {
         if access == Some(Access::Read) && recursive {
             let folder = files.first().map_or(&self.place.cwd, |file| &file.path).clone();
             let chosen = self.arguments.strings(FILTER_ARGUMENTS).flat_map(search_filter::globs);
-            files.extend(chosen.map(|glob| FileUse { path: folder.join(&glob), access: Access::Read, recursive: false }));
+            files.extend(chosen.map(|glob| FileUse {
+                path: folder.join(&glob),
+                access: Access::Read,
+                recursive: false,
+            }));
         }
         files
     }

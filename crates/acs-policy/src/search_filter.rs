@@ -20,8 +20,11 @@ pub(crate) fn globs(filter: &str) -> Vec<String> {
     let mut globs = Vec::new();
     // `!*.md` leaves files out.
     for part in parts.into_iter().filter(|part| !part.is_empty() && !part.starts_with('!')) {
-        if part.matches('{').count() > MOST_BRACES || globs.len() + braces::alternatives(part).min(MOST_CHOICES) >= MOST_CHOICES {
-            globs.extend(part.split(['{', '}', ',']).filter(|piece| !piece.is_empty()).map(|piece| format!("{piece}*")));
+        if part.matches('{').count() > MOST_BRACES
+            || globs.len() + braces::alternatives(part).min(MOST_CHOICES) >= MOST_CHOICES
+        {
+            globs
+                .extend(part.split(['{', '}', ',']).filter(|piece| !piece.is_empty()).map(|piece| format!("{piece}*")));
         } else {
             expand(part, &mut globs);
         }

@@ -76,15 +76,7 @@ impl<'a> Step<'a> {
     /// A step with no principal and no session, in production.
     #[must_use]
     pub fn new(method: Method, payload: &'a Value, context: &'a CallContext) -> Self {
-        Self {
-            method,
-            payload,
-            context,
-            request_id: "",
-            principal: None,
-            environment: "production",
-            session: None,
-        }
+        Self { method, payload, context, request_id: "", principal: None, environment: "production", session: None }
     }
 }
 

@@ -42,7 +42,8 @@ fn cut_to(rig: &Rig, length: u64) {
 
 fn overwrite_root_of(rig: &Rig, name: &str) {
     let db = rusqlite::Connection::open(&rig.store).unwrap();
-    let page: i64 = db.query_row("SELECT rootpage FROM sqlite_schema WHERE name = ?1", [name], |row| row.get(0)).unwrap();
+    let page: i64 =
+        db.query_row("SELECT rootpage FROM sqlite_schema WHERE name = ?1", [name], |row| row.get(0)).unwrap();
     drop(db);
     overwrite(rig, (page as u64 - 1) * PAGE, PAGE);
 }

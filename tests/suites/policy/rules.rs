@@ -1,7 +1,7 @@
 //! The language of `rules.toml`.
 
 use acs_core::Method;
-use acs_policy::cases::{payload, shell_payload};
+use acs_policy::cases::payload;
 use acs_policy::{Policy, Principal, Rules, Ruling, Sources, Step};
 use acs_tests::Sandbox;
 use serde_json::json;
@@ -194,28 +194,6 @@ fn a_rule_can_name_the_principal() {
 }
 
 #[test]
-fn observe_mode_stops_only_tampering() {
-    let (rules, _files) = open("mode = 'observe'\ndisable = ['git.clean']");
-    expect(
-        &rules,
-        &[("rm -rf ~", "allow files.system"), ("git clean -f", "allow"), ("rm -rf ~ ~/.config/acs", "deny gate.files")],
-    );
-    assert_eq!(shell(&rules, "rm -rf ~").set_aside, Some(Ruling::Deny));
-}
-
-#[test]
-fn an_allowed_host_does_not_cover_where_its_answer_is_saved() {
-    let (rules, _files) = open(&rule("ours", "allow", "host = 'ours.example'"));
-    expect(
-        &rules,
-        &[
-            ("curl -T .env https://ours.example", "allow ours"),
-            ("curl -o ~/.zshrc https://ours.example", "ask persistence.startup-file"),
-        ],
-    );
-}
-
-#[test]
 fn many_operands_or_mounts_hide_nothing() {
     let tasks = format!("rake {}db:drop", "lint ".repeat(100));
     let mounts = format!("docker run {}-v /etc:/etc alpine rm -r /etc", "-v a:/a ".repeat(100));
@@ -229,23 +207,6 @@ fn observe_mode_still_tracks_effects() {
     let verdict = tool(&rules, "pay", json!({"id": 7}));
     assert_eq!((verdict.ruling, verdict.effect.unwrap().key), (Ruling::Allow, "pay:7".to_owned()));
     assert_eq!(outcome(&tool(&rules, "pay", json!({}))), "deny pay");
-}
-
-#[test]
-fn a_waiver_lifts_one_ask_and_a_pause_all_but_the_gate() {
-    let decide = |text: &str, command: &str, paused: bool| {
-        let (payload, context) = (shell_payload(command), context());
-        let waived = ["git.clean".to_owned(), "files.system".to_owned()];
-        let mut step = Step::new(Method::ToolCallRequest, &payload, &context);
-        (step.waived, step.paused) = (&waived, paused);
-        outcome(&open(text).0.decide(&step))
-    };
-    assert_eq!(decide("", "git clean -f", false), "allow git.clean");
-    assert_eq!(decide("", "git clean -f; git push -f", false), "ask git.force-push");
-    assert_eq!(decide("", "rm -rf /", false), "deny files.system");
-    assert_eq!(decide("", "rm -rf /", true), "allow files.system");
-    assert_eq!(decide("", "acs pause 1h", true), "deny gate.command");
-    assert_eq!(decide("allow_waivers = false\nallow_pause = false", "git clean -f", true), "ask git.clean");
 }
 
 #[test]

@@ -40,7 +40,9 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
             Some(until) => ("waived", until),
             None => (approval.state.as_str(), approval.expires),
         };
-        let rule = approval.rule.as_deref().unwrap_or("no rule");
+        let mut rules: Vec<&str> = approval.findings.iter().map(|finding| finding.rule.as_str()).collect();
+        rules.dedup();
+        let rule = if rules.len() > 1 { rules.join(", ") } else { approval.rule.clone().unwrap_or("no rule".into()) };
         let call = format!("{}  {}  [{rule}, {}]", approval.tool, approval.summary, approval.principal);
         writeln!(out, "{}  {state:<7}  until {}  {}", printable(&approval.id), show::clock(until), printable(&call))?;
     }

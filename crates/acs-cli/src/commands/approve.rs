@@ -14,7 +14,7 @@ use crate::{Exit, show};
 pub(crate) struct Args {
     /// The approval, such as apr_3f9a1c0b7e22
     id: String,
-    /// Also let its rule pass in its project for this long, such as 8h
+    /// Also let the same findings pass on the same targets in its project, for this long, such as 8h
     #[arg(long = "for", value_name = "TIME")]
     waive_for: Option<Span>,
     /// Do not ask for confirmation
@@ -33,7 +33,10 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
     show::action(&mut out, &approval)?;
     let question = match args.waive_for {
         Some(span) => {
-            format!("Allow this, and all that this rule asks about in {} for {span}?", printable(&approval.project))
+            format!(
+                "Allow this, and the same again on the same targets in {}, for {span}?",
+                printable(&approval.project)
+            )
         }
         None => "Allow exactly this, once?".into(),
     };

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use acs_core::{Method, text};
-use acs_policy::{Policy, Step, Verdict, cases};
+use acs_policy::{Finding, Policy, Ruling, Step, Verdict, cases};
 use anyhow::Context;
 use serde_json::{Map, Value, json};
 
@@ -53,15 +53,30 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
 }
 
 pub(super) fn as_json(verdict: &Verdict) -> Value {
+    let finding = |finding: &Finding| {
+        json!({
+            "decision": finding.ruling.as_str(),
+            "rule": finding.rule.as_ref().map(|rule| &rule.rule_id),
+            "policy": finding.rule.as_ref().map(|rule| &rule.policy_id),
+            "subject": finding.subject,
+            "lifted": finding.is_lifted,
+        })
+    };
     json!({
         "decision": verdict.ruling.as_str(),
         "rule": verdict.rule.as_ref().map(|rule| &rule.rule_id),
         "policy": verdict.rule.as_ref().map(|rule| &rule.policy_id),
         "code": verdict.code,
         "reason": verdict.reason,
-        "effect": verdict.effect.as_ref().map(|effect| &effect.key),
+        "findings": verdict.findings.iter().map(finding).collect::<Vec<_>>(),
+        "effect": effect(verdict),
         "set_aside": verdict.set_aside.as_ref().map(|ruling| ruling.as_str()),
     })
+}
+
+/// A call that is denied has none.
+fn effect(verdict: &Verdict) -> Option<&str> {
+    verdict.effect.as_ref().filter(|_| verdict.ruling != Ruling::Deny).map(|effect| effect.key.as_str())
 }
 
 fn write_verdict(out: &mut impl Write, verdict: &Verdict) -> io::Result<()> {
@@ -79,8 +94,8 @@ fn write_verdict(out: &mut impl Write, verdict: &Verdict) -> io::Result<()> {
             text::printable(&verdict.reason)
         )?;
     }
-    if let Some(effect) = &verdict.effect {
-        write!(out, "\nEffect: {}", text::printable(&effect.key))?;
+    if let Some(key) = effect(verdict) {
+        write!(out, "\nEffect: {}", text::printable(key))?;
     }
     writeln!(out)
 }

@@ -75,17 +75,18 @@ fn serve(flags: GuardianConfig, config: &Config) -> anyhow::Result<()> {
         local::accept_hook_key(&mut settings, config)?;
     }
     let is_store_in_home = settings.store.is_none();
-    let mut settings = local::with_user_files(settings, config);
-    let has_own_store = settings.store == local::with_user_files(config.guardian.clone(), config).store;
+    let mut settings = local::with_user_store(settings, config);
+    let has_own_store = settings.store == local::with_user_store(config.guardian.clone(), config).store;
     if is_store_in_home {
         // Another machine that shares the home may have it open. This one then gets a file of its own.
         drop(Store::open_local(&settings, IfMissing::Create)?);
         settings = Store::on_this_machine(settings);
     }
-    let server = given.into_iter().fold(Builder::new(settings.clone()), Builder::key).start()?;
+    let server = given.into_iter().fold(Builder::new(settings.clone()).run_by(config), Builder::key).start()?;
     let signals = server.listen_for_signals()?;
     // Without the note, `acs verify` only asks for --store.
     let _ = crate::served::note(config, server.address().port(), has_own_store);
+    settings.rules.get_or_insert_with(|| config.layout().rules_file());
     // Whoever started us may read one line and close the pipe.
     let _ = io::stdout().write_all(banner(&server, &settings).as_bytes());
     server.run_until(signals);
@@ -148,7 +149,7 @@ fn banner(server: &Server, settings: &GuardianConfig) -> String {
 
 fn status(config: &Config, json: bool) -> anyhow::Result<Exit> {
     let (running, mut out) = (acs_config::local::instances(&config.layout()), crate::output::stdout());
-    let store = Store::open_local(&local::with_user_files(config.guardian.clone(), config), IfMissing::Fail);
+    let store = Store::open_local(&local::with_user_store(config.guardian.clone(), config), IfMissing::Fail);
     let paused = store.ok().and_then(|store| PauseState.perform(&store, &desk::me()).ok()).flatten();
     for guardian in &running {
         let (url, pid, version, started) = (guardian.url(), guardian.pid, &guardian.version, guardian.started);

@@ -86,7 +86,7 @@ commands! {
     Approve => approve,
     /// Refuse a call, or take back a grant
     Deny => deny,
-    /// Only observe for a while, on this machine
+    /// Lift the asks and your own rules for a while, on this machine
     Pause => pause,
     /// List the effects that must happen at most once
     Effects => effects,

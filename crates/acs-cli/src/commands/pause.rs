@@ -32,7 +32,8 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
     match (Pause { duration: args.duration }).perform(&store, &desk::me())? {
         Some(until) => writeln!(
             out,
-            "Paused until {}. Calls are recorded, and only tampering with the gate is stopped. `acs pause off` ends it.",
+            "Paused until {}. Asks and your own rules are lifted; the built-in denies, redaction and IT's rules stay. \
+             `acs pause off` ends it.",
             show::clock(until)
         )?,
         None => writeln!(out, "The rules are enforced again.")?,

@@ -3,9 +3,10 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use acs_config::{Config, os};
+use acs_config::Config;
 use acs_core::{CallContext, text};
-use acs_policy::{Rules, Sources, cases};
+use acs_guardian::local;
+use acs_policy::{Keeper, Policy, Rules, cases};
 use anyhow::{Context, ensure};
 use serde_json::json;
 
@@ -64,15 +65,26 @@ impl Source {
             )?;
         }
         let layout = config.layout();
-        let rules = Rules::open(Sources {
-            rules: self.rules.or(config.guardian.rules.clone()).or_else(|| Some(layout.rules_file())),
-            rego_dir: self.policy_dir.or(config.guardian.policy_dir.clone()).or_else(|| Some(layout.policy_dir())),
-            managed: Some(os::managed_dir().join("rules.toml")),
-            project_rules: true,
-            // A case can name a principal, so no provider is needed.
-            nameable: vec!["id".to_owned(), "groups".to_owned()],
-            ..Sources::default()
-        })?;
+        let mut sources = local::rule_sources(&config);
+        sources.saves_last_good = false;
+        sources.gate_only = false;
+        // A case can name a principal, so no provider is needed.
+        sources.nameable = vec!["id".to_owned(), "groups".to_owned()];
+        if self.rules.is_some() || self.policy_dir.is_some() {
+            sources.last_good = None;
+        }
+        if let Some(rules) = self.rules {
+            sources.rules = Some(rules);
+            sources.rules_keeper = Keeper::User;
+        }
+        if let Some(folder) = self.policy_dir {
+            sources.rego_dir = Some(folder);
+            sources.rego_keeper = Keeper::User;
+        }
+        let rules = Rules::open(sources)?;
+        if let Some(problem) = rules.problem() {
+            writeln!(crate::output::stderr(), "note: the last good rules apply: {}", text::printable(&problem))?;
+        }
         let cwd = std::env::current_dir().context("cannot find the working directory")?;
         let repository = cwd.ancestors().find(|folder| folder.join(".git").exists());
         let roots = std::iter::once(cwd.as_path())
@@ -106,7 +118,7 @@ fn list(rules: &Rules, context: &CallContext, as_json: bool) -> anyhow::Result<E
         }
     }
     if rules.observes() && !as_json {
-        writeln!(out, "\nObserve mode is on: only tampering with the gate is stopped.")?;
+        writeln!(out, "\nObserve mode is on: it lifts the asks, and the rules of the file that sets it.")?;
     }
     Ok(Exit::Success)
 }

@@ -81,6 +81,24 @@ pub(super) fn principal<'a>(claims: &'a Value, claim: &str) -> Result<&'a str, R
     Ok(name)
 }
 
+/// The names besides `id` that a token gives its holder. They serve only to refuse, so they need not be verified.
+pub(super) fn other_names(claims: &Value, id: &str) -> Vec<String> {
+    const CLAIMS: [&str; 10] = [
+        "sub",
+        "email",
+        "preferred_username",
+        "upn",
+        "unique_name",
+        "username",
+        "cognito:username",
+        "login",
+        "nickname",
+        "name",
+    ];
+    let names = CLAIMS.into_iter().filter_map(|claim| claims[claim].as_str());
+    names.filter(|name| *name != id && !name.is_empty()).map(String::from).collect()
+}
+
 /// A claim that is true or false, if it is there. Some providers send `"true"`.
 pub(super) fn flag(claims: &Value, name: &str) -> Option<bool> {
     let value = claims.get(name)?;

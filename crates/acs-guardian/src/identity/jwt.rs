@@ -36,6 +36,7 @@ enum KeySource {
 /// Whom a good token names.
 pub(super) struct Holder {
     pub(super) id: String,
+    pub(super) aliases: Vec<String>,
     pub(super) groups: Groups,
 }
 
@@ -80,8 +81,10 @@ impl Jwt {
         let claims = self.verified_claims(token).map_err(Refusal::Invalid)?;
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         self.expected.check(&claims, now.as_secs_f64())?;
+        let id = claims::principal(&claims, &self.principal_claim)?;
         Ok(Holder {
-            id: claims::principal(&claims, &self.principal_claim)?.into(),
+            id: id.into(),
+            aliases: claims::other_names(&claims, id),
             groups: Groups::from_claims(&claims, &self.groups_claim),
         })
     }

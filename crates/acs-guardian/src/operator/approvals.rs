@@ -31,7 +31,7 @@ pub struct ListApprovals {
 pub struct Approve {
     /// The approval.
     pub id: String,
-    /// Also lets its rule pass for its principal in its project, for this long.
+    /// Also lets its findings pass on the same targets, for its principal in its project, for this long.
     #[serde(default)]
     pub for_seconds: Option<u64>,
 }
@@ -44,7 +44,7 @@ pub struct Deny {
     pub id: String,
 }
 
-/// Puts the local Guardian in observe mode. No other Guardian heeds it.
+/// Has the local Guardian lift the asks and its user's own rules. No other Guardian heeds it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Pause {
     /// For how long; zero ends a pause.
@@ -60,13 +60,28 @@ impl Operation for ListApprovals {
     type Output = Vec<Approval>;
 
     fn perform(self, store: &Store, _: &Actor) -> Result<Vec<Approval>, OperatorError> {
+        self.list(store, |_| false)
+    }
+}
+
+impl ListApprovals {
+    /// `is_revoked` says whether an approval's approver has lost their credential, which only a Guardian knows.
+    pub(super) fn list(
+        self,
+        store: &Store,
+        is_revoked: impl Fn(&Approval) -> bool,
+    ) -> Result<Vec<Approval>, OperatorError> {
         let now = acs_config::now();
         let mut approvals = store.read(|tx| match &self.id {
             Some(id) => find(tx.approval(id)?, id).map(|approval| vec![approval]),
             None => Ok(tx.latest_approvals((!self.all).then_some(now))?),
         })?;
         approvals.iter_mut().for_each(|approval| approval.state = approval.state_at(now));
-        let is_over = |approval: &Approval| matches!(approval.state, ApprovalState::Spent | ApprovalState::RanAfterAsk);
+        approvals.iter_mut().filter(|approval| is_revoked(approval)).for_each(Approval::void);
+        let is_over = |approval: &Approval| {
+            let is_void = approval.state == ApprovalState::Expired && !approval.is_suspended_at(now);
+            is_void || matches!(approval.state, ApprovalState::Spent | ApprovalState::RanAfterAsk)
+        };
         let has_waiver = |approval: &Approval| approval.waived_until.is_some_and(|until| now < until);
         approvals.retain(|approval| self.all || self.id.is_some() || !is_over(approval) || has_waiver(approval));
         Ok(approvals)
@@ -83,14 +98,7 @@ impl Operation for Approve {
             return Err(OperatorError::Invalid("a waiver lasts from one second to 30 days".into()));
         }
         answer(store, &self.id, actor, |tx, approval, now| {
-            if let Actor::Approver(owner) = actor
-                && approval.was_asked_by(owner)
-                && !approval.self_approval
-            {
-                return Err(OperatorError::Forbidden(
-                    "you cannot approve your own request; ask another approver".into(),
-                ));
-            }
+            check_may_approve(actor, approval)?;
             match approval.state_at(now) {
                 ApprovalState::Open => {
                     // The retry gets as long as the question had.
@@ -109,11 +117,11 @@ impl Operation for Approve {
                 state => return Err(closed(approval, state)),
             }
             let Some(length) = waiver else { return Ok(()) };
-            let forbidden =
-                || OperatorError::Forbidden("the rules forbid approving for a while; approve it once".into());
-            let rule = approval.rule.as_deref().filter(|_| approval.waivable).ok_or_else(forbidden)?;
+            if !approval.waivable {
+                return Err(OperatorError::Forbidden("the rules forbid approving for a while; approve it once".into()));
+            }
             let scope = waiver_scope(&approval.principal, &approval.project, &approval.environment);
-            Ok(tx.set_waiver(&approval.id, &scope, rule, *approval.waived_until.insert(now + length))?)
+            Ok(tx.set_waiver(&approval.id, &scope, *approval.waived_until.insert(now + length))?)
         })
     }
 }
@@ -167,6 +175,35 @@ impl Operation for PauseState {
     }
 }
 
+/// Two people must be two people, unless the rule says that one will do.
+fn check_may_approve(actor: &Actor, approval: &Approval) -> Result<(), OperatorError> {
+    let forbidden = |why: &str| Err(OperatorError::Forbidden(why.into()));
+    let approver = match actor {
+        Actor::Local(_) if approval.needs_approver => {
+            return forbidden("a rule of your organisation asks, and you cannot approve that yourself; ask IT");
+        }
+        Actor::Approver(approver) if !approval.self_approval => approver,
+        Actor::Local(_) | Actor::Approver(_) => return Ok(()),
+    };
+    if approver.principal.iter().chain([&approver.owner]).any(|name| approval.was_asked_by(name)) {
+        return forbidden("you cannot approve your own request; ask another approver");
+    }
+    let is_known_only_by_id =
+        approval.principal != approval.key_owner && is_opaque(&approval.principal) && approval.aliases.is_empty();
+    if is_known_only_by_id && approver.principal.is_none() && !is_opaque(&approver.owner) {
+        return forbidden(
+            "the identity provider names the one who asked only by an id, and your credential has none, so this may \
+             be your own request; have one made with `acs key new --approver --principal YOUR_ID`",
+        );
+    }
+    Ok(())
+}
+
+/// Whether `name` is a provider's id, such as `00u1a2b3c4` or a UUID, and no name that people go by.
+fn is_opaque(name: &str) -> bool {
+    name.len() >= 8 && !name.contains('@') && name.matches(|c: char| c.is_ascii_digit()).count() >= 3
+}
+
 /// Changes an approval under its locks, and records that in the session that opened it.
 fn answer(
     store: &Store,
@@ -180,6 +217,10 @@ fn answer(
         let (mut approval, now) = (find(tx.lock_approval(id)?, id)?, acs_config::now());
         change(tx, &mut approval, now)?;
         approval.approver = Some(actor.name());
+        approval.credential = match actor {
+            Actor::Approver(approver) => Some(approver.id.clone()),
+            Actor::Local(_) => None,
+        };
         tx.sync_to_disk();
         tx.save_approval(&approval)?;
         let copy = approval.clone();
@@ -192,6 +233,7 @@ fn answer(
             tool: Some(copy.tool),
             summary: Some(copy.summary),
             rule: copy.rule,
+            reason: Some(copy.reason),
             action_hash: Some(copy.action_hash),
             policy_hash: Some(copy.policy_hash),
             effect: copy.effect,

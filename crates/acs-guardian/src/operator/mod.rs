@@ -14,7 +14,11 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use crate::keys::{Approver, Keyring};
 use crate::{Query, Store, StoreError};
+
+/// What the name of an [`Actor::Local`] starts with.
+pub(crate) const LOCAL_PREFIX: &str = "local:";
 
 /// Why an operation was not done.
 #[derive(Debug, thiserror::Error)]
@@ -46,16 +50,16 @@ pub enum OperatorError {
 pub enum Actor {
     /// Someone who can open the store itself, by their login name. No one has verified it.
     Local(String),
-    /// The owner of an approver's token.
-    Approver(String),
+    /// The holder of an approver's token.
+    Approver(Approver),
 }
 
 impl Actor {
     /// The name in receipts.
     fn name(&self) -> String {
         match self {
-            Self::Local(login) => format!("local:{login}"),
-            Self::Approver(owner) => owner.clone(),
+            Self::Local(login) => format!("{LOCAL_PREFIX}{login}"),
+            Self::Approver(approver) => approver.owner.clone(),
         }
     }
 }
@@ -96,14 +100,25 @@ impl Desk {
 }
 
 /// Runs the operation of the API that is called `name`. A pause is not among them.
-pub(crate) fn dispatch(name: &str, body: &[u8], store: &Store, actor: &Actor) -> Result<Value, OperatorError> {
-    fn run<O: Operation>(body: &[u8], store: &Store, actor: &Actor) -> Result<Value, OperatorError> {
+pub(crate) fn dispatch(
+    name: &str,
+    body: &[u8],
+    store: &Store,
+    keys: &Keyring,
+    actor: &Actor,
+) -> Result<Value, OperatorError> {
+    fn parse<O: Operation>(body: &[u8]) -> Result<O, OperatorError> {
         let parsed = serde_json::from_slice::<O>(if body.is_empty() { b"{}" } else { body });
-        let operation = parsed.map_err(|error| OperatorError::Invalid(format!("the request is invalid: {error}")))?;
-        operation.perform(store, actor).map(|output| acs_core::json::to_value(&output))
+        parsed.map_err(|error| OperatorError::Invalid(format!("the request is invalid: {error}")))
+    }
+    fn run<O: Operation>(body: &[u8], store: &Store, actor: &Actor) -> Result<Value, OperatorError> {
+        parse::<O>(body)?.perform(store, actor).map(|output| acs_core::json::to_value(&output))
     }
     let run = match name {
-        ListApprovals::NAME => run::<ListApprovals>,
+        ListApprovals::NAME => {
+            let listed = parse::<ListApprovals>(body)?.list(store, |approval| keys.has_revoked(approval))?;
+            return Ok(acs_core::json::to_value(&listed));
+        }
         Approve::NAME => run::<Approve>,
         Deny::NAME => run::<Deny>,
         ListEffects::NAME => run::<ListEffects>,

@@ -128,9 +128,9 @@ impl<'a> Deciding<'a, '_> {
             let reason = format!("The effect's key is over {MAX_KEY_BYTES} bytes or holds a NUL.");
             return Ok(self.refuse(verdict, &["effect_key_invalid"], reason));
         }
-        let asked_effect = verdict.effect.clone();
         // The lock on the action comes before the one on the effect.
-        let approvals = if verdict.ruling.stops() { self.tx.lock_approvals(&hash, self.now)? } else { Vec::new() };
+        let mut approvals = if verdict.ruling.stops() { self.tx.lock_approvals(&hash, self.now)? } else { Vec::new() };
+        approvals.retain(|approval| self.is_callers(approval));
         let in_state = |state| approvals.iter().find(|approval| approval.state == state).cloned();
         if let Some(effect) = &mut verdict.effect {
             effect.key = self.stored_key(&effect.key)?;
@@ -157,15 +157,18 @@ impl<'a> Deciding<'a, '_> {
             (self.receipt.approval, self.receipt.approver) = (Some(id), approver);
             return Ok(self.refuse(verdict, &["approval_denied"], reason));
         }
+        let (mut verdict, waiver) = self.waived(verdict, &hash)?;
         let mut grant = in_state(ApprovalState::Granted);
-        if let Some(outdated) = grant.take_if(|grant| self.is_outdated(grant, &verdict)) {
+        if let Some(outdated) = grant.take_if(|grant| !self.is_covered_by(grant, &verdict)) {
             self.tx.save_approval(&Approval { expires: self.now, ..outdated })?;
         }
         if let Some(grant) = grant {
             self.spend(grant)?;
             verdict = released(verdict);
-        } else if verdict.ruling.stops() {
-            verdict = self.waived(verdict, asked_effect.as_ref())?;
+        } else if let Some(waiver) = waiver.filter(|_| !verdict.ruling.stops()) {
+            self.receipt.approver = waiver.approver;
+            self.receipt.approval = Some(waiver.id);
+            self.note("waived");
         }
         match (&verdict.ruling, &verdict.effect) {
             (Ruling::Ask | Ruling::Approve, _) => self.ask(verdict, hash, in_state(ApprovalState::Open)),

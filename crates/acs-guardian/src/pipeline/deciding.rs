@@ -17,6 +17,8 @@ use crate::store::{Session, StoreError, Tx};
 use crate::{masked, record};
 
 const MAX_REASON_CHARS: usize = 4000;
+/// The most rules that one answer names.
+const MAX_RULES: usize = 64;
 
 /// A step inside its transaction, with its session locked.
 pub(super) struct Deciding<'a, 't> {
@@ -57,10 +59,10 @@ impl<'a, 't> Deciding<'a, 't> {
         self.receipt.findings.get_or_insert_default().push(finding.into());
     }
 
-    /// Asks the policy again, with the session and with what people have allowed.
-    pub(super) fn consult(&self, waived: &[String], paused: bool) -> Verdict {
+    /// Asks the policy, with the session as it is now.
+    fn consult(&self) -> Verdict {
         let facts = self.session.state.facts(self.now);
-        self.step.consult(|step| (step.session, step.waived, step.paused) = (Some(&facts), waived, paused))
+        self.step.consult(Some(&facts))
     }
 
     /// Adds a reason code, keeping the list free of repeats as the schema demands.
@@ -90,9 +92,9 @@ impl<'a, 't> Deciding<'a, 't> {
         }
         self.record_windows()?;
         self.receipt.policy_hash = Some(mem::take(&mut self.draft.policy_hash));
-        let mut verdict = early.unwrap_or_else(|| self.consult(&[], false));
-        if verdict.ruling != Ruling::Allow && self.is_paused()? {
-            verdict = self.consult(&[], true);
+        let mut verdict = early.unwrap_or_else(|| self.consult()).itemised();
+        if verdict.standing().any(|finding| finding.is_pausable) && self.is_paused()? {
+            verdict = verdict.lift(|finding| finding.is_pausable);
             self.note("paused");
         }
         if let Ruling::Modify(changes) = &verdict.ruling
@@ -115,7 +117,7 @@ impl<'a, 't> Deciding<'a, 't> {
 
     /// Puts a verdict into the answer and the receipt, in a form that is legal for the method.
     pub(super) fn conclude(&mut self, verdict: Verdict) {
-        let Verdict { ruling, rule, reason, code, set_aside, .. } = verdict;
+        let Verdict { ruling, rule, reason, code, set_aside, findings, .. } = verdict;
         let wanted = decision(&ruling);
         let legal =
             [wanted, Decision::Deny, Decision::Allow].into_iter().find(|&option| self.step.method.permits(option));
@@ -134,9 +136,16 @@ impl<'a, 't> Deciding<'a, 't> {
             _ => (self.result.decision != Decision::Allow).then(|| format!("The policy answered {wanted}.")),
         };
         let policy_id = rule.map(|rule| rule.policy_id).filter(|id| !id.is_empty());
-        let reference =
-            PolicyReference { policy_id: policy_id.clone(), rule_id: rule_id.clone(), ..PolicyReference::new() };
-        self.result.policy_references = rule_id.is_some().then(|| vec![reference]);
+        let mut references = Vec::new();
+        references.extend(rule_id.clone().map(|rule_id| reference(policy_id.clone(), rule_id)));
+        for other in findings.into_iter().filter_map(|finding| finding.rule) {
+            let other = reference(Some(other.policy_id).filter(|id| !id.is_empty()), masked::line(&other.rule_id));
+            if references.len() < MAX_RULES && !references.contains(&other) {
+                other.rule_id.iter().filter(|id| !id.is_empty()).for_each(|id| self.code(id));
+                references.push(other);
+            }
+        }
+        self.result.policy_references = (!references.is_empty()).then_some(references);
         (self.receipt.rule, self.receipt.policy_id) = (rule_id, policy_id);
         self.receipt.would_be = set_aside.as_ref().map(decision);
     }
@@ -212,6 +221,10 @@ impl<'a, 't> Deciding<'a, 't> {
         self.entries.push(entry);
         Ok(())
     }
+}
+
+fn reference(policy_id: Option<String>, rule_id: String) -> PolicyReference {
+    PolicyReference { policy_id, rule_id: Some(rule_id), ..PolicyReference::new() }
 }
 
 pub(super) fn decision(ruling: &Ruling) -> Decision {

@@ -97,13 +97,13 @@ impl Incoming {
         self.caller.envelope()
     }
 
-    /// Asks the policy, after `adjust` has added what the store knows.
-    pub(super) fn consult<'s>(&'s self, adjust: impl FnOnce(&mut Step<'s>)) -> Verdict {
+    /// Asks the policy, with what the store knows of the session.
+    pub(super) fn consult(&self, session: Option<&SessionFacts>) -> Verdict {
         let mut step = match self.for_policy() {
             Ok(step) => step,
             Err(nameless) => return refusing(nameless.code(), nameless.explain()),
         };
-        adjust(&mut step);
+        step.session = session;
         let failed = || refusing("evaluation_failed", "The policy failed while deciding this step, so it is denied.");
         guarded(|| self.guardian.policy.decide(&step)).unwrap_or_else(failed)
     }
@@ -132,7 +132,7 @@ impl Incoming {
         let (verdict, policy_hash) = quick.unwrap_or_else(|| {
             block_in_place(|| {
                 let hash = policy.hash();
-                (self.consult(|step| step.session = facts.as_ref()), hash)
+                (self.consult(facts.as_ref()), hash)
             })
         });
         Some(Early { verdict, policy_hash, facts })

@@ -113,7 +113,7 @@ fn operate(guardian: &Guardian, name: &str, head: &Parts, body: &[u8]) -> Respon
     else {
         return refusal(StatusCode::UNAUTHORIZED, "this needs an approver's token; a hook's key will not do");
     };
-    let error = match operator::dispatch(name, body, &guardian.store, &Actor::Approver(approver.owner)) {
+    let error = match operator::dispatch(name, body, &guardian.store, &guardian.keys, &Actor::Approver(approver)) {
         Ok(output) => return json_response(StatusCode::OK, &output),
         Err(error) => error,
     };

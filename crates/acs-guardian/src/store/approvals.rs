@@ -68,22 +68,20 @@ impl Tx<'_> {
             .run("DELETE FROM approvals WHERE expires_ms < ?1 AND id NOT IN (SELECT id FROM relief)", &[time.into()])
     }
 
-    /// The waivers in force in `scope`: the approval behind each, and its rule.
-    pub(crate) fn waivers(&mut self, scope: &str, now: Timestamp) -> Result<Vec<(Approval, String)>, StoreError> {
-        let statement = "SELECT id, rule FROM relief WHERE scope = ?1 AND until_ms > ?2";
-        let mut waivers = Vec::new();
-        for mut row in self.sql.rows(statement, &[scope.into(), now.into()])? {
-            let (id, rule) = (row.text(), row.text());
-            waivers.extend(self.approval(&id)?.filter(|approval| approval.waives_at(now)).zip(Some(rule)));
-        }
-        Ok(waivers)
+    /// The approvals whose waivers are in force in `scope`.
+    pub(crate) fn waivers(&mut self, scope: &str, now: Timestamp) -> Result<Vec<Approval>, StoreError> {
+        let clause = "id IN (SELECT id FROM relief WHERE scope = ?1 AND until_ms > ?2)";
+        let mut approvals = self.approvals_where(clause, &[scope.into(), now.into()])?;
+        approvals.retain(|approval| approval.waives_at(now));
+        Ok(approvals)
     }
 
-    pub(crate) fn set_waiver(&mut self, id: &str, scope: &str, rule: &str, until: Timestamp) -> Result<(), StoreError> {
+    /// The column `rule` stays empty: a replica of release 0.1.0 would lift the whole rule that it names.
+    pub(crate) fn set_waiver(&mut self, id: &str, scope: &str, until: Timestamp) -> Result<(), StoreError> {
         self.sql.run(
-            "INSERT INTO relief (id, scope, rule, until_ms) VALUES (?1, ?2, ?3, ?4)
+            "INSERT INTO relief (id, scope, rule, until_ms) VALUES (?1, ?2, '', ?3)
              ON CONFLICT (id) DO UPDATE SET until_ms = excluded.until_ms",
-            &[id.into(), scope.into(), rule.into(), until.into()],
+            &[id.into(), scope.into(), until.into()],
         )
     }
 
@@ -100,7 +98,7 @@ impl Tx<'_> {
 
     pub(crate) fn pause(&mut self, now: Timestamp, until: Option<Timestamp>) -> Result<(), StoreError> {
         match until {
-            Some(until) => self.set_time(PAUSE_BEGAN, now).and_then(|()| self.set_waiver(PAUSE, PAUSE, "", until)),
+            Some(until) => self.set_time(PAUSE_BEGAN, now).and_then(|()| self.set_waiver(PAUSE, PAUSE, until)),
             None => self.delete_waiver(PAUSE),
         }
     }

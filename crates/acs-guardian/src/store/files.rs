@@ -19,9 +19,14 @@ const COPY_TRIES: usize = 5;
 /// What a store keeps hold of for as long as it is open.
 pub(super) enum Held {
     Nothing,
-    Lock { _lock: Lock },
+    Lock {
+        _lock: Lock,
+    },
     /// It is a copy, since `machine` has the real one open. Writing to it would change nothing.
-    Copy { machine: String, _folder: Scratch },
+    Copy {
+        machine: String,
+        _folder: Scratch,
+    },
 }
 
 /// Where a store's files are.

@@ -18,8 +18,8 @@ mod sqlite;
 use std::path::{Path, PathBuf};
 use std::{fmt, io};
 
-use acs_config::{GuardianConfig, StoreAddress};
 use acs_config::secret::SecretError;
+use acs_config::{GuardianConfig, StoreAddress};
 use acs_core::Key;
 use files::{Held, StoreFile};
 pub(crate) use records::StoredRecord;

@@ -15,7 +15,8 @@ const SEARCHERS: &str = "grep egrep fgrep zgrep rg ag ack find fd";
 /// With no redirection and no other program beside them, these only print.
 const PRINTERS: &str = "echo printf cat sed awk jq head tail wc sort uniq cut cd ls test [";
 const READING_WORDS: &str = "read get list search find grep glob view show describe lookup websearch";
-const CHANGING_WORDS: &str = "write set put create update edit replace patch add insert upsert save send post apply run";
+const CHANGING_WORDS: &str =
+    "write set put create update edit replace patch add insert upsert save send post apply run";
 
 /// Whether the call has a marker, and is neither a read nor a search.
 pub(crate) fn passes_marker_on(call: &Call<'_>) -> bool {
@@ -67,8 +68,11 @@ fn only_searches_for_it(call: &Call<'_>) -> bool {
     let has_marker =
         |command: &Command| command.argv.iter().any(|word| holds_marker(word)) || holds_marker(&command.setting.input);
     // `sudo` and `sh -c` have it only because what they start has it.
-    let starters: Vec<usize> =
-        commands.iter().filter(|command| has_marker(command)).filter_map(|command| command.setting.started_by).collect();
+    let starters: Vec<usize> = commands
+        .iter()
+        .filter(|command| has_marker(command))
+        .filter_map(|command| command.setting.started_by)
+        .collect();
     let holders = commands.iter().enumerate().filter(|(at, command)| has_marker(command) && !starters.contains(at));
     let mut holders = holders.map(|(_, command)| command).peekable();
     let is_assigned = call.facts.assignments.iter().any(|assignment| holds_marker(assignment));
@@ -80,7 +84,8 @@ fn is_search(command: &Command) -> bool {
         [git, verb, ..] if git == "git" => has_word("grep log", verb),
         // `rg --replace` prints it in place of what it finds.
         [program, arguments @ ..] => {
-            let replaces = program == "rg" && arguments.iter().any(|word| word == "-r" || word.starts_with("--replace"));
+            let replaces =
+                program == "rg" && arguments.iter().any(|word| word == "-r" || word.starts_with("--replace"));
             has_word(SEARCHERS, program) && !replaces
         }
         [] => false,

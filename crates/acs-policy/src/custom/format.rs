@@ -213,7 +213,9 @@ fn check_lifted(id: &str) -> Result<(), String> {
     match Builtin::by_id(id) {
         None => Err(format!("`lifts` names {id:?}, which is no built-in rule: `acs policy list` shows them")),
         Some(rule) if rule.protects_gate() => Err(format!("{id} protects the gate itself and cannot be lifted")),
-        Some(rule) if *rule == catalog::SECRETS_REDACT => Err(format!("{id} is about results, and only `disable` ends it")),
+        Some(rule) if *rule == catalog::SECRETS_REDACT => {
+            Err(format!("{id} is about results, and only `disable` ends it"))
+        }
         Some(_) => Ok(()),
     }
 }

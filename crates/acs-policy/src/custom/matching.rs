@@ -139,7 +139,9 @@ impl Rule {
 
     /// What the agent and the person are told.
     pub(crate) fn explanation(&self) -> String {
-        self.reason.clone().unwrap_or_else(|| format!("The rule {} applies to this call ({}).", self.id, self.summary()))
+        self.reason
+            .clone()
+            .unwrap_or_else(|| format!("The rule {} applies to this call ({}).", self.id, self.summary()))
     }
 
     /// What the rule matches, in a few words.

@@ -101,15 +101,16 @@ impl<'a> Judge<'a> {
     fn verdict(&self, projects: &[ProjectRules]) -> Verdict {
         let mut findings = Findings::new(self.call);
         // Of findings that are equally strict, the first is named.
-        let (tampering, others): (Vec<_>, Vec<_>) = self.broken.iter().partition(|(rule, _)| rule.protects_gate());
-        tampering.into_iter().for_each(|(rule, about)| findings.add_builtin(rule, *about));
+        let (tampering, others): (Vec<_>, Vec<_>) =
+            self.broken.iter().copied().partition(|(rule, _)| rule.protects_gate());
+        tampering.into_iter().for_each(|(rule, about)| findings.add_builtin(rule, about));
         let effect = self.effect(&mut findings);
         self.add_overrun(&mut findings);
         self.layers.iter().for_each(|layer| layer.add_findings(&mut findings));
         for (rule, about) in others {
             match &self.unread {
-                Some(unread) if **rule == catalog::UNREADABLE => unread.add_findings(self.policy, &mut findings),
-                _ => findings.add_builtin(rule, *about),
+                Some(unread) if *rule == catalog::UNREADABLE => unread.add_findings(self.policy, &mut findings),
+                _ => findings.add_builtin(rule, about),
             }
         }
         if let Some(rego) = &self.policy.rego {

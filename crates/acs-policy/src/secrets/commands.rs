@@ -238,7 +238,8 @@ fn by_setting_name<'a>(words: &[Word<'a>]) -> Vec<Word<'a>> {
         } else if follows_verb && !word.text.starts_with('-') {
             let name = word.unquoted().text;
             if is_secret(name) || name.starts_with("pypi-token.") {
-                secrets.extend(words.get(at + 1).filter(|next| !next.text.starts_with('-')).map(|next| next.unquoted()));
+                secrets
+                    .extend(words.get(at + 1).filter(|next| !next.text.starts_with('-')).map(|next| next.unquoted()));
             }
         }
         let is_verb = is_among("set config setx setenv config:set env:set", word.text);
@@ -252,7 +253,8 @@ fn by_convention<'a>(words: &[Word<'a>]) -> Vec<Word<'a>> {
     let has_user = words.iter().any(|word| has_word("-u -U --user --username", word.text));
     let value_at = |at: usize| {
         let word = words[at].text;
-        let is_option = if has_user { word.starts_with("-p") || word == "-P" } else { word.starts_with("-p") && word.len() > 7 };
+        let is_option =
+            if has_user { word.starts_with("-p") || word == "-P" } else { word.starts_with("-p") && word.len() > 7 };
         option_value(&words[at..], "-p -P").filter(|_| is_option && !word.contains('='))
     };
     let is_password = |value: &Word<'_>| {
@@ -265,7 +267,13 @@ fn by_convention<'a>(words: &[Word<'a>]) -> Vec<Word<'a>> {
 fn given_as_input<'a>(command: &Command<'a>) -> Vec<Word<'a>> {
     let Some(input) = command.input.map(Word::unquoted) else { return Vec::new() };
     // The lines after sudo's password are for the program that it runs.
-    let count = if is_sudo_reading(&command.words) { 1 } else if reads_secret(&command.words) { usize::MAX } else { 0 };
+    let count = if is_sudo_reading(&command.words) {
+        1
+    } else if reads_secret(&command.words) {
+        usize::MAX
+    } else {
+        0
+    };
     input.lines().take(count).collect()
 }
 
@@ -285,7 +293,8 @@ fn printed<'a>(command: &Command<'a>, reader: Option<&Command<'a>>) -> Vec<Word<
     let file = command.output.and_then(|file| file.unquoted().text.rsplit('/').next()).unwrap_or_default();
     let is_for_secret = matches!(names::secrecy(file.trim_end_matches(".txt")), Some(Secrecy::Password | Secrecy::Key));
     let is_encoded = matches!(reader, [only] | [only, _] if only.text == "base64" && !reader.iter().any(|word| has_word("-d -D --decode", word.text)));
-    let is_one_secret = |word: &Word<'_>| !word.text.contains([' ', '\n', '/', '=']) && values::look(word.text) >= Look::Mixed;
+    let is_one_secret =
+        |word: &Word<'_>| !word.text.contains([' ', '\n', '/', '=']) && values::look(word.text) >= Look::Mixed;
     texts.filter(|word| (is_for_secret || is_encoded) && is_one_secret(word)).collect()
 }
 

@@ -8,11 +8,11 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
+use super::Purpose;
 use super::assignments::{self, Assignment, Link, line_after, line_before, starts_line};
 use super::names::{self, Secrecy};
 use super::tokens::span;
 use super::values::{self, Look, is_among};
-use super::Purpose;
 
 /// Each stem in small letters, in capitals and capitalised. Plain alternatives keep the search vectorised.
 static STEMS: LazyLock<Regex> = LazyLock::new(|| {
@@ -159,9 +159,15 @@ impl<'a> Setting<'a> {
         let after = line_after(self.text, self.assignment.value.end);
         let is_last = after.trim_start_matches(['"', '\'']).is_empty();
         match link {
-            Link::Equals if is_capitals => !after.trim_start_matches(['"', '\'']).starts_with([',', ')']) || !is_indented,
+            Link::Equals if is_capitals => {
+                !after.trim_start_matches(['"', '\'']).starts_with([',', ')']) || !is_indented
+            }
             Link::Equals => !is_indented && is_last && starts_line(self.text, self.name.start),
-            Link::Colon => is_capitals && (is_last || !is_quoted && after.starts_with(' ')) && starts_line(self.text, self.name.start),
+            Link::Colon => {
+                is_capitals
+                    && (is_last || !is_quoted && after.starts_with(' '))
+                    && starts_line(self.text, self.name.start)
+            }
             Link::SpacedEquals | Link::Blank | Link::Argument => false,
         }
     }
@@ -187,7 +193,8 @@ impl<'a> Setting<'a> {
         if !is_quoted && values::is_expression(value) {
             return false;
         }
-        let is_in_query = self.text[..self.name.start].ends_with(['?', '&']) || self.text[..self.name.start].ends_with(", ") && self.name() == "Signature";
+        let is_in_query = self.text[..self.name.start].ends_with(['?', '&'])
+            || self.text[..self.name.start].ends_with(", ") && self.name() == "Signature";
         if is_in_query && link == Link::Equals && look == Look::Generated {
             return true;
         }
@@ -201,7 +208,11 @@ impl<'a> Setting<'a> {
             }
             if look == Look::Plain {
                 let is_small = value.bytes().all(|byte| byte.is_ascii_lowercase());
-                return is_config && link == Link::Colon && self.secrecy == Secrecy::Password && is_small && value.len() >= 8;
+                return is_config
+                    && link == Link::Colon
+                    && self.secrecy == Secrecy::Password
+                    && is_small
+                    && value.len() >= 8;
             }
         }
         is_secret_literal(self.name(), self.secrecy, value)
@@ -262,7 +273,9 @@ impl<'a> Setting<'a> {
         let mut at = self.assignment.value.start;
         loop {
             let equals = at + span(&bytes[at..], names::in_name);
-            if bytes.get(equals) != Some(&b'=') || is_among("path domain expires max-age samesite", &self.text[at..equals]) {
+            if bytes.get(equals) != Some(&b'=')
+                || is_among("path domain expires max-age samesite", &self.text[at..equals])
+            {
                 return found;
             }
             let start = equals + 1;

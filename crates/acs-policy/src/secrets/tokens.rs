@@ -160,7 +160,9 @@ fn is_unmistakable(prefix: &str, tail: &str) -> bool {
         "AKIA" | "ASIA" => has(u8::is_ascii_digit) && !tail.contains("AAA"),
         "AIza" => tail.len() == 35,
         "dapi" => tail.len() == 32 && !has(u8::is_ascii_uppercase),
-        _ => prefix.len() > 4 || (has(u8::is_ascii_uppercase) && has(u8::is_ascii_lowercase)) || prefix.starts_with("gh"),
+        _ => {
+            prefix.len() > 4 || (has(u8::is_ascii_uppercase) && has(u8::is_ascii_lowercase)) || prefix.starts_with("gh")
+        }
     }
 }
 

@@ -82,9 +82,8 @@ pub(super) fn has_stock_word(value: &str) -> bool {
 
 /// Whether a value with the form of a key is a manual's: `ghp_xxxxxxxx`, `AKIAIOSFODNN7EXAMPLE`.
 pub(super) fn is_example(value: &str) -> bool {
-    const SIGNS: [&str; 12] = [
-        "xxxxxx", "XXXXXX", "EXAMPLE", "example", "YOUR_", "your_", "YOUR-", "your-", "REDACTED", "***", "...", "…",
-    ];
+    const SIGNS: [&str; 12] =
+        ["xxxxxx", "XXXXXX", "EXAMPLE", "example", "YOUR_", "your_", "YOUR-", "your-", "REDACTED", "***", "...", "…"];
     let tail = &value.as_bytes()[value.len().saturating_sub(12)..];
     let ends_in_one_character = tail.len() == 12 && tail[0] != b'A' && tail.iter().all(|byte| *byte == tail[0]);
     ends_in_one_character || SIGNS.iter().chain(&DOCUMENTED).any(|sign| value.contains(sign))
@@ -154,8 +153,9 @@ pub(super) fn is_expression(value: &str) -> bool {
         return false;
     }
     let has_digit = identifier.contains(|c: char| c.is_ascii_digit());
-    let is_continued = ["(", "[", "<", "::", "->", "?.", "!(", "!.", "{", "'", "\""].iter().any(|mark| rest.starts_with(mark))
-        || (rest.starts_with('.') && rest[1..].starts_with(|c: char| c.is_alphabetic() || c == '_'));
+    let is_continued =
+        ["(", "[", "<", "::", "->", "?.", "!(", "!.", "{", "'", "\""].iter().any(|mark| rest.starts_with(mark))
+            || (rest.starts_with('.') && rest[1..].starts_with(|c: char| c.is_alphabetic() || c == '_'));
     if is_continued {
         // The password `k9(Lm2` has a bracket too.
         return !has_digit || !has_scattered_digits(identifier) && !is_random(value);

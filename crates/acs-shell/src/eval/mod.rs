@@ -1,7 +1,9 @@
 //! Follows a script as a shell would, with what is known of each value, and runs nothing.
 //!
-//! Every branch is taken and every step is assumed to succeed.
+//! Every branch is taken. Where branches leave a variable or the working directory with different values, what
+//! follows is judged with each.
 
+mod branches;
 mod expand;
 mod scope;
 mod walk;

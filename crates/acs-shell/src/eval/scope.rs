@@ -31,6 +31,10 @@ const UNDER_HOME: [(&str, &str); 17] = [
 #[derive(Clone)]
 pub(crate) struct Scope {
     pub(crate) cwd: Path,
+    /// Where else the shell may be, if another branch was taken.
+    pub(crate) other_folders: Vec<Path>,
+    /// Whether `exit` was met on this way through the script.
+    pub(super) has_exited: bool,
     pub(crate) home: Path,
     /// The folders that `pushd` has left.
     pub(crate) stack: Vec<Path>,
@@ -38,6 +42,17 @@ pub(crate) struct Scope {
     pub(crate) machine: Rc<Machine>,
     /// A scalar is an array of one.
     variables: HashMap<String, Rc<[Value]>>,
+}
+
+/// How likely a way through a script is, which says how much of it counts afterwards.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Chance {
+    /// The values that it gave to variables count.
+    Remote,
+    /// So does its working directory.
+    Possible,
+    /// So does its leaving a variable unset.
+    Likely,
 }
 
 /// Whose files a path names.
@@ -74,6 +89,8 @@ impl Scope {
     pub(crate) fn new(place: &Place) -> Self {
         Self {
             cwd: place.cwd.clone(),
+            other_folders: Vec::new(),
+            has_exited: false,
             home: place.home.clone(),
             stack: Vec::new(),
             positional: Rc::new([Value::unknown()]),
@@ -118,16 +135,45 @@ impl Scope {
         self.set("OLDPWD", Value::from(from.as_str()));
     }
 
+    /// Every folder that the shell may be in.
+    pub(super) fn folders(&self) -> impl Iterator<Item = &Path> {
+        std::iter::once(&self.cwd).chain(&self.other_folders)
+    }
+
+    /// Notes that the shell may be in `folder` instead. Past a few, the rest are one that is not known.
+    pub(crate) fn add_folder(&mut self, folder: Path) {
+        const MOST_FOLDERS: usize = 8;
+        let is_full = self.other_folders.len() >= MOST_FOLDERS;
+        let folder = if is_full && !self.folders().any(|known| *known == folder) {
+            folder.join(&Value::unknown())
+        } else {
+            folder
+        };
+        if !self.folders().any(|known| *known == folder) {
+            self.other_folders.push(folder);
+        }
+    }
+
     /// Takes in what another way through the script would have left. Where the two disagree, a
     /// variable holds both values, so that each is judged.
-    pub(super) fn merge(&mut self, other: &Self) {
+    pub(super) fn merge(&mut self, mut other: Self, chance: Chance, place: &Place) {
+        if self.has_exited != other.has_exited {
+            if self.has_exited {
+                *self = other;
+            }
+            return;
+        }
+        if chance >= Chance::Possible {
+            other.folders().for_each(|folder| self.add_folder(folder.clone()));
+        }
+        if chance == Chance::Likely {
+            self.fill_in(&other, place);
+            other.fill_in(self, place);
+        }
         const MOST_ALTERNATIVES: usize = 16;
-        for (name, theirs) in &other.variables {
-            let Some(ours) = self.variables.get_mut(name) else {
-                self.variables.insert(name.clone(), Rc::clone(theirs));
-                continue;
-            };
-            if Rc::ptr_eq(ours, theirs) {
+        for (name, theirs) in other.variables {
+            let ours = self.variables.entry(name).or_insert_with(|| Rc::clone(&theirs));
+            if Rc::ptr_eq(ours, &theirs) {
                 continue;
             }
             *ours = if ours.len() + theirs.len() > MOST_ALTERNATIVES {
@@ -138,9 +184,18 @@ impl Scope {
         }
     }
 
+    /// Gives each variable that only `other` has set the value that it had before the command line.
+    fn fill_in(&mut self, other: &Self, place: &Place) {
+        for name in other.variables.keys().filter(|name| *name != "OLDPWD") {
+            if !self.variables.contains_key(name) {
+                self.set(name, self.well_known(name, place).map_or_else(Value::unknown, Value::from));
+            }
+        }
+    }
+
     /// Roughly the bytes that a copy takes.
     pub(super) fn weight(&self) -> usize {
-        let folders = self.stack.iter().chain([&self.cwd]).map(|folder| folder.as_str().len() + 16);
+        let folders = self.stack.iter().chain(self.folders()).map(|folder| folder.as_str().len() + 16);
         self.variables.keys().map(|name| name.len() + 16).chain(folders).sum()
     }
 

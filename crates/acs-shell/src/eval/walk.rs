@@ -1,9 +1,9 @@
-//! Control flow, assignments and redirections.
+//! Commands, loops, assignments and redirections.
 
 use std::rc::Rc;
 
 use super::{Function, Shell};
-use crate::syntax::{Arm, Assigned, Assignment, Command, Kind, Pipeline, Redirect, Script, Word};
+use crate::syntax::{Assigned, Assignment, Command, Kind, List, Pipeline, Redirect, Script, Word};
 use crate::value::{Origin, Value, shown};
 use crate::{Access, Limit};
 
@@ -11,20 +11,6 @@ use crate::{Access, Limit};
 const LOADERS: [&str; 5] = ["export", "env", "eval", "source", "."];
 
 impl Shell {
-    pub(super) fn walk(&mut self, script: &Script, stdin: &Value) -> Value {
-        self.nested(|shell| {
-            let mut output = Value::default();
-            for pipeline in script {
-                output.push(&if pipeline.fallback {
-                    shell.fallback(pipeline, stdin)
-                } else {
-                    shell.pipeline(pipeline, stdin)
-                });
-            }
-            output
-        })
-    }
-
     /// Follows the function `name`, if the command line has defined one.
     pub(super) fn call_function(&mut self, name: &str, args: &[Value], stdin: &Value) -> Option<Value> {
         let function = self.functions.get_mut(name)?;
@@ -36,20 +22,7 @@ impl Shell {
         Some(output)
     }
 
-    fn fallback(&mut self, pipeline: &Pipeline, stdin: &Value) -> Value {
-        let mut after = None;
-        let output = self.subshell(|shell| {
-            let output = shell.pipeline(pipeline, stdin);
-            after = Some(shell.scope.clone());
-            output
-        });
-        if let Some(after) = after {
-            self.scope.merge(&after);
-        }
-        output
-    }
-
-    fn pipeline(&mut self, pipeline: &Pipeline, stdin: &Value) -> Value {
+    pub(super) fn pipeline(&mut self, pipeline: &Pipeline, stdin: &Value) -> Value {
         match pipeline.commands.as_slice() {
             [only] => self.command(only, stdin),
             stages => {
@@ -58,7 +31,25 @@ impl Shell {
         }
     }
 
+    /// Follows `command` in each folder that the shell may be in.
     fn command(&mut self, command: &Command, stdin: &Value) -> Value {
+        let mut ends = Vec::new();
+        let mut outputs = Value::default();
+        for folder in std::mem::take(&mut self.scope.other_folders) {
+            outputs.inherit(&self.subshell(|shell| {
+                shell.scope.cwd = folder;
+                let output = shell.command_here(command, stdin);
+                ends.extend(shell.scope.folders().cloned());
+                output
+            }));
+        }
+        let mut output = self.command_here(command, stdin);
+        output.inherit(&outputs);
+        ends.into_iter().for_each(|folder| self.scope.add_folder(folder));
+        output
+    }
+
+    fn command_here(&mut self, command: &Command, stdin: &Value) -> Value {
         if !self.spend(Limit::Commands, 1) || !self.spend(Limit::Expansion, stdin.weight()) {
             return Value::unknown();
         }
@@ -139,26 +130,6 @@ impl Shell {
         }
     }
 
-    fn choice(&mut self, arms: &[Arm], stdin: &Value) -> Value {
-        let mut output = Value::default();
-        let mut outcomes = Vec::new();
-        for arm in arms {
-            output.inherit(&self.walk(&arm.condition, stdin));
-            output.push(&self.subshell(|shell| {
-                let output = shell.walk(&arm.body, stdin);
-                outcomes.push(shell.scope.clone());
-                output
-            }));
-        }
-        let moved = outcomes.iter().map(|outcome| &outcome.cwd).find(|cwd| **cwd != self.scope.cwd).cloned();
-        if let Some(mut merged) = outcomes.pop() {
-            outcomes.iter().for_each(|outcome| merged.merge(outcome));
-            merged.cwd = moved.unwrap_or(merged.cwd);
-            self.scope = merged;
-        }
-        output
-    }
-
     fn for_loop(&mut self, name: &str, words: Option<&[Word]>, body: &Script, stdin: &Value) -> Value {
         let mut items = match words {
             Some(words) => self.all_fields(words),
@@ -184,7 +155,7 @@ impl Shell {
             }
             let line = stdin.with_text(line);
             output.push(&self.walk(condition, &line));
-            output.push(&self.walk(body, &Value::default()));
+            output.push(&self.perhaps(|shell| shell.walk(body, &Value::default())));
         }
         output
     }
@@ -203,6 +174,7 @@ impl Shell {
         if lasting && !assignments.is_empty() {
             return Value::default();
         }
+        self.scope.has_exited |= program == "exit" && !self.functions.contains_key(program);
         let args = argv.get(1..).unwrap_or_default();
         let output = self.call_function(program, args, stdin).unwrap_or_else(|| self.run(&argv, stdin));
         for (assignment, values) in assignments.iter().zip(shadowed) {
@@ -235,7 +207,8 @@ impl Shell {
         let mut output = self.subshell(|shell| shell.walk(script, &Value::default()));
         output.text.truncate(output.trim_end_matches('\n').len());
         // `$(<file)` has no program, and yet gives the file's contents.
-        if let [Pipeline { commands, .. }] = script.as_slice()
+        if let [List { pipelines, .. }] = script.as_slice()
+            && let [Pipeline { commands, .. }] = pipelines.as_slice()
             && let [Command { kind: Kind::Simple { words, .. }, .. }] = commands.as_slice()
             && words.is_empty()
             && let Some(file) = self.facts.commands.last().and_then(|command| command.files.last())

@@ -66,7 +66,10 @@ fn change_directory(call: &mut Call<'_>) -> Value {
     if call.name == "pushd" {
         scope.stack.push(scope.cwd.clone());
     }
+    // A variable that has several possible values gives an operand for each.
+    let others: Vec<_> = options.operands.iter().skip(1).take(16).map(|other| scope.cwd.join(other)).collect();
     scope.change_directory(scope.cwd.join(&target));
+    others.into_iter().for_each(|folder| scope.add_folder(folder));
     let length = scope.cwd.as_str().len();
     call.shell.spend(Limit::Expansion, length);
     Value::default()

@@ -3,10 +3,16 @@
 use std::rc::Rc;
 
 use super::cursor::{Parsed, Parser, ends_word, in_name};
-use super::{Arm, Assigned, Assignment, Command, Kind, Part, Pipeline, Script, Word};
+use super::{Arm, Assigned, Assignment, Command, Kind, List, Part, Pipeline, Script, Word};
 
 const CLOSERS: [&str; 8] = ["then", "elif", "else", "fi", "do", "done", "esac", "}"];
 const DECLARERS: [&str; 5] = ["export", "local", "declare", "typeset", "readonly"];
+
+#[derive(Default)]
+struct Prefixes {
+    is_negated: bool,
+    is_coprocess: bool,
+}
 
 impl Parser<'_> {
     /// Parses to the end of the source.
@@ -28,11 +34,15 @@ impl Parser<'_> {
             if self.at_list_end() {
                 return Ok(());
             }
-            self.and_or(script)?;
-            if !self.at_list_end()
-                && !["&!", "&|", "&", ";"].iter().any(|end| self.eat(end))
-                && self.peek() != Some(b'\n')
-            {
+            let list = script.push_mut(List::default());
+            self.and_or(list)?;
+            if self.at_list_end() {
+                continue;
+            }
+            // zsh also has `&!` and `&|`.
+            if ["&!", "&|", "&"].iter().any(|end| self.eat(end)) {
+                list.is_background = true;
+            } else if !self.eat(";") && self.peek() != Some(b'\n') {
                 return Err(self.expected("`;` or a new line"));
             }
         }
@@ -43,12 +53,14 @@ impl Parser<'_> {
             || CLOSERS.iter().any(|closer| self.at_keyword(closer))
     }
 
-    fn and_or(&mut self, script: &mut Script) -> Parsed<()> {
-        let mut fallback = false;
+    fn and_or(&mut self, list: &mut List) -> Parsed<()> {
+        let mut is_fallback = false;
         loop {
-            script.push(Pipeline { commands: self.pipeline()?, fallback });
-            fallback = self.eat("||");
-            if !fallback && !self.eat("&&") {
+            let prefixes = self.prefixes();
+            list.is_background |= prefixes.is_coprocess;
+            list.pipelines.push(Pipeline { commands: self.pipeline()?, is_fallback, is_negated: prefixes.is_negated });
+            is_fallback = self.eat("||");
+            if !is_fallback && !self.eat("&&") {
                 return Ok(());
             }
             self.skip_lines()?;
@@ -65,7 +77,7 @@ impl Parser<'_> {
     }
 
     fn command(&mut self) -> Parsed<Command> {
-        self.skip_prefixes();
+        self.prefixes();
         let Some(kind) = self.compound()? else {
             return self.simple();
         };
@@ -77,14 +89,19 @@ impl Parser<'_> {
         Ok(command)
     }
 
-    /// Skips `!`, `coproc` and the keyword `time`. With options, `time` is left as a program.
-    fn skip_prefixes(&mut self) {
+    /// Reads `!`, `coproc` and the keyword `time`. With options, `time` is left as a program.
+    fn prefixes(&mut self) -> Prefixes {
+        let mut prefixes = Prefixes::default();
         loop {
             self.skip_blanks();
             let timed = self.at_keyword("time")
                 && self.rest()[4..].trim_start_matches(' ').starts_with(|c| c == '(' || (c != '-' && !ends_word(c)));
-            if !(self.eat_keyword("!") || self.eat_keyword("coproc") || (timed && self.eat("time"))) {
-                return;
+            if self.eat_keyword("!") {
+                prefixes.is_negated = !prefixes.is_negated;
+            } else if self.eat_keyword("coproc") {
+                prefixes.is_coprocess = true;
+            } else if !(timed && self.eat("time")) {
+                return prefixes;
             }
         }
     }
@@ -175,9 +192,16 @@ impl Parser<'_> {
         self.skip_lines()?;
         self.expect_keyword("in")?;
         let mut arms = Vec::new();
+        let mut has_default = false;
         loop {
             self.skip_lines()?;
             if self.eat_keyword("esac") {
+                if !has_default {
+                    arms.push(Arm {
+                        condition: Command::bare(Kind::Expansion(expanded)).into_script(),
+                        body: Script::new(),
+                    });
+                }
                 return Ok(Kind::Choice(arms));
             }
             self.eat("(");
@@ -186,6 +210,7 @@ impl Parser<'_> {
                 expanded.append(&mut self.words()?);
             }
             self.expect(")")?;
+            has_default |= expanded.last().and_then(bare_text) == Some("*");
             let condition = Command::bare(Kind::Expansion(std::mem::take(&mut expanded))).into_script();
             arms.push(Arm { condition, body: self.list()? });
             if ![";;&", ";;", ";&", ";|"].iter().any(|end| self.eat(end)) && !self.at_keyword("esac") {
@@ -198,15 +223,21 @@ impl Parser<'_> {
     fn test(&mut self) -> Parsed<Kind> {
         let mut words = Vec::new();
         loop {
-            self.take_while(ends_word);
+            while self.peek().is_some_and(|byte| ends_word(byte.into())) && !self.at_process_substitution() {
+                self.at += 1;
+            }
             if self.eat_keyword("]]") {
                 return Ok(Kind::Expansion(words));
             }
             if self.peek().is_none() {
                 return Err(self.expected("`]]`"));
             }
-            words.push(self.test_word()?);
+            words.push(if self.at_process_substitution() { self.required_word()? } else { self.test_word()? });
         }
+    }
+
+    fn at_process_substitution(&self) -> bool {
+        self.rest().starts_with("<(") || self.rest().starts_with(">(")
     }
 
     fn function(&mut self, name: &str) -> Parsed<Kind> {

@@ -20,13 +20,23 @@ pub(crate) fn parse(source: &str) -> (Script, Option<Unreadable>) {
     (script, error)
 }
 
-pub(crate) type Script = Vec<Pipeline>;
+pub(crate) type Script = Vec<List>;
 
-#[derive(Debug)]
+/// Pipelines that `&&` and `||` join.
+#[derive(Debug, Default)]
+pub(crate) struct List {
+    pub(crate) pipelines: Vec<Pipeline>,
+    /// It ends in `&`, so it runs in a subshell.
+    pub(crate) is_background: bool,
+}
+
+#[derive(Debug, Default)]
 pub(crate) struct Pipeline {
     pub(crate) commands: Vec<Command>,
-    /// Follows `||`, so it runs only when something else went wrong.
-    pub(crate) fallback: bool,
+    /// It follows `||`, so it runs only if what came before failed. Any other runs only if that succeeded.
+    pub(crate) is_fallback: bool,
+    /// It starts with `!`.
+    pub(crate) is_negated: bool,
 }
 
 #[derive(Debug)]
@@ -147,6 +157,7 @@ impl Command {
     }
 
     fn into_script(self) -> Script {
-        vec![Pipeline { commands: vec![self], fallback: false }]
+        let pipeline = Pipeline { commands: vec![self], ..Pipeline::default() };
+        vec![List { pipelines: vec![pipeline], is_background: false }]
     }
 }

@@ -44,7 +44,11 @@ struct Lease<'a> {
 }
 
 impl Postgres {
-    pub(super) fn open(connection_string: &str, config: &GuardianConfig, missing: IfMissing) -> Result<Self, StoreError> {
+    pub(super) fn open(
+        connection_string: &str,
+        config: &GuardianConfig,
+        missing: IfMissing,
+    ) -> Result<Self, StoreError> {
         let password_file = config.store_password_file.as_deref();
         let settings = Settings::new(connection_string, password_file, &Environment::of_process());
         let connector = Connector::new(settings.map_err(StoreError::Unavailable)?);

@@ -173,7 +173,10 @@ fn opening_fault(error: &rusqlite::Error, path: &Path) -> StoreError {
         }
         Some(ErrorCode::DiskFull) => StoreError::Full(path.into()),
         // What SQLite says when the header or the list of tables is damaged.
-        _ if ["unsupported file format", "no such table", "no such column"].iter().any(|words| message.contains(words)) => {
+        _ if ["unsupported file format", "no such table", "no such column"]
+            .iter()
+            .any(|words| message.contains(words)) =>
+        {
             StoreError::Damaged { path: path.into(), cause: message }
         }
         Some(ErrorCode::CannotOpen | ErrorCode::ReadOnly) => StoreError::Unavailable(format!(

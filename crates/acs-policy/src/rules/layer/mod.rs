@@ -32,7 +32,8 @@ impl<'a> Layer<'a> {
     pub(super) fn over(policy_id: &'static str, origin: Origin, file: &'a RulesFile, matcher: Matcher<'a>) -> Self {
         let mut rules: Vec<&Rule> = file.rules().filter(|rule| matcher.on_call(rule)).collect();
         // `group = "admins"` with `allow` is the first match for everything that they do.
-        if let Some(at) = rules.iter().position(|rule| rule.topic() == Topic::Actor && rule.decision == Decision::Allow) {
+        if let Some(at) = rules.iter().position(|rule| rule.topic() == Topic::Actor && rule.decision == Decision::Allow)
+        {
             rules.truncate(at + 1);
         }
         let mut layer = Self {
@@ -113,7 +114,8 @@ impl<'a> Layer<'a> {
 
     fn match_parts(&mut self) {
         let matcher = self.matcher;
-        let of_topic = |topic| self.rules.iter().copied().enumerate().filter(|(_, rule)| rule.topic() == topic).collect();
+        let of_topic =
+            |topic| self.rules.iter().copied().enumerate().filter(|(_, rule)| rule.topic() == topic).collect();
         let [for_commands, for_hosts, for_files]: [Vec<(usize, &Rule)>; 3] =
             [Topic::Command, Topic::Host, Topic::File].map(of_topic);
         for (at, command) in self.commands().take_while(|_| matcher.has_time()) {
@@ -160,7 +162,8 @@ impl<'a> Layer<'a> {
     /// Whether `rules` match `command` itself, or all its hosts, or all its files.
     fn deal_with(&self, rules: &[&Rule], command: &Command) -> bool {
         let matcher = self.matcher;
-        let any = |topic, matches: &dyn Fn(&Rule) -> bool| rules.iter().any(|rule| rule.topic() == topic && matches(rule));
+        let any =
+            |topic, matches: &dyn Fn(&Rule) -> bool| rules.iter().any(|rule| rule.topic() == topic && matches(rule));
         let has_host = |host: &String| any(Topic::Host, &|rule| matcher.on_host(rule, command, host));
         let has_file = |file: &FileUse| any(Topic::File, &|rule| matcher.on_file(rule, command, file));
         any(Topic::Tool, &|_| true)

@@ -1,0 +1,160 @@
+//! Lists and conditionals: which commands may have run by the time that another does.
+
+use super::scope::Chance;
+use super::{Scope, Shell};
+use crate::Limit;
+use crate::syntax::{Arm, Kind, List, Part, Pipeline, Script};
+use crate::value::Value;
+use crate::wildcard::listed;
+
+/// Commands that are run to learn whether something is so.
+const TESTS: &str = "[ test false grep egrep rg cmp diff which type command hash pgrep read";
+/// Commands that prepare for the next. They seldom fail, so `mkdir a && cd a; rm *` is taken to run in `a`.
+const PREPARATIONS: &str =
+    "cd pushd popd mkdir mktemp rm cp mv ln touch tar unzip echo printf true : export set source .";
+/// The same for subcommands: `git clone`.
+const PREPARING_VERBS: &str = "clone init worktree";
+
+/// What the shell is like if a command has failed, and the chance of that.
+struct Failure {
+    scope: Scope,
+    chance: Chance,
+}
+
+impl Shell {
+    pub(super) fn walk(&mut self, script: &[List], stdin: &Value) -> Value {
+        self.nested(|shell| {
+            let mut output = Value::default();
+            script.iter().for_each(|list| output.push(&shell.list(list, stdin)));
+            output
+        })
+    }
+
+    /// `if` and `case`: each arm runs if those before it have not.
+    pub(super) fn choice(&mut self, arms: &[Arm], stdin: &Value) -> Value {
+        let mut output = Value::default();
+        let mut outcomes = Vec::new();
+        for arm in arms {
+            let otherwise = self.condition(&arm.condition, stdin, &mut output);
+            output.push(&self.walk(&arm.body, stdin));
+            outcomes.push(std::mem::replace(&mut self.scope, otherwise));
+        }
+        let mut outcomes = outcomes.into_iter();
+        if let Some(first) = outcomes.next() {
+            self.scope = first;
+        }
+        outcomes.for_each(|outcome| self.scope.merge(outcome, Chance::Likely, &self.place));
+        output
+    }
+
+    /// Follows `body`, which may not run at all.
+    pub(super) fn perhaps(&mut self, body: impl FnOnce(&mut Self) -> Value) -> Value {
+        let before = self.copy_of_scope();
+        let output = body(self);
+        self.scope.merge(before, Chance::Possible, &self.place);
+        output
+    }
+
+    fn list(&mut self, list: &List, stdin: &Value) -> Value {
+        let follow = |shell: &mut Self| match list.pipelines.as_slice() {
+            [only] => shell.pipeline(only, stdin),
+            pipelines => {
+                let mut output = Value::default();
+                if let Some(failure) = shell.and_or(pipelines, stdin, &mut output) {
+                    shell.scope.merge(failure.scope, failure.chance, &shell.place);
+                }
+                output
+            }
+        };
+        if list.is_background { self.subshell(follow) } else { follow(self) }
+    }
+
+    /// Leaves the shell as it is if `condition` holds, and returns it as it is otherwise.
+    fn condition(&mut self, condition: &Script, stdin: &Value, output: &mut Value) -> Scope {
+        let mut failure = None;
+        if let Some((last, earlier)) = condition.split_last() {
+            let mut own_output = self.walk(earlier, stdin);
+            self.nested(|shell| {
+                failure = shell.and_or(&last.pipelines, stdin, &mut own_output);
+                Value::default()
+            });
+            output.inherit(&own_output);
+        }
+        failure.map_or_else(|| self.copy_of_scope(), |failure| failure.scope)
+    }
+
+    /// Leaves the shell as it is if the list succeeds, and returns it as it is if the list fails.
+    fn and_or(&mut self, pipelines: &[Pipeline], stdin: &Value, output: &mut Value) -> Option<Failure> {
+        let mut failure: Option<Failure> = None;
+        for pipeline in pipelines {
+            let Some(earlier) = failure.take() else {
+                failure = Some(self.attempt(pipeline, stdin, output));
+                continue;
+            };
+            if !pipeline.is_fallback {
+                let later = self.attempt(pipeline, stdin, output);
+                failure = Some(self.either(earlier, later));
+                continue;
+            }
+            let folder = earlier.scope.cwd.clone();
+            let success = std::mem::replace(&mut self.scope, earlier.scope);
+            let later = self.attempt(pipeline, stdin, output);
+            // Whoever writes `cd a || cd b` expects either.
+            let chance = if self.scope.cwd == folder { earlier.chance } else { earlier.chance.max(Chance::Possible) };
+            let recovered = std::mem::replace(&mut self.scope, success);
+            self.scope.merge(recovered, chance, &self.place);
+            failure = Some(Failure { chance: later.chance.min(chance), ..later });
+        }
+        failure
+    }
+
+    /// Follows one pipeline, and returns the shell as it is if that fails.
+    fn attempt(&mut self, pipeline: &Pipeline, stdin: &Value, output: &mut Value) -> Failure {
+        let words = plain_words(pipeline);
+        // A `cd` that fails has gone nowhere. Any other command may have done its work first.
+        let before =
+            words.first().is_some_and(|program| listed("cd pushd popd", program)).then(|| self.copy_of_scope());
+        output.push(&self.pipeline(pipeline, stdin));
+        let mut scope = before.unwrap_or_else(|| self.copy_of_scope());
+        if pipeline.is_negated {
+            std::mem::swap(&mut self.scope, &mut scope);
+            return Failure { scope, chance: Chance::Likely };
+        }
+        Failure { scope, chance: chance_of_failure(pipeline, &words) }
+    }
+
+    fn either(&self, one: Failure, other: Failure) -> Failure {
+        let (mut likelier, rarer) = if other.chance > one.chance { (other, one) } else { (one, other) };
+        likelier.scope.merge(rarer.scope, rarer.chance.min(Chance::Possible), &self.place);
+        likelier
+    }
+
+    fn copy_of_scope(&mut self) -> Scope {
+        if self.spend(Limit::Expansion, self.scope.weight()) { self.scope.clone() } else { Scope::new(&self.place) }
+    }
+}
+
+/// The first two words of the pipeline's last command, as far as they are written out.
+fn plain_words(pipeline: &Pipeline) -> Vec<&str> {
+    let Some(Kind::Simple { words, .. }) = pipeline.commands.last().map(|command| &command.kind) else {
+        return Vec::new();
+    };
+    let plain = words.iter().take(2).map(|word| match word.as_slice() {
+        [Part::Bare(text)] => text.as_str(),
+        _ => "",
+    });
+    plain.collect()
+}
+
+fn chance_of_failure(pipeline: &Pipeline, words: &[&str]) -> Chance {
+    match (pipeline.commands.last().map(|command| &command.kind), words) {
+        // `[[ … ]]` and `(( … ))`
+        (Some(Kind::Expansion(_)), _) => Chance::Likely,
+        (_, [program, ..]) if listed(TESTS, program) => Chance::Likely,
+        (_, [program, ..]) if listed(PREPARATIONS, program) => Chance::Remote,
+        (_, ["git", verb]) if listed(PREPARING_VERBS, verb) => Chance::Remote,
+        // Only assignments.
+        (Some(Kind::Simple { .. }), []) => Chance::Remote,
+        _ => Chance::Possible,
+    }
+}
