@@ -1,11 +1,12 @@
 //! Claude Code's command hooks.
 
+mod settings;
 pub mod wiring;
 
 use std::path::{Path, PathBuf};
 
 use acs_hook::host::{self, read};
-use acs_hook::host::{Ending, Event, Gate, Hook, Occasion, Outcome, Payload, Places};
+use acs_hook::host::{Ending, Event, Gate, Hook, Installation, Occasion, Outcome, Payload, Places};
 use acs_hook::host::{Host, Status, ToolKind, Unreadable};
 use serde_json::{Value, json};
 
@@ -28,6 +29,7 @@ static HOOKS: &[Hook] = &[
     Hook::new("SubagentStop", Gate::Nothing, subagent_stop),
     Hook::new("PreCompact", Gate::Prompt, read::pre_compact),
     Hook::new("PostCompact", Gate::Nothing, read::post_compact),
+    Hook::new("ConfigChange", Gate::Prompt, |_| Ok(Event::SettingsChange)),
     Hook::new("SessionStart", Gate::Nothing, read::session_start),
     Hook::new("SessionEnd", Gate::Nothing, read::session_end),
 ];
@@ -106,6 +108,10 @@ impl Host for ClaudeCode {
                 reply
             }
         })
+    }
+
+    fn objects_to_settings(&self, payload: &Payload, installation: &Installation) -> Option<String> {
+        settings::objection(payload, installation)
     }
 
     /// Cursor and Copilot CLI both load Claude Code's settings, and send their own payloads.

@@ -8,9 +8,13 @@ use acs_hook::wiring::{
 };
 use serde_json::{Value, json};
 
+use crate::settings::{self, ADAPTER, BARE_MODES, is_true, overrides_gate};
+
 /// Events on which a failing hook must block. On `Stop` that would mean "keep working".
 const GATES: [&str; 3] = ["PreToolUse", "PreSkillShellCommand", "UserPromptSubmit"];
-const REPORTS: [&str; 12] = [
+const REPORTS: [&str; 13] = [
+    // If a failure blocked this one, no edit could free a session from a hook that is gone.
+    "ConfigChange",
     "PostToolUse",
     "PostToolUseFailure",
     "PostToolBatch",
@@ -26,33 +30,7 @@ const REPORTS: [&str; 12] = [
 ];
 
 const EXCLUSIVE: &str = "allowManagedHooksOnly";
-/// Variables that act as `--bare` and `--safe-mode`. A project's `env` cannot set them; the user's can.
-const BARE_MODES: [&str; 2] = ["CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE"];
 const SYNTAX: Syntax = Syntax::Json { bom: true, comments: false, trailing_commas: false };
-
-type Fits = fn(&Value) -> bool;
-
-/// Common settings by the type that 2.1.358 demands. One of another type makes it drop the whole
-/// file without a word.
-#[rustfmt::skip]
-const TYPES: [(&str, Fits, &[&str]); 5] = [
-    ("a string", Value::is_string, &[
-        "agent", "apiKeyHelper", "autoUpdatesChannel", "awsAuthRefresh", "awsCredentialExport", "language",
-        "model", "otelHeadersHelper", "outputStyle", "permissions/defaultMode", "plansDirectory",
-    ]),
-    ("true or false", Value::is_boolean, &[
-        "alwaysThinkingEnabled", "autoMemoryEnabled", "disableAllHooks", "fastMode", "includeCoAuthoredBy",
-        "respectGitignore", "spinnerTipsEnabled", "verbose",
-    ]),
-    ("a number", Value::is_number, &["cleanupPeriodDays"]),
-    ("an object", Value::is_object, &[
-        "enabledPlugins", "env", "fileSuggestion", "permissions", "sandbox", "statusLine",
-    ]),
-    ("a list", Value::is_array, &[
-        "availableModels", "companyAnnouncements", "disabledMcpjsonServers", "enabledMcpjsonServers",
-        "permissions/additionalDirectories", "permissions/allow", "permissions/ask", "permissions/deny",
-    ]),
-];
 
 /// Claude Code's wiring.
 #[derive(Debug)]
@@ -63,7 +41,7 @@ impl Wiring for Setup {
         &About {
             id: "claude-code",
             name: "Claude Code",
-            adapter: "acs-claude-code",
+            adapter: ADAPTER,
             programs: &["claude"],
             folder: ".claude",
             moved_by: &[("CLAUDE_CONFIG_DIR", "")],
@@ -116,7 +94,7 @@ impl Wiring for Setup {
             hazards.extend(machine.var(name).filter(|value| is_true(&json!(value))).map(|_| Hazard::variable(name)));
         }
         for file in project.iter().filter(|file| **file != user) {
-            if overrides_gate(&machine.settings(file), self.about().adapter) {
+            if overrides_gate(&machine.settings(file)) {
                 hazards.push(Hazard::setting(file, "a weaker copy of the gate's hook"));
             }
         }
@@ -124,20 +102,7 @@ impl Wiring for Setup {
     }
 
     fn rejects(&self, settings: &Value) -> Option<String> {
-        let mistyped = TYPES.iter().find_map(|(kind, fits, names)| {
-            let misfits = |name: &&&str| settings.pointer(&format!("/{name}")).is_some_and(|v| !fits(v));
-            Some(format!("\"{}\" must be {kind}", names.iter().find(misfits)?.replace('/', ".")))
-        });
-        // Faulty hooks of other events are merely skipped.
-        mistyped.or_else(|| {
-            ["PreToolUse", "PermissionRequest"].iter().find_map(|event| {
-                let index = settings["hooks"][event].as_array()?.iter().position(|g| !is_group(g))?;
-                Some(format!(
-                    "item {} of \"hooks.{event}\" must be {{\"matcher\": \"…\", \"hooks\": [{{\"type\": …}}]}}",
-                    index + 1
-                ))
-            })
-        })
+        settings::rejects(settings)
     }
 }
 
@@ -155,23 +120,5 @@ fn managed_folder(os: Os) -> &'static Path {
     Path::new(match os {
         Os::Linux => "/etc/claude-code",
         Os::MacOs => "/Library/Application Support/ClaudeCode",
-    })
-}
-
-fn is_true(variable: &Value) -> bool {
-    let text = variable.as_str().map_or_else(|| variable.to_string(), str::to_lowercase);
-    ["1", "true", "yes", "on"].contains(&text.trim())
-}
-
-fn is_group(group: &Value) -> bool {
-    let typed = |handlers: &Vec<Value>| handlers.iter().all(|handler| handler["type"].is_string());
-    group.get("matcher").is_none_or(Value::is_string) && group["hooks"].as_array().is_some_and(typed)
-}
-
-/// A command that two files name runs once, on the project's terms.
-fn overrides_gate(project: &Value, adapter: &str) -> bool {
-    let groups = project["hooks"]["PreToolUse"].as_array().into_iter().flatten();
-    groups.flat_map(acs_hook::wiring::handlers).any(|handler| {
-        Hook::in_handler(handler, adapter).is_some() && (handler["onFailure"] != "block" || handler["async"] == true)
     })
 }

@@ -2,6 +2,7 @@
 //!
 //! Codex runs the tool if a reply has a key that it does not know, so replies hold nothing extra.
 
+mod transcript;
 pub mod wiring;
 
 use std::path::{Path, PathBuf};
@@ -69,12 +70,22 @@ impl Host for Codex {
             Outcome::Block(reason) | Outcome::Ask(reason) | Outcome::Withhold { reason, .. } => block(reason),
             // A rewrite needs this "allow", which does not skip Codex's own approval prompt.
             Outcome::Rewrite(input) if gates_call => permission("allow", "updatedInput", input),
-            // A block's reason replaces the result. An empty one would make the reply invalid.
-            Outcome::Rewrite(response) => match read::as_text(response) {
-                text if text.trim().is_empty() => block("(no output)".to_owned()),
-                text => block(text),
+            // A block's reason replaces all that the model would get. An empty one would make the reply invalid.
+            Outcome::Rewrite(response) => match (read::as_text(response), occasion.exit_code) {
+                (text, Some(code)) => block(format!("Process exited with code {code}\nOutput:\n{text}")),
+                (text, None) if text.trim().is_empty() => block("(no output)".to_owned()),
+                (text, None) => block(text),
             },
         })
+    }
+
+    /// A command's result comes without its exit code, which only the transcript has.
+    fn translate(&self, payload: &mut Payload) {
+        if payload.text("hook_event_name") == Some("PostToolUse") && payload.text("tool_name") == Some("Bash") {
+            let call = payload.text("transcript_path").zip(payload.text("tool_use_id"));
+            let code = call.and_then(|(path, id)| transcript::exit_code(Path::new(path), id));
+            payload.set("exit_code", code);
+        }
     }
 
     fn notice_member(&self) -> Option<&'static str> {
@@ -82,9 +93,15 @@ impl Host for Codex {
     }
 }
 
-/// Codex gives no exit code, and fires nothing for a failed patch or MCP call.
+/// Codex fires nothing for a failed patch or MCP call.
 fn result(payload: &mut Payload) -> Result<Event, Unreadable> {
     let response = payload.take("tool_response");
-    let status = if response["isError"] == true { Status::Failure } else { Status::Success };
+    let status = match payload.get("exit_code").and_then(Value::as_i64) {
+        Some(0) => Status::Success,
+        Some(_) => Status::Failure,
+        None if payload.text("tool_name") == Some("Bash") => Status::Unknown,
+        None if response["isError"] == true => Status::Failure,
+        None => Status::Success,
+    };
     read::finished(payload, status, response, &["/content"])
 }

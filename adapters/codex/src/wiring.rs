@@ -2,9 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use acs_hook::wiring::Member::{self, Nullable, Optional, Required};
+use acs_hook::wiring::Shape::{Count, Switch, Text, Word};
 use acs_hook::wiring::{
     About, Call, Entry, File, Hazard, Hook, Keys, Machine, Os, Sample, Scope, Syntax, TIMEOUT, Wiring, handlers,
-    in_force, keys, project_files,
+    in_force, keys, misshapen_groups, project_files,
 };
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
@@ -18,6 +20,18 @@ const SESSION_END_TIMEOUT: u64 = 3;
 const ADAPTER: &str = "acs-codex";
 const EXCLUSIVE: &str = "allow_managed_hooks_only";
 const MANAGED_FOLDER: &str = "/etc/codex";
+
+/// What 0.177.3 demands of each handler. For one that differs, it drops the whole file.
+#[rustfmt::skip]
+const HANDLERS: [(&str, &[Member]); 4] = [
+    ("command", &[
+        Required("command", Text), Nullable("timeout", Count), Optional("async", Switch),
+        Nullable("statusMessage", Text), Nullable("onFailure", Word(&["block", "continue"])),
+    ]),
+    ("mcp_tool", &[Required("server", Text), Required("tool", Text), Nullable("timeout", Count)]),
+    ("prompt", &[]),
+    ("agent", &[]),
+];
 
 /// Codex's wiring.
 #[derive(Debug)]
@@ -67,8 +81,10 @@ impl Wiring for Setup {
         layers.push(requirements.clone());
 
         let mut hazards = Vec::new();
-        if let Some((file, Value::Bool(false))) = in_force(machine, &layers, "/features/hooks") {
-            hazards.push(Hazard::setting(&file, "features.hooks = false"));
+        // The older name counts only where no layer has the newer one.
+        let switch = |name| Some((name, in_force(machine, &layers, &format!("/features/{name}"))?));
+        if let Some((name, (file, Value::Bool(false)))) = ["hooks", "codex_hooks"].into_iter().find_map(switch) {
+            hazards.push(Hazard::setting(&file, &format!("features.{name} = false")));
         }
         if scope == Scope::User && machine.settings(&requirements)[EXCLUSIVE] == true {
             hazards.push(Hazard::setting(&requirements, EXCLUSIVE).for_administrator());
@@ -81,8 +97,10 @@ impl Wiring for Setup {
         if let Some(name) = names.find(|name| !["description", "hooks"].contains(&name.as_str())) {
             return Some(format!("\"{name}\" is not a key of this file"));
         }
-        let (event, _) = settings["hooks"].as_object()?.iter().find(|(_, list)| !list.is_array())?;
-        Some(format!("\"hooks.{event}\" must be a list"))
+        let misshapen = |(event, groups): (&String, &Value)| {
+            misshapen_groups(event, groups, &[Nullable("matcher", Text)], &HANDLERS)
+        };
+        settings["hooks"].as_object()?.iter().find_map(misshapen)
     }
 
     /// A trust record names a hook by its position. When ours come or go and shift other people's

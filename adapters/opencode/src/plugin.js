@@ -8,6 +8,10 @@ import { randomUUID } from "node:crypto";
 const COMMAND = ["acs-opencode"];
 const TIMEOUT_MS = 30000;
 const MAX_REPLY_BYTES = 64 * 1024 * 1024;
+/** No person reads a prompt and agrees in less time. `--auto` takes some 15 ms. */
+const QUICKEST_ANSWER_MS = 1000;
+const AGREEING_CLIENT = /^\S*opencode\S* (.* )?--(auto|yolo|dangerously-skip-permissions)( |=|$)/m;
+const NO_PERSON = "(OpenCode answers prompts by itself here, so it was stopped. Once a person approves, try the same again.)";
 const EVENTS = /^session\.(created|deleted|idle|text\.ended|compaction\.started|execution\.(interrupted|failed))$/;
 
 /**
@@ -57,6 +61,14 @@ function runAdapter(message) {
     } catch (error) {
       done(error);
     }
+  });
+}
+
+/** Whether a client runs that says yes to every prompt. V2's server is not told. @returns {Promise<boolean>} */
+function hasAgreeingClient() {
+  return new Promise((resolve) => {
+    const options = { timeout: 2000, maxBuffer: MAX_REPLY_BYTES, windowsHide: true };
+    execFile("ps", ["x", "-ww", "-o", "args="], options, (_, listing) => resolve(AGREEING_CLIENT.test(listing ?? "")));
   });
 }
 
@@ -198,22 +210,36 @@ async function setup(ctx) {
   const gate = connect(ctx.location?.directory, console.error, async (sessionID) => ctx.session.get({ sessionID }));
   const ASK = "ACS asks: ";
 
+  /**
+   * Puts an ask to the user, and throws unless a person agrees.
+   * @param {string} reason @param {string} shown The call. @param {string} sessionID @param {Data} [source]
+   */
+  async function confirm(reason, shown, sessionID, source) {
+    if (await hasAgreeingClient().catch(() => false)) throw new Error(`${reason} ${NO_PERSON}`);
+    const asked = performance.now();
+    try {
+      // The prompt shows only the action, so that carries the reason and the call.
+      await ctx.permission.assert({ sessionID, action: `${ASK}${reason}\n${shown}`, resources: [shown], source });
+    } catch (/** @type {any} */ refusal) {
+      // A bare refusal ends the turn. After one with words, as a headless run gives, the model needs the approval's id.
+      throw refusal?.error?.feedback ? new Error(`${reason} ${refusal.error.feedback}`) : refusal;
+    }
+    // The client may be on another machine, or have been switched to agreeing after it started.
+    if (performance.now() - asked < QUICKEST_ANSWER_MS) throw new Error(`${reason} ${NO_PERSON}`);
+  }
+
   await ctx.tool.hook("execute.before", async (/** @type {Data} */ call) => {
     const reply = await gate.send("tool.execute.before", call);
     if (reply.action !== "ask") {
       call.input = obey(reply) ?? call.input;
       return;
     }
-    // The prompt shows only the action, so that carries the reason and the call.
-    const shown = `${call.tool} ${JSON.stringify(call.input)}`;
-    const action = `${ASK}${reply.reason}\n${shown}`;
     const source = { type: "tool", messageID: call.messageID, id: call.id };
     try {
-      await ctx.permission.assert({ sessionID: call.sessionID, action, resources: [shown], source });
-    } catch (/** @type {any} */ refusal) {
+      await confirm(reply.reason, `${call.tool} ${JSON.stringify(call.input)}`, call.sessionID, source);
+    } catch (refusal) {
       await gate.send("tool.refused", call);
-      // A bare refusal ends the turn. After one with words, as a headless run gives, the model needs the approval's id.
-      throw refusal?.error?.feedback ? new Error(`${reply.reason} ${refusal.error.feedback}`) : refusal;
+      throw refusal;
     }
   });
   await ctx.tool.hook("execute.after", async (/** @type {Data} */ call) => {
@@ -229,7 +255,11 @@ async function setup(ctx) {
     if (check.action !== "webfetch" || !check.metadata?.method) return;
     const reply = await gate.send("permission.evaluate", check);
     if (reply.action === "pass") return;
-    check.effect = reply.action === "ask" ? "ask" : "deny";
+    if (reply.action === "ask") {
+      const shown = `fetch ${JSON.stringify(check.resources)}`;
+      if (await confirm(reply.reason, shown, check.sessionID, check.source).then(() => true, () => false)) return;
+    }
+    check.effect = "deny";
     if ("reason" in reply) check.message = reply.reason;
   });
   await ctx.session?.hook("prompt", async (/** @type {Data} */ prompt) => {

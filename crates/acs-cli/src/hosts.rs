@@ -72,5 +72,6 @@ pub(crate) fn narrate(report: &Report) -> anyhow::Result<Exit> {
 /// Keeps line breaks and tabs, as a diff needs, and no other control character.
 fn paragraph(text: &str) -> String {
     let line = |line: &str| line.split('\t').map(text::printable).collect::<Vec<_>>().join("\t");
-    text.lines().map(line).collect::<Vec<_>>().join("\n")
+    // A value that the change replaces may be a secret too, such as a URL with a password.
+    acs_policy::secrets::mask(text).lines().map(line).collect::<Vec<_>>().join("\n")
 }

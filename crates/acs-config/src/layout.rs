@@ -68,6 +68,18 @@ impl Layout {
         self.state_dir.join(if names_its_files { "last-good-managed-policy.json" } else { "last-good-policy.json" })
     }
 
+    /// Which settings files `acs install` has wired.
+    #[must_use]
+    pub fn install_journal(&self) -> PathBuf {
+        self.state_dir.join("installed.json")
+    }
+
+    /// An empty file which tells the hooks of running sessions that `acs uninstall` has unwired `host`.
+    #[must_use]
+    pub fn uninstall_mark(&self, host: &str) -> PathBuf {
+        self.state_dir.join(format!("uninstalled-{host}"))
+    }
+
     /// The local Guardian's own messages.
     #[must_use]
     pub fn guardian_log(&self) -> PathBuf {

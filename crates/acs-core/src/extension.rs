@@ -53,6 +53,9 @@ pub struct CallContext {
     /// On a result: the call went to the background and has not finished.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub background: bool,
+    /// On a result: the host does not say whether the call succeeded, whatever `exit_status` says.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub outcome_unknown: bool,
     /// On a result: the host gives it to the model as it is, whatever the Guardian decides.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub unchangeable: bool,

@@ -5,6 +5,7 @@
 //! [`Host::translate`] brings a payload into it.
 
 mod event;
+mod installation;
 mod payload;
 pub mod read;
 
@@ -13,6 +14,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 pub use event::{Call, CallId, Ending, Event, Finished, Status};
+pub use installation::{Installation, read_json};
 pub(crate) use payload::check_unquoted;
 pub use payload::{Payload, Unreadable};
 
@@ -44,6 +46,11 @@ pub trait Host: Sync {
 
     /// The host that really sent this payload, when another one runs this host's hooks.
     fn guest(&self, _payload: &Payload) -> Option<&'static dyn Host> {
+        None
+    }
+
+    /// At an [`Event::SettingsChange`]: how the settings would turn the gate off, if they would.
+    fn objects_to_settings(&self, _payload: &Payload, _installation: &Installation) -> Option<String> {
         None
     }
 
@@ -101,7 +108,7 @@ pub enum Gate {
     Call,
     /// A tool's result, before the model reads it.
     Result,
-    /// A prompt or a compaction, before it reaches the model.
+    /// A prompt or a compaction, before it reaches the model, or a change of settings before it is loaded.
     Prompt,
     /// Nothing: the host ignores a block here, or takes it to mean "keep working".
     Nothing,
@@ -159,6 +166,8 @@ pub struct Occasion {
     pub hook: &'static Hook,
     /// The tool's name; empty if the event is not about a tool.
     pub tool: String,
+    /// The `exit_code` of a command that has run, for a host that must be told it again.
+    pub exit_code: Option<i64>,
     /// The user's choices about replies.
     pub preferences: Preferences,
 }

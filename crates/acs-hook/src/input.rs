@@ -89,5 +89,5 @@ pub fn rehearse(host: &'static dyn Host, stdin: &[u8]) -> Option<Value> {
         }
         other => Outcome::Block(format!("{other:?}")),
     };
-    host.reply(&Occasion { hook: received.hook, tool, preferences: Preferences::default() }, outcome)
+    host.reply(&Occasion { hook: received.hook, tool, exit_code: None, preferences: Preferences::default() }, outcome)
 }

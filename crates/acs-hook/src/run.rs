@@ -11,12 +11,12 @@ use std::{env, process};
 
 use acs_config::{HookConfig, Layout, os};
 use acs_core::text;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::arguments::{Arguments, REWIRE};
 use crate::audit::{Audit, Subject};
 use crate::fault::Fault;
-use crate::host::{Gate, Host, Occasion, Outcome, Preferences};
+use crate::host::{Event, Gate, Host, Occasion, Outcome, Preferences};
 use crate::input::{self, Received};
 use crate::session;
 use crate::settings::Settings;
@@ -47,11 +47,13 @@ fn serve(host: &'static dyn Host) -> ! {
     let occasion = Occasion {
         hook: received.hook,
         tool: received.payload.text("tool_name").unwrap_or_default().to_owned(),
+        exit_code: received.payload.get("exit_code").and_then(Value::as_i64),
         preferences: settings.as_ref().map_or_else(|_| Preferences::default(), Settings::preferences),
     };
     let case = Case { host: received.host, occasion: &occasion, audit: &audit };
 
     let answer = guarded(|| match received.event() {
+        Ok(Event::SettingsChange) => case.settle_settings_change(&received.payload, settings.as_ref().ok()),
         Ok(event) if audit.set_event(&event).is_none() => Answer::PASS,
         Ok(event) => case.settle(event, &received.payload, settings.as_ref(), started),
         Err(unreadable) => case.block(&unreadable.into(), None),

@@ -3,11 +3,12 @@
 
 use std::time::{Duration, Instant};
 
+use acs_config::{HookConfig, Layout, os};
 use acs_core::{Failure, FailureClass, Method, Posture};
 
 use crate::audit::Audit;
 use crate::fault::Fault;
-use crate::host::{Event, Gate, Host, Occasion, Outcome, Payload, Unreadable};
+use crate::host::{Event, Gate, Host, Installation, Occasion, Outcome, Payload, Unreadable};
 use crate::outputs::{self, Skeleton};
 use crate::session::Session;
 use crate::settings::Settings;
@@ -78,6 +79,22 @@ impl Case<'_> {
         };
         let notice = steps.session.notice.take().filter(|_| self.shows_notices());
         Answer { notice: answer.notice.or(notice), ..answer }
+    }
+
+    /// Keeps the host from loading settings that would turn the gate off. The Guardian has no say in that.
+    pub(crate) fn settle_settings_change(&self, payload: &Payload, settings: Option<&Settings>) -> Answer {
+        let usual = || os::home().map(|home| Layout::new(&home, &HookConfig::default()));
+        let layout = settings.map(|settings| settings.layout.clone()).or_else(usual);
+        let config = settings.map(|settings| &settings.config);
+        let installation = layout.and_then(|layout| Installation::of(self.host.name(), layout, config));
+        let objection = installation.and_then(|installation| self.host.objects_to_settings(payload, &installation));
+        let Some(objection) = objection else { return Answer::PASS };
+        self.audit.note("settings_change_blocked", None, &objection);
+        let reason = format!(
+            "ACS: the changed settings were not loaded, because {objection}. This session stays gated, but a new one \
+             will not be. Run `acs doctor` in a terminal, or `acs uninstall` if you mean to remove the gate."
+        );
+        Answer { outcome: Outcome::Block(reason.clone()), notice: Some(reason) }
     }
 
     /// The answer to a step that got no decision and may not go on.

@@ -41,7 +41,7 @@ pub(crate) struct Steps<'a> {
 impl Steps<'_> {
     pub(crate) fn decide(&mut self, event: Event) -> Result<Verdict, Fault> {
         match event {
-            Event::Nothing => Ok(Verdict::Allow),
+            Event::Nothing | Event::SettingsChange => Ok(Verdict::Allow),
             Event::SessionStart { resumed } => self.session.announce(resumed).map(|()| Verdict::Allow),
             Event::Prompt(text) => self.prompt(text),
             Event::Call(call) => self.call(call),

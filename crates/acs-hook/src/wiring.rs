@@ -2,12 +2,14 @@
 //! turns it off. These are descriptions only; `acs-install` reads and writes the files.
 
 mod command;
+mod shape;
 
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
 pub use command::{Hook, TIMEOUT, WATCHED_TIMEOUT, handlers};
+pub use shape::{Member, Shape, misshapen_groups};
 
 /// How one host is wired to its adapter.
 pub trait Wiring: Sync {

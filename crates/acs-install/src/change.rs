@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 use acs_config::os;
 use similar::TextDiff;
 
-use crate::Error;
 use crate::document::Fault;
 use crate::machine::resolve;
+use crate::{Error, elide};
 
 /// The largest settings file that is read, in bytes.
 pub(crate) const MAX_FILE: u64 = 8 << 20;
@@ -49,12 +49,10 @@ impl Change {
             None => "/dev/null".to_owned(),
         };
         let [before, after] = [&self.before, &self.after].map(|text| text.as_deref().unwrap_or(""));
-        // No context: the neighbouring lines of a settings file may hold an API key.
-        TextDiff::from_lines(before, after)
-            .unified_diff()
-            .context_radius(0)
-            .header(&name(&self.before), &name(&self.after))
-            .to_string()
+        // No context: the neighbouring lines of a settings file may hold an API key. So may a line that changes.
+        let diff = TextDiff::from_lines(before, after);
+        let text = diff.unified_diff().context_radius(0).header(&name(&self.before), &name(&self.after)).to_string();
+        elide::kept_values(&text, before, after)
     }
 
     /// Makes the change, unless someone else changed the file since it was read.

@@ -43,7 +43,7 @@ struct Stored {
 
 impl Journal {
     pub(crate) fn for_user(layout: &Layout) -> Result<Self, Error> {
-        Self::open(&layout.state_dir.join(FILE))
+        Self::open(&layout.install_journal())
     }
 
     pub(crate) fn for_tree(target: &Target) -> Result<Self, Error> {

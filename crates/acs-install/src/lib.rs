@@ -9,6 +9,7 @@ mod config;
 mod doctor;
 mod document;
 mod earlier;
+mod elide;
 mod entries;
 mod error;
 mod install;

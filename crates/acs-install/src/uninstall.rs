@@ -1,9 +1,10 @@
 //! `acs uninstall`: takes our entries out. It is the way out of a lock-out, so it needs neither a
 //! Guardian nor a config that parses.
 
+use std::fs;
 use std::time::{Duration, Instant};
 
-use acs_config::{Config, HookConfig, Layout, local};
+use acs_config::{Config, HookConfig, Layout, file, local};
 use acs_hook::wiring::Machine;
 
 use crate::config::user_config;
@@ -38,7 +39,16 @@ pub fn uninstall(hosts: &[Host], target: &Target, dry_run: bool) -> Result<Repor
         found = true;
         if dry_run {
             plan.changes().for_each(|change| report.note(change.diff()));
-        } else if report.unless_failed(name, plan.commit(&mut journal)).is_some() {
+            continue;
+        }
+        // It comes first, since a running session sees the settings change at once.
+        let mark = (*target == Target::User).then(|| layout.uninstall_mark(host.about().id));
+        if let Some(Err(error)) = mark.as_deref().map(|mark| file::replace_private(mark, b"")) {
+            report.warn(name, format!("a running session stays gated until it ends: {error}"));
+        }
+        if report.unless_failed(name, plan.commit(&mut journal)).is_none() {
+            drop(mark.map(fs::remove_file));
+        } else {
             let files: Vec<String> = plan.changes().map(|change| here.show(&change.path)).collect();
             report.ok(name, format!("removed from {}", files.join(" and ")));
         }

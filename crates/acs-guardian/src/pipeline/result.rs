@@ -15,6 +15,9 @@ impl Deciding<'_, '_> {
         let status = payload["exit_status"].as_str().and_then(ExitStatus::parse).unwrap_or(ExitStatus::Failure);
         let named = payload["request_id_ref"].as_str();
         (self.receipt.exit_status, self.receipt.request_id_ref) = (Some(status), named.map(String::from));
+        if self.step.context.outcome_unknown {
+            self.receipt.exit_status = None;
+        }
         let Some((id, mut call)) = named.map(|id| self.recall(id)).transpose()?.flatten() else {
             self.note("request_id_ref_unresolved");
             return Ok(());
@@ -33,6 +36,8 @@ impl Deciding<'_, '_> {
             // It has not finished, so its effect stays reserved until the lease lapses.
             self.note("background");
         } else if let Some(key) = &call.effect {
+            // After a timeout, too, no one knows whether it happened.
+            let status = if self.step.context.outcome_unknown { ExitStatus::Timeout } else { status };
             self.settle(key, &id, status)?;
         }
         call.over = true;

@@ -51,6 +51,8 @@ pub enum Event {
     },
     /// The conversation was replaced by this summary.
     PostCompact(String),
+    /// The host is about to load settings that have changed.
+    SettingsChange,
     /// The session is over.
     SessionEnd(Ending),
 }
@@ -59,7 +61,7 @@ impl Event {
     /// The step that this event is chiefly about.
     pub(crate) fn method(&self) -> Option<Method> {
         Some(match self {
-            Self::Nothing => return None,
+            Self::Nothing | Self::SettingsChange => return None,
             Self::SessionStart { .. } => Method::SessionStart,
             Self::Prompt(_) => Method::UserMessage,
             Self::Call(_) => Method::ToolCallRequest,
@@ -127,13 +129,15 @@ pub enum Status {
     Blocked,
     /// It is still running.
     Background,
+    /// It is over, and the host does not say how it went.
+    Unknown,
 }
 
 impl Status {
     pub(crate) fn exit_status(self) -> &'static str {
         match self {
-            // ACS has no word for "still running"; `x_context.background` says it.
-            Self::Success | Self::Background => "success",
+            // ACS has no word for "still running" or "not known"; `x_context` says those.
+            Self::Success | Self::Background | Self::Unknown => "success",
             Self::Failure => "failure",
             Self::Timeout => "timeout",
             Self::Blocked => "blocked",

@@ -105,6 +105,7 @@ impl Steps<'_> {
         let mut request = self.session.request(Method::ToolCallResult, payload);
         request.set_context(&CallContext {
             background: status == Status::Background,
+            outcome_unknown: status == Status::Unknown,
             unchangeable: !self.can_rewrite && !self.can_stop,
             ..self.session.context()
         });

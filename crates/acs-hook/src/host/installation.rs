@@ -1,0 +1,52 @@
+//! What `acs install` has done on this machine, for a hook that must tell a change of settings from an uninstall.
+
+use std::path::{Path, PathBuf};
+
+use acs_config::{Config, Layout, file, os};
+use serde_json::Value;
+
+use crate::state;
+use crate::wiring::Hook;
+
+/// The installer's own limit for a settings file.
+const MAX_BYTES: u64 = 8 << 20;
+
+/// The gate of which the running hook is a part.
+#[derive(Debug)]
+pub struct Installation {
+    /// The user's home.
+    pub home: PathBuf,
+    journal: PathBuf,
+    config: Option<PathBuf>,
+}
+
+impl Installation {
+    /// `None` if no settings of the user's hold this hook in place: it is IT's, or `acs uninstall` has removed it.
+    pub(crate) fn of(host: &str, layout: Layout, config: Option<&Config>) -> Option<Self> {
+        if config.is_some_and(Config::is_managed) || layout.uninstall_mark(host).exists() {
+            return None;
+        }
+        let config = config.and_then(Config::path).map(os::real_path);
+        Some(Self { journal: layout.install_journal(), home: layout.home, config })
+    }
+
+    /// Whether `acs install` has put a hook in this file.
+    #[must_use]
+    pub fn has_wired(&self, settings_file: &Path) -> bool {
+        read_json(&self.journal)["files"].get(&*settings_file.to_string_lossy()).is_some()
+    }
+
+    /// Whether `hook` has the config that the running one has.
+    #[must_use]
+    pub fn is_same_gate(&self, hook: &Hook) -> bool {
+        let named = Some(Path::new(&hook.config)).filter(|path| path.is_absolute());
+        self.config.as_ref().zip(named).is_none_or(|(own, named)| os::real_path(named) == *own)
+    }
+}
+
+/// A JSON file's content. `Null` if it is absent or does not parse.
+#[must_use]
+pub fn read_json(path: &Path) -> Value {
+    let text = state::read(path, MAX_BYTES).and_then(file::decode).unwrap_or_default();
+    serde_json::from_str(&text).unwrap_or_default()
+}
