@@ -1,6 +1,7 @@
 //! Finds what a test needs. What is missing is a skip that says so, or under `CI=true` a failure.
 
 use std::env;
+use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -36,6 +37,10 @@ pub fn skip(what: &str) {
     assert!(env::var("CI").as_deref() != Ok("true"), "{test} needs {what}");
     // Straight to stderr: the test runner hides what a passing test prints with `eprintln!`.
     std::io::stderr().write_all(format!("SKIPPED {test}: it needs {what}\n").as_bytes()).unwrap();
+    if let Some(log) = env::var_os("ACS_SKIP_LOG") {
+        let line = format!("{} {test}\n", env::current_exe().unwrap().display());
+        File::options().append(true).open(log).unwrap().write_all(line.as_bytes()).unwrap();
+    }
 }
 
 fn present(path: PathBuf, what: &str) -> Option<PathBuf> {

@@ -142,6 +142,10 @@ fn install_for_user(options: &Options, here: &Here) -> Result<Report, Error> {
         work.config.reversed().commit(Access::Private)?;
         report.ok("", format!("Put {} back as it was", here.show(&work.config.path)));
     }
+    for ready in work.hosts.iter().filter(|ready| matches!(ready.site.wired(), Ok(Some(_)))) {
+        // Mostly there is none.
+        let _ = std::fs::remove_file(config.layout().uninstall_mark(ready.site.host.about().id));
+    }
     journal.close(&mut report);
     conclude(&proofs, &mut report);
     Ok(report)

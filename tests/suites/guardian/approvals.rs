@@ -33,20 +33,21 @@ on_both_stores! {
         client.shell("deploy other").is("ask");
     }
 
-    fn a_waiver_covers_one_rule_in_one_project_until_it_is_taken_back(rig) {
+    fn a_waiver_covers_one_target_in_one_project_until_it_is_taken_back(rig) {
         let (_served, client) = rig.start(&[]);
         let id = client.shell("deploy a").approval();
         rig.acs(&["approve", &id, "--for", "8h", "--yes"]).exits(0);
-        for command in ["deploy a", "deploy a", "deploy b"] {
+        for command in ["deploy a", "deploy a", "make && deploy a --yes"] {
             assert_eq!(rig.receipt(&client.shell(command).is("allow"))["approval"], id);
         }
+        client.shell("deploy b").is("ask");
         client.shell("deploy a && git reset --hard").is("ask");
         let mut elsewhere = client.call_envelope("Bash", json!({"command": "deploy a"}));
         elsewhere["params"]["metadata"]["x_context"]["roots"] = json!(["/home/dev/other"]);
         client.send(elsewhere).is("ask");
         rig.acs(&["approvals"]).says("waived");
         rig.acs(&["deny", &id]).exits(0);
-        client.shell("deploy b").is("ask");
+        client.shell("make && deploy a").is("ask");
     }
 
     fn of_racing_retries_one_spends_the_grant(rig) {

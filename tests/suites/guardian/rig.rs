@@ -78,7 +78,7 @@ impl Rig {
     }
 
     pub(crate) fn serve(&self, args: &[&str]) -> Served {
-        self.sandbox.serve(&[&["--store", &self.store], args].concat())
+        self.sandbox.serve(&[&self.store_args(args), args].concat())
     }
 
     pub(crate) fn client(&self, served: &Served) -> Client {
@@ -93,7 +93,14 @@ impl Rig {
     }
 
     pub(crate) fn acs(&self, args: &[&str]) -> Ran {
-        self.sandbox.acs(&[args, &["--store", &self.store]].concat())
+        self.sandbox.acs(&[args, &self.store_args(args)].concat())
+    }
+
+    /// PostgreSQL needs a file for its receipt key, unless `args` name one.
+    fn store_args(&self, args: &[&str]) -> Vec<&str> {
+        let needs_key = self.postgres.is_some() && !args.contains(&"--receipt-key-file");
+        let key = ["--receipt-key-file", "receipts.key"].into_iter().filter(|_| needs_key);
+        ["--store", &self.store].into_iter().chain(key).collect()
     }
 
     pub(crate) fn approve(&self, asked: &Reply) {

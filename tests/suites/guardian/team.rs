@@ -5,13 +5,13 @@ use acs_tests::{Client, Ran, Served};
 
 use crate::rig::{Rig, refund};
 
-struct Team {
-    rig: Rig,
-    served: Served,
+pub(crate) struct Team {
+    pub(crate) rig: Rig,
+    pub(crate) served: Served,
 }
 
 impl Team {
-    fn start() -> Self {
+    pub(crate) fn start() -> Self {
         let rig = Rig::sqlite();
         rig.sandbox.write("project/keys.toml", "# Ask the platform team.\n");
         for (id, owner, kind) in
@@ -24,7 +24,7 @@ impl Team {
         Self { served: rig.serve(&["--keys-file", "keys.toml"]), rig }
     }
 
-    fn key(&self, args: &[&str]) -> Ran {
+    pub(crate) fn key(&self, args: &[&str]) -> Ran {
         self.rig.sandbox.acs(&[&["key", "--keys-file", "keys.toml"], args].concat())
     }
 
@@ -32,11 +32,11 @@ impl Team {
         Client::open(&self.served.url, Key::new(id, secret.as_bytes(), SecretEncoding::Text).unwrap())
     }
 
-    fn ann(&self) -> Client {
+    pub(crate) fn ann(&self) -> Client {
         self.laptop("ann-laptop", &self.rig.sandbox.read("project/ann-laptop"))
     }
 
-    fn remotely(&self, credential: &str, args: &[&str]) -> Ran {
+    pub(crate) fn remotely(&self, credential: &str, args: &[&str]) -> Ran {
         self.rig.sandbox.acs(&[args, &["--guardian", &self.served.url, "--token-file", credential]].concat())
     }
 }
@@ -107,14 +107,14 @@ fn an_approval_follows_rules_that_are_tightened_after_it_was_opened() {
     approve(&granted).exits(0);
     team.remotely("ann-approver", &["approve", &waived, "--yes", "--for", "1h"]).exits(0);
     team.remotely("bo-approver", &["approve", &by_bo, "--yes"]).exits(0);
-    ann.shell("restart-mine e").is("allow");
+    ann.shell("ls; restart-mine c").is("allow");
 
     rules("own", "Two people now");
     assert_eq!(ann.shell("restart-mine a").approval(), open);
     approve(&open).exits(2).says("your own request");
     assert_ne!(ann.shell("restart-mine b").is("deny").approval(), granted);
     ann.shell("restart-mine d").is("allow");
-    ann.shell("restart-mine e").is("deny");
+    ann.shell("ls; restart-mine c").is("deny");
 
     rules("freeze", "Frozen until Monday");
     let new = ann.shell("restart-mine a").approval();

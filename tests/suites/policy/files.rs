@@ -5,7 +5,7 @@ use acs_policy::{Policy, Rules, Sources};
 use acs_tests::Sandbox;
 
 use crate::rules::rule;
-use crate::{context_at, decide, expect, outcome};
+use crate::{context_at, decide, expect, outcome, shell};
 
 fn sources(sandbox: &Sandbox) -> Sources {
     let at = |name| Some(sandbox.root().join(name));
@@ -15,6 +15,7 @@ fn sources(sandbox: &Sandbox) -> Sources {
         managed: at("managed.toml"),
         project_rules: true,
         last_good: at("last-good.json"),
+        saves_last_good: true,
         ..Sources::default()
     }
 }
@@ -52,8 +53,13 @@ fn a_project_can_only_tighten_and_a_broken_one_asks() {
     write(&sandbox, "app/.acs/rules.toml", &format!("mode = 'observe'\ndisable = ['git.clean']\n{text}"));
     assert_eq!([check("git clean -f"), check("make")], ["ask git.clean", "deny tight"]);
     write(&sandbox, "app/.acs/rules.toml", "[[rule");
-    assert_eq!([check("ls"), check("rm -rf /")], ["ask broken-rules", "deny files.system"]);
+    assert_eq!(
+        [check("ls"), check("make"), check("rm -rf /")],
+        ["ask broken-rules", "deny tight", "deny files.system"]
+    );
     expect(&rules, &[("ls", "allow")]);
+    let restarted = Rules::open(sources(&sandbox)).unwrap();
+    assert_eq!(outcome(&decide(&restarted, &shell_payload("make"), &context)), "deny tight");
 }
 
 #[test]
@@ -68,17 +74,41 @@ fn edits_apply_at_once_and_a_broken_file_leaves_the_last_good_one() {
 
     write(&sandbox, "user.toml", "\n[[rule");
     for rules in [&rules, &Rules::open(sources(&sandbox)).unwrap()] {
-        expect(rules, &[("make", "deny a")]);
+        expect(rules, &[("make", "deny a"), ("ls", "ask broken-rules")]);
         assert!(rules.problem().unwrap().contains("user.toml, line 2") && rules.hash() == good);
     }
-    assert!(Rules::open(Sources { last_good: None, ..sources(&sandbox) }).is_err());
+    assert!(Rules::open(Sources { saves_last_good: false, ..sources(&sandbox) }).is_err());
 
     // A user's broken file must not hold back IT's new rules.
     write(&sandbox, "managed.toml", &rule("it", "deny", "command = 'ls'"));
     expect(&rules, &[("ls", "deny it"), ("make", "deny a")]);
-    write(&sandbox, "user.toml", "");
+    write(&sandbox, "user.toml", "# None.");
     expect(&rules, &[("make", "allow")]);
     assert_eq!(rules.problem(), None);
+}
+
+#[test]
+fn a_typo_makes_calls_ask_even_in_a_first_file_or_in_observe_mode() {
+    for before in [None, Some("mode = 'observe'")] {
+        let sandbox = Sandbox::new();
+        before.inspect(|text| write(&sandbox, "user.toml", text));
+        let rules = Rules::open(sources(&sandbox)).unwrap();
+        write(&sandbox, "user.toml", "\nmode = 'enfroce'");
+        for rules in [&rules, &Rules::open(sources(&sandbox)).unwrap()] {
+            let verdict = shell(rules, "ls");
+            assert_eq!(outcome(&verdict), "ask broken-rules");
+            assert!(verdict.reason.contains("user.toml, line 2") && !rules.observes(), "{verdict:?}");
+        }
+    }
+}
+
+#[test]
+fn its_observe_mode_leaves_a_users_own_deny() {
+    let sandbox = Sandbox::new();
+    write(&sandbox, "managed.toml", &format!("mode = 'observe'\n{}", rule("it", "deny", "command = 'deploy'")));
+    write(&sandbox, "user.toml", &rule("mine", "deny", "command = 'make'"));
+    let rules = Rules::open(sources(&sandbox)).unwrap();
+    expect(&rules, &[("deploy", "allow it"), ("git clean -f", "allow git.clean"), ("make", "deny mine")]);
 }
 
 #[test]

@@ -4,6 +4,8 @@ mod cases;
 mod commands;
 mod files;
 mod gate;
+mod lifting;
+mod patterns;
 mod properties;
 mod rules;
 mod secrets;

@@ -13,14 +13,14 @@ pub(crate) fn rule(id: &str, decision: &str, keys: &str) -> String {
     format!("[[rule]]\nid = '{id}'\ndecision = '{decision}'\n{}\n", keys.replace("; ", "\n"))
 }
 
-fn try_open(text: &str) -> Result<(Rules, Sandbox), String> {
+pub(crate) fn try_open(text: &str) -> Result<(Rules, Sandbox), String> {
     let sandbox = Sandbox::new();
     let sources =
         Sources { rules: Some(sandbox.write("rules.toml", text)), nameable: vec!["id".into()], ..Sources::default() };
     Ok((Rules::open(sources).map_err(|error| error.to_string())?, sandbox))
 }
 
-fn open(text: &str) -> (Rules, Sandbox) {
+pub(crate) fn open(text: &str) -> (Rules, Sandbox) {
     try_open(text).unwrap()
 }
 
