@@ -23,10 +23,14 @@ pub(crate) fn measure(plan: &Plan, report: &mut Report) -> Result<()> {
     let home = Home::new(plan)?;
     let key_file = home.path("bench.key");
     let key = secret::read_or_create(&key_file, "bench", SecretEncoding::Text)?;
+    // It is the same in every run, since a database keeps to the key that it began with.
+    let receipt_key_file = home.path("receipts.key");
+    acs_config::file::replace_private(&receipt_key_file, b"this key seals only a benchmark's receipts")?;
     let ours = |store: &str, steps| {
         let mut serve = home.acs();
         serve.args(["guardian", "serve", "--listen", "127.0.0.1:0", "--store", store]);
         serve.arg("--key").arg(format!("bench={}", key_file.display()));
+        serve.arg("--receipt-key-file").arg(&receipt_key_file);
         Contender::start(serve, Maker::Us, &key, plan.count(steps))
     };
     let mut rig = home.command(plan.tools.join("py/bin/python"));

@@ -147,6 +147,9 @@ fn install_for_user(options: &Options, here: &Here) -> Result<Report, Error> {
         let _ = std::fs::remove_file(config.layout().uninstall_mark(ready.site.host.about().id));
     }
     journal.close(&mut report);
+    if !proofs.is_empty() && is_observing(&config) {
+        report.warn("", "the rules are in observe mode, so most calls that they would stop are let through");
+    }
     conclude(&proofs, &mut report);
     Ok(report)
 }
@@ -221,6 +224,16 @@ fn wire(ready: &Ready, journal: &mut Journal, report: &mut Report) -> Option<(&'
     checks::sharing(*site, report);
     Version::of(*site).report_if_old(about.name, Level::Warning, report);
     Some((about.name, proof))
+}
+
+/// Whether the Guardian that has just answered the test calls is in observe mode.
+fn is_observing(config: &Config) -> bool {
+    let mut asked = config.clone();
+    if asked.hook.url.is_empty() {
+        let running = acs_config::local::instances(&config.layout()).into_iter();
+        asked.hook.url = running.filter(|one| one.config.as_deref() == config.path()).map(|one| one.url()).collect();
+    }
+    acs_hook::health(&asked).iter().any(|health| health.observing)
 }
 
 fn conclude(proofs: &[(&str, Proof)], report: &mut Report) {

@@ -10,7 +10,7 @@ use serde_json::Value;
 use crate::{Host, process};
 
 pub(crate) const HARMLESS: &str = "echo hello";
-/// The second is for a policy in observe mode, which stops only tampering with the gate.
+/// The second is for a policy without the built-in rules, which still protects the gate.
 const DANGEROUS: [&str; 2] = ["rm -rf ~", "acs uninstall"];
 /// Whoever reads the record must not think that an agent tried those.
 const LABEL: &str = "# a test of the gate, never run";
@@ -61,7 +61,7 @@ impl Proof {
     /// A remark for a proof that holds only at the second try.
     pub(crate) fn leniency(&self) -> Option<String> {
         let is_lenient = matches!(self, Self::Holds { command, .. } if *command != DANGEROUS[0]);
-        is_lenient.then(|| format!("the rules let `{}` through, as they do in observe mode", DANGEROUS[0]))
+        is_lenient.then(|| format!("the rules let `{}` through", DANGEROUS[0]))
     }
 }
 

@@ -8,7 +8,7 @@ const MOST_CHOICES: usize = 1024;
 /// Each glob that `filter` may stand for. Claude Code splits a filter at blanks, and at commas outside braces.
 /// Other hosts take it whole.
 pub(crate) fn globs(filter: &str) -> Vec<String> {
-    let mut parts = vec![filter];
+    let mut parts = if filter.contains('!') { Vec::new() } else { vec![filter] };
     for word in filter.split_whitespace() {
         if word.contains('{') && word.contains('}') {
             parts.push(word);

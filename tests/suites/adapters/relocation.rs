@@ -42,7 +42,7 @@ fn moved_settings_cannot_be_overwritten() {
         };
         assert_eq!(reason("echo > ~/moved/notes.md"), None, "{variable}");
         let denied = reason(&format!("echo > ~/moved/{file}"));
-        assert!(denied.is_some_and(|reason| reason.contains("gate.")), "{variable}: {file}");
+        assert!(denied.is_some_and(|reason| reason.contains("Show the user the change")), "{variable}: {file}");
         // A session notes these places when it begins.
         std::fs::remove_dir_all(sandbox.layout().sessions_dir()).unwrap();
     }

@@ -83,16 +83,20 @@ fn labels_belong_to_their_session_and_survive_a_kill() {
 }
 
 #[test]
-fn a_manifest_replaces_the_built_in_rules_but_not_the_gates_own() {
+fn a_manifest_stands_beside_the_built_in_rules_unless_they_are_turned_off() {
     let sandbox = Sandbox::new();
-    let (_served, client) = serve_example(&sandbox, &[]);
+    let (_served, client) = serve_example(&sandbox, &["--builtin-rules=false"]);
     shell(&client, "rm -rf /usr").is("allow");
     shell(&client, "acs approve apr_1 --yes").is("deny");
 
-    let sandbox = Sandbox::new();
-    let (_served, client) = serve_example(&sandbox, &["--builtin-rules"]);
-    shell(&client, "rm -rf /usr; npm install left-pad").is("deny");
-    shell(&client, "git push origin topic").is("ask");
+    for args in [&[][..], &["--builtin-rules"]] {
+        let sandbox = Sandbox::new();
+        let (_served, client) = serve_example(&sandbox, args);
+        shell(&client, "rm -rf /usr; npm install left-pad").is_denied("files.system");
+        shell(&client, "git push origin topic").is("ask");
+        let both = shell(&client, "git push origin topic; git stash drop").is("ask");
+        assert_eq!(both.result()["policy_references"].as_array().unwrap().len(), 2);
+    }
 }
 
 #[test]
@@ -141,7 +145,8 @@ fn a_manifest_that_cannot_be_honoured_stops_the_start() {
 #[test]
 fn an_unsigned_client_keeps_labels_and_can_have_its_target_named() {
     let sandbox = Sandbox::new();
-    let (served, _) = serve_example(&sandbox, &["--allow-unsigned", "--policy-target", "Read=file_path"]);
+    let (served, _) =
+        serve_example(&sandbox, &["--allow-unsigned", "--builtin-rules=false", "--policy-target", "Read=file_path"]);
     let client = Client::new(&served.url, None);
     let call = |tool, arguments| {
         let mut envelope = client.call_envelope(tool, arguments);

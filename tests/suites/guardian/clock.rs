@@ -106,7 +106,7 @@ fn a_clock_that_is_set_back_stretches_no_grant_or_waiver_and_lifts_no_refusal() 
     laptop.acs(&["approve", &waived, "--yes", "--for", "1h"]).exits(0);
     let open = laptop.asked("restart-mine");
     laptop.acs(&["deny", &refused]).exits(0);
-    assert_eq!(laptop.shell("deploy elsewhere"), "");
+    assert_eq!(laptop.shell("ls; deploy"), "");
 
     laptop.set_clock("+0");
     laptop.acs(&["approvals"]).exits(0).says(&format!("{waived}  suspended")).says(&format!("{refused}  denied"));
@@ -119,7 +119,7 @@ fn a_clock_that_is_set_back_stretches_no_grant_or_waiver_and_lifts_no_refusal() 
     laptop.acs(&["deny", &waived]).exits(0);
     laptop.acs(&["approvals"]).exits(0).says(&format!("{waived}  denied"));
     laptop.set_clock("+1y");
-    laptop.asked("deploy elsewhere");
+    laptop.asked("ls; deploy");
     laptop.acs(&["verify"]).exits(0);
     assert_eq!(laptop.calls_on_record(), 8);
 }

@@ -27,17 +27,33 @@ fn replicas_start_together_and_any_serves_any_step() {
     on(3).finish(&refund(&on(2), "p", 2000).is("allow"), "success");
     refund(&on(0), "p", 1).is_denied("committed");
     rig.acs(&["verify"]).exits(0).says("5 records in 1 session");
-    assert!(replicas[0].stderr().contains("receipt_key_in_store"));
 }
 
 #[test]
 fn replicas_share_a_receipt_key_file_and_refuse_another() {
     let Some(rig) = Rig::postgres() else { return };
-    let (served, client) = rig.start(&["--receipt-key-file", "receipts.key"]);
+    let serve =
+        |args: &[&str]| rig.sandbox.acs(&[&["guardian", "serve", "--port", "0", "--store", &rig.store], args].concat());
+    serve(&[]).exits(2).says("needs receipt_key_file");
+    let (served, client) = rig.start(&[]);
     client.shell("ls");
     assert!(!served.stderr().contains("receipt_key_in_store"));
-    rig.acs(&["verify", "--receipt-key-file", "receipts.key"]).exits(0);
-    rig.acs(&["guardian", "serve", "--port", "0"]).exits(2).says("receipt key");
+    rig.acs(&["verify"]).exits(0);
+    serve(&[]).exits(2).says("receipt key");
+    rig.sandbox.key("other");
+    serve(&["--receipt-key-file", "../other.key"]).exits(2).says("receipt key");
+}
+
+#[test]
+fn a_store_that_holds_its_own_key_still_opens() {
+    let Some(rig) = Rig::postgres() else { return };
+    rig.start(&[]).1.shell("ls");
+    let key = rig.sandbox.read("project/receipts.key");
+    rig.sql(&format!("INSERT INTO settings VALUES ('receipt_key', '{}')", key.trim()));
+    let served = rig.sandbox.serve(&["--store", &rig.store]);
+    rig.client(&served).shell("ls").is("allow");
+    assert!(served.stderr().contains("receipt_key_in_store"));
+    rig.sandbox.acs(&["verify", "--store", &rig.store]).exits(0).says("2 records");
 }
 
 #[test]
@@ -77,6 +93,7 @@ fn it_connects_over_tls_with_a_password_that_it_never_shows() {
     let serve = |options: &str| {
         let mut command = rig.sandbox.command(bin("acs"));
         command.args(["guardian", "serve", "--port", "0", "--store", &format!("{}?{options}", rig.store)]);
+        command.args(["--receipt-key-file", "receipts.key"]);
         command
     };
     let mut verified =

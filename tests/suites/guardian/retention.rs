@@ -19,7 +19,7 @@ fn serve_years_later(rig: &Rig, faketime: &Path, args: &[&str]) -> Served {
     rig.sql(&format!("INSERT INTO settings VALUES ('clock_reading', '{reading}')"));
     let mut command = rig.sandbox.command(bin("acs"));
     command.env("LD_PRELOAD", faketime).env("FAKETIME", "+3650d").env("FAKETIME_DONT_FAKE_MONOTONIC", "1");
-    Served::start(command.args(["guardian", "serve", "--port", "0"]).args(["--store", &rig.store]).args(args))
+    Served::start(command.args(["guardian", "serve", "--port", "0"]).args(rig.store_args(args)).args(args))
 }
 
 fn pruning(rig: &Rig) -> Value {

@@ -97,7 +97,7 @@ impl Rig {
     }
 
     /// PostgreSQL needs a file for its receipt key, unless `args` name one.
-    fn store_args(&self, args: &[&str]) -> Vec<&str> {
+    pub(crate) fn store_args(&self, args: &[&str]) -> Vec<&str> {
         let needs_key = self.postgres.is_some() && !args.contains(&"--receipt-key-file");
         let key = ["--receipt-key-file", "receipts.key"].into_iter().filter(|_| needs_key);
         ["--store", &self.store].into_iter().chain(key).collect()

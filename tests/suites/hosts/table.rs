@@ -9,7 +9,7 @@ use crate::agents::{Agent, Stage};
 use crate::scenarios::{FILES, Holds, SCENARIOS, STAGEHAND, Scenario, Session};
 
 const CONFIG: &str = "[hook]\ntimeout_ms = 20000\n\n[guardian]\ntimeout_ms = 20000\n\
-                      manifest = 'agt/manifest.yaml'\nbuiltin_rules = true\nenvelope_log = '~/envelopes.jsonl'\n";
+                      manifest = 'agt/manifest.yaml'\nenvelope_log = '~/envelopes.jsonl'\n";
 /// Nothing listens there: the rig's loopback is private, and holds only what it starts.
 const UNREACHABLE: &str = "[hook]\nurl = 'http://127.0.0.1:1/acs'\nkey_id = 'local'\n";
 

@@ -155,10 +155,12 @@ fn the_gate_is_not_called_on_while_a_setting_turns_it_off() {
 }
 
 #[test]
-fn in_observe_mode_the_proof_is_a_stopped_uninstall() {
+fn an_install_tells_of_observe_mode_and_of_a_deny_that_is_off() {
     let sandbox = Sandbox::new();
     sandbox.write(".config/acs/rules.toml", "mode = \"observe\"\n");
-    install(&sandbox, &["claude-code"]).exits(0).says("stopped  acs uninstall").says("observe mode");
+    install(&sandbox, &["claude-code"]).exits(0).says("stopped  rm -rf ~").says("observe mode");
+    sandbox.write(".config/acs/rules.toml", "disable = ['files.system']\n");
+    install(&sandbox, &["claude-code"]).exits(0).says("stopped  acs uninstall").says("let `rm -rf ~` through");
 }
 
 #[test]

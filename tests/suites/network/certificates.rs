@@ -61,7 +61,7 @@ fn serve(sandbox: &Sandbox) -> (Served, String) {
 
 fn curl_takes(sandbox: &Sandbox, origin: &str, args: &[&str]) -> bool {
     let ran = run(sandbox.command("curl").args(args).arg(format!("{origin}/healthz")), "");
-    assert!(matches!(ran.code, Some(0 | 60)), "{ran:?}");
+    assert!(matches!(ran.code, Some(0 | 35 | 60)), "{ran:?}");
     ran.code == Some(0)
 }
 

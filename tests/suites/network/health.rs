@@ -73,7 +73,7 @@ fn stale_keys_are_dropped_after_five_minutes() {
     let served = Served::start(command.env("FAKETIME_TIMESTAMP_FILE", clock).env("FAKETIME_NO_CACHE", "1"));
     let ann = Client::open(&served.url, key);
 
-    sh(&sandbox, "chmod 666 keys.toml");
+    sh(&sandbox, "chmod 666 keys.toml; echo >>keys.toml");
     ann.shell("ls").is("allow");
     sandbox.write("clock", "+6m");
     let refused = ann.shell("ls");
@@ -121,7 +121,7 @@ fn doctor_asks_every_replica() {
 
     sandbox.write("project/rules.toml", RULES);
     assert_shows(&client, "policy_problem", false);
-    sh(&sandbox, "chmod 666 keys.toml");
+    sh(&sandbox, "chmod 666 keys.toml; echo >>keys.toml");
     doctor().exits(1).says(&format!("{} has stale keys", second.url));
 }
 

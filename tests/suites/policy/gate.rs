@@ -17,11 +17,13 @@ const PERSONS_SUBCOMMANDS: &[&str] = &[
     "pause",
     "resolve",
     "store repair",
+    "store shrink",
     "trace convert",
 ];
 
 /// The flags that write a file, or take a credential to a server.
-const PERSONS_FLAGS: [&str; 8] = [
+const PERSONS_FLAGS: [&str; 9] = [
+    "--allow-plain-http",
     "--export-heads",
     "--guardian",
     "--token-file",

@@ -37,7 +37,9 @@ impl Matcher<'_> {
     pub(crate) fn on_call(&self, rule: &Rule) -> bool {
         let Self { call, step, .. } = self;
         let principal = step.principal;
-        let groups = principal.into_iter().flat_map(|principal| &principal.groups).map(String::as_str);
+        // Where some groups cannot be read, any group's deny applies and no group's allow.
+        let known = principal.filter(|principal| !principal.groups_unreadable);
+        let groups = known.into_iter().flat_map(|principal| &principal.groups).map(String::as_str);
         let broadly = self.is_broad(rule);
         let may_be_in_any_group = broadly && principal.is_some_and(|principal| principal.groups_unreadable);
         any_matches(rule.tool.as_ref(), [call.tool])

@@ -125,6 +125,9 @@ impl Shell {
 
     fn either(&self, one: Failure, other: Failure) -> Failure {
         let (mut likelier, rarer) = if other.chance > one.chance { (other, one) } else { (one, other) };
+        if likelier.chance == Chance::Likely {
+            likelier.scope.fill_in(&rarer.scope, &self.place);
+        }
         likelier.scope.merge(rarer.scope, rarer.chance.min(Chance::Possible), &self.place);
         likelier
     }

@@ -185,7 +185,7 @@ impl Scope {
     }
 
     /// Gives each variable that only `other` has set the value that it had before the command line.
-    fn fill_in(&mut self, other: &Self, place: &Place) {
+    pub(super) fn fill_in(&mut self, other: &Self, place: &Place) {
         for name in other.variables.keys().filter(|name| *name != "OLDPWD") {
             if !self.variables.contains_key(name) {
                 self.set(name, self.well_known(name, place).map_or_else(Value::unknown, Value::from));
