@@ -101,6 +101,17 @@ impl Display for Health {
     }
 }
 
+/// The count of spans that no output took.
+pub(crate) struct LostSpans(pub(crate) usize);
+
+impl Display for LostSpans {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let name = "acs_trace_spans_lost_total";
+        header(f, name, "counter", "Spans that a trace output refused, or that its full queue dropped.")?;
+        writeln!(f, "{name} {}", self.0)
+    }
+}
+
 fn header(f: &mut fmt::Formatter<'_>, name: &str, kind: &str, help: &str) -> fmt::Result {
     writeln!(f, "# HELP {name} {help}\n# TYPE {name} {kind}")
 }

@@ -40,7 +40,18 @@ pub fn events(receipt: &Receipt) -> Vec<Value> {
             vec![base(receipt, LIFECYCLE, (OTHER, receipt.kind.as_str()))]
         }
     };
-    events.into_iter().map(without_nulls).collect()
+    events.into_iter().map(with_profiles).map(without_nulls).collect()
+}
+
+/// Names the profiles whose attributes the event uses. A strict validator refuses those of any other.
+fn with_profiles(mut event: Value) -> Value {
+    // Every event has an `actor`, which some classes get only from the host profile.
+    let mut profiles = vec!["host"];
+    if !event["action_id"].is_null() {
+        profiles.push("security_control");
+    }
+    event["metadata"]["profiles"] = json!(profiles);
+    event
 }
 
 fn activity(receipt: &Receipt) -> Option<Value> {
@@ -92,7 +103,6 @@ fn decision(receipt: &Receipt, decision: Decision) -> Value {
         "is_alert": is_alert,
         "authorizations": references.is_some().then(|| authorizations.collect::<Vec<_>>()),
         "message": receipt.reason,
-        "metadata": {"profiles": ["security_control"]},
         "unmapped": {"acs": {
             "decision": word,
             "reasoning": receipt.reason,
@@ -135,8 +145,7 @@ fn alert(receipt: &Receipt, alert: Alert) -> Value {
         "is_alert": true,
         "message": alert.explain(),
         "finding_info": {"uid": uid, "types": [alert], "desc": alert.explain()},
-        "metadata": {"uid": uid, "profiles": ["security_control"]},
-        "unmapped": {"acs": {"request_id_ref": receipt.request_id_ref}},
+        "metadata": {"uid": uid},
     });
     merge(&mut event, members);
     event
@@ -152,7 +161,6 @@ fn gap(receipt: &Receipt) -> Value {
         "severity_id": HIGH,
         "is_alert": true,
         "finding_info": {"types": [receipt.kind]},
-        "metadata": {"profiles": ["security_control"]},
         "unmapped": {"acs": {"window": receipt.window}},
     });
     merge(&mut event, members);
@@ -200,6 +208,7 @@ fn base(receipt: &Receipt, class: Class, (activity_id, activity): (u32, &str)) -
         "unmapped": {"acs": {
             "session_id": session_id,
             "request_id": request_id,
+            "request_id_ref": receipt.request_id_ref,
             "method": receipt.method,
             "approval": receipt.approval,
             "approver": receipt.approver,

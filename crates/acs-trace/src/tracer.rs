@@ -98,6 +98,11 @@ impl Tracer {
         self.0.exporter.send(span);
     }
 
+    /// How many spans have been dropped, or refused by an output, since the start.
+    pub fn lost_spans(&self) -> usize {
+        self.0.exporter.lost()
+    }
+
     /// Reports each open step as a failure, then flushes the outputs for under three seconds.
     pub fn shutdown(&self) {
         let open = std::mem::take(&mut *self.open());

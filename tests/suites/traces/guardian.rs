@@ -119,6 +119,61 @@ fn the_endpoint_gets_the_headers_and_no_proxy_and_an_outage_is_told_once() {
 }
 
 #[test]
+fn spans_that_a_collector_rejects_are_told_and_counted_and_not_sent_again() {
+    let answer = concat!("\r\n", r#"{"partialSuccess": {"rejectedSpans": "1", "errorMessage": "too \u001b[2Jold"}}"#);
+    let (sandbox, collector) = (Sandbox::new(), Collector::saying(&[], answer));
+    let (served, client) = serve(&sandbox, &[("ACS_OTEL_ENDPOINT", &collector.url)], &[]);
+    for _ in 0..2 {
+        let call = client.shell("ls").is("allow");
+        let sent = spans(&collector.next().1);
+        assert_eq!(
+            sent.iter().map(|span| &span["attributes"]["acs.request_id"]).collect::<Vec<_>>(),
+            [call.request_id()]
+        );
+    }
+    eventually("both are counted", || client.get("/metrics").1.contains("acs_trace_spans_lost_total 2").then_some(()));
+    let log = served.stderr();
+    assert!(log.contains("rejected 1 of 1 spans") && log.contains("old") && !log.contains('\x1b'), "{log}");
+}
+
+#[test]
+fn the_standard_variables_name_an_endpoint() {
+    let collector = Collector::start(&[]);
+    let [base, whole, ours] = ["base/", "whole", "ours"].map(|path| format!("{}/{path}", collector.url));
+    let variables = [
+        ("OTEL_EXPORTER_OTLP_ENDPOINT", &*base),
+        ("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", &*whole),
+        ("ACS_OTEL_ENDPOINT", &*ours),
+    ];
+    for (set, path) in [(1, "/base/v1/traces"), (2, "/whole"), (3, "/ours")] {
+        let sandbox = Sandbox::new();
+        let (_served, client) = serve(&sandbox, &variables[..set], &[]);
+        client.shell("ls").is("allow");
+        let (head, _) = collector.next();
+        assert!(head.starts_with(&format!("POST {path} ")), "{head}");
+    }
+}
+
+#[test]
+fn export_that_a_standard_variable_turns_off_says_so() {
+    for (variable, value, says, has_file) in [
+        ("OTEL_SDK_DISABLED", "TRUE", "OTEL_SDK_DISABLED is true", false),
+        ("OTEL_EXPORTER_OTLP_PROTOCOL", "grpc", "set to gRPC", true),
+        ("OTEL_TRACES_EXPORTER", "none", "", true),
+    ] {
+        let (sandbox, collector) = (Sandbox::new(), TcpListener::bind("127.0.0.1:0").unwrap());
+        let url = format!("http://{}", collector.local_addr().unwrap());
+        let (mut served, client) = serve(&sandbox, &[("OTEL_EXPORTER_OTLP_ENDPOINT", &url), (variable, value)], &[]);
+        client.shell("ls").is("allow");
+        served.terminate();
+        assert!(served.stderr().contains(says), "{}", served.stderr());
+        assert_eq!(sandbox.project.join("trace.jsonl").exists(), has_file, "{variable}");
+        collector.set_nonblocking(true).unwrap();
+        assert!(collector.accept().is_err(), "{variable}");
+    }
+}
+
+#[test]
 fn a_step_that_the_guardian_missed_joins_its_trace() {
     let sandbox = Sandbox::new();
     let (mut served, _) = serve(&sandbox, &[], &[]);

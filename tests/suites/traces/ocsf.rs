@@ -1,6 +1,8 @@
-//! OCSF events, against upstream's `ocsf-mapping.json`.
+//! OCSF events, against upstream's `ocsf-mapping.json` and OCSF's own schema.
 
-use acs_core::{Decision, Receipt};
+use acs_core::receipt::Kind;
+use acs_core::{Decision, Method, Receipt};
+use acs_tests::{Sandbox, repo, run, tool};
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -84,4 +86,39 @@ fn an_ungated_window_is_an_alert() {
     let window = json!({"from": "2026-12-01T09:00:00Z", "to": "2026-12-01T09:01:00Z", "cause": "timeout", "steps": 4});
     let event = events(&json!({"kind": "ungated_window", "window": window})).remove(0);
     assert_eq!((&event["is_alert"], at(&event, "unmapped.acs.window.steps")), (&json!(true), &json!(4)));
+}
+
+#[test]
+fn a_tool_result_names_its_call() {
+    for event in events(&json!({"method": "steps/toolCallResult", "request_id_ref": id(9)})) {
+        assert_eq!(*at(&event, "unmapped.acs.request_id_ref"), id(9));
+    }
+}
+
+#[test]
+fn every_class_fits_the_schema_of_ocsf() {
+    let Some(python) = tool("py/bin/python") else { return };
+    let sandbox = Sandbox::new();
+    let faults = |events: &[Value]| {
+        let lines: Vec<_> = events.iter().map(Value::to_string).collect();
+        let mut command = sandbox.command(&python);
+        run(command.arg(repo("tests/suites/traces/validate_ocsf.py")), &lines.join("\n")).exits(0).stdout
+    };
+    let late = json!({"class": "timeout", "posture": "proceed", "timeout_ms": 5, "elapsed_ms": 6, "payload_bytes": 7});
+    let provenance = json!([{"provenance_id": "p", "origin": "user_input", "source_id": "s"}]);
+    let mut receipts = vec![
+        json!({"late": late}),
+        json!({"method": "steps/toolCallResult", "request_id_ref": id(9), "reason_codes": ["ran_after_deny"]}),
+        json!({"decision": "deny", "principal": "ana", "summary": "rm -rf ~", "provenance": provenance}),
+        json!({"decision": "deny", "agent_id": null, "tool": null, "rule": null, "reason": null, "policy_id": null}),
+    ];
+    receipts.extend(Method::ALL.iter().map(|method| json!({"method": method.as_str()})));
+    receipts.extend(Decision::ALL.iter().map(|decision| json!({"decision": decision})));
+    receipts.extend(Kind::ALL.iter().map(|kind| json!({"kind": kind, "agent_id": null, "request_id": null})));
+    let mut all: Vec<_> = receipts.iter().flat_map(events).collect();
+    assert_eq!(faults(&all), "");
+
+    // The validator does find what a strict one would.
+    all.iter_mut().for_each(|event| event["metadata"]["profiles"] = json!(["security_control"]));
+    assert!(faults(&all).contains("'actor' was unexpected"));
 }

@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpListener;
 use std::sync::mpsc::{Receiver, channel};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use std::{fs, thread};
 
 use acs_tests::eventually;
@@ -20,6 +20,11 @@ pub(crate) struct Collector {
 impl Collector {
     /// Answers with `statuses` in turn, then with 200. For 0 it hangs up.
     pub(crate) fn start(statuses: &'static [u16]) -> Self {
+        Self::saying(statuses, "\r\n")
+    }
+
+    /// Follows the status line of each answer with `rest`: headers, an empty line and a body.
+    pub(crate) fn saying(statuses: &'static [u16], rest: &'static str) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
         let (sender, received) = channel();
@@ -32,7 +37,7 @@ impl Collector {
                 let mut body = String::new();
                 (&mut stream).take(length.parse().unwrap()).read_to_string(&mut body).unwrap();
                 if status != 0 {
-                    write!(stream.get_mut(), "HTTP/1.1 {status} X\r\nconnection: close\r\n\r\n").unwrap();
+                    write!(stream.get_mut(), "HTTP/1.1 {status} X\r\nconnection: close\r\n{rest}").unwrap();
                 }
                 if sender.send((head, body)).is_err() {
                     return;
@@ -65,6 +70,16 @@ fn spans_wait_for_a_collector_that_is_down_but_not_for_one_that_refuses_them() {
             assert_eq!(sent, [id(number)]);
         }
     }
+}
+
+#[test]
+fn a_collector_that_asks_for_time_gets_it() {
+    let collector = Collector::saying(&[429], "retry-after: 3\r\n\r\n");
+    let tracer = start(&Outputs { endpoint: Some(collector.url.clone()), ..Outputs::default() });
+    let sent = Instant::now();
+    tracer.begin(&call(1), terms()).failed(-32603);
+    assert_eq!(collector.next().1, collector.next().1);
+    assert!(sent.elapsed() >= Duration::from_secs(3));
 }
 
 #[test]

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use acs_config::host::is_loopback;
 use acs_core::ErrorCode;
+use acs_trace::Tracer;
 use http_body_util::Full;
 use hyper::body::{Bytes, Incoming};
 use hyper::header::{CONTENT_TYPE, HOST, HeaderValue, ORIGIN};
@@ -16,6 +17,7 @@ use tokio::task::block_in_place;
 use super::body::Budget;
 use crate::guardian::Guardian;
 use crate::identity;
+use crate::metrics::LostSpans;
 use crate::operator::{self, Actor, OperatorError};
 
 type Response = hyper::Response<Full<Bytes>>;
@@ -48,7 +50,9 @@ pub(super) async fn route(guardian: &Arc<Guardian>, budget: &Budget, request: Re
         (&Method::GET | &Method::HEAD, "/healthz", _) => block_in_place(|| health(guardian)),
         (&Method::GET | &Method::HEAD, "/readyz", _) => block_in_place(|| readiness(guardian)),
         (&Method::GET | &Method::HEAD, "/metrics", _) => {
-            let text = format!("{}{}", guardian.metrics, block_in_place(|| guardian.health()));
+            let health = block_in_place(|| guardian.health());
+            let lost_spans = LostSpans(guardian.tracer.as_ref().map_or(0, Tracer::lost_spans));
+            let text = format!("{}{health}{lost_spans}", guardian.metrics);
             respond(StatusCode::OK, "text/plain; version=0.0.4", text.into())
         }
         (_, "/acs", _) | (_, _, Some(_)) => refusal(StatusCode::METHOD_NOT_ALLOWED, "this route takes POST"),

@@ -2,12 +2,13 @@
 
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use acs_client::Network;
 use acs_client::tls::Roots;
+use serde_json::Value;
 use ureq::Agent;
-use ureq::http::header::CONTENT_TYPE;
+use ureq::http::header::{CONTENT_TYPE, RETRY_AFTER};
 use ureq::http::{HeaderMap, HeaderValue, Uri};
 
 use super::variables::{self, Environment};
@@ -17,6 +18,15 @@ use crate::otlp::Wrapper;
 /// OTLP's own default.
 const TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_REPLY_BYTES: u64 = 64 << 10;
+const MAX_MESSAGE_CHARS: usize = 300;
+
+/// An endpoint's URL, and where it came from.
+pub(super) enum Address {
+    /// From our own setting.
+    Configured(String),
+    /// From one of OpenTelemetry's variables, with its whole path.
+    Standard { variable: &'static str, url: String },
+}
 
 pub(super) struct Endpoint {
     url: Uri,
@@ -27,12 +37,15 @@ pub(super) struct Endpoint {
 
 impl Endpoint {
     pub(super) fn new(
-        url: &str,
+        address: &Address,
         allow_plain_http: bool,
         wrapper: Wrapper,
         environment: Environment<'_>,
     ) -> Result<Self, StartError> {
-        let url = traces_url(url).ok_or(StartError::Endpoint)?;
+        let url = match address {
+            Address::Configured(url) => traces_url(url).ok_or(StartError::Endpoint("the OpenTelemetry endpoint"))?,
+            Address::Standard { variable, url } => acs_client::parse_url(url).ok_or(StartError::Endpoint(variable))?,
+        };
         let mut headers = variables::headers(environment)?;
         let has_user = url.authority().is_some_and(|authority| authority.as_str().contains('@'));
         let may_hold_token = !headers.is_empty() || has_user || url.query().is_some();
@@ -57,16 +70,48 @@ impl Sink for Endpoint {
             request = request.header(name, value);
         }
         let sent = request.send(self.wrapper.request(spans));
-        let mut reply = sent.map_err(|error| Undelivered::Retry(error.to_string()))?;
+        let mut reply = sent.map_err(|error| Undelivered::retry(&error))?;
         // Only a reply that was read to its end leaves the connection fit for the next batch.
-        let _ = (reply.body_mut().with_config().limit(MAX_REPLY_BYTES)).read_to_vec();
+        let body = reply.body_mut().with_config().limit(MAX_REPLY_BYTES).read_to_vec().unwrap_or_default();
         let cause = format!("it answered HTTP {}", reply.status());
         match reply.status().as_u16() {
-            200..300 => Ok(()),
+            200..300 => partial_success(&body, spans.len()).map_or(Ok(()), Err),
             // OTLP allows a retry after these alone.
-            429 | 502..=504 => Err(Undelivered::Retry(cause)),
-            _ => Err(Undelivered::Refused(cause)),
+            429 | 502..=504 => Err(Undelivered::Retry { cause, wait: retry_after(reply.headers()) }),
+            _ => Err(Undelivered::Refused { cause, count: spans.len() }),
         }
+    }
+}
+
+/// Reads `{"partialSuccess": {"rejectedSpans": "2", "errorMessage": "too old"}}`. OTLP forbids a retry after it.
+/// With a message and no count it is a warning, which is passed on too.
+fn partial_success(body: &[u8], sent: usize) -> Option<Undelivered> {
+    let reply: Value = serde_json::from_slice(body).ok()?;
+    // Protobuf's JSON form lets a sender use either name of a field, and write a 64-bit number as text.
+    let field = |object: &Value, names: [&str; 2]| names.iter().find_map(|name| object.get(name)).cloned();
+    let partial = field(&reply, ["partialSuccess", "partial_success"])?;
+    let count = match field(&partial, ["rejectedSpans", "rejected_spans"]) {
+        Some(Value::String(digits)) => digits.parse().ok(),
+        Some(number) => serde_json::from_value(number).ok(),
+        None => None,
+    };
+    let count = count.unwrap_or(0).min(sent);
+    let message = field(&partial, ["errorMessage", "error_message"]).unwrap_or_default();
+    let message: String = message.as_str().unwrap_or_default().chars().take(MAX_MESSAGE_CHARS).collect();
+    if count == 0 && message.is_empty() {
+        return None;
+    }
+    // The quotes of `{:?}` escape whatever a terminal would obey.
+    let cause = format!("it rejected {count} of {sent} spans, saying {message:?}");
+    Some(Undelivered::Refused { cause, count })
+}
+
+/// Reads `Retry-After: 30` or `Retry-After: Wed, 30 Dec 2026 07:28:00 GMT`.
+fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+    let text = headers.get(RETRY_AFTER)?.to_str().ok()?.trim();
+    match text.parse() {
+        Ok(seconds) => Some(Duration::from_secs(seconds)),
+        Err(_) => httpdate::parse_http_date(text).ok()?.duration_since(SystemTime::now()).ok(),
     }
 }
 
@@ -80,9 +125,8 @@ fn traces_url(text: &str) -> Option<Uri> {
 
 fn network(environment: Environment<'_>) -> Result<Network, StartError> {
     let mut network = Network::from_variables(environment);
-    let named = ["OTEL_EXPORTER_OTLP_TRACES_CERTIFICATE", "OTEL_EXPORTER_OTLP_CERTIFICATE"]
-        .into_iter()
-        .find_map(|variable| Some((variable, environment(variable).filter(|it| !it.is_empty())?)));
+    let variables = ["OTEL_EXPORTER_OTLP_TRACES_CERTIFICATE", "OTEL_EXPORTER_OTLP_CERTIFICATE"];
+    let named = variables::for_traces(environment, variables);
     if let Some((variable, path)) = named {
         network.roots = Roots::from_file(Path::new(&path)).map_err(|_| StartError::Certificate(variable))?;
     }
@@ -92,6 +136,31 @@ fn network(environment: Environment<'_>) -> Result<Network, StartError> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn retry_after_is_seconds_or_a_date() {
+        let wait = |text: &str| retry_after(&HeaderMap::from_iter([(RETRY_AFTER, text.parse().unwrap())]));
+        assert_eq!(wait("30"), Some(Duration::from_secs(30)));
+        let in_an_hour = httpdate::fmt_http_date(SystemTime::now() + Duration::from_secs(3600));
+        assert!(wait(&in_an_hour).is_some_and(|wait| (3000..=3600).contains(&wait.as_secs())));
+        for text in ["Sun, 06 Nov 1994 08:49:37 GMT", "-1", "soon"] {
+            assert_eq!(wait(text), None, "{text}");
+        }
+    }
+
+    #[test]
+    fn a_partial_success_is_read_in_each_of_its_spellings() {
+        let rejected = |body: &str| match partial_success(body.as_bytes(), 5) {
+            Some(Undelivered::Refused { count, .. }) => Some(count),
+            _ => None,
+        };
+        assert_eq!(rejected(r#"{"partialSuccess": {"rejectedSpans": "2"}}"#), Some(2));
+        assert_eq!(rejected(r#"{"partial_success": {"rejected_spans": 99}}"#), Some(5));
+        assert_eq!(rejected(r#"{"partialSuccess": {"errorMessage": "a warning"}}"#), Some(0));
+        for whole in ["", "{}", "OK", r#"{"partialSuccess": {}}"#, r#"{"partialSuccess": {"rejectedSpans": "0"}}"#] {
+            assert_eq!(rejected(whole), None, "{whole}");
+        }
+    }
 
     #[test]
     fn a_bare_host_gets_the_standard_path_and_other_text_is_refused() {

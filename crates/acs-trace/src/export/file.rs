@@ -21,7 +21,7 @@ impl Sink for TraceFile {
     fn deliver(&mut self, spans: &[Arc<str>]) -> Result<(), Undelivered> {
         let lines: String = spans.chunks(1).map(|it| self.wrapper.request(it)).collect();
         let appended = self.append(lines.as_bytes());
-        appended.map_err(|error| Undelivered::Retry(error.to_string()))
+        appended.map_err(|error| Undelivered::retry(&error))
     }
 }
 

@@ -5,12 +5,13 @@ mod file;
 mod queue;
 mod variables;
 
+use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crate::otlp::Wrapper;
-use endpoint::Endpoint;
+use endpoint::{Address, Endpoint};
 use file::TraceFile;
 use queue::Queue;
 
@@ -19,7 +20,7 @@ use queue::Queue;
 pub struct Outputs {
     /// A file that gets one OTLP/JSON export request a line.
     pub file: Option<PathBuf>,
-    /// An OTLP/HTTP URL. One without a path gets `/v1/traces`.
+    /// An OTLP/HTTP URL. One without a path gets `/v1/traces`. It wins over OpenTelemetry's own variables.
     pub endpoint: Option<String>,
     /// Something else encrypts the way to an `http` endpoint beyond loopback, so a token may travel there.
     pub allow_plain_http: bool,
@@ -28,9 +29,9 @@ pub struct Outputs {
 /// A mistake in the trace settings. It quotes no URL or header, since either may hold a token.
 #[derive(Debug, thiserror::Error)]
 pub enum StartError {
-    /// The endpoint is not an HTTP URL.
-    #[error("the OpenTelemetry endpoint must be a URL such as http://127.0.0.1:4318/v1/traces")]
-    Endpoint,
+    /// The named setting is not an HTTP URL.
+    #[error("{0} must be a URL such as http://127.0.0.1:4318")]
+    Endpoint(&'static str),
     /// The named variable is not a list of headers.
     #[error("{0} must be a list of headers such as `name=value,other=value`")]
     Headers(&'static str),
@@ -64,22 +65,50 @@ trait Sink: Send + 'static {
 
 #[derive(Debug)]
 enum Undelivered {
-    /// The same spans may get through later.
-    Retry(String),
-    /// The output has refused these spans for good.
-    Refused(String),
+    /// The same spans may get through later. `wait` is how long the output asked to be left alone.
+    Retry { cause: String, wait: Option<Duration> },
+    /// The output has refused this many of the spans for good, and has taken the rest.
+    Refused { cause: String, count: usize },
+}
+
+impl Undelivered {
+    fn retry(cause: &impl ToString) -> Self {
+        Self::Retry { cause: cause.to_string(), wait: None }
+    }
 }
 
 impl Exporter {
     pub(crate) fn start(outputs: &Outputs) -> Result<Option<Self>, StartError> {
         let environment = |name: &str| std::env::var(name).ok();
+        let configured = outputs.endpoint.as_deref().filter(|url| !url.is_empty());
+        let file = outputs.file.clone().filter(|path| !path.as_os_str().is_empty());
+        let address = match configured {
+            Some(url) => Some(Address::Configured(url.to_owned())),
+            None => variables::endpoint(&environment),
+        };
+        if address.is_none() && file.is_none() {
+            return Ok(None);
+        }
+        if variables::is_disabled(&environment) {
+            say("trace export is off, because OTEL_SDK_DISABLED is true");
+            return Ok(None);
+        }
         let wrapper = Wrapper::new(&variables::resource(&environment));
         let mut queues = Vec::new();
-        if let Some(url) = outputs.endpoint.as_deref().filter(|it| !it.is_empty()) {
-            let endpoint = Endpoint::new(url, outputs.allow_plain_http, wrapper.clone(), &environment)?;
-            queues.push(Queue::start(endpoint)?);
+        match address {
+            Some(Address::Standard { variable, .. }) if variables::asks_for_grpc(&environment) => {
+                say(&format!("no spans go to {variable}, because it is set to gRPC; set otel_endpoint to OTLP/HTTP"));
+            }
+            Some(address) => {
+                let endpoint = Endpoint::new(&address, outputs.allow_plain_http, wrapper.clone(), &environment)?;
+                if let Address::Standard { variable, .. } = address {
+                    say(&format!("trace export goes to {}, which {variable} names", endpoint.name()));
+                }
+                queues.push(Queue::start(endpoint)?);
+            }
+            None => {}
         }
-        if let Some(path) = (outputs.file.clone()).filter(|it| !it.as_os_str().is_empty()) {
+        if let Some(path) = file {
             queues.push(Queue::start(TraceFile { path, wrapper })?);
         }
         Ok((!queues.is_empty()).then_some(Self(queues)))
@@ -90,10 +119,21 @@ impl Exporter {
         self.0.iter().for_each(|queue| queue.push(&span));
     }
 
+    /// How many spans the outputs have dropped or refused, since the start.
+    pub(crate) fn lost(&self) -> usize {
+        self.0.iter().map(Queue::lost).sum()
+    }
+
     /// Lets every output flush at once, and leaves behind one that takes longer than `limit`.
     pub(crate) fn close(&self, limit: Duration) {
         let deadline = Instant::now() + limit;
         self.0.iter().for_each(Queue::close);
         self.0.iter().for_each(|queue| queue.wait(deadline));
     }
+}
+
+/// Tells the operator. `eprintln!` would panic where standard error is a closed pipe.
+fn say(news: &str) {
+    let line = format!("acs: {news}\n");
+    let _ = io::stderr().write_all(line.as_bytes());
 }

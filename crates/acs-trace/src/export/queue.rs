@@ -1,7 +1,7 @@
 //! A bounded queue, and the thread that empties it into one output.
 
 use std::collections::VecDeque;
-use std::io::{self, Write};
+use std::io;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -15,6 +15,8 @@ const MAX_BATCH_BYTES: usize = 512 << 10;
 const GATHER: Duration = Duration::from_millis(20);
 const FIRST_RETRY: Duration = Duration::from_millis(250);
 const LONGEST_RETRY: Duration = Duration::from_secs(2);
+/// The most of a `Retry-After` that is obeyed, so that one bad answer cannot end the export.
+const LONGEST_ASKED_WAIT: Duration = Duration::from_secs(300);
 
 /// The sending end. Dropping it lets the thread flush and end.
 #[derive(Debug)]
@@ -31,7 +33,10 @@ struct Shared {
 struct State {
     spans: VecDeque<Arc<str>>,
     bytes: usize,
+    /// Spans dropped or refused since the start.
     lost: usize,
+    /// How many of those a message has reported.
+    reported: usize,
     closed: bool,
     finished: bool,
 }
@@ -59,6 +64,10 @@ impl Queue {
         }
     }
 
+    pub(super) fn lost(&self) -> usize {
+        self.0.lock().lost
+    }
+
     pub(super) fn close(&self) {
         self.0.lock().closed = true;
         self.0.changed.notify_all();
@@ -81,25 +90,24 @@ impl Drop for Queue {
 impl Shared {
     fn drain_into(&self, mut sink: impl Sink) {
         let mut failing = false;
-        let mut retry_after = FIRST_RETRY;
+        let mut backoff = FIRST_RETRY;
         while let Some((batch, last_try)) = self.next_batch() {
             let delivery = sink.deliver(&batch);
             match &delivery {
-                Ok(()) => {
-                    self.remove(&batch, 0);
-                    retry_after = FIRST_RETRY;
-                }
-                Err(Undelivered::Refused(_)) => self.remove(&batch, batch.len()),
-                Err(Undelivered::Retry(_)) => {}
+                Ok(()) => self.remove(&batch, 0),
+                Err(Undelivered::Refused { count, .. }) => self.remove(&batch, *count),
+                Err(Undelivered::Retry { .. }) => {}
             }
             failing = self.report(&delivery, failing);
-            if let Err(Undelivered::Retry(_)) = delivery {
-                if last_try {
-                    break;
-                }
-                self.pause(retry_after, |state| state.closed);
-                retry_after = LONGEST_RETRY.min(retry_after * 2);
+            let Err(Undelivered::Retry { wait, .. }) = delivery else {
+                backoff = FIRST_RETRY;
+                continue;
+            };
+            if last_try {
+                break;
             }
+            self.pause(retry_delay(backoff, wait), |state| state.closed);
+            backoff = LONGEST_RETRY.min(backoff * 2);
         }
         self.lock().finished = true;
         self.changed.notify_all();
@@ -108,14 +116,15 @@ impl Shared {
     /// Speaks once when trouble starts and once when it is over. Returns whether it lasts.
     fn report(&self, delivery: &Result<(), Undelivered>, was_failing: bool) -> bool {
         let mut state = self.lock();
-        let (lost, caught_up) = (state.lost, state.bytes < MAX_BATCH_BYTES);
+        let lost = state.lost - state.reported;
+        let caught_up = state.bytes < MAX_BATCH_BYTES;
         let recovered = was_failing && caught_up && delivery.is_ok();
         if recovered {
-            state.lost = 0;
+            state.reported = state.lost;
         }
         drop(state);
         let trouble = match delivery {
-            Err(Undelivered::Retry(cause) | Undelivered::Refused(cause)) => Some(cause.as_str()),
+            Err(Undelivered::Retry { cause, .. } | Undelivered::Refused { cause, .. }) => Some(cause.as_str()),
             Ok(()) if lost > 0 => Some("it cannot keep up"),
             Ok(()) => None,
         };
@@ -162,11 +171,16 @@ impl Shared {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// `eprintln!` would panic where standard error is a closed pipe.
     fn say(&self, news: &str) {
-        let line = format!("acs: trace export to {} {news}\n", self.name);
-        let _ = io::stderr().write_all(line.as_bytes());
+        super::say(&format!("trace export to {} {news}", self.name));
     }
+}
+
+/// The time that the output asked for, and then between half and all of `backoff`. The random part keeps replicas
+/// that failed together from coming back together.
+fn retry_delay(backoff: Duration, asked: Option<Duration>) -> Duration {
+    let asked = asked.unwrap_or_default().min(LONGEST_ASKED_WAIT);
+    asked + backoff.mul_f64(0.5 + fastrand::f64() / 2.0)
 }
 
 #[cfg(test)]
@@ -188,6 +202,16 @@ mod tests {
             self.1.send(spans.len()).unwrap();
             Ok(())
         }
+    }
+
+    #[test]
+    fn a_retry_waits_as_long_as_was_asked_and_a_random_time_more() {
+        fastrand::seed(1);
+        let asked = Duration::from_secs(30);
+        let delays: Vec<_> = (0..20).map(|_| retry_delay(LONGEST_RETRY, Some(asked))).collect();
+        assert!(delays.iter().all(|delay| (asked..=asked + LONGEST_RETRY).contains(delay)), "{delays:?}");
+        assert!(delays.windows(2).all(|pair| pair[0] != pair[1]), "{delays:?}");
+        assert!(retry_delay(FIRST_RETRY, Some(Duration::MAX)) <= LONGEST_ASKED_WAIT + FIRST_RETRY);
     }
 
     #[test]

@@ -6,10 +6,45 @@ use std::collections::BTreeMap;
 use ureq::http::{HeaderMap, HeaderName, HeaderValue};
 
 use super::StartError;
+use super::endpoint::Address;
 use crate::otlp::Attributes;
+
+const BASE_ENDPOINT: &str = "OTEL_EXPORTER_OTLP_ENDPOINT";
 
 /// Reads one variable.
 pub(super) type Environment<'a> = &'a dyn Fn(&str) -> Option<String>;
+
+/// The endpoint that OpenTelemetry's own variables name, unless they also turn the export of traces off.
+pub(super) fn endpoint(environment: Environment<'_>) -> Option<Address> {
+    if is_set_to(environment, "OTEL_TRACES_EXPORTER", "none") {
+        return None;
+    }
+    let (variable, url) = for_traces(environment, ["OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", BASE_ENDPOINT])?;
+    // The variable for all signals names a base: `https://host/otlp` means `https://host/otlp/v1/traces`.
+    let url = if variable == BASE_ENDPOINT { format!("{}/v1/traces", url.trim_end_matches('/')) } else { url };
+    Some(Address::Standard { variable, url })
+}
+
+pub(super) fn is_disabled(environment: Environment<'_>) -> bool {
+    is_set_to(environment, "OTEL_SDK_DISABLED", "true")
+}
+
+pub(super) fn asks_for_grpc(environment: Environment<'_>) -> bool {
+    let protocol = for_traces(environment, ["OTEL_EXPORTER_OTLP_TRACES_PROTOCOL", "OTEL_EXPORTER_OTLP_PROTOCOL"]);
+    protocol.is_some_and(|(_, name)| name.eq_ignore_ascii_case("grpc"))
+}
+
+/// The first of `variables` that is set, with its value. An empty one counts as unset.
+pub(super) fn for_traces(environment: Environment<'_>, variables: [&'static str; 2]) -> Option<(&'static str, String)> {
+    variables.into_iter().find_map(|variable| {
+        let value = environment(variable)?.trim().to_owned();
+        (!value.is_empty()).then_some((variable, value))
+    })
+}
+
+fn is_set_to(environment: Environment<'_>, variable: &str, word: &str) -> bool {
+    environment(variable).is_some_and(|value| value.trim().eq_ignore_ascii_case(word))
+}
 
 /// What the spans say of their sender.
 pub(super) fn resource(environment: Environment<'_>) -> Attributes {
