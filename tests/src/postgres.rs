@@ -12,8 +12,9 @@ use crate::{repo, run, skip};
 pub struct Postgres {
     /// The URL of its one database.
     pub url: String,
+    /// Its port on 127.0.0.1.
+    pub port: u16,
     folder: TempDir,
-    port: u16,
 }
 
 impl Postgres {
@@ -27,6 +28,11 @@ impl Postgres {
         let mut server = Self { url: String::new(), folder: tempfile::tempdir().unwrap(), port };
         server.url = server.control("start").trim().into();
         Some(server)
+    }
+
+    /// The folder that holds its socket.
+    pub fn folder(&self) -> &Path {
+        self.folder.path()
     }
 
     /// Its data folder.

@@ -1,8 +1,9 @@
-//! TLS, proxies, identity providers and health checks, beside the real `curl` and `openssl`.
+//! TLS, proxies, PostgreSQL, identity providers and health checks, beside the real `curl`, `openssl` and `psql`.
 
 mod certificates;
 mod health;
 mod plain_http;
+mod postgres;
 mod provider;
 mod proxies;
 mod support;

@@ -165,6 +165,40 @@ fn an_unverified_email_names_no_one() {
     }
 }
 
+#[test]
+fn no_one_approves_what_their_own_token_asked() {
+    if !has(&["openssl"]) {
+        return;
+    }
+    let sandbox = Sandbox::new();
+    for (id, person) in [
+        ("ann", "--owner ann"),
+        ("bo", "--owner bo"),
+        ("ann-id", "--owner ann --principal 00u1a2b3c"),
+        ("bo-id", "--owner bo --principal 00u9z8y7x"),
+    ] {
+        let words = format!("key new {id} --approver --keys-file keys.toml --out {id} {person}");
+        sandbox.acs(&words.split(' ').collect::<Vec<_>>()).exits(0);
+    }
+    let key = SigningKey::new(&sandbox, "k", "Ed25519");
+    let (served, client) = serve(&sandbox, &[&key.jwk], &["--keys-file", "keys.toml"]);
+    let ask =
+        |more: Value, command: &str| call_with(&client, &key.token("EdDSA", &claims(ISSUER, more)), command).approval();
+    let approve = |credential: &str, id: &str| {
+        sandbox.acs(&["approve", id, "--yes", "--guardian", &served.url, "--token-file", credential])
+    };
+
+    let named = ask(json!({"email": "Ann@example.com"}), "git reset --hard");
+    approve("ann", &named).exits(2).says("your own request");
+    approve("bo", &named).exits(0);
+
+    // With only an id in the token, a credential that has none could be anyone's.
+    let unnamed = ask(json!({}), "git stash drop");
+    approve("ann", &unnamed).exits(2).says("--principal");
+    approve("ann-id", &unnamed).exits(2).says("your own request");
+    approve("bo-id", &unnamed).exits(0);
+}
+
 /// What the interns' deny and the staff's allow come to.
 const STAFF: [&str; 2] = ["allow", "allow"];
 const NO_GROUP: [&str; 2] = ["allow", "deny"];

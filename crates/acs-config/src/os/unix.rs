@@ -105,6 +105,12 @@ pub fn is_roots_alone(metadata: &Metadata) -> bool {
     metadata.uid() == 0 && metadata.mode() & 0o022 == 0
 }
 
+/// Whether a file is root's, and no one but its group can read it besides.
+#[must_use]
+pub fn is_roots_and_its_groups(metadata: &Metadata) -> bool {
+    metadata.uid() == 0 && metadata.mode() & 0o037 == 0
+}
+
 /// A number that changes when a path comes to name another file.
 #[must_use]
 pub fn file_identity(metadata: &Metadata) -> u64 {

@@ -53,6 +53,12 @@ pub fn is_roots_alone(_: &Metadata) -> bool {
     true
 }
 
+/// Assumes so: ACLs are not read.
+#[must_use]
+pub fn is_roots_and_its_groups(_: &Metadata) -> bool {
+    true
+}
+
 /// A number that changes when a path comes to name another file.
 #[must_use]
 pub fn file_identity(metadata: &Metadata) -> u64 {

@@ -1,16 +1,17 @@
 //! libpq's TLS options for one server. The one difference is the default: beyond loopback it is `verify-full`.
 
+use std::fs;
 use std::path::Path;
 use std::sync::Arc;
 
 use acs_client::tls::{self, Check, Roots};
-use acs_config::file;
+use acs_config::os;
 use rustls::sign::SingleCertAndKey;
 use rustls::version::{TLS12, TLS13};
 use rustls::{ClientConfig, SupportedProtocolVersion};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use super::options::{MAX_FILE_BYTES, Options, label};
+use super::options::{Options, label};
 use super::settings::Address;
 
 /// The values of `sslmode`.
@@ -121,9 +122,11 @@ fn client_certificate(options: &Options, mode: Mode) -> Result<Option<Arc<Single
     };
     let key = options.file("sslkey", ".postgresql/postgresql.key");
     let key = key.ok_or("the client certificate needs sslkey or ~/.postgresql/postgresql.key")?;
-    // As in libpq, a key that others can read is refused.
-    if let Err(error) = file::read_secret_text(&key, MAX_FILE_BYTES) {
-        return Err(format!("{}: cannot use {}: {error}", label("sslkey"), key.display()));
+    let unusable = |cause: String| format!("{}: cannot use {}: {cause}", label("sslkey"), key.display());
+    let metadata = fs::metadata(&key).map_err(|error| unusable(error.to_string()))?;
+    // As in libpq, only root's key may be read by its group, and no key by everyone.
+    if !os::is_private(&metadata) && !os::is_roots_and_its_groups(&metadata) {
+        return Err(unusable("others can read or change it; run chmod 600 on it".into()));
     }
     let identity = tls::identity(&chain, &key).map_err(|error| format!("sslcert and sslkey: {error}"))?;
     Ok(Some(identity))
