@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use acs_hook::host::{self, read};
 use acs_hook::host::{Ending, Event, Gate, Hook, Installation, Occasion, Outcome, Payload, Places};
 use acs_hook::host::{Host, Status, ToolKind, Unreadable};
+use acs_hook::marker;
 use serde_json::{Value, json};
 
 /// The adapter for Claude Code.
@@ -99,7 +100,10 @@ impl Host for ClaudeCode {
             Outcome::Block(reason) => json!({ "decision": "block", "reason": reason }),
             Outcome::Ask(reason) => permission("ask", reason),
             Outcome::Rewrite(input) if *gate == Gate::Call => specific(json!({ "updatedInput": input })),
-            Outcome::Rewrite(response) => specific(json!({ "updatedToolOutput": response })),
+            Outcome::Rewrite(response) => match marker::explanation(&response) {
+                Some(note) => specific(json!({ "updatedToolOutput": response, "additionalContext": note })),
+                None => specific(json!({ "updatedToolOutput": response })),
+            },
             Outcome::Withhold { reason, stand_in } => {
                 let response = withheld(&occasion.tool, &reason, stand_in);
                 let mut reply = specific(json!({ "updatedToolOutput": response }));

@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use acs_hook::host::{self, read};
 use acs_hook::host::{Event, Gate, Hook, Occasion, Outcome, Payload, Places};
 use acs_hook::host::{Host, Status, ToolKind, Unreadable};
+use acs_hook::marker;
 use serde_json::{Value, json};
 
 /// The adapter for Codex.
@@ -71,7 +72,7 @@ impl Host for Codex {
             // A rewrite needs this "allow", which does not skip Codex's own approval prompt.
             Outcome::Rewrite(input) if gates_call => permission("allow", "updatedInput", input),
             // A block's reason replaces all that the model would get. An empty one would make the reply invalid.
-            Outcome::Rewrite(response) => match (read::as_text(response), occasion.exit_code) {
+            Outcome::Rewrite(response) => match (marker::explained(read::as_text(response)), occasion.exit_code) {
                 (text, Some(code)) => block(format!("Process exited with code {code}\nOutput:\n{text}")),
                 (text, None) if text.trim().is_empty() => block("(no output)".to_owned()),
                 (text, None) => block(text),

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use acs_hook::host::{self, read};
 use acs_hook::host::{Event, Gate, Hook, Occasion, Outcome, Payload, Places};
 use acs_hook::host::{Host, Status, ToolKind, Unreadable};
+use acs_hook::marker;
 use serde_json::{Value, json};
 
 /// The adapter for Copilot CLI.
@@ -121,9 +122,10 @@ impl Host for Copilot {
             Outcome::Rewrite(value) => match gate {
                 Gate::Call => in_both_dialects(json!({ "modifiedArgs": value }), json!({ "updatedInput": value })),
                 Gate::Prompt => json!({ "modifiedPrompt": value }),
-                Gate::Result | Gate::Nothing => json!({
-                    "modifiedResult": { "resultType": "success", "textResultForLlm": read::as_text(value) },
-                }),
+                Gate::Result | Gate::Nothing => {
+                    let text = marker::explained(read::as_text(value));
+                    json!({ "modifiedResult": { "resultType": "success", "textResultForLlm": text } })
+                }
             },
         })
     }

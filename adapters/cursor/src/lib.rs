@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 
 use acs_hook::host::{Event, Gate, Hook, Occasion, Outcome, Payload, Places};
 use acs_hook::host::{Host, SHARED_SESSION, Status, ToolKind, Unreadable, read};
+use acs_hook::marker;
 use serde_json::{Value, json};
 
 /// The adapter for Cursor.
@@ -94,7 +95,10 @@ impl Host for Cursor {
             Outcome::Block(reason) | Outcome::Ask(reason) => {
                 json!({ "permission": "deny", "user_message": reason, "agent_message": reason })
             }
-            Outcome::Rewrite(response) => json!({ "updated_mcp_tool_output": response }),
+            Outcome::Rewrite(response) => match marker::explanation(&response) {
+                Some(note) => json!({ "updated_mcp_tool_output": response, "additional_context": note }),
+                None => json!({ "updated_mcp_tool_output": response }),
+            },
             Outcome::Withhold { reason, .. } => json!({
                 "updated_mcp_tool_output": { "content": [{ "type": "text", "text": reason }], "isError": true },
             }),

@@ -7,6 +7,7 @@ use std::path::Path;
 use acs_hook::host::{self, read};
 use acs_hook::host::{Event, Gate, Hook, Occasion, Outcome, Payload, Places};
 use acs_hook::host::{Host, Status, ToolKind, Unreadable};
+use acs_hook::marker;
 use serde_json::{Value, json};
 
 /// The adapter for Gemini CLI.
@@ -74,7 +75,8 @@ impl Host for Gemini {
             }
             // A deny's reason is the only thing that replaces a result, and it arrives as an error.
             Outcome::Rewrite(response) => {
-                deny(format!("The tool ran, and its output was redacted:\n{}", read::as_text(response)))
+                let text = marker::explained(read::as_text(response));
+                deny(format!("The tool ran, and its output was redacted:\n{text}"))
             }
         })
     }

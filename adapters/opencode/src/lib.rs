@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 use acs_hook::host::{self, read};
 use acs_hook::host::{Event, Gate, Hook, Occasion, Outcome, Payload, Places};
 use acs_hook::host::{Host, Status, ToolKind, Unreadable};
+use acs_hook::marker;
 use serde_json::{Value, json};
 
 /// The adapter for OpenCode.
@@ -78,11 +79,14 @@ impl Host for OpenCode {
         Places { projects: Vec::new(), workspaces: vec![data.join("plans")], settings }
     }
 
-    fn reply(&self, _: &Occasion, outcome: Outcome) -> Option<Value> {
+    fn reply(&self, occasion: &Occasion, outcome: Outcome) -> Option<Value> {
         Some(match outcome {
             Outcome::Pass => json!({ "action": "pass" }),
             Outcome::Block(reason) | Outcome::Withhold { reason, .. } => json!({ "action": "block", "reason": reason }),
             Outcome::Ask(reason) => json!({ "action": "ask", "reason": reason }),
+            Outcome::Rewrite(response) if occasion.hook.gate == Gate::Result => {
+                json!({ "action": "rewrite", "value": with_markers_explained(response) })
+            }
             Outcome::Rewrite(value) => json!({ "action": "rewrite", "value": value }),
         })
     }
@@ -124,6 +128,21 @@ impl Host for OpenCode {
     fn notice_member(&self) -> Option<&'static str> {
         Some("notice")
     }
+}
+
+/// A plugin can tell the model nothing beside a result, so the explanation becomes part of it.
+fn with_markers_explained(mut response: Value) -> Value {
+    let Some(explanation) = marker::explanation(&response) else { return response };
+    if let Some(blocks) = response.get_mut("content").and_then(Value::as_array_mut) {
+        blocks.push(json!({ "type": "text", "text": explanation }));
+        return response;
+    }
+    // V1's own tools have their text in `output`, and an error is only text.
+    let pointer = if response.is_string() { "" } else { "/output" };
+    if let Some(Value::String(text)) = response.pointer_mut(pointer) {
+        *text = marker::explained(std::mem::take(text));
+    }
+    response
 }
 
 /// V1 has the result in `output`; V2 in `result`, or else an `error`.

@@ -15,6 +15,7 @@ mod footprint;
 pub mod ids;
 pub mod json;
 mod judge;
+pub mod marker;
 mod method;
 mod modify;
 pub mod receipt;

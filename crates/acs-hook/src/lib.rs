@@ -19,6 +19,7 @@ mod handshake;
 pub mod host;
 mod input;
 mod link;
+pub mod marker;
 mod outputs;
 mod paths;
 mod probe;

@@ -122,6 +122,9 @@ fn every_host_that_can_replace_a_result_does() {
             reply.pointer(text).and_then(Value::as_str).is_some_and(|text| text.ends_with("CLEAN")),
             "{name}: {reply}"
         );
+        let marking = json!({ "redactions": [{ "path": "/outputs/0/value", "replacement": "[ACS-REDACTED:secret]" }] });
+        bench.guardian.answer(RESULT, modify(marking));
+        bench.replay(host, name).says(acs_core::marker::EXPLANATION);
         bench.guardian.on(RESULT, |seen| seen.deny("rule"));
         bench.replay(host, name).says("REASON");
     }

@@ -40,6 +40,83 @@ fn tokens_are_replaced_and_the_rest_is_kept() {
 }
 
 #[test]
+fn a_token_is_found_whatever_comes_before_it() {
+    let token = format!("ghp_{}", filler(36));
+    for before in ["\x1b[32m", "\x1b[01;31m\x1b[K", "\\u001b[32m", "-", "+", "token", "TOKEN_", "%3D", "%20"] {
+        assert_eq!(redact(&format!("{before}{token}\n")), format!("{before}[ACS-REDACTED:github-token]\n"));
+    }
+    // `grep --color ghp_` colours a part of the token.
+    let split = format!("\x1b[31mghp_\x1b[m{}", filler(36));
+    assert!(!redact(&split).contains(&filler(36)));
+}
+
+#[test]
+fn a_result_loses_the_secrets_that_are_known_by_their_name_or_place() {
+    for template in [
+        "./.env:3:DB_PASSWORD={}",
+        "./deploy/app.env-4-export API_TOKEN=\"{}\"",
+        "PATH=/usr/bin\nSTRIPE_SECRET={}\nHOME=/home/dev",
+        "declare -x SESSION_SECRET=\"{}\"",
+        "origin\thttps://dev:{}@git.example.com/a/b.git (fetch)",
+        "DATABASE_URL=postgres://app:{}@db:5432/app",
+        "redis://:{}@cache:6379/0",
+        "    environment:\n      POSTGRES_PASSWORD: {}\n      POSTGRES_USER: app",
+        "      - MYSQL_ROOT_PASSWORD={}",
+        "> Authorization: Bearer {}\r\n> Accept: */*",
+        "> authorization: Basic {}",
+        "> X-Api-Key: {}",
+        "\"Env\": [\"DB_PASSWORD={}\", \"PORT=80\"]",
+        "{\"client_secret\": \"{}\"}",
+        "-DB_PASSWORD={}",
+        "spring.datasource.password={}",
+        "//registry.example.com/:_authToken={}",
+        "Server=db;User Id=sa;Password={};Encrypt=true",
+    ] {
+        let text = template.replace("{}", "x7Kq2mVw9zR4tLp0");
+        assert_eq!(redact(&text), template.replace("{}", "[ACS-REDACTED:secret]"));
+    }
+    for plain in ["DB_PASSWORD=hunter2", "POSTGRES_PASSWORD: correcthorse", "https://dev:opensesame@git.corp.io/a"] {
+        assert!(redact(plain).contains("[ACS-REDACTED:secret]"), "{plain}");
+    }
+}
+
+#[test]
+fn code_placeholders_and_makers_examples_are_kept() {
+    let github = format!("GITHUB_TOKEN=ghp_{}", "x".repeat(36));
+    let amazon = ["AKIA", "IOSFODNN7EXAMPLE"].concat();
+    let amazon_secret = ["aws_secret_access_key = wJalrXUtnFEMI/K7MDENG/", "bPxRfiCYEXAMPLEKEY"].concat();
+    for text in [
+        &github,
+        &amazon,
+        &amazon_secret,
+        "password = os.environ[\"DB_PASSWORD\"]",
+        "const token = await getToken(user);",
+        "PASSWORD = get_password()",
+        "    password: string;",
+        "pub password: Option<String>,",
+        "self.password = password",
+        "DB_PASSWORD=${DB_PASSWORD}",
+        "GITHUB_TOKEN: ${{ secrets.GITHUB_TOKEN }}",
+        "API_KEY=your-api-key-here",
+        "API_KEY=<your key>",
+        "DB_PASSWORD=",
+        "PASSWORD_MIN_LENGTH=12",
+        "TOKEN_FILE=/run/secrets/token",
+        "postgres://user:password@localhost/db",
+        "https://${USER}:${TOKEN}@host/repo",
+        "headers['Authorization'] = `Bearer ${token}`",
+        "Authorization: Bearer <token>",
+        "PWD=/home/dev/project",
+        "activeToken: \"inactive-user-2-token\",",
+        "create_user(password: @password).tap(&:confirm)",
+        "let{headers:a,auth:c}=n;",
+        "OAuth 1というものもありましたが、これはOAuth2とは異なります。",
+    ] {
+        assert_eq!(redact(text), text);
+    }
+}
+
+#[test]
 fn private_keys_are_replaced_whole_or_cut_off() {
     let edge = |word| format!("-----{word} OPENSSH PRIVATE KEY-----");
     let (begin, end, line) = (edge("BEGIN"), edge("END"), filler(64));
@@ -111,6 +188,47 @@ fn labelled_secrets_are_masked() {
         "printf '%s' '{}' | helm registry login host --password-stdin",
         "gh secret set DEPLOY --body {}",
         "ALTER USER a PASSWORD '{}'",
+        "CREATE USER a IDENTIFIED BY '{}'",
+        "curl -su a:{} host",
+        "curl -ua:{} host",
+        "curl --user=a:{} host",
+        "curl -u {}: host",
+        "curl --proxy-user a:{} host",
+        "curl -b 'session={}' host",
+        "curl -d password={} host",
+        "http -a me:{} host",
+        "wget --http-password={} host",
+        "SSHPASS={} sshpass -e ssh host",
+        "sshpass -p {} ssh host",
+        "PGPASSWORD={} psql",
+        "MYSQL_PWD={} mysql",
+        "psql 'host=db password={}'",
+        "twine upload -u me -p {} dist/*",
+        "vault login {}",
+        "vault login -method=userpass username=a password={}",
+        "docker login -u me --password-stdin <<< {}",
+        "docker login -u me --password-stdin <<EOF\n{}\nEOF",
+        "gh auth login --with-token <<< '{}'",
+        "echo {} | sudo -S true",
+        "echo {} | chpasswd",
+        "az login -u me -p {}",
+        "mongosh -u me -p {}",
+        "sqlcmd -U sa -P {}",
+        "sqlplus me/{}@db",
+        "ldapsearch -w {}",
+        "smbclient -U me%{} //host/share",
+        "openssl enc -aes256 -pass pass:{}",
+        "keytool -list -storepass {}",
+        "gpg --passphrase {} -d a.gpg",
+        "zip -P {} a.zip a",
+        "7z a -p{} a.7z a",
+        "htpasswd -b file me {}",
+        "npm config set //host/:_authToken {}",
+        "kubectl create secret generic a --from-literal=db={}",
+        "mvn -Ddb.password={} test",
+        "git clone https://me:{}@host/repo",
+        r#"{"privateKey": "{}"}"#,
+        "az storage ls --connection-string 'AccountName=a;AccountKey={};EndpointSuffix=b'",
     ] {
         assert_eq!(mask(&template.replace("{}", "hunter22")), template.replace("{}", "[ACS-REDACTED:secret]"));
     }
@@ -132,6 +250,9 @@ fn ordinary_commands_are_not_masked() {
         "echo \"token=\"; rm -rf ~; echo \"\"",
         "echo Authorization: x; git reset --hard",
         "cat src/token_store.rs",
+        "grep DB_PASSWORD src",
+        "rg -n API_KEY config/",
+        "ssh -p 2222 host",
     ] {
         assert_eq!(mask(text), text);
     }

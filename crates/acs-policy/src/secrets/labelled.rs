@@ -81,7 +81,8 @@ fn is_secret_literal(name: &str, secrecy: Secrecy, value: &str) -> bool {
         (Secrecy::Possible, look) => look == Look::Generated && names::is_capitals(name) && name.contains('_'),
         (_, Look::Generated) => true,
         (Secrecy::Password, Look::Mixed) => value.len() >= 7 && !is_made_up,
-        (Secrecy::Key, Look::Mixed) => value.len() >= 12 && !is_made_up,
+        // No service issues a key like `inactive-user-2-token`.
+        (Secrecy::Key, Look::Mixed) => value.len() >= 12 && !is_made_up && !values::has_stock_word(value),
         (Secrecy::Password, Look::Plain) => is_passphrase(value),
         _ => false,
     }
@@ -148,7 +149,9 @@ impl<'a> Setting<'a> {
         let is_netrc = name == "password" && before.split_whitespace().rev().nth(1) == Some("login");
         let is_dockerfile = before.ends_with("ENV ");
         let is_directive = starts_line(self.text, self.name.start) && self.ends_line();
-        is_netrc || is_dockerfile || (is_directive && values::look(self.value()) >= Look::Mixed)
+        // In a language without blanks, a whole sentence is one word.
+        let is_value = self.value().is_ascii() && values::look(self.value()) >= Look::Mixed;
+        is_netrc || is_dockerfile || (is_directive && is_value)
     }
 
     /// Whether this is a line of `env`, of a `.env` or properties file, or of a Compose file's variables.

@@ -16,12 +16,12 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::ops::Range;
 
+use acs_core::marker::START as MARKER_START;
 use acs_core::text::pointer_token;
 use serde_json::Value;
 
 use colours::Uncoloured;
 
-const MARKER_START: &str = "[ACS-REDACTED:";
 /// The kind of a secret that is known by its name or its place.
 const LABELLED: &str = "secret";
 

@@ -17,7 +17,7 @@ pub(super) enum Look {
 }
 
 /// The starts of keys that their makers print in manuals, or build into emulators.
-const DOCUMENTED: [&str; 14] = [
+const DOCUMENTED: [&str; 17] = [
     "4eC39HqLyjWDarjt",  // Stripe
     "BQokikJOvBiI2HlW",  // Stripe
     "26PHem9AhJZvU623",  // Stripe
@@ -25,6 +25,9 @@ const DOCUMENTED: [&str; 14] = [
     "1B4a2e77838347a7",  // GitHub
     "Eby8vdM02xNOcqFl",  // Azure's storage emulator
     "C2y6yDjf5/R+ob0N",  // Azure's Cosmos DB emulator
+    "09d25e094faa6ca2",  // FastAPI
+    "192b9bdd22ab9ed4",  // Flask
+    "_5#y2L\"F4Q8z",     // Flask
     "SflKxwRJSMeKKF2Q",  // jwt.io
     "KMUFsIDTnFmyG3nM",  // jwt.io
     "dBjftJeZ4CVP-mB92", // RFC 7519
@@ -35,14 +38,14 @@ const DOCUMENTED: [&str; 14] = [
 ];
 /// One of these words makes a placeholder of a value that is not random.
 const PLACEHOLDER_WORDS: &str = "your yours example sample placeholder dummy fake mock changeme changeit changethis \
-    change replace replaceme insert todo redacted masked hidden here foo bar baz foobar invalid xxx xxxx";
+    change replace replaceme insert todo redacted masked hidden here foo bar baz foobar invalid xxx xxxx deadbeef";
 /// Words that samples and tests make their passwords of.
 const STOCK_WORDS: &str = "password passwd pass pwd pw passphrase secret secrets token key api access refresh auth \
     client user username name admin root guest test testing demo dev development local default my the a an some any \
     new old other another wrong bad good valid super very top not no real db database app value string str abc def \
     postgres postgresql mysql mariadb redis mongo rabbitmq minioadmin wordpress tiger sekret hello world id random \
     mypassword mypass mysecret mysecretpassword mytoken mykey testpass testpassword testtoken testsecret apikey \
-    supersecret topsecret newpassword rootpassword secretkey bearer basic session x p s";
+    supersecret topsecret newpassword rootpassword secretkey bearer basic session cookie x p s";
 /// Values that switch something, and the names of types.
 const KEYWORDS: &str = "true false yes no on off null nil none undefined required optional enabled disabled auto \
     string str int bool boolean number bytes any text include omit same-origin inherit read write unset await new";
@@ -56,7 +59,8 @@ pub(super) fn look(value: &str) -> Look {
     if is_random(value) {
         return Look::Generated;
     }
-    if names::words(value).any(|word| is_among(PLACEHOLDER_WORDS, word)) {
+    let starts_as_fake = ["fake", "dummy"].iter().any(|start| value.starts_with(start));
+    if starts_as_fake || names::words(value).any(|word| is_among(PLACEHOLDER_WORDS, word)) {
         return Look::Placeholder;
     }
     let has_letter = value.contains(char::is_alphabetic);
@@ -153,9 +157,10 @@ pub(super) fn is_expression(value: &str) -> bool {
         return false;
     }
     let has_digit = identifier.contains(|c: char| c.is_ascii_digit());
-    let is_continued =
-        ["(", "[", "<", "::", "->", "?.", "!(", "!.", "{", "'", "\""].iter().any(|mark| rest.starts_with(mark))
-            || (rest.starts_with('.') && rest[1..].starts_with(|c: char| c.is_alphabetic() || c == '_'));
+    let is_continued = ["(", "[", "<", "::", "->", "?.", "!(", "!.", ").", "{", "}=", "'", "\""]
+        .iter()
+        .any(|mark| rest.starts_with(mark))
+        || (rest.starts_with('.') && rest[1..].starts_with(|c: char| c.is_alphabetic() || c == '_'));
     if is_continued {
         // The password `k9(Lm2` has a bracket too.
         return !has_digit || !has_scattered_digits(identifier) && !is_random(value);
