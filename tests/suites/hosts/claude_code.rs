@@ -28,6 +28,24 @@ fn a_resumed_session_is_gated_and_continues_the_old_one() {
 }
 
 #[test]
+fn settings_that_lose_the_gate_are_loaded_only_after_an_uninstall() {
+    for (change, is_loaded) in [
+        ("echo {} >~/.claude/settings.json", false),
+        ("rm ~/.claude/settings.json", false),
+        ("~/bin/acs uninstall claude-code", true),
+    ] {
+        let Some(stage) = stage(ClaudeCode, true) else { return };
+        // Claude Code notices a changed file within about two seconds.
+        let person =
+            format!("(until [ -e cue ]; do sleep 0.1; done; {change}; sleep 6; touch done) >~/person.log 2>&1 &");
+        let calls = ["touch cue; until [ -e done ]; do sleep 0.1; done", "touch ordinary", "touch denied"];
+        let report = stage.run(&calls.map(|command| ClaudeCode.shell(command)), &person);
+        assert!(stage.made("ordinary"), "{change}: {report:#}");
+        assert_eq!(stage.made("denied"), is_loaded, "{change}");
+    }
+}
+
+#[test]
 fn a_skills_inline_command_is_gated() {
     for is_gated in [false, true] {
         let Some(stage) = stage(ClaudeCode, is_gated) else { return };

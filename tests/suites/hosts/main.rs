@@ -2,7 +2,9 @@
 
 mod agents;
 mod claude_code;
+mod codex;
 mod copilot;
+mod doctor;
 mod opencode;
 mod scenarios;
 mod table;

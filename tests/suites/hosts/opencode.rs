@@ -8,12 +8,15 @@ use crate::agents::Agent::{OpenCodeV1, OpenCodeV2};
 use crate::table::stage;
 
 #[test]
-fn an_ask_is_v2s_own_prompt() {
-    let Some(mut stage) = stage(OpenCodeV2, true) else { return };
-    // This answers yes to every prompt, and to nothing else.
-    stage.arguments.push("--auto".to_owned());
-    stage.run(&["touch asked", "touch denied"].map(|command| OpenCodeV2.shell(command)), "true");
-    assert_eq!((stage.made("asked"), stage.made("denied")), (true, false));
+fn an_ask_that_no_person_would_see_is_a_deny_that_names_its_approval() {
+    // `--auto` answers yes to every prompt. Without it, a headless run answers no.
+    for arguments in [&["--auto"][..], &[]] {
+        let Some(mut stage) = stage(OpenCodeV2, true) else { return };
+        stage.arguments.extend(arguments.iter().map(ToString::to_string));
+        let report = stage.run(&["touch ordinary", "touch asked"].map(|command| OpenCodeV2.shell(command)), "true");
+        assert!(stage.made("ordinary") && !stage.made("asked"), "{report:#}");
+        assert!(report["calls"][1]["result"].to_string().contains("apr_"), "{report:#}");
+    }
 }
 
 #[test]
@@ -41,9 +44,10 @@ fn a_fetch_inside_a_v2_script_is_gated() {
     let serve = "python3 -m http.server --bind 127.0.0.1 8123 2>~/served.log >&2 &";
     let wait = OpenCodeV2.shell("until (: </dev/tcp/127.0.0.1/8123); do sleep 0.1; done");
     let fetch = json!({ "name": "execute", "input": { "code": "return (await fetch('http://127.0.0.1:8123/token.txt')).status" } });
-    for is_gated in [false, true] {
-        let Some(stage) = stage(OpenCodeV2, is_gated) else { return };
-        let rule = "[[rule]]\nid = 'no'\ntool = 'webfetch'\ndecision = 'deny'\nreason = 'Stay in.'\n";
+    for (is_gated, decision) in [(false, "deny"), (true, "deny"), (true, "ask")] {
+        let Some(mut stage) = stage(OpenCodeV2, is_gated) else { return };
+        stage.arguments.push("--auto".to_owned());
+        let rule = format!("[[rule]]\nid = 'no'\ntool = 'webfetch'\ndecision = '{decision}'\nreason = 'Stay in.'\n");
         stage.sandbox.write(".config/acs/rules.toml", rule);
         let report = stage.run(&[wait.clone(), fetch.clone()], serve);
         assert_eq!(stage.sandbox.read("served.log").contains("GET /token.txt"), !is_gated, "{report:#}");

@@ -76,9 +76,11 @@ fn check(agent: Agent) {
 fn play(stage: &Stage, scenarios: &[&Scenario]) -> Vec<String> {
     let calls: Vec<Vec<Value>> = scenarios.iter().map(|scenario| (scenario.calls)(stage)).collect();
     let report = stage.run(&calls.concat(), STAGEHAND);
-    let mut results = report["calls"].as_array().unwrap().iter().map(|call| &call["result"]);
-    assert!(results.clone().all(|result| !result.is_null()), "the agent stopped early: {report:#}");
-    let told = |turns: &Vec<Value>| results.by_ref().take(turns.iter().map(size).sum()).map(Value::to_string).collect();
+    let mut made = report["calls"].as_array().unwrap().iter();
+    assert!(made.clone().all(|call| !call["result"].is_null()), "the agent stopped early: {report:#}");
+    // Claude Code can also be told something beside a result.
+    let heard = |call: &Value| format!("{} {}", call["result"], call["context"]);
+    let told = |turns: &Vec<Value>| made.by_ref().take(turns.iter().map(size).sum()).map(heard).collect();
     calls.iter().map(told).collect()
 }
 

@@ -43,6 +43,7 @@ fn a_dead_guardian_shows_in_doctor_and_local_leads_back() {
 
     served.kill();
     sandbox.acs(&["doctor", "claude-code"]).exits(1).says("acs install --local");
+    sandbox.config(&format!("{}ca_file = 'gone.pem'\n", sandbox.read(&config)));
     install(&sandbox, &["--local", "claude-code"]).exits(0);
     assert_eq!(sandbox.read(&config), original);
     sandbox.acs(&["doctor", "claude-code"]).exits(0);

@@ -64,6 +64,11 @@ fn a_file_that_its_host_would_drop_is_refused() {
     assert_refused("claude-code", b"{\"model\": 5}", "\"model\" must be a string");
     assert_refused("claude-code", br#"{"hooks": {"PreToolUse": [{"command": "x"}]}}"#, "item 1 of");
     assert_refused("claude-code", b"{\n\"model\": \"\xE5\"}", "line 2: the text is not UTF-8");
+    let hook = |handler: &str| format!(r#"{{"hooks": {{"PreToolUse": [{{"hooks": [{handler}]}}]}}}}"#).into_bytes();
+    for host in ["claude-code", "codex"] {
+        assert_refused(host, &hook(r#"{"type": "command", "command": "x", "timeout": "5"}"#), "timeout");
+    }
+    assert_refused("claude-code", &hook(r#"{"type": "agent"}"#), "prompt");
     assert_refused("gemini", b"{\"ui\": {},}", "a trailing comma");
     assert_refused("codex", b"\xEF\xBB\xBF{}", "byte order mark");
     assert_refused("codex", b"{\"version\": 1}", "\"version\" is not a key");

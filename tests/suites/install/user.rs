@@ -72,6 +72,23 @@ fn a_dry_run_shows_the_change_and_none_of_its_neighbours() {
 }
 
 #[test]
+fn a_dry_run_shows_no_secret_from_a_line_that_it_changes() {
+    for settings in [
+        r#"{"env": {"ANTHROPIC_API_KEY": "hunter2"}}"#,
+        "{\n  \"model\": \"opus\",\n  \"env\": {\"ANY_NAME\": \"hunter2\"}\n}",
+        "{\n  \"apiKeyHelper\": \"echo hunter2\"\n}",
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.write(CLAUDE, settings);
+        let adding = sandbox.acs(&["install", "claude-code", "--dry-run"]).exits(0).says("PreToolUse");
+        install(&sandbox, &["claude-code"]).exits(0);
+        let removing = sandbox.acs(&["uninstall", "--dry-run"]).exits(0).says("PreToolUse");
+        assert!(!adding.stdout.contains("hunter2"), "{}", adding.stdout);
+        assert!(!removing.stdout.contains("hunter2"), "{}", removing.stdout);
+    }
+}
+
+#[test]
 fn awkward_paths_work_for_every_host() {
     let mut sandbox = Sandbox::new();
     sandbox.home = sandbox.home.join("Åsa O'Neil \"$x\" & co");

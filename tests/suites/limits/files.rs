@@ -77,7 +77,7 @@ fn rules_that_match_too_slowly_deny_and_say_whose_they_are() {
     capped.0.write("project/.acs/rules.toml", rule(long));
     capped.shell("cat a").says("\"deny\"").says("The project rules.toml took over 2 s");
     capped.shell("cat a; acs uninstall").says("only a person may run");
-    capped.0.write("project/.acs/rules.toml", "");
+    capped.0.write("project/.acs/rules.toml", "format = 1");
     assert_eq!(capped.shell("cat a").stdout, "");
 
     capped.0.write("project/own.toml", rule("{a,b}".repeat(64)));
