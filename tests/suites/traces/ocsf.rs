@@ -102,7 +102,7 @@ fn every_class_fits_the_schema_of_ocsf() {
     let faults = |events: &[Value]| {
         let lines: Vec<_> = events.iter().map(Value::to_string).collect();
         let mut command = sandbox.command(&python);
-        run(command.arg(repo("tests/suites/traces/validate_ocsf.py")), &lines.join("\n")).exits(0).stdout
+        run(command.arg(repo("tests/suites/traces/validate_ocsf.py")), lines.join("\n")).exits(0).stdout
     };
     let late = json!({"class": "timeout", "posture": "proceed", "timeout_ms": 5, "elapsed_ms": 6, "payload_bytes": 7});
     let provenance = json!([{"provenance_id": "p", "origin": "user_input", "source_id": "s"}]);
