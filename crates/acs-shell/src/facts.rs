@@ -44,6 +44,8 @@ pub struct Setting {
     pub folder: Option<Path>,
     /// The place in [`Facts::commands`] of the command that started it, as `ssh db` starts `dropdb shop`.
     pub started_by: Option<usize>,
+    /// Whether it runs on another machine or in a container, where `localhost` is not this one.
+    pub is_elsewhere: bool,
     /// How many of [`Facts::assignments`] came before it, as `PGHOST=db` does in `PGHOST=db dropdb shop`.
     pub assignments: usize,
     /// The options that were taken out of `argv`, such as `-C ../api` in `git -C ../api clean -f`.

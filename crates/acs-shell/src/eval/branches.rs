@@ -21,7 +21,41 @@ struct Failure {
     chance: Chance,
 }
 
+/// A command that skips the rest of a function, a loop or a loop's turn.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Jump {
+    Return,
+    Break,
+    Continue,
+}
+
 impl Shell {
+    /// Remembers the shell as it is now, if `program` is a jump.
+    pub(super) fn note_jump(&mut self, program: &str) {
+        let jump = match program {
+            "return" => Jump::Return,
+            "break" => Jump::Break,
+            "continue" => Jump::Continue,
+            _ => return,
+        };
+        let scope = self.copy_of_scope();
+        self.jumps.push((jump, scope));
+    }
+
+    /// Follows `body`, which `jump` leaves early. After `f() { test || return; d=/tmp/a; }; f`, `d` may be unchanged.
+    pub(super) fn left_by(&mut self, jump: Jump, body: impl FnOnce(&mut Self) -> Value) -> Value {
+        let outer_jumps = self.jumps.len();
+        let output = body(self);
+        for (kind, scope) in self.jumps.split_off(outer_jumps) {
+            if kind == jump {
+                self.scope.merge(scope, Chance::Possible, &self.place);
+            } else {
+                self.jumps.push((kind, scope));
+            }
+        }
+        output
+    }
+
     pub(super) fn walk(&mut self, script: &[List], stdin: &Value) -> Value {
         self.nested(|shell| {
             let mut output = Value::default();

@@ -11,6 +11,7 @@ mod walk;
 use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
+use branches::Jump;
 pub(crate) use scope::{Machine, Scope};
 
 use crate::value::{Origin, UNKNOWN, Value, shown};
@@ -28,6 +29,10 @@ pub(crate) struct Shell {
     written: HashMap<Path, Value>,
     /// The place in the facts of the program that is being followed.
     running: Option<usize>,
+    /// The machine on which the command line starts.
+    own_machine: Rc<Machine>,
+    /// The shell as it was at each `return`, `break` and `continue` whose function or loop has not yet ended.
+    jumps: Vec<(Jump, Scope)>,
     spent: Spent,
 }
 
@@ -66,9 +71,12 @@ impl Shell {
     }
 
     fn evaluate(place: &Place, spent: Spent, start: impl FnOnce(&mut Self) -> Value) -> Self {
+        let scope = Scope::new(place);
         let mut shell = Self {
             place: place.clone(),
-            scope: Scope::new(place),
+            own_machine: Rc::clone(&scope.machine),
+            jumps: Vec::new(),
+            scope,
             facts: Facts::default(),
             deferred: Vec::new(),
             functions: BTreeMap::new(),
@@ -124,6 +132,7 @@ impl Shell {
         let setting = Setting {
             folder: Some(self.scope.cwd.clone()),
             started_by: self.running,
+            is_elsewhere: !Rc::ptr_eq(&self.scope.machine, &self.own_machine),
             assignments: self.facts.assignments.len(),
             ..Setting::default()
         };
@@ -211,8 +220,10 @@ impl Shell {
             return Value::unknown();
         }
         let (saved, outer_traps) = (self.scope.clone(), std::mem::take(&mut self.deferred));
+        let outer_jumps = self.jumps.len();
         let output = body(self);
         self.follow_traps();
+        self.jumps.truncate(outer_jumps);
         (self.scope, self.deferred) = (saved, outer_traps);
         output
     }

@@ -28,6 +28,8 @@ const UNDER_HOME: [(&str, &str); 17] = [
     ("COPILOT_HOME", ".copilot"),
 ];
 
+type Values = Rc<[Value]>;
+
 #[derive(Clone)]
 pub(crate) struct Scope {
     pub(crate) cwd: Path,
@@ -40,6 +42,8 @@ pub(crate) struct Scope {
     pub(crate) stack: Vec<Path>,
     pub(crate) positional: Rc<[Value]>,
     pub(crate) machine: Rc<Machine>,
+    /// Inside a function, what its `local` variables held before.
+    pub(super) locals: Option<Vec<(String, Option<Values>)>>,
     /// A scalar is an array of one.
     variables: HashMap<String, Rc<[Value]>>,
 }
@@ -95,6 +99,7 @@ impl Scope {
             stack: Vec::new(),
             positional: Rc::new([Value::unknown()]),
             machine: Rc::new(Machine::Lasting),
+            locals: None,
             variables: HashMap::new(),
         }
     }
@@ -110,6 +115,18 @@ impl Scope {
     /// What this command line has assigned to `name`.
     pub(crate) fn assigned(&self, name: &str) -> Option<Rc<[Value]>> {
         self.variables.get(name).cloned()
+    }
+
+    /// Has `name` get its present value back when the function ends.
+    pub(super) fn make_local(&mut self, name: &str) {
+        let outer = self.assigned(name);
+        self.add_local(name, outer);
+    }
+
+    fn add_local(&mut self, name: &str, outer: Option<Values>) {
+        if let Some(locals) = self.locals.as_mut().filter(|locals| locals.iter().all(|(known, _)| known != name)) {
+            locals.push((name.to_owned(), outer));
+        }
     }
 
     pub(super) fn restore(&mut self, name: &str, values: Option<Rc<[Value]>>) {
@@ -170,6 +187,15 @@ impl Scope {
             self.fill_in(&other, place);
             other.fill_in(self, place);
         }
+        for (name, outer) in other.locals.into_iter().flatten() {
+            self.add_local(&name, outer);
+        }
+        // `$1` has room for one value only.
+        if !Rc::ptr_eq(&self.positional, &other.positional) && self.positional != other.positional {
+            let count = self.positional.len().max(other.positional.len());
+            let common = |at: usize| self.positional.get(at).filter(|ours| other.positional.get(at) == Some(ours));
+            self.positional = (0..count).map(|at| common(at).cloned().unwrap_or_else(Value::unknown)).collect();
+        }
         const MOST_ALTERNATIVES: usize = 16;
         for (name, theirs) in other.variables {
             let ours = self.variables.entry(name).or_insert_with(|| Rc::clone(&theirs));
@@ -196,7 +222,8 @@ impl Scope {
     /// Roughly the bytes that a copy takes.
     pub(super) fn weight(&self) -> usize {
         let folders = self.stack.iter().chain(self.folders()).map(|folder| folder.as_str().len() + 16);
-        self.variables.keys().map(|name| name.len() + 16).chain(folders).sum()
+        let names = self.variables.keys().chain(self.locals.iter().flatten().map(|(name, _)| name));
+        names.map(|name| name.len() + 16).chain(folders).sum()
     }
 
     fn well_known(&self, name: &str, place: &Place) -> Option<String> {

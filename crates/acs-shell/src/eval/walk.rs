@@ -2,9 +2,9 @@
 
 use std::rc::Rc;
 
-use super::{Function, Shell};
+use super::{Function, Jump, Shell};
 use crate::syntax::{Assigned, Assignment, Command, Kind, List, Pipeline, Redirect, Script, Word};
-use crate::value::{Origin, Value, shown};
+use crate::value::{Origin, SOME_NAME, UNKNOWN, Value, shown};
 use crate::{Access, Limit};
 
 /// Programs that put a substitution's output in the environment and show none of it.
@@ -17,8 +17,12 @@ impl Shell {
         function.called = true;
         let body = Rc::clone(&function.body);
         let saved = std::mem::replace(&mut self.scope.positional, args.into());
-        let output = self.nested(|shell| shell.command(&body, stdin));
+        let outer_locals = self.scope.locals.replace(Vec::new());
+        let output = self.left_by(Jump::Return, |shell| shell.nested(|shell| shell.command(&body, stdin)));
         self.scope.positional = saved;
+        for (name, values) in std::mem::replace(&mut self.scope.locals, outer_locals).unwrap_or_default() {
+            self.scope.restore(&name, values);
+        }
         Some(output)
     }
 
@@ -117,8 +121,12 @@ impl Shell {
             Kind::Subshell(script) => self.subshell(|shell| shell.walk(script, stdin)),
             Kind::Group(script) => self.walk(script, stdin),
             Kind::Choice(arms) => self.choice(arms, stdin),
-            Kind::For { name, words, body } => self.for_loop(name, words.as_deref(), body, stdin),
-            Kind::While { condition, body } => self.while_loop(condition, body, stdin),
+            Kind::For { name, words, body } => {
+                self.left_by(Jump::Break, |shell| shell.for_loop(name, words.as_deref(), body, stdin))
+            }
+            Kind::While { condition, body } => {
+                self.left_by(Jump::Break, |shell| shell.while_loop(condition, body, stdin))
+            }
             Kind::Function { name, body } => {
                 self.functions.insert(name.clone(), Function { body: Rc::clone(body), called: false });
                 Value::default()
@@ -138,12 +146,21 @@ impl Shell {
         if items.is_empty() {
             items.push(Value::unknown());
         }
-        let mut output = Value::default();
-        for item in items {
-            self.scope.set(name, item);
-            output.push(&self.walk(body, stdin));
-        }
-        output
+        // `for x in $LIST` may take no turn at all.
+        let may_be_empty = items.iter().all(|item| item.contains([UNKNOWN, SOME_NAME]));
+        let turns = |shell: &mut Self| {
+            let mut output = Value::default();
+            for item in items {
+                shell.scope.set(name, item);
+                output.push(&shell.turn(body, stdin));
+            }
+            output
+        };
+        if may_be_empty { self.perhaps(turns) } else { turns(self) }
+    }
+
+    fn turn(&mut self, body: &Script, stdin: &Value) -> Value {
+        self.left_by(Jump::Continue, |shell| shell.walk(body, stdin))
     }
 
     /// Takes one turn for each line of input, which is what `while read` does.
@@ -155,7 +172,7 @@ impl Shell {
             }
             let line = stdin.with_text(line);
             output.push(&self.walk(condition, &line));
-            output.push(&self.perhaps(|shell| shell.walk(body, &Value::default())));
+            output.push(&self.perhaps(|shell| shell.turn(body, &Value::default())));
         }
         output
     }
@@ -169,12 +186,18 @@ impl Shell {
             files.filter(|file| file.access == Access::Read).for_each(|file| file.access = Access::Load);
         }
         let lasting = matches!(program, "" | "export" | "local" | "declare" | "typeset" | "readonly");
+        if matches!(program, "local" | "declare" | "typeset") && !argv.iter().any(|word| word.starts_with("-g")) {
+            let unassigned = argv[1..].iter().map(|name| name.text.as_str());
+            let names = assignments.iter().map(|assignment| assignment.name.as_str()).chain(unassigned);
+            names.for_each(|name| self.scope.make_local(name));
+        }
         let shadowed: Vec<_> = assignments.iter().map(|assignment| self.scope.assigned(&assignment.name)).collect();
         assignments.iter().for_each(|assignment| self.assign(assignment));
         if lasting && !assignments.is_empty() {
             return Value::default();
         }
         self.scope.has_exited |= program == "exit" && !self.functions.contains_key(program);
+        self.note_jump(program);
         let args = argv.get(1..).unwrap_or_default();
         let output = self.call_function(program, args, stdin).unwrap_or_else(|| self.run(&argv, stdin));
         for (assignment, values) in assignments.iter().zip(shadowed) {

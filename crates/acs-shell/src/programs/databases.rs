@@ -3,7 +3,7 @@
 use super::{Call, Model};
 use crate::options::Options;
 use crate::query::builds_drop;
-use crate::value::{Origin, UNKNOWN, Value};
+use crate::value::{Origin, UNKNOWN, Value, shown};
 use crate::wildcard::listed;
 use crate::{Access, Hazard, destroys_data};
 
@@ -38,6 +38,9 @@ fn client(call: &mut Call<'_>, query_options: &str) -> Value {
         .chain(options.operands.iter().copied().filter(|url| url.contains("://")))
         .for_each(|host| call.contact(host));
     let files: Vec<Value> = options.values("-f -i --file").filter_map(|file| call.shell.written(file)).collect();
+    // Its statements are input too, and whoever approves the call must see them.
+    let input = &mut call.shell.facts.commands[call.index].setting.input;
+    files.iter().for_each(|file| input.extend([";", &shown(file)]));
     judge(call, options.values(query_options).chain(&files))
 }
 
