@@ -135,7 +135,8 @@ impl Envelope {
         if context.cwd.is_none() {
             // A relative one says nothing: `.` could be anywhere.
             let is_absolute = |folder: &&str| folder.starts_with('/') || folder.get(1..2) == Some(":");
-            context.cwd = metadata["cwd"].as_str().filter(is_absolute).map(String::from);
+            let named = metadata["cwd"].as_str().map(|folder| folder.strip_prefix("file://").unwrap_or(folder));
+            context.cwd = named.filter(is_absolute).map(String::from);
         }
         Ok(context)
     }

@@ -26,6 +26,20 @@ fn a_rule_that_tightens_lowers_nothing() {
 }
 
 #[test]
+fn a_lift_for_localhost_does_not_reach_another_machine() {
+    let drop = "psql -h localhost -c 'DROP DATABASE shop'";
+    expect(
+        &open(&rule("mine", "allow", "host = 'localhost'; lifts = ['data.drop']")).0,
+        &[
+            (drop, "allow mine"),
+            (&format!("sudo {drop}"), "allow mine"),
+            (&format!("ssh prod \"{drop}\""), "ask data.drop"),
+            (&format!("kubectl exec -n prod db -- {drop}"), "ask data.drop"),
+        ],
+    );
+}
+
+#[test]
 fn a_plain_allow_lifts_the_asks_about_its_command_or_file_and_no_deny() {
     let text = rule("env", "allow", "path = '.env'; access = 'read'")
         + &rule("hub", "allow", "host = '*.github.com'")

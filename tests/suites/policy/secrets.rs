@@ -75,7 +75,24 @@ fn a_result_loses_the_secrets_that_are_known_by_their_name_or_place() {
         let text = template.replace("{}", "x7Kq2mVw9zR4tLp0");
         assert_eq!(redact(&text), template.replace("{}", "[ACS-REDACTED:secret]"));
     }
-    for plain in ["DB_PASSWORD=hunter2", "POSTGRES_PASSWORD: correcthorse", "https://dev:opensesame@git.corp.io/a"] {
+    for margin in ["  Line 1:   ", "compose.yml-12-   ", "db-1  | ", "# ", "a b.yml:3:", "1f2e (Ann 2026-01-02 17) "] {
+        for name in ["POSTGRES_PASSWORD", "password"] {
+            let line = format!("{margin}{name}: ");
+            assert_eq!(redact(&format!("{line}Zq7kR2vLp9Tx\n")), format!("{line}[ACS-REDACTED:secret]\n"));
+        }
+    }
+    for plain in [
+        "- name: DB_PASSWORD\n  value: Zq7kR2vLp9Tx",
+        "DB_PASSWORD=p(Zq7kR2vLp9Tx",
+        "DB_PASSWORD=/Zq7kR2vLp9Tx",
+        "DB_PASSWORD=ab1 Zq7kR2vLp9Tx",
+        "jdbc:postgresql://h/db?user=a&password=sunflower",
+        "{\"DB_PASSWORD\":\"sunflower\"}",
+        "DB_PASSWORD = \"sunflower\"",
+        "DB_PASSWORD=hunter2",
+        "POSTGRES_PASSWORD: correcthorse",
+        "https://dev:opensesame@git.corp.io/a",
+    ] {
         assert!(redact(plain).contains("[ACS-REDACTED:secret]"), "{plain}");
     }
 }

@@ -17,6 +17,8 @@ static SYSTEM: Locations = Locations::new(
 const VITAL_FOLDERS: &str = "usr usr/local usr/local/bin usr/local/lib var var/lib var/log opt opt/homebrew srv home \
     root run snap nix mnt media Users Library Applications Volumes private C: C:/Users C:/Program?Files";
 
+const CHECKOUTS: &str = "workspace workspaces builds _work";
+
 const DEVICES: &str = "sd* hd* vd* xvd* nvme* mmcblk* disk* rdisk* md* dm-* loop* nbd* sr* ada* da[0-9]* mem kmem root";
 
 /// Files that run, or let someone in, long after the session has ended.
@@ -74,13 +76,17 @@ pub(super) fn is_vital(place: &Place, path: &Path) -> bool {
 }
 
 /// Whether `folder` is the system's, and so no project even if a session begins in it. `/etc` never is one.
-/// `/etc/nginx` is one if the client says so, but not if that `is_guessed`.
+/// `/etc/nginx`, `/var/lib/mysql` and `~/.ssh` are if the client says so, but not if that `is_guessed`.
 pub(crate) fn is_systems_folder(place: &Place, folder: &Path, is_guessed: bool) -> bool {
     let is_in_system = |path: &Path| SYSTEM.contain(&Target::new(path, place));
     let names: Vec<&str> = folder.components().collect();
     let is_scratch = folder.below("/dev/shm").is_some();
     let is_top = !is_in_system(&folder.join(".."));
+    let is_hidden_in_home = folder.join("..") == place.home && folder.name().starts_with('.');
+    // A build server keeps its checkouts there too: `/var/lib/jenkins/workspace/app`.
+    let is_services_data = folder.below("/var/lib").is_some() && !names.iter().any(|name| named(CHECKOUTS, name));
     (is_in_system(folder) && !is_scratch && (is_top || is_guessed))
+        || (is_guessed && (is_hidden_in_home || is_services_data))
         || (names.len() <= 3 && named(VITAL_FOLDERS, &names.join("/")))
 }
 

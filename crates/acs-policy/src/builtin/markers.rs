@@ -1,5 +1,7 @@
 //! A redaction marker on its way back: into a file, a store of secrets, a cluster or a database.
 
+use std::collections::HashSet;
+
 use acs_core::capability;
 use acs_shell::Command;
 use serde_json::Value;
@@ -14,9 +16,10 @@ const CAPTIONS: &str = "description instruction";
 const SEARCHERS: &str = "grep egrep fgrep zgrep rg ag ack find fd";
 /// With no redirection and no other program beside them, these only print.
 const PRINTERS: &str = "echo printf cat sed awk jq head tail wc sort uniq cut cd ls test [";
+/// These do nothing but start the commands that follow them in the facts.
+const STARTERS: &str = "sh bash zsh dash eval env sudo xargs time nice nohup timeout command exec";
 const READING_WORDS: &str = "read get list search find grep glob view show describe lookup websearch";
-const CHANGING_WORDS: &str =
-    "write set put create update edit replace patch add insert upsert save send post apply run";
+const CHANGING_WORDS: &str = "write set put create update edit replace patch add insert upsert save send post apply run append store push upload import commit";
 
 /// Whether the call has a marker, and is neither a read nor a search.
 pub(crate) fn passes_marker_on(call: &Call<'_>) -> bool {
@@ -42,11 +45,13 @@ fn only_reads(call: &Call<'_>) -> bool {
     if call.line.is_some() || call.kind == Kind::Shell {
         return call.facts.unreadable.is_none() && (only_prints(call) || only_searches_for_it(call));
     }
-    let words = words(call.tool);
-    let says = |list| words.iter().any(|word| has_word(list, word));
+    // The verb of `mcp__wiki__search_pages` or `slack_get_user` comes early. The `list` of `move_to_list` is a noun.
+    let words = words(call.tool.rsplit("__").next().unwrap_or(call.tool));
+    let is_named_for_reading = words.iter().take(2).any(|word| has_word(READING_WORDS, word))
+        && !words.iter().any(|word| has_word(CHANGING_WORDS, word));
     let mut queries = call.queries().filter(|query| holds_marker(query)).peekable();
     let only_selects = queries.peek().is_some() && queries.all(is_select);
-    call.capability == Some(capability::READ) || (says(READING_WORDS) && !says(CHANGING_WORDS)) || only_selects
+    call.capability == Some(capability::READ) || is_named_for_reading || only_selects
 }
 
 fn is_select(query: &str) -> bool {
@@ -55,11 +60,16 @@ fn is_select(query: &str) -> bool {
 }
 
 fn only_prints(call: &Call<'_>) -> bool {
-    let prints = |command: &Command| {
-        let is_known = command.argv.first().is_none_or(|program| has_word(PRINTERS, program)) || is_search(command);
-        is_known && command.hosts.is_empty() && !command.files.iter().any(|file| file.access.changes())
+    let commands = &call.facts.commands;
+    let starters: HashSet<usize> = commands.iter().filter_map(|command| command.setting.started_by).collect();
+    let prints = |(at, command): (usize, &Command)| {
+        // `sh -c 'echo …'` is as harmless as what it starts. What `sh deploy.sh` starts is not known.
+        let is_known =
+            |program: &String| has_word(PRINTERS, program) || (has_word(STARTERS, program) && starters.contains(&at));
+        let changes_files = command.files.iter().any(|file| file.access.changes());
+        (command.argv.first().is_none_or(is_known) || is_search(command)) && command.hosts.is_empty() && !changes_files
     };
-    call.facts.assignments.iter().all(|assignment| !holds_marker(assignment)) && call.facts.commands.iter().all(prints)
+    call.facts.assignments.iter().all(|assignment| !holds_marker(assignment)) && commands.iter().enumerate().all(prints)
 }
 
 /// As in `grep -rl MARKER . && npm test`.

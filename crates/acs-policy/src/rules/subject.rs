@@ -11,9 +11,11 @@ use crate::explain;
 
 /// Options that spare a prompt or some output, and leave the target as it is.
 const INCIDENTAL_OPTIONS: &str = "-f --force -y --yes -q --quiet --verbose -auto-approve --auto-approve";
-/// Subcommands that choose what later commands act on, as in `kubectl config use-context prod`.
-const SELECTING_WORDS: &str =
-    "checkout switch use use-context set-context select set set-url login activate source . export kubectx kubens";
+/// Programs that cannot change what a later command acts on. Any other may, as `kubectx prod` does.
+const BYSTANDERS: &str = "cd pwd ls echo printf cat head tail grep rg wc sleep date true : test [ mkdir touch \
+    make cargo go npm pnpm yarn pytest";
+/// The same for Git's subcommands.
+const GIT_BYSTANDERS: &str = "add commit status diff log show fetch push";
 /// A target that takes more text than this to describe is not worth comparing.
 const MAX_TARGET_BYTES: usize = 64 << 10;
 /// The most text that is searched for statements to show.
@@ -81,7 +83,8 @@ fn kind_of_use(access: Access) -> &'static str {
         Access::Name | Access::MayChange | Access::Load | Access::Read => "read",
         Access::Send => "send",
         Access::Create | Access::Append | Access::Edit => "edit",
-        Access::Overwrite | Access::Move | Access::Delete => "remove",
+        Access::Move => "move",
+        Access::Overwrite | Access::Delete => "remove",
         Access::Permissions => "permissions",
     }
 }
@@ -116,7 +119,23 @@ impl Parts {
             self.add("input", [&setting.input])?;
         }
         self.add("variables", &call.facts.assignments[..commands[at].setting.assignments])?;
-        let selects = |command: &&Command| command.argv.iter().take(4).any(|word| has_word(SELECTING_WORDS, word));
-        commands[..at].iter().filter(selects).try_for_each(|command| self.add("after", &command.argv))
+        let earlier = &commands[..at];
+        // After `echo prod > .terraform/environment`, it matters what `echo` said.
+        let writes_file = |command: &Command| command.files.iter().any(|file| file.access.changes());
+        let has_redirected = earlier.iter().any(|command| command.argv.is_empty() && writes_file(command));
+        for command in earlier.iter().filter(|command| has_redirected || !is_bystander(command)) {
+            self.add("after", &command.argv)?;
+            self.add("input", [&command.setting.input])?;
+            self.add("files", command.files.iter().map(|file| file.path.to_string()))?;
+        }
+        Some(())
+    }
+}
+
+fn is_bystander(command: &Command) -> bool {
+    match command.argv.as_slice() {
+        [git, verb, ..] if git == "git" => has_word(GIT_BYSTANDERS, verb),
+        [program, ..] => has_word(BYSTANDERS, program),
+        [] => true,
     }
 }

@@ -36,6 +36,8 @@ pub(super) struct Assignment {
     pub(super) is_quoted: bool,
     /// Whether a word such as `Bearer` came first.
     pub(super) has_scheme: bool,
+    /// Whether the name is itself a value, as in Kubernetes's `name: DB_PASSWORD` above `value: …`.
+    pub(super) is_pair: bool,
 }
 
 /// The value that is given to the name at `name`.
@@ -44,9 +46,16 @@ pub(super) fn read(text: &str, name: &Range<usize>, purpose: Purpose) -> Option<
         let start = name.end + 1;
         let value = start..start + span(&text.as_bytes()[start..], |byte| !matches!(byte, b'<' | b'\n'));
         let is_quoted = text[value.end..].starts_with("</");
-        return is_quoted.then_some(Assignment { link: Link::Colon, value, is_quoted, has_scheme: false });
+        return is_quoted.then_some(Assignment {
+            link: Link::Colon,
+            value,
+            is_quoted,
+            has_scheme: false,
+            is_pair: false,
+        });
     }
-    let (link, start) = link(text, value_member(text, name.end).unwrap_or(name.end))?;
+    let member = value_member(text, name.end);
+    let (link, start) = link(text, member.unwrap_or(name.end))?;
     let quote = opening_quote(&text[start..]);
     // In `grep "password=" src` the quote closes the word, and opens no value.
     if quote.is_some_and(|quote| text[..name.start].ends_with(quote) && !text[name.end..start].contains(quote))
@@ -61,7 +70,13 @@ pub(super) fn read(text: &str, name: &Range<usize>, purpose: Purpose) -> Option<
         Some(quote) => quoted_length(&text[start..], quote),
         None => bare_length(&text[start..], purpose),
     };
-    Some(Assignment { link, value: start..start + length, is_quoted: quote.is_some(), has_scheme: scheme > 0 })
+    Some(Assignment {
+        link,
+        value: start..start + length,
+        is_quoted: quote.is_some(),
+        has_scheme: scheme > 0,
+        is_pair: member.is_some(),
+    })
 }
 
 /// Where the word `value` ends, in `{"name": "DB_PASSWORD", "value": …}` and its like in YAML and XML.
@@ -187,9 +202,18 @@ pub(super) fn line_after(text: &str, at: usize) -> &str {
     line.split_once(" #").map_or(line, |(line, _)| line).trim_end()
 }
 
-/// Whether only a margin is before `at`: blanks, a line number, grep's `file:7:`, a diff's or a list's mark.
+/// Whether only a margin is before `at`: blanks, a line number, a diff's, a list's or a comment's mark, or the
+/// prefix that a program gives each line, such as `file:7:`, `file-7-`, `Line 7:`, `db-1 |` or `git blame`'s `… 7)`.
 pub(super) fn starts_line(text: &str, at: usize) -> bool {
-    let before = line_before(text, at).trim_end_matches([' ', '\t', '+', '-', '>', '<']);
+    let whole = line_before(text, at);
+    let before = whole.trim_end_matches([' ', '\t', '+', '-', '>', '<', '#']);
     let is_file_name = before.ends_with(':') && !before.contains([' ', '"', '\'']);
-    is_file_name || before.ends_with("\\n") || before.chars().all(|c| c.is_ascii_digit() || " \t→|:.".contains(c))
+    let ends_in_number = |text: &str| text.ends_with(|c: char| c.is_ascii_digit());
+    let is_numbered = before.strip_suffix([':', ')']).is_some_and(ends_in_number)
+        || (ends_in_number(before) && whole[before.len()..].starts_with('-'));
+    is_file_name
+        || is_numbered
+        || before.ends_with(" |")
+        || before.ends_with("\\n")
+        || before.chars().all(|c| c.is_ascii_digit() || " \t→|:.".contains(c))
 }

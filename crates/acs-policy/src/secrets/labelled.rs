@@ -162,6 +162,7 @@ impl<'a> Setting<'a> {
         let after = line_after(self.text, self.assignment.value.end);
         let is_last = after.trim_start_matches(['"', '\'']).is_empty();
         match link {
+            _ if self.assignment.is_pair => is_capitals && is_last,
             Link::Equals if is_capitals => {
                 !after.trim_start_matches(['"', '\'']).starts_with([',', ')']) || !is_indented
             }
@@ -184,11 +185,13 @@ impl<'a> Setting<'a> {
         }
         if self.is_variable() {
             let is_code = !is_quoted && link == Link::Colon && values::is_expression(value) && look < Look::Mixed;
-            let is_call = !is_quoted && value.contains(['(', '[', '`']) && values::is_expression(value);
+            // The password `p(Zq7k` opens a bracket and closes none.
+            let has_brackets = value.contains([')', ']', '`']) || value.ends_with(['(', '[']) || !self.ends_line();
+            let is_call = !is_quoted && value.contains(['(', '[', '`']) && has_brackets && values::is_expression(value);
             return !is_code
                 && !is_call
                 && match self.secrecy {
-                    Secrecy::Password => look >= Look::Plain && value.len() >= 4,
+                    Secrecy::Password => look >= Look::Plain && self.with_further_words(Purpose::Result).len() >= 4,
                     Secrecy::Key => look >= Look::Mixed && value.len() >= 6 || look == Look::Plain && value.len() >= 16,
                     Secrecy::Possible => look == Look::Generated && self.name().contains('_'),
                 };
@@ -200,6 +203,13 @@ impl<'a> Setting<'a> {
             || self.text[..self.name.start].ends_with(", ") && self.name() == "Signature";
         if is_in_query && link == Link::Equals && look == Look::Generated {
             return true;
+        }
+        // A password may be one plain word: `?password=sunflower`, `DB_PASSWORD = "sunflower"`.
+        let is_in_address = link == Link::Equals && self.text[..self.name.start].ends_with(['?', '&']);
+        let is_constant = is_quoted && link != Link::Argument && names::is_capitals(self.name());
+        let is_word = value.len() >= 6 && value.bytes().all(|byte| byte.is_ascii_lowercase());
+        if (is_in_address || is_constant) && self.secrecy == Secrecy::Password && is_word && look == Look::Plain {
+            return !self.name().to_lowercase().contains(value);
         }
         // A word without quotes is a variable in code, unless its line is that of a config file.
         let is_config = starts_line(self.text, self.name.start) && self.ends_line();

@@ -138,7 +138,9 @@ fn is_path(value: &str) -> bool {
     if let Some(rest) = value.strip_prefix('/') {
         // A key in base64 may start with a slash too.
         let folder = rest.split('/').next().unwrap_or(rest);
-        return !is_random(value) || has_word("home Users tmp var etc opt run usr mnt srv root private", folder);
+        let is_one_odd_name = folder == rest && has_scattered_digits(rest) && rest.contains(char::is_uppercase);
+        return !(is_random(value) || is_one_odd_name)
+            || has_word("home Users tmp var etc opt run usr mnt srv root private", folder);
     }
     let has_drive = value.get(1..3) == Some(":\\");
     let has_extension = value.rsplit_once('.').is_some_and(|(_, extension)| has_word(FILE_EXTENSIONS, extension));

@@ -1,5 +1,6 @@
 //! Which built-in rules a layer lifts. Only the file that may loosen them is asked.
 
+use acs_config::host::is_loopback;
 use acs_shell::{Command, FileUse};
 
 use super::Layer;
@@ -78,7 +79,9 @@ impl Layer<'_> {
         let command = &self.call().facts.commands[at];
         let by_host = |(index, host): (usize, &String)| {
             let rule = self.by_part.get(&About::Host(at, index));
-            rule.is_some_and(|rule| self.narrowly().on_host(rule, command, host) && reaches(rule))
+            // In `ssh prod psql -h localhost`, that host is production.
+            let is_another = command.setting.is_elsewhere && is_loopback(host);
+            !is_another && rule.is_some_and(|rule| self.narrowly().on_host(rule, command, host) && reaches(rule))
         };
         !command.hosts.is_empty() && command.hosts.iter().enumerate().all(by_host)
     }
