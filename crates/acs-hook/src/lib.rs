@@ -41,4 +41,5 @@ pub use host::Host;
 pub use input::rehearse;
 pub use probe::{Health, Probe, ProbeError, TEST_SESSION_PREFIX, check_urls, health, probe, test_session};
 pub use run::run;
+pub use settings::locate_gate;
 pub use state::last_gated;

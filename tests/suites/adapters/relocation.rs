@@ -17,7 +17,7 @@ const MOVES: [(&str, &str, &str, &str); 13] = [
     ("opencode", "OPENCODE_CONFIG_DIR", "", "plugins/acs.js"),
     ("opencode", "OPENCODE_CONFIG_DIR", "", "opencode.json"),
     ("opencode", "OPENCODE_CONFIG", "mine.json", "mine.json"),
-    ("opencode", "OPENCODE_TEST_MANAGED_CONFIG_DIR", "", "acs/index.js"),
+    ("opencode", "OPENCODE_TEST_MANAGED_CONFIG_DIR", "managed", "managed/acs/index.js"),
     ("opencode", "XDG_CONFIG_HOME", "", "opencode/plugins/acs.js"),
 ];
 
@@ -46,4 +46,15 @@ fn moved_settings_cannot_be_overwritten() {
         // A session notes these places when it begins.
         std::fs::remove_dir_all(sandbox.layout().sessions_dir()).unwrap();
     }
+}
+
+#[test]
+fn what_was_wired_elsewhere_is_guarded_against_every_agent() {
+    let sandbox = Sandbox::new();
+    let mut install = sandbox.command(bin("acs"));
+    install.args(["install", "opencode", "--bin-dir"]).arg(bin("acs").parent().unwrap());
+    run(install.env("OPENCODE_CONFIG_DIR", sandbox.home.join("moved")), "").exits(0);
+    let command = "echo > ~/moved/plugins/acs.js";
+    sandbox.acs(&["check", command]).exits(1).says("deny: gate.");
+    sandbox.hook("claude-code", shell_call("claude-code", command)).says("\"deny\"");
 }

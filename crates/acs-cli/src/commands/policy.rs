@@ -92,7 +92,9 @@ impl Source {
             .chain(config.hook.roots.iter().map(PathBuf::as_path));
         let as_text = |path: &Path| path.to_string_lossy().into_owned();
         let (roots, home) = (roots.map(as_text).collect(), Some(as_text(&layout.home)));
-        Ok((rules, CallContext { cwd: Some(as_text(&cwd)), roots, home, ..CallContext::default() }))
+        let mut context = CallContext { cwd: Some(as_text(&cwd)), roots, home, ..CallContext::default() };
+        acs_hook::locate_gate(config, &mut context);
+        Ok((rules, context))
     }
 }
 
