@@ -20,6 +20,7 @@ issued() {
     cat $3.crt >>$1.crt
 }
 CA='basicConstraints=critical,CA:TRUE'
+HOST=subjectAltName=DNS:localhost
 own root Root
 "#;
 
@@ -46,6 +47,19 @@ const CASES: &[(bool, &str)] = &[
     (false, "issued middle Middle root basicConstraints=CA:FALSE; issued server localhost middle ''"),
     (false, "issued middle Middle root \"$CA\\nkeyUsage=digitalSignature\"; issued server localhost middle ''"),
     (false, "issued top Top root $CA,pathlen:0; issued middle Middle top $CA; issued server localhost middle ''"),
+    (true, "issued middle Middle root $CA; issued server x middle $HOST"),
+    (false, "issued middle Middle root \"$CA\\nkeyUsage=digitalSignature\"; issued server x middle $HOST"),
+    (false, "own server localhost -addext keyUsage=keyCertSign; cp server.crt ca.crt"),
+    // Trusting one server does not make it an authority.
+    (false, "issued pin other root ''; openssl x509 -in pin.crt -out ca.crt; issued server localhost pin ''"),
+    (
+        false,
+        "issued pin other root basicConstraints=CA:FALSE; openssl x509 -in pin.crt -out ca.crt; issued server x pin $HOST",
+    ),
+    (
+        false,
+        "days=-1; issued old Old root $CA; days=1; openssl x509 -in old.crt -out ca.crt; issued server x old $HOST",
+    ),
 ];
 
 fn make(sandbox: &Sandbox, recipe: &str) {

@@ -68,10 +68,7 @@ impl Legacy {
             if roots.contains(current) {
                 return Ok(());
             }
-            // A root of version 1 has no way to say that it is a CA.
-            let trusted = roots
-                .iter()
-                .filter(|root| root.tbs_certificate.version == Version::V1 || may_issue(root, intermediates_below));
+            let trusted = roots.iter().filter(|root| is_old_root(root) || may_issue(root, intermediates_below));
             let untrusted = sent.iter().filter(|issuer| may_issue(issuer, intermediates_below));
             let issuers = trusted.chain(untrusted).filter(|issuer| has_issued(issuer, current, algorithms));
             // A bundle may hold an expired copy of a root beside the renewed one.
@@ -121,19 +118,14 @@ pub(super) fn verify_tls12_signature(
     Err(CertificateError::BadSignature.into())
 }
 
-fn parse(der: &CertificateDer<'_>) -> Result<Certificate, CertificateError> {
+pub(super) fn parse(der: &CertificateDer<'_>) -> Result<Certificate, CertificateError> {
     Certificate::from_der(der).map_err(|_| CertificateError::BadEncoding)
 }
 
 /// What every certificate of a chain must satisfy.
 fn check_usable(certificate: &Certificate, now: UnixTime) -> Result<(), CertificateError> {
+    check_dates(certificate, now)?;
     let content = &certificate.tbs_certificate;
-    if now.as_secs() < content.validity.not_before.to_unix_duration().as_secs() {
-        return Err(CertificateError::NotValidYet);
-    }
-    if now.as_secs() > content.validity.not_after.to_unix_duration().as_secs() {
-        return Err(CertificateError::Expired);
-    }
     for extension in content.extensions.iter().flatten() {
         let must_be_obeyed = extension.critical || extension.extn_id == NameConstraints::OID;
         if must_be_obeyed && !UNDERSTOOD.contains(&extension.extn_id) {
@@ -147,7 +139,24 @@ fn check_usable(certificate: &Certificate, now: UnixTime) -> Result<(), Certific
     }
 }
 
-fn may_issue(issuer: &Certificate, intermediates_below: usize) -> bool {
+pub(super) fn check_dates(certificate: &Certificate, now: UnixTime) -> Result<(), CertificateError> {
+    let validity = &certificate.tbs_certificate.validity;
+    if now.as_secs() < validity.not_before.to_unix_duration().as_secs() {
+        return Err(CertificateError::NotValidYet);
+    }
+    if now.as_secs() > validity.not_after.to_unix_duration().as_secs() {
+        return Err(CertificateError::Expired);
+    }
+    Ok(())
+}
+
+/// A root of version 1 has no way to say that it is a CA. Its having issued itself must do.
+pub(super) fn is_old_root(certificate: &Certificate) -> bool {
+    let content = &certificate.tbs_certificate;
+    content.version == Version::V1 && content.issuer == content.subject
+}
+
+pub(super) fn may_issue(issuer: &Certificate, intermediates_below: usize) -> bool {
     let content = &issuer.tbs_certificate;
     let Ok(Some((_, constraints))) = content.get::<BasicConstraints>() else { return false };
     let Ok(usage) = content.get::<KeyUsage>() else { return false };

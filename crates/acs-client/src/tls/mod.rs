@@ -4,6 +4,7 @@ mod connector;
 mod legacy;
 mod pem;
 mod roots;
+mod usage;
 mod verifier;
 
 use std::path::Path;

@@ -5,7 +5,6 @@ use std::sync::{Arc, OnceLock};
 use std::{env, fs};
 
 use acs_config::os;
-use rustls::RootCertStore;
 use rustls::pki_types::CertificateDer;
 
 use super::pem;
@@ -21,11 +20,12 @@ pub struct Roots {
     loaded: Arc<OnceLock<Loaded>>,
 }
 
-/// The roots in both of the forms that a check needs.
+/// The roots, once they are read.
 #[derive(Debug)]
 pub(super) struct Loaded {
     pub(super) certificates: Vec<CertificateDer<'static>>,
-    pub(super) anchors: RootCertStore,
+    /// Whether the list that is built into the program counts too.
+    pub(super) includes_mozillas: bool,
 }
 
 impl Roots {
@@ -34,7 +34,7 @@ impl Roots {
     /// # Errors
     /// The file is unreadable, or holds no certificate.
     pub fn from_file(path: &Path) -> Result<Self, SetupError> {
-        let loaded = Loaded::new(pem::certificates(path)?);
+        let loaded = Loaded { certificates: pem::certificates(path)?, includes_mozillas: false };
         Ok(Self { bundle: None, folders: Vec::new(), loaded: Arc::new(loaded.into()) })
     }
 
@@ -67,18 +67,6 @@ impl Roots {
                 certificates.extend(pem::certificates(&entry.path()).unwrap_or_default());
             }
         }
-        let mut loaded = Loaded::new(certificates);
-        if bundle.is_none() {
-            loaded.anchors.extend(webpki_roots::TLS_SERVER_ROOTS.iter().cloned());
-        }
-        Ok(loaded)
-    }
-}
-
-impl Loaded {
-    fn new(certificates: Vec<CertificateDer<'static>>) -> Self {
-        let mut anchors = RootCertStore::empty();
-        anchors.add_parsable_certificates(certificates.iter().map(|der| CertificateDer::from(der.as_ref())));
-        Self { certificates, anchors }
+        Ok(Loaded { certificates, includes_mozillas: bundle.is_none() })
     }
 }

@@ -7,8 +7,8 @@ use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
 use rustls::{DigitallySignedStruct, Error, SignatureScheme};
 
-use super::Roots;
 use super::legacy::{self, Legacy};
+use super::{Roots, usage};
 
 /// How much of a server's certificate is checked. Only PostgreSQL's `sslmode` asks for less than all.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,13 +41,16 @@ impl ServerCertVerifier for Verifier {
             return Ok(ServerCertVerified::assertion());
         }
         let roots = self.roots.load().map_err(|error| Error::General(format!("the root certificates: {error}")))?;
+        usage::check_server(server)?;
         let legacy = Legacy::recognize(server, &roots.certificates);
         match &legacy {
             Some(legacy) => legacy.verify_chain(intermediates, &roots.certificates, now, self.algorithms.all)?,
             None => {
+                let issuers = usage::issuers(intermediates);
+                let chain: Vec<_> = issuers.iter().chain([server]).collect();
+                let anchors = usage::anchors(roots, &chain, now);
                 let server = ParsedCertificate::try_from(server)?;
-                let algorithms = self.algorithms.all;
-                verify_server_cert_signed_by_trust_anchor(&server, &roots.anchors, intermediates, now, algorithms)?;
+                verify_server_cert_signed_by_trust_anchor(&server, &anchors, &issuers, now, self.algorithms.all)?;
             }
         }
         if self.check == Check::ChainAndName {
