@@ -116,6 +116,7 @@ fn the_endpoint_gets_the_headers_and_no_proxy_and_an_outage_is_told_once() {
     );
     let log = eventually("it recovers", || Some(served.stderr()).filter(|log| log.contains("works again")));
     assert!(log.matches("Decisions are not affected").count() == 1 && !log.contains("hunter2"), "{log}");
+    assert_eq!(log.matches("still fails").count(), 1, "the hang-up is a new cause: {log}");
 }
 
 #[test]
@@ -134,6 +135,20 @@ fn spans_that_a_collector_rejects_are_told_and_counted_and_not_sent_again() {
     eventually("both are counted", || client.get("/metrics").1.contains("acs_trace_spans_lost_total 2").then_some(()));
     let log = served.stderr();
     assert!(log.contains("rejected 1 of 1 spans") && log.contains("old") && !log.contains('\x1b'), "{log}");
+}
+
+#[test]
+fn a_collectors_warning_is_no_failure() {
+    let answer = concat!("\r\n", r#"{"partialSuccess": {"errorMessage": "deprecated"}}"#);
+    let (sandbox, collector) = (Sandbox::new(), Collector::saying(&[200, 200, 401], answer));
+    let (served, client) = serve(&sandbox, &[("ACS_OTEL_ENDPOINT", &collector.url)], &[]);
+    for _ in 0..3 {
+        client.shell("ls").is("allow");
+        collector.next();
+    }
+    let log =
+        eventually("it fails", || Some(served.stderr()).filter(|log| log.contains("failed: it answered HTTP 401")));
+    assert_eq!(log.matches("deprecated").count(), 1, "{log}");
 }
 
 #[test]

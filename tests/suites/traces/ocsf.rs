@@ -108,7 +108,7 @@ fn every_class_fits_the_schema_of_ocsf() {
     let provenance = json!([{"provenance_id": "p", "origin": "user_input", "source_id": "s"}]);
     let mut receipts = vec![
         json!({"late": late}),
-        json!({"method": "steps/toolCallResult", "request_id_ref": id(9), "reason_codes": ["ran_after_deny"]}),
+        json!({"method": "steps/toolCallResult", "request_id_ref": id(9), "findings": ["ran_after_deny"]}),
         json!({"decision": "deny", "principal": "ana", "summary": "rm -rf ~", "provenance": provenance}),
         json!({"decision": "deny", "agent_id": null, "tool": null, "rule": null, "reason": null, "policy_id": null}),
     ];

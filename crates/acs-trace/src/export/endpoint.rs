@@ -33,6 +33,8 @@ pub(super) struct Endpoint {
     headers: HeaderMap,
     agent: Agent,
     wrapper: Wrapper,
+    /// A collector repeats its warning with every answer, and once is enough for the log.
+    has_warned: bool,
 }
 
 impl Endpoint {
@@ -54,7 +56,7 @@ impl Endpoint {
         }
         headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
         let agent = network(environment)?.agent(&url, |config| config.timeout_global(Some(TIMEOUT)))?;
-        Ok(Self { url, headers, agent, wrapper })
+        Ok(Self { url, headers, agent, wrapper, has_warned: false })
     }
 }
 
@@ -75,7 +77,15 @@ impl Sink for Endpoint {
         let body = reply.body_mut().with_config().limit(MAX_REPLY_BYTES).read_to_vec().unwrap_or_default();
         let cause = format!("it answered HTTP {}", reply.status());
         match reply.status().as_u16() {
-            200..300 => partial_success(&body, spans.len()).map_or(Ok(()), Err),
+            200..300 => match partial_success(&body, spans.len()) {
+                Some(Undelivered::Refused { cause, count: 0 }) => {
+                    if !std::mem::replace(&mut self.has_warned, true) {
+                        super::say(&format!("trace export to {} got a warning: {cause}", self.name()));
+                    }
+                    Ok(())
+                }
+                partial => partial.map_or(Ok(()), Err),
+            },
             // OTLP allows a retry after these alone.
             429 | 502..=504 => Err(Undelivered::Retry { cause, wait: retry_after(reply.headers()) }),
             _ => Err(Undelivered::Refused { cause, count: spans.len() }),

@@ -18,6 +18,9 @@ const LONGEST_RETRY: Duration = Duration::from_secs(2);
 /// The most of a `Retry-After` that is obeyed, so that one bad answer cannot end the export.
 const LONGEST_ASKED_WAIT: Duration = Duration::from_secs(300);
 
+/// The most causes that are logged for one outage.
+const MOST_CAUSES: usize = 10;
+
 /// The sending end. Dropping it lets the thread flush and end.
 #[derive(Debug)]
 pub(super) struct Queue(Arc<Shared>);
@@ -89,7 +92,7 @@ impl Drop for Queue {
 
 impl Shared {
     fn drain_into(&self, mut sink: impl Sink) {
-        let mut failing = false;
+        let mut causes = Vec::new();
         let mut backoff = FIRST_RETRY;
         while let Some((batch, last_try)) = self.next_batch() {
             let delivery = sink.deliver(&batch);
@@ -98,7 +101,7 @@ impl Shared {
                 Err(Undelivered::Refused { count, .. }) => self.remove(&batch, *count),
                 Err(Undelivered::Retry { .. }) => {}
             }
-            failing = self.report(&delivery, failing);
+            self.report(&delivery, &mut causes);
             let Err(Undelivered::Retry { wait, .. }) = delivery else {
                 backoff = FIRST_RETRY;
                 continue;
@@ -113,8 +116,9 @@ impl Shared {
         self.changed.notify_all();
     }
 
-    /// Speaks once when trouble starts and once when it is over. Returns whether it lasts.
-    fn report(&self, delivery: &Result<(), Undelivered>, was_failing: bool) -> bool {
+    /// Speaks when trouble starts, when it has a new cause, and when it is over. `causes` are those told so far.
+    fn report(&self, delivery: &Result<(), Undelivered>, causes: &mut Vec<String>) {
+        let was_failing = !causes.is_empty();
         let mut state = self.lock();
         let lost = state.lost - state.reported;
         let caught_up = state.bytes < MAX_BATCH_BYTES;
@@ -128,14 +132,18 @@ impl Shared {
             Ok(()) if lost > 0 => Some("it cannot keep up"),
             Ok(()) => None,
         };
-        match trouble {
-            _ if recovered => self.say(&format!("works again; spans lost: {lost}")),
-            Some(cause) if !was_failing => {
-                self.say(&format!("failed: {cause}. Decisions are not affected"));
-            }
-            _ => {}
+        if recovered {
+            causes.clear();
+            return self.say(&format!("works again; spans lost: {lost}"));
         }
-        !recovered && (was_failing || trouble.is_some())
+        let is_news = |cause: &&str| causes.len() < MOST_CAUSES && !causes.iter().any(|told| told == cause);
+        let Some(cause) = trouble.filter(is_news) else { return };
+        causes.push(cause.to_owned());
+        if was_failing {
+            self.say(&format!("still fails: {cause}"));
+        } else {
+            self.say(&format!("failed: {cause}. Decisions are not affected"));
+        }
     }
 
     /// The oldest spans, which stay queued, and whether the queue is closed. `None` is the end.
