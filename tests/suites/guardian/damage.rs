@@ -76,8 +76,11 @@ fn diagnose_and_repair(rig: &Rig) {
 
 #[test]
 fn damage_outside_the_records_is_repaired_with_every_record_and_effect() {
-    let damages: [fn(&Rig); 5] = [
+    let damages: [fn(&Rig); 8] = [
         |rig| overwrite(rig, 0, 100),
+        |rig| overwrite(rig, 0, 512),
+        |rig| overwrite(rig, 0, PAGE),
+        |rig| rig.sql("DROP TABLE marks"),
         |rig| overwrite_root_of(rig, "records_by_time"),
         |rig| overwrite_root_of(rig, "marks"),
         |rig| overwrite_root_of(rig, "effects"),

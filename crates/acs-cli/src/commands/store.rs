@@ -45,6 +45,9 @@ fn repair(args: &StoreArgs) -> anyhow::Result<()> {
     let repair = Store::repair(&args.settings(&config))?;
     writeln!(out, "The store works again, with the {} record(s) that could be read.", repair.records)?;
     writeln!(out, "The damaged file is kept as {}.", repair.kept.display())?;
+    if repair.records == 0 {
+        writeln!(out, "Every effect is forgotten, and could happen again. Restore a backup if you have one.")?;
+    }
     if repair.ambiguous_effects > 0 {
         writeln!(out, "{} effect(s) are now ambiguous; see `acs effects --unsettled`.", repair.ambiguous_effects)?;
     }

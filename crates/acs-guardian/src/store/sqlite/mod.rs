@@ -3,6 +3,7 @@
 pub(super) mod files;
 mod open;
 pub(super) mod salvage;
+mod table_list;
 mod upkeep;
 mod writer;
 

@@ -8,6 +8,7 @@ use std::path::Path;
 use acs_config::file;
 
 use super::open::Open;
+use super::table_list;
 use super::upkeep::DOCUMENTS;
 use crate::store::StoreError;
 use crate::store::sql::{Connection, Param, Row};
@@ -25,9 +26,9 @@ pub(in crate::store) fn copy_readable(damaged: &Path, new: &Path) -> Result<(), 
     let mut new = Open::file(new)?;
     new.prepare_for_writing()?;
     write_sound_header(damaged).map_err(|error| StoreError::of_file(damaged, &error))?;
-    let mut old = match Open::forgiving(damaged) {
+    let mut old = match open_tables(damaged, &mut new) {
         Ok(old) => old,
-        // Without the list of tables, no row can be found.
+        // Nothing is left of it.
         Err(StoreError::Damaged { .. }) => return Ok(()),
         Err(other) => return Err(other),
     };
@@ -50,6 +51,20 @@ pub(in crate::store) fn copy_readable(damaged: &Path, new: &Path) -> Result<(), 
         }
     }
     new.run("COMMIT", &[])
+}
+
+/// Opens `damaged`, with its list of tables made anew if that is lost.
+fn open_tables(damaged: &Path, model: &mut Open) -> Result<Open, StoreError> {
+    match Open::forgiving(damaged) {
+        Ok(mut open) => {
+            if open.rows("SELECT * FROM records LIMIT 0", &[]).is_ok() {
+                return Ok(open);
+            }
+        }
+        Err(StoreError::Damaged { .. }) => {}
+        Err(other) => return Err(other),
+    }
+    table_list::rebuild(damaged, model)
 }
 
 /// With its header overwritten or cut off, SQLite would read nothing of a file, nor of its log.

@@ -68,6 +68,11 @@ impl Sqlite {
             // The first line is only a heading.
             return Err(damaged(verdict.lines().next_back().unwrap_or_default().into()));
         }
+        for table in ["settings", "sessions", "marks", "records", "approvals", "relief", "effects"] {
+            if open.text("SELECT name FROM sqlite_schema WHERE name = ?1", &[table.into()])?.is_none() {
+                return Err(damaged(format!("its table {table} is gone")));
+            }
+        }
         for document in &DOCUMENTS {
             let count = document.unreadable(&mut open)?.len();
             if count > 0 {

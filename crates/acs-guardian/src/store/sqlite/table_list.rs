@@ -1,0 +1,56 @@
+//! Makes a damaged file's list of tables anew. It is on the first page, and without it no row can be found.
+
+use std::fs::File;
+use std::io::{self, Seek, SeekFrom, Write};
+use std::path::Path;
+
+use super::open::Open;
+use crate::store::StoreError;
+use crate::store::sql::Connection;
+
+/// The tables that must not be lost, each with a condition that only its own rows meet.
+const TABLES: [(&str, &str); 5] = [
+    ("settings", "name = 'receipt_key_check'"),
+    ("records", r#"receipt LIKE '{%"seq":%'"#),
+    ("sessions", r#"state LIKE '{%"began":%'"#),
+    ("approvals", r#"approval LIKE '{%"action_hash":%'"#),
+    ("effects", r#"effect LIKE '{%"lease_until":%'"#),
+];
+/// Every table and index got its root page when the file was new, or at the start of a rewrite.
+const LAST_ROOT_PAGE: i64 = 32;
+
+/// Opens `damaged`, which is written to, with the tables whose root pages can be found. `model` is a sound store.
+pub(super) fn rebuild(damaged: &Path, model: &mut Open) -> Result<Open, StoreError> {
+    write_empty_list(damaged).map_err(|error| StoreError::of_file(damaged, &error))?;
+    let mut open = Open::forgiving(damaged)?;
+    for (table, condition) in TABLES {
+        let definition = model.text("SELECT sql FROM sqlite_schema WHERE name = ?1", &[table.into()])?;
+        let probe = format!("SELECT 1 FROM (SELECT * FROM {table} NOT INDEXED LIMIT 20) WHERE {condition}");
+        // A table's other pages pass the probe too, but its root has the lowest number.
+        for page in 2..=LAST_ROOT_PAGE {
+            let entry = "INSERT INTO sqlite_schema VALUES ('table', ?1, ?1, ?2, ?3)";
+            open.run(entry, &[table.into(), page.into(), definition.as_deref().into()])?;
+            reload(&open)?;
+            if open.rows(&probe, &[]).is_ok_and(|rows| !rows.is_empty()) {
+                break;
+            }
+            open.run("DELETE FROM sqlite_schema WHERE name = ?1", &[table.into()])?;
+        }
+    }
+    reload(&open).map(|()| open)
+}
+
+fn reload(open: &Open) -> Result<(), StoreError> {
+    open.script("PRAGMA writable_schema = RESET; PRAGMA writable_schema = ON")
+}
+
+/// After the file's header: a table's leaf page with no cells, whose content would start at the page's end.
+/// See <https://sqlite.org/fileformat2.html#b_tree_pages>.
+fn write_empty_list(path: &Path) -> io::Result<()> {
+    let mut page = [0; 4096 - 100];
+    page[0] = 0x0D;
+    page[5] = 0x10;
+    let mut file = File::options().write(true).open(path)?;
+    file.seek(SeekFrom::Start(100))?;
+    file.write_all(&page)
+}
