@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::rig::Rig;
+use crate::rig::{Rig, event};
 
 fn high_alerts(rig: &Rig, kind: &str) -> Vec<Value> {
     let mut events = rig.acs(&["log", "--format", "ocsf"]).exits(0).json_lines();
@@ -45,4 +45,26 @@ on_both_stores! {
         assert_eq!(high_alerts(rig, "store_problem").len(), 1);
         rig.acs(&["verify"]).exits(1).says("record 2");
     }
+}
+
+#[test]
+fn a_secret_that_the_host_cannot_redact_is_an_alert() {
+    let rig = Rig::sqlite();
+    let report = |name: &str| {
+        let call =
+            event(&rig.sandbox, name, "5e55104e-0000-4000-8000-000000000001", name, "Bash", json!({"command": "env"}));
+        let mut call: Value = serde_json::from_str(&call).unwrap();
+        call["error"] = "DB_PASSWORD=x7Kq2mVw9z".into();
+        call["tool_response"] = json!({"stdout": call["error"]});
+        rig.sandbox.hook("claude-code", call.to_string()).exits(0)
+    };
+    report("PostToolUse").says("updatedToolOutput");
+    assert_eq!(high_alerts(&rig, "secret_not_redacted").len(), 0);
+
+    // Claude Code gives the model a failed call's output as it is.
+    assert!(!report("PostToolUseFailure").says("Rotate it").stdout.contains("replaced"));
+    assert_eq!(high_alerts(&rig, "secret_not_redacted").len(), 1);
+    let log = rig.acs(&["log", "-n", "1"]).says("ALERT").says("Rotate it").stdout;
+    assert!(!log.contains("replaced"), "{log}");
+    rig.acs(&["report", "--since", "1h"]).exits(1).says("1 alert(s)");
 }

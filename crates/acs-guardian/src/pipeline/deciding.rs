@@ -107,7 +107,7 @@ impl<'a, 't> Deciding<'a, 't> {
         }
         match method {
             Method::ToolCallRequest => self.gate_call(verdict)?,
-            Method::ToolCallResult => self.close_call().map(|()| self.conclude(verdict))?,
+            Method::ToolCallResult => self.gate_result(verdict)?,
             Method::SkillRegister | Method::SkillLoad => self.gate_skill(verdict)?,
             _ => self.conclude(verdict),
         }

@@ -1,8 +1,9 @@
 //! A tool's result: it closes what its own request opened, once.
 
-use acs_core::Decision;
 use acs_core::receipt::Alert;
 use acs_core::steps::ExitStatus;
+use acs_core::{Decision, json, marker};
+use acs_policy::Verdict;
 
 use super::call::{Call, Remembered};
 use super::deciding::Deciding;
@@ -10,7 +11,23 @@ use crate::approval::ApprovalState;
 use crate::store::StoreError;
 
 impl Deciding<'_, '_> {
-    pub(super) fn close_call(&mut self) -> Result<(), StoreError> {
+    pub(super) fn gate_result(&mut self, verdict: Verdict) -> Result<(), StoreError> {
+        self.close_call()?;
+        self.conclude(verdict);
+        if self.step.context.unchangeable && self.result.decision != Decision::Allow {
+            let changes = json::to_value(&self.result.modifications).to_string();
+            let held_secret = changes.contains(marker::START);
+            let alert = if held_secret { Alert::SecretNotRedacted } else { Alert::ResultNotWithheld };
+            self.note(alert.as_str());
+            if held_secret {
+                // The policy's own reason says that it was replaced.
+                self.result.reasoning = Some(alert.explain().into());
+            }
+        }
+        Ok(())
+    }
+
+    fn close_call(&mut self) -> Result<(), StoreError> {
         let payload = self.step.envelope().payload();
         let status = payload["exit_status"].as_str().and_then(ExitStatus::parse).unwrap_or(ExitStatus::Failure);
         let named = payload["request_id_ref"].as_str();
