@@ -20,6 +20,15 @@ fn an_approvers_credential_needs_an_owner() {
 }
 
 #[test]
+fn a_hooks_key_with_no_owner_is_known_by_its_label() {
+    let team = Team::start();
+    let secret = team.key(&["new", "bo-laptop"]).exits(0).stdout;
+    let id = team.laptop("bo-laptop", &secret).shell("deploy").approval();
+    team.remotely("bo-approver", &["approve", &id, "--yes"]).exits(2).says("your own request");
+    team.remotely("ann-approver", &["approve", &id, "--yes"]).exits(0);
+}
+
+#[test]
 fn under_one_key_a_grant_and_a_waiver_stay_with_their_account() {
     let team = Team::start();
     let fleet = team.ann();

@@ -28,7 +28,7 @@ impl Team {
         self.rig.sandbox.acs(&[&["key", "--keys-file", "keys.toml"], args].concat())
     }
 
-    fn laptop(&self, id: &str, secret: &str) -> Client {
+    pub(crate) fn laptop(&self, id: &str, secret: &str) -> Client {
         Client::open(&self.served.url, Key::new(id, secret.as_bytes(), SecretEncoding::Text).unwrap())
     }
 

@@ -192,6 +192,20 @@ fn no_one_approves_what_their_own_token_asked() {
     approve("ann", &named).exits(2).says("your own request");
     approve("bo", &named).exits(0);
 
+    for (number, names) in [
+        json!({"name": "Ann Smith"}),
+        json!({"email": "ann.smith@example.com"}),
+        json!({"email": "a.smith@example.com", "nickname": "annie"}),
+        json!({"sub": "4821337"}),
+        json!({"sub": "CORP\\ann"}),
+    ]
+    .into_iter()
+    .enumerate()
+    {
+        approve("ann", &ask(names, &format!("git branch -D b{number}"))).exits(2).says("your own request");
+    }
+    approve("bo", &ask(json!({"sub": "ann"}), "git clean -f")).exits(0);
+
     // With only an id in the token, a credential that has none could be anyone's.
     let unnamed = ask(json!({}), "git stash drop");
     approve("ann", &unnamed).exits(2).says("--principal");

@@ -6,6 +6,7 @@ use acs_core::receipt::Kind;
 use acs_core::{Receipt, Timestamp};
 use serde::{Deserialize, Serialize};
 
+use super::asker::{Asker, identify};
 use super::{Actor, Operation, OperatorError};
 use crate::approval::waiver_scope;
 use crate::store::Tx;
@@ -185,23 +186,14 @@ fn check_may_approve(actor: &Actor, approval: &Approval) -> Result<(), OperatorE
         Actor::Approver(approver) if !approval.self_approval => approver,
         Actor::Local(_) | Actor::Approver(_) => return Ok(()),
     };
-    if approver.principal.iter().chain([&approver.owner]).any(|name| approval.was_asked_by(name)) {
-        return forbidden("you cannot approve your own request; ask another approver");
+    match identify(approver, approval) {
+        Asker::Another => Ok(()),
+        Asker::Same => forbidden("you cannot approve your own request; ask another approver"),
+        Asker::Unclear => forbidden(
+            "this may be your own request: its names do not show that someone else asked. Ask another approver, or \
+             have your credential made with `acs key new --approver --principal NAME`, the name in your own requests",
+        ),
     }
-    let is_known_only_by_id =
-        approval.principal != approval.key_owner && is_opaque(&approval.principal) && approval.aliases.is_empty();
-    if is_known_only_by_id && approver.principal.is_none() && !is_opaque(&approver.owner) {
-        return forbidden(
-            "the identity provider names the one who asked only by an id, and your credential has none, so this may \
-             be your own request; have one made with `acs key new --approver --principal YOUR_ID`",
-        );
-    }
-    Ok(())
-}
-
-/// Whether `name` is a provider's id, such as `00u1a2b3c4` or a UUID, and no name that people go by.
-fn is_opaque(name: &str) -> bool {
-    name.len() >= 8 && !name.contains('@') && name.matches(|c: char| c.is_ascii_digit()).count() >= 3
 }
 
 /// Changes an approval under its locks, and records that in the session that opened it.

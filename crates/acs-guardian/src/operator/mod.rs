@@ -2,6 +2,7 @@
 //! can open and behind the HTTP API.
 
 mod approvals;
+mod asker;
 mod effects;
 mod records;
 mod remote;
