@@ -1,6 +1,6 @@
 //! What holds for every command: wrappers change nothing, text is text, and no input is too much.
 
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use acs_core::Method;
 use acs_policy::cases::shell_payload;
@@ -120,15 +120,15 @@ fn any_input_gets_a_verdict_with_a_reason() {
 #[test]
 fn what_bash_can_parse_we_can_parse() {
     // `-n` only reads the command. bash leaves backticks and quoted scripts unread, and we do not.
-    let accepted =
-        |command: &str| Command::new("bash").args(["-n", "-c", command]).env_clear().stderr(Stdio::null()).status();
+    let accepted = |command: &str| Command::new("bash").args(["-n", "-c", command]).env_clear().output();
     let has_inner_script = |command: &str| {
         ["`", "<<", "sh", "eval", "trap", "watch", "su ", "${"].iter().any(|word| command.contains(word))
     };
     for command in mutants(600).into_iter().filter(|command| !has_inner_script(command)) {
         if shell(&BUILTIN, &command).reason.contains("cannot be parsed") {
-            let Ok(status) = accepted(&command) else { return acs_tests::skip("bash") };
-            assert!(!status.success(), "{command}");
+            let Ok(bash) = accepted(&command) else { return acs_tests::skip("bash") };
+            // For a mistake inside `[[ … ]]`, bash complains and yet exits 0.
+            assert!(!bash.status.success() || !bash.stderr.is_empty(), "{command}");
         }
     }
 }
