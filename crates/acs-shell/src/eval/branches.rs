@@ -29,28 +29,41 @@ pub(super) enum Jump {
     Continue,
 }
 
+/// A jump that was met, and whose function or loop has not yet ended.
+pub(super) struct Jumped {
+    jump: Jump,
+    /// How many loops it leaves: two for `break 2`.
+    levels: usize,
+    chance: Chance,
+    scope: Scope,
+}
+
 impl Shell {
     /// Remembers the shell as it is now, if `program` is a jump.
-    pub(super) fn note_jump(&mut self, program: &str) {
-        let jump = match program {
-            "return" => Jump::Return,
-            "break" => Jump::Break,
-            "continue" => Jump::Continue,
+    pub(super) fn note_jump(&mut self, program: &str, args: &[Value]) {
+        let count = args.first().and_then(|count| count.parse().ok()).unwrap_or(1);
+        let (jump, levels) = match program {
+            "return" => (Jump::Return, 1),
+            "break" => (Jump::Break, count),
+            "continue" => (Jump::Continue, count),
             _ => return,
         };
         let scope = self.copy_of_scope();
-        self.jumps.push((jump, scope));
+        self.jumps.push(Jumped { jump, levels, chance: Chance::Possible, scope });
     }
 
     /// Follows `body`, which `jump` leaves early. After `f() { test || return; d=/tmp/a; }; f`, `d` may be unchanged.
     pub(super) fn left_by(&mut self, jump: Jump, body: impl FnOnce(&mut Self) -> Value) -> Value {
         let outer_jumps = self.jumps.len();
         let output = body(self);
-        for (kind, scope) in self.jumps.split_off(outer_jumps) {
-            if kind == jump {
-                self.scope.merge(scope, Chance::Possible, &self.place);
-            } else {
-                self.jumps.push((kind, scope));
+        for jumped in self.jumps.split_off(outer_jumps) {
+            if jumped.jump != jump {
+                self.jumps.push(jumped);
+                continue;
+            }
+            self.scope.merge(jumped.scope.clone(), jumped.chance, &self.place);
+            if jumped.levels > 1 {
+                self.jumps.push(Jumped { levels: jumped.levels - 1, ..jumped });
             }
         }
         output
@@ -132,7 +145,10 @@ impl Shell {
             }
             let folder = earlier.scope.cwd.clone();
             let success = std::mem::replace(&mut self.scope, earlier.scope);
+            let earlier_jumps = self.jumps.len();
             let later = self.attempt(pipeline, stdin, output);
+            // The `return` in `cd build || return` is as rare as a failure of `cd`.
+            self.jumps[earlier_jumps..].iter_mut().for_each(|jumped| jumped.chance = jumped.chance.min(earlier.chance));
             // Whoever writes `cd a || cd b` expects either.
             let chance = if self.scope.cwd == folder { earlier.chance } else { earlier.chance.max(Chance::Possible) };
             let recovered = std::mem::replace(&mut self.scope, success);
@@ -166,7 +182,7 @@ impl Shell {
         likelier
     }
 
-    fn copy_of_scope(&mut self) -> Scope {
+    pub(super) fn copy_of_scope(&mut self) -> Scope {
         if self.spend(Limit::Expansion, self.scope.weight()) { self.scope.clone() } else { Scope::new(&self.place) }
     }
 }

@@ -11,7 +11,7 @@ mod walk;
 use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
-use branches::Jump;
+use branches::{Jump, Jumped};
 pub(crate) use scope::{Machine, Scope};
 
 use crate::value::{Origin, UNKNOWN, Value, shown};
@@ -31,8 +31,7 @@ pub(crate) struct Shell {
     running: Option<usize>,
     /// The machine on which the command line starts.
     own_machine: Rc<Machine>,
-    /// The shell as it was at each `return`, `break` and `continue` whose function or loop has not yet ended.
-    jumps: Vec<(Jump, Scope)>,
+    jumps: Vec<Jumped>,
     spent: Spent,
 }
 

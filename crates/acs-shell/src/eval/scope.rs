@@ -41,6 +41,8 @@ pub(crate) struct Scope {
     /// The folders that `pushd` has left.
     pub(crate) stack: Vec<Path>,
     pub(crate) positional: Rc<[Value]>,
+    /// What else `$@` may be, if another branch was taken: `[ "$1" = -q ] && shift`.
+    pub(crate) other_positionals: Vec<Rc<[Value]>>,
     pub(crate) machine: Rc<Machine>,
     /// Inside a function, what its `local` variables held before.
     pub(super) locals: Option<Vec<(String, Option<Values>)>>,
@@ -98,6 +100,7 @@ impl Scope {
             home: place.home.clone(),
             stack: Vec::new(),
             positional: Rc::new([Value::unknown()]),
+            other_positionals: Vec::new(),
             machine: Rc::new(Machine::Lasting),
             locals: None,
             variables: HashMap::new(),
@@ -121,6 +124,14 @@ impl Scope {
     pub(super) fn make_local(&mut self, name: &str) {
         let outer = self.assigned(name);
         self.add_local(name, outer);
+    }
+
+    /// Whether `code` may use a local variable of the running function.
+    pub(super) fn has_local_in(&self, code: &str) -> bool {
+        self.locals
+            .iter()
+            .flatten()
+            .any(|(name, _)| code.contains(&format!("${name}")) || code.contains(&format!("${{{name}")))
     }
 
     fn add_local(&mut self, name: &str, outer: Option<Values>) {
@@ -190,11 +201,10 @@ impl Scope {
         for (name, outer) in other.locals.into_iter().flatten() {
             self.add_local(&name, outer);
         }
-        // `$1` has room for one value only.
-        if !Rc::ptr_eq(&self.positional, &other.positional) && self.positional != other.positional {
-            let count = self.positional.len().max(other.positional.len());
-            let common = |at: usize| self.positional.get(at).filter(|ours| other.positional.get(at) == Some(ours));
-            self.positional = (0..count).map(|at| common(at).cloned().unwrap_or_else(Value::unknown)).collect();
+        for arguments in std::iter::once(other.positional).chain(other.other_positionals) {
+            if arguments != self.positional && !self.other_positionals.contains(&arguments) {
+                self.other_positionals.push(arguments);
+            }
         }
         const MOST_ALTERNATIVES: usize = 16;
         for (name, theirs) in other.variables {
@@ -223,7 +233,7 @@ impl Scope {
     pub(super) fn weight(&self) -> usize {
         let folders = self.stack.iter().chain(self.folders()).map(|folder| folder.as_str().len() + 16);
         let names = self.variables.keys().chain(self.locals.iter().flatten().map(|(name, _)| name));
-        names.map(|name| name.len() + 16).chain(folders).sum()
+        names.map(|name| name.len() + 16).chain(folders).sum::<usize>() + 16 * self.other_positionals.len()
     }
 
     fn well_known(&self, name: &str, place: &Place) -> Option<String> {

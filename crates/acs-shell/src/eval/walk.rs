@@ -2,7 +2,8 @@
 
 use std::rc::Rc;
 
-use super::{Function, Jump, Shell};
+use super::scope::Chance;
+use super::{Function, Jump, Scope, Shell};
 use crate::syntax::{Assigned, Assignment, Command, Kind, List, Pipeline, Redirect, Script, Word};
 use crate::value::{Origin, SOME_NAME, UNKNOWN, Value, shown};
 use crate::{Access, Limit};
@@ -18,8 +19,18 @@ impl Shell {
         let body = Rc::clone(&function.body);
         let saved = std::mem::replace(&mut self.scope.positional, args.into());
         let outer_locals = self.scope.locals.replace(Vec::new());
+        let outer_traps = self.deferred.len();
         let output = self.left_by(Jump::Return, |shell| shell.nested(|shell| shell.command(&body, stdin)));
+        // `local t=$(mktemp -d); trap 'rm -rf "$t"' RETURN` needs `t`, which is about to go.
+        for trap in self.deferred.split_off(outer_traps.min(self.deferred.len())) {
+            if self.scope.has_local_in(&trap) {
+                self.subshell(|shell| shell.script(&trap, &Value::default()));
+            } else {
+                self.deferred.push(trap);
+            }
+        }
         self.scope.positional = saved;
+        self.scope.other_positionals.clear();
         for (name, values) in std::mem::replace(&mut self.scope.locals, outer_locals).unwrap_or_default() {
             self.scope.restore(&name, values);
         }
@@ -35,8 +46,24 @@ impl Shell {
         }
     }
 
-    /// Follows `command` in each folder that the shell may be in.
+    /// Follows `command` with each list of arguments that the shell may have.
     fn command(&mut self, command: &Command, stdin: &Value) -> Value {
+        let mut ends = Vec::new();
+        let mut outputs = Value::default();
+        for arguments in std::mem::take(&mut self.scope.other_positionals) {
+            let before = self.copy_of_scope();
+            self.scope.positional = arguments;
+            outputs.inherit(&self.command_in_each_folder(command, stdin));
+            ends.push(std::mem::replace(&mut self.scope, before));
+        }
+        let mut output = self.command_in_each_folder(command, stdin);
+        output.inherit(&outputs);
+        ends.into_iter().for_each(|end| self.scope.merge(end, Chance::Possible, &self.place));
+        output
+    }
+
+    /// Follows `command` in each folder that the shell may be in.
+    fn command_in_each_folder(&mut self, command: &Command, stdin: &Value) -> Value {
         let mut ends = Vec::new();
         let mut outputs = Value::default();
         for folder in std::mem::take(&mut self.scope.other_folders) {
@@ -171,9 +198,22 @@ impl Shell {
                 break;
             }
             let line = stdin.with_text(line);
-            output.push(&self.walk(condition, &line));
-            output.push(&self.perhaps(|shell| shell.turn(body, &Value::default())));
+            output.push(&self.turns_over_arguments(condition, body, &line));
         }
+        output
+    }
+
+    /// Takes one turn, and more for as long as each ends with other arguments, as after `shift`.
+    fn turns_over_arguments(&mut self, condition: &Script, body: &Script, line: &Value) -> Value {
+        let mut output = Value::default();
+        let mut starts: Vec<Scope> = Vec::new();
+        while starts.iter().all(|start| start.positional != self.scope.positional) && self.spend(Limit::Commands, 1) {
+            output.push(&self.walk(condition, line));
+            starts.push(self.copy_of_scope());
+            output.push(&self.turn(body, &Value::default()));
+        }
+        // The loop may end before any of them.
+        starts.into_iter().for_each(|start| self.scope.merge(start, Chance::Possible, &self.place));
         output
     }
 
@@ -186,10 +226,8 @@ impl Shell {
             files.filter(|file| file.access == Access::Read).for_each(|file| file.access = Access::Load);
         }
         let lasting = matches!(program, "" | "export" | "local" | "declare" | "typeset" | "readonly");
-        if matches!(program, "local" | "declare" | "typeset") && !argv.iter().any(|word| word.starts_with("-g")) {
-            let unassigned = argv[1..].iter().map(|name| name.text.as_str());
-            let names = assignments.iter().map(|assignment| assignment.name.as_str()).chain(unassigned);
-            names.for_each(|name| self.scope.make_local(name));
+        if matches!(program, "local" | "declare" | "typeset") {
+            self.declare(assignments, &argv[1..]);
         }
         let shadowed: Vec<_> = assignments.iter().map(|assignment| self.scope.assigned(&assignment.name)).collect();
         assignments.iter().for_each(|assignment| self.assign(assignment));
@@ -197,13 +235,26 @@ impl Shell {
             return Value::default();
         }
         self.scope.has_exited |= program == "exit" && !self.functions.contains_key(program);
-        self.note_jump(program);
         let args = argv.get(1..).unwrap_or_default();
+        self.note_jump(program, args);
         let output = self.call_function(program, args, stdin).unwrap_or_else(|| self.run(&argv, stdin));
         for (assignment, values) in assignments.iter().zip(shadowed) {
             self.scope.restore(&assignment.name, values);
         }
         output
+    }
+
+    /// Makes the variables of `local a=1 b` the running function's own, unless an option such as `-rg` says global.
+    fn declare(&mut self, assignments: &[Assignment], words: &[Value]) {
+        let (options, unassigned): (Vec<_>, Vec<_>) = words.iter().partition(|word| word.starts_with('-'));
+        if self.scope.locals.is_none() || options.iter().any(|option| option.contains(['g', 'p'])) {
+            return;
+        }
+        assignments.iter().for_each(|assignment| self.scope.make_local(&assignment.name));
+        for name in unassigned {
+            self.scope.make_local(name);
+            self.scope.set(name, Value::unknown());
+        }
     }
 
     fn assign(&mut self, Assignment { name, append, value }: &Assignment) {

@@ -144,9 +144,9 @@ fn set(call: &mut Call<'_>) -> Value {
 fn shift(call: &mut Call<'_>) -> Value {
     let positional = &call.shell.scope.positional;
     let cost = positional.iter().map(|value| value.weight() + 16).sum();
-    if positional.len() > 1 {
-        call.shell.scope.positional = positional[1..].into();
-    }
+    // The last one stays, since it may stand for any number that are not known.
+    let count = call.options().operand(0).parse().unwrap_or(1).min(positional.len().saturating_sub(1));
+    call.shell.scope.positional = positional[count..].into();
     call.shell.spend(Limit::Expansion, cost);
     Value::default()
 }
