@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use acs_config::{Config, GuardianConfig, Span, os};
-use acs_core::{Modifications, canonical};
+use acs_core::{Method, Modifications, canonical};
 use acs_policy::agt::{Manifest, Options};
 use acs_policy::{Keeper, Policy, Relief, Rules, Ruling, Sources, Step, Verdict};
 use serde_json::Value;
@@ -64,7 +64,8 @@ pub(crate) fn load(
     let manifest = Manifest::load(path, options).map_err(|error| StartError::Policy(error.to_string()))?;
     let is_its = owner.keeper_of(path) == Keeper::It;
     config.approval_ttl.get_or_insert(Span(manifest.ask_timeout()));
-    Ok(Arc::new(Strictest { manifest, is_its, rules }))
+    let files = manifest.sources().iter().map(|path| os::real_path(path).to_string_lossy().into_owned()).collect();
+    Ok(Arc::new(Strictest { manifest, is_its, files, rules }))
 }
 
 impl Owner<'_> {
@@ -83,6 +84,8 @@ struct Strictest<M, R> {
     manifest: M,
     /// Whether the manifest is IT's, which no pause or waiver reaches.
     is_its: bool,
+    /// Its files and bundles, which are the gate's own. A hook knows only of the first.
+    files: Vec<String>,
     rules: R,
 }
 
@@ -90,14 +93,18 @@ impl<M: Policy, R: Policy> Policy for Strictest<M, R> {
     fn decide(&self, step: &Step<'_>) -> Verdict {
         let mut first = self.manifest.decide(step).itemised();
         for finding in &mut first.findings {
-            finding.is_pausable = !self.is_its;
+            // To lift a deny of a result would also lose the redaction that it stands in for.
+            finding.is_pausable = !self.is_its && step.method != Method::ToolCallResult;
             finding.is_waivable &= !self.is_its;
         }
-        let Ruling::Modify(changes) = &first.ruling else { return strictest(first, self.rules.decide(step)) };
+        let mut context = step.context.clone();
+        context.gate_paths.extend(self.files.iter().cloned());
+        let mut for_rules = *step;
+        for_rules.context = &context;
+        let Ruling::Modify(changes) = &first.ruling else { return strictest(first, self.rules.decide(&for_rules)) };
         let Some(payload) = rewritten(step.payload, changes) else { return conflict() };
-        let mut changed = *step;
-        changed.payload = &payload;
-        let mut second = self.rules.decide(&changed).itemised();
+        for_rules.payload = &payload;
+        let mut second = self.rules.decide(&for_rules).itemised();
         if let Ruling::Modify(more) = &second.ruling {
             let Some(both) = merge(changes, more) else { return conflict() };
             first.ruling = Ruling::Modify(both);
@@ -191,7 +198,7 @@ mod tests {
     }
 
     fn decide(manifest: fn(&Value) -> Ruling, rules: fn(&Value) -> Ruling, payload: Value) -> Verdict {
-        let both = Strictest { manifest: Fixed(manifest), is_its: false, rules: Fixed(rules) };
+        let both = Strictest { manifest: Fixed(manifest), is_its: false, files: Vec::new(), rules: Fixed(rules) };
         both.decide(&Step::new(Method::ToolCallRequest, &payload, &CallContext::default()))
     }
 

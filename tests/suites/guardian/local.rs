@@ -97,6 +97,25 @@ fn a_pause_lifts_asks_and_the_users_rules_and_is_recorded() {
 }
 
 #[test]
+fn a_manifests_bundle_is_guarded_and_a_pause_hands_over_no_result_that_it_denies() {
+    let sandbox = Sandbox::new();
+    for file in ["manifest.yaml", "policy/team.rego", "policy/data.yaml"] {
+        let text = std::fs::read(acs_tests::repo(&format!("examples/agt/{file}"))).unwrap();
+        sandbox.write(format!("project/agt/{file}"), text);
+    }
+    sandbox.config("[hook]\ntimeout_ms = 25000\n[guardian]\nmanifest = '~/project/agt/manifest.yaml'");
+    assert_eq!(hook(&sandbox, "echo > agt/notes.md"), "");
+    assert!(hook(&sandbox, "echo > agt/policy/team.rego").contains("the gate"));
+
+    sandbox.acs(&["pause", "15m"]).exits(0);
+    let call = event(&sandbox, "PostToolUse", "s", "c", "Bash", json!({"command": "cat log"}));
+    let mut result: serde_json::Value = serde_json::from_str(&call).unwrap();
+    // It is over the manifest's limit of size.
+    result["tool_response"] = json!({"stdout": format!("{}DB_PASSWORD=x7Kq2mVw9z", "a\n".repeat(600_000))});
+    assert!(!sandbox.hook("claude-code", result.to_string()).says("updatedToolOutput").stdout.contains("x7Kq"));
+}
+
+#[test]
 fn its_rules_can_forbid_pauses_and_waivers() {
     let sandbox = Sandbox::new();
     if run(sandbox.command("unshare").args(["-rm", "true"]), "").code != Some(0) {

@@ -14,11 +14,11 @@ const VERSION_KEY: &str = "agent_control_specification_version";
 const ROOT_KEYS: [&str; 8] =
     [VERSION_KEY, "extends", "metadata", "policies", "intervention_points", "tools", "annotators", "approval"];
 
-/// The merged manifest. Each `bundle` in it has been joined to its own file's folder.
-pub(super) fn read(path: &Path) -> Result<Value, Fault> {
+/// The merged manifest, and the files that it came from. Each `bundle` in it has been joined to its own file's folder.
+pub(super) fn read(path: &Path) -> Result<(Value, Vec<PathBuf>), Fault> {
     let mut reader = Reader::default();
     reader.add(path)?;
-    Ok(reader.merged.into())
+    Ok((reader.merged.into(), reader.done.into_iter().collect()))
 }
 
 #[derive(Default)]

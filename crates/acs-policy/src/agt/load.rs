@@ -27,7 +27,7 @@ const POINT_KEYS: [&str; 5] = ["policy_target", "policy_target_kind", "tool_name
 const DEFAULT_ASK_TIMEOUT: Duration = Duration::from_secs(300);
 
 pub(super) fn manifest(file: &std::path::Path, options: Options) -> Result<Manifest, Fault> {
-    let merged = extends::read(file)?;
+    let (merged, mut sources) = extends::read(file)?;
     let root = Section::root(file, &merged);
     let declared = Declared {
         tools: Arc::new(each(&root.get("tools"), tool)?),
@@ -46,8 +46,10 @@ pub(super) fn manifest(file: &std::path::Path, options: Options) -> Result<Manif
     if points.is_empty() {
         return Err(section.fault("needs at least one point"));
     }
+    sources.extend(declared.policies.values().map(|policy| policy.folder.to_owned()));
     Ok(Manifest {
         points,
+        sources,
         ask_timeout: ask_timeout(&root.get("approval"))?,
         hash: declared.hash(&merged).into(),
         targets: options.targets,
@@ -63,6 +65,7 @@ struct Declared<'a> {
 }
 
 struct Rego<'a> {
+    folder: &'a std::path::Path,
     program: Program,
     digest: String,
     query: Option<&'a str>,
@@ -186,6 +189,7 @@ fn policy<'a>(section: &Section<'a>, options: &Options) -> Result<Rego<'a>, Faul
         return Err(place.fault(format!("has no .rego file in {}", folder.display())));
     }
     Ok(Rego {
+        folder,
         program: Program::compile(&bundle, options.time_limit)?,
         digest: bundle.digest(),
         query: optional_text(section.get("query"))?,

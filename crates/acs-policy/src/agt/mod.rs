@@ -22,7 +22,7 @@ mod point;
 mod section;
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -46,6 +46,7 @@ pub struct Manifest {
     targets: BTreeMap<String, String>,
     ask_timeout: Duration,
     hash: Arc<str>,
+    sources: Vec<PathBuf>,
 }
 
 /// What a manifest leaves to its host.
@@ -89,6 +90,12 @@ impl Manifest {
     #[must_use]
     pub fn ask_timeout(&self) -> Duration {
         self.ask_timeout
+    }
+
+    /// The files that it was read from, and the folders of its bundles.
+    #[must_use]
+    pub fn sources(&self) -> &[PathBuf] {
+        &self.sources
     }
 
     fn evaluate(&self, point: &Point, step: &Step<'_>) -> Result<Outcome, Failure> {
