@@ -174,6 +174,19 @@ fn a_reader_makes_no_store_but_a_guardian_takes_an_empty_file() {
 }
 
 #[test]
+fn reading_what_a_crash_left_changes_no_byte() {
+    let rig = Rig::sqlite();
+    let (mut served, client) = rig.start(&[]);
+    client.shell("echo last-words").is("allow");
+    served.kill();
+    let bytes = || ["", "-wal"].map(|ending| fs::read(format!("{}{ending}", rig.store)).unwrap());
+    let before = bytes();
+    rig.acs(&["log"]).says("last-words");
+    rig.acs(&["verify"]).exits(0);
+    assert!(bytes() == before);
+}
+
+#[test]
 fn another_programs_database_is_left_alone() {
     let rig = Rig::sqlite();
     rig.sandbox.write(&rig.store, "");

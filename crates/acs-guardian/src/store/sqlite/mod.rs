@@ -34,7 +34,7 @@ impl Sqlite {
     pub(super) fn is_blank(path: &Path) -> Result<bool, StoreError> {
         // On opening an empty file, SQLite would delete its log, which may hold every record.
         let length = fs::metadata(path).map_err(|error| StoreError::of_file(path, &error))?.len();
-        Ok(length == 0 || Open::file(path)?.format()? == 0)
+        Ok(length == 0 || Open::for_reading(path)?.format()? == 0)
     }
 
     /// Opens a store for a Guardian, which first brings it up to date.
@@ -46,7 +46,7 @@ impl Sqlite {
 
     /// Opens a store without migrating it or changing its journal mode.
     pub(super) fn as_it_is(path: &Path) -> Result<Self, StoreError> {
-        let mut open = Open::file(path)?;
+        let mut open = Open::for_reading(path)?;
         if open.needs_migration()? {
             return Err(StoreError::Unavailable("it has an older format; start a Guardian to migrate it".into()));
         }
@@ -70,7 +70,7 @@ impl Backend for Sqlite {
             // On a connection of its own, a long read keeps no step waiting. Closing it ends the snapshot.
             (Access::Survey, Some(path)) => {
                 self.writer.check_current()?;
-                let mut reader = Open::file(path)?;
+                let mut reader = Open::for_reading(path)?;
                 reader.run("BEGIN", &[]).map(|()| _ = work(&mut reader))
             }
             _ => match self.writer.transact(access, work)? {

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use std::{fs, thread};
 
 use acs_config::os;
+use rusqlite::config::DbConfig;
 use rusqlite::types::{Assign, ValueRef};
 use rusqlite::{ErrorCode, OpenFlags, ToSql};
 
@@ -33,6 +34,17 @@ impl Open {
         let open = Self { db: connect(path)? };
         open.script(TUNING)?;
         Ok(open)
+    }
+
+    /// The same, and it leaves a log that a crash left behind as it is. The two files may be evidence.
+    pub(super) fn for_reading(path: &Path) -> Result<Self, StoreError> {
+        let mut log = os::real_path(path).into_os_string();
+        log.push("-wal");
+        let had_log = fs::metadata(log).is_ok_and(|log| log.len() > 0);
+        let open = Self { db: connect(path)? };
+        let kept = open.db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, had_log);
+        kept.map_err(|error| opening_fault(&error, path))?;
+        open.script(TUNING).map(|()| open)
     }
 
     /// Connects to a damaged file. `writable_schema` lets SQLite read one that was cut short.

@@ -58,7 +58,7 @@ impl Sqlite {
     pub(in crate::store) fn check_file(&self, thoroughness: Thoroughness) -> Result<(), StoreError> {
         let Some(path) = &self.path else { return Ok(()) };
         let damaged = |cause: String| StoreError::Damaged { path: path.clone(), cause };
-        let mut open = Open::file(path)?;
+        let mut open = Open::for_reading(path)?;
         let check = match thoroughness {
             Thoroughness::Quick => "PRAGMA quick_check(1)",
             Thoroughness::Full => "PRAGMA integrity_check(1)",
