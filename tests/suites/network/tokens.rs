@@ -174,6 +174,9 @@ fn no_one_approves_what_their_own_token_asked() {
     for (id, person) in [
         ("ann", "--owner ann"),
         ("bo", "--owner bo"),
+        ("bo-mail", "--owner bo.jones2@example.com"),
+        ("ann-login", "--owner asmith2"),
+        ("ann-mistyped", "--owner ann --principal ann"),
         ("ann-id", "--owner ann --principal 00u1a2b3c"),
         ("bo-id", "--owner bo --principal 00u9z8y7x"),
     ] {
@@ -190,12 +193,13 @@ fn no_one_approves_what_their_own_token_asked() {
 
     let named = ask(json!({"email": "Ann@example.com"}), "git reset --hard");
     approve("ann", &named).exits(2).says("your own request");
-    approve("bo", &named).exits(0);
+    approve("bo-mail", &named).exits(0);
 
     for (number, names) in [
         json!({"name": "Ann Smith"}),
         json!({"email": "ann.smith@example.com"}),
         json!({"email": "a.smith@example.com", "nickname": "annie"}),
+        json!({"email": "asmith@example.com"}),
         json!({"sub": "4821337"}),
         json!({"sub": "CORP\\ann"}),
     ]
@@ -208,7 +212,9 @@ fn no_one_approves_what_their_own_token_asked() {
 
     // With only an id in the token, a credential that has none could be anyone's.
     let unnamed = ask(json!({}), "git stash drop");
-    approve("ann", &unnamed).exits(2).says("--principal");
+    for credential in ["ann", "ann-login", "ann-mistyped", "bo-mail"] {
+        approve(credential, &unnamed).exits(2).says("--principal");
+    }
     approve("ann-id", &unnamed).exits(2).says("your own request");
     approve("bo-id", &unnamed).exits(0);
 }
