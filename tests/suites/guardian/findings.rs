@@ -58,7 +58,11 @@ fn a_waiver_covers_the_same_target_and_nothing_wider() {
         (
             "terraform destroy",
             &[],
-            &["terraform init -backend-config=prod.hcl && terraform destroy", "echo prod >env; terraform destroy"],
+            &[
+                "terraform init -backend-config=prod.hcl && terraform destroy",
+                "echo prod >env; terraform destroy",
+                "make use-prod && terraform destroy",
+            ],
         ),
         (
             "rm ../notes/old.txt",
@@ -73,7 +77,7 @@ fn a_waiver_covers_the_same_target_and_nothing_wider() {
         ),
         (
             "psql -h test -c 'DROP TABLE a'",
-            &["make; psql -h test -c 'DROP TABLE a'"],
+            &["set -e; npm test; psql -h test -c 'DROP TABLE a'"],
             &[
                 "psql -h prod -c 'DROP DATABASE shop'",
                 "psql -h prod -c 'DROP TABLE a'",

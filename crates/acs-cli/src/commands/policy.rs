@@ -90,6 +90,10 @@ impl Source {
         let roots = std::iter::once(cwd.as_path())
             .chain(repository.filter(|top| *top != cwd))
             .chain(config.hook.roots.iter().map(PathBuf::as_path));
+        // As in a hook, one of the user's roots that is a repository is a project too, and gets its mark.
+        let marks: Vec<_> =
+            config.hook.roots.iter().map(|root| root.join(".git")).filter(|mark| mark.exists()).collect();
+        let roots = roots.chain(marks.iter().map(PathBuf::as_path));
         let as_text = |path: &Path| path.to_string_lossy().into_owned();
         let (roots, home) = (roots.map(as_text).collect(), Some(as_text(&layout.home)));
         let mut context = CallContext { cwd: Some(as_text(&cwd)), roots, home, ..CallContext::default() };

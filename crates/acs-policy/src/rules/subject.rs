@@ -12,10 +12,11 @@ use crate::explain;
 /// Options that spare a prompt or some output, and leave the target as it is.
 const INCIDENTAL_OPTIONS: &str = "-f --force -y --yes -q --quiet --verbose -auto-approve --auto-approve";
 /// Programs that cannot change what a later command acts on. Any other may, as `kubectx prod` does.
-const BYSTANDERS: &str = "cd pwd ls echo printf cat head tail grep rg wc sleep date true : test [ mkdir touch \
-    make cargo go npm pnpm yarn pytest";
-/// The same for Git's subcommands.
-const GIT_BYSTANDERS: &str = "add commit status diff log show fetch push";
+const BYSTANDERS: &str =
+    "cd pwd ls echo printf cat head tail grep rg wc sleep date true : test [ set mkdir touch pytest";
+/// The same for subcommands. Other targets and scripts may be anything, such as `make use-prod`.
+const BYSTANDER_VERBS: [(&str, &str); 2] =
+    [("git", "add commit status diff log show fetch push"), ("make cargo go npm pnpm yarn", "test build check fmt")];
 /// A target that takes more text than this to describe is not worth comparing.
 const MAX_TARGET_BYTES: usize = 64 << 10;
 /// The most text that is searched for statements to show.
@@ -133,9 +134,9 @@ impl Parts {
 }
 
 fn is_bystander(command: &Command) -> bool {
-    match command.argv.as_slice() {
-        [git, verb, ..] if git == "git" => has_word(GIT_BYSTANDERS, verb),
-        [program, ..] => has_word(BYSTANDERS, program),
-        [] => true,
-    }
+    let Some(program) = command.argv.first() else { return true };
+    // `make` and `yarn` with no word after them only build.
+    let verb = command.argv.get(1).map_or("build", String::as_str);
+    has_word(BYSTANDERS, program)
+        || BYSTANDER_VERBS.iter().any(|(programs, verbs)| has_word(programs, program) && has_word(verbs, verb))
 }
