@@ -9,6 +9,7 @@ mod patterns;
 mod properties;
 mod rules;
 mod secrets;
+mod traps;
 
 use std::sync::LazyLock;
 

@@ -21,15 +21,16 @@ struct Failure {
     chance: Chance,
 }
 
-/// A command that skips the rest of a function, a loop or a loop's turn.
+/// A command that skips the rest of a shell, a function, a loop or a loop's turn.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Jump {
+    Exit,
     Return,
     Break,
     Continue,
 }
 
-/// A jump that was met, and whose function or loop has not yet ended.
+/// A jump that was met, and whose shell, function or loop has not yet ended.
 pub(super) struct Jumped {
     jump: Jump,
     /// How many loops it leaves: two for `break 2`.
@@ -43,6 +44,7 @@ impl Shell {
     pub(super) fn note_jump(&mut self, program: &str, args: &[Value]) {
         let count = args.first().and_then(|count| count.parse().ok()).unwrap_or(1);
         let (jump, levels) = match program {
+            "exit" if !self.functions.contains_key(program) => (Jump::Exit, 1),
             "return" => (Jump::Return, 1),
             "break" => (Jump::Break, count),
             "continue" => (Jump::Continue, count),
@@ -50,12 +52,17 @@ impl Shell {
         };
         let scope = self.copy_of_scope();
         self.jumps.push(Jumped { jump, levels, chance: Chance::Possible, scope });
+        self.scope.has_exited |= jump == Jump::Exit;
     }
 
     /// Follows `body`, which `jump` leaves early. After `f() { test || return; d=/tmp/a; }; f`, `d` may be unchanged.
     pub(super) fn left_by(&mut self, jump: Jump, body: impl FnOnce(&mut Self) -> Value) -> Value {
         let outer_jumps = self.jumps.len();
         let output = body(self);
+        if jump == Jump::Exit {
+            // Every way through the script ends here, where its `EXIT` trap runs.
+            self.scope.has_exited = false;
+        }
         for jumped in self.jumps.split_off(outer_jumps) {
             if jumped.jump != jump {
                 self.jumps.push(jumped);

@@ -83,7 +83,7 @@ impl Shell {
             running: None,
             spent,
         };
-        let output = start(&mut shell);
+        let output = shell.left_by(Jump::Exit, start);
         shell.reveal(&output);
         shell.finish();
         shell
@@ -220,7 +220,7 @@ impl Shell {
         }
         let (saved, outer_traps) = (self.scope.clone(), std::mem::take(&mut self.deferred));
         let outer_jumps = self.jumps.len();
-        let output = body(self);
+        let output = self.left_by(Jump::Exit, body);
         self.follow_traps();
         self.jumps.truncate(outer_jumps);
         (self.scope, self.deferred) = (saved, outer_traps);
@@ -256,8 +256,13 @@ impl Shell {
 
     fn follow_traps(&mut self) {
         for script in std::mem::take(&mut self.deferred) {
-            self.nested(|shell| shell.script(&script, &Value::default()));
+            self.nested(|shell| shell.perhaps(|shell| shell.follow_trap(&script)));
         }
+    }
+
+    fn follow_trap(&mut self, code: &str) -> Value {
+        self.scope.assume_trap(code);
+        self.script(code, &Value::default())
     }
 
     /// Follows traps, and the functions that were never called: an agent's shell may keep them.

@@ -28,7 +28,9 @@ const UNDER_HOME: [(&str, &str); 17] = [
     ("COPILOT_HOME", ".copilot"),
 ];
 
-type Values = Rc<[Value]>;
+/// A scalar is an array of one.
+pub(crate) type Values = Rc<[Value]>;
+type Variables = HashMap<String, Values>;
 
 #[derive(Clone)]
 pub(crate) struct Scope {
@@ -40,14 +42,16 @@ pub(crate) struct Scope {
     pub(crate) home: Path,
     /// The folders that `pushd` has left.
     pub(crate) stack: Vec<Path>,
-    pub(crate) positional: Rc<[Value]>,
+    pub(crate) positional: Values,
     /// What else `$@` may be, if another branch was taken: `[ "$1" = -q ] && shift`.
-    pub(crate) other_positionals: Vec<Rc<[Value]>>,
+    pub(crate) other_positionals: Vec<Values>,
     pub(crate) machine: Rc<Machine>,
     /// Inside a function, what its `local` variables held before.
     pub(super) locals: Option<Vec<(String, Option<Values>)>>,
-    /// A scalar is an array of one.
-    variables: HashMap<String, Rc<[Value]>>,
+    variables: Variables,
+    /// The code of each trap, with the variables as the branches that set it left them, until they are assigned anew.
+    /// After `if …; then t=$(mktemp -d); trap 'rm -r "$t"' EXIT; fi`, `t` may be unset, but not if the trap runs.
+    traps: HashMap<String, Variables>,
 }
 
 /// How likely a way through a script is, which says how much of it counts afterwards.
@@ -104,6 +108,7 @@ impl Scope {
             machine: Rc::new(Machine::Lasting),
             locals: None,
             variables: HashMap::new(),
+            traps: HashMap::new(),
         }
     }
 
@@ -112,11 +117,11 @@ impl Scope {
     }
 
     pub(crate) fn set_all(&mut self, name: &str, values: Vec<Value>) {
-        self.variables.insert(name.to_owned(), values.into());
+        self.restore(name, Some(values.into()));
     }
 
     /// What this command line has assigned to `name`.
-    pub(crate) fn assigned(&self, name: &str) -> Option<Rc<[Value]>> {
+    pub(crate) fn assigned(&self, name: &str) -> Option<Values> {
         self.variables.get(name).cloned()
     }
 
@@ -140,15 +145,27 @@ impl Scope {
         }
     }
 
-    pub(super) fn restore(&mut self, name: &str, values: Option<Rc<[Value]>>) {
+    pub(super) fn restore(&mut self, name: &str, values: Option<Values>) {
+        for variables in self.traps.values_mut() {
+            variables.remove(name);
+        }
         match values {
             Some(values) => self.variables.insert(name.to_owned(), values),
             None => self.variables.remove(name),
         };
     }
 
+    pub(crate) fn set_trap(&mut self, code: &str) {
+        self.traps.insert(code.to_owned(), Variables::new());
+    }
+
+    /// Forgets what the variables hold in branches that have not set the trap `code`.
+    pub(super) fn assume_trap(&mut self, code: &str) {
+        self.variables.extend(self.traps.get(code).cloned().unwrap_or_default());
+    }
+
     /// The values of a parameter, or nothing if they cannot be known.
-    pub(super) fn get(&self, name: &str, place: &Place) -> Option<Rc<[Value]>> {
+    pub(super) fn get(&self, name: &str, place: &Place) -> Option<Values> {
         if matches!(name, "@" | "*") {
             return Some(Rc::clone(&self.positional));
         }
@@ -191,6 +208,7 @@ impl Scope {
             }
             return;
         }
+        self.merge_traps(&other);
         if chance >= Chance::Possible {
             other.folders().for_each(|folder| self.add_folder(folder.clone()));
         }
@@ -220,11 +238,28 @@ impl Scope {
         }
     }
 
+    /// A trap that only one side has set keeps that side's variables. One that both have keeps what they agree on.
+    fn merge_traps(&mut self, other: &Self) {
+        let mut traps = self.traps_with_variables();
+        for (code, theirs) in other.traps_with_variables() {
+            let ours = traps.entry(code).or_insert_with(|| theirs.clone());
+            ours.retain(|name, values| theirs.get(name) == Some(values));
+        }
+        self.traps = traps;
+    }
+
+    /// Each trap with all the variables that it would see if it ran now.
+    fn traps_with_variables(&self) -> HashMap<String, Variables> {
+        let seen = |kept: &Variables| self.variables.clone().into_iter().chain(kept.clone()).collect();
+        self.traps.iter().map(|(code, kept)| (code.clone(), seen(kept))).collect()
+    }
+
     /// Gives each variable that only `other` has set the value that it had before the command line.
     pub(super) fn fill_in(&mut self, other: &Self, place: &Place) {
         for name in other.variables.keys().filter(|name| *name != "OLDPWD") {
             if !self.variables.contains_key(name) {
-                self.set(name, self.well_known(name, place).map_or_else(Value::unknown, Value::from));
+                let earlier = self.well_known(name, place).map_or_else(Value::unknown, Value::from);
+                self.variables.insert(name.clone(), Rc::new([earlier]));
             }
         }
     }
@@ -233,7 +268,10 @@ impl Scope {
     pub(super) fn weight(&self) -> usize {
         let folders = self.stack.iter().chain(self.folders()).map(|folder| folder.as_str().len() + 16);
         let names = self.variables.keys().chain(self.locals.iter().flatten().map(|(name, _)| name));
-        names.map(|name| name.len() + 16).chain(folders).sum::<usize>() + 16 * self.other_positionals.len()
+        let names = names.map(|name| name.len() + 16).sum::<usize>();
+        // Each trap may come to hold a copy of the variables.
+        let traps = self.traps.keys().map(|code| code.len() + 16 + names);
+        names + folders.chain(traps).sum::<usize>() + 16 * self.other_positionals.len()
     }
 
     fn well_known(&self, name: &str, place: &Place) -> Option<String> {

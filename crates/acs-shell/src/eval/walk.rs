@@ -24,7 +24,7 @@ impl Shell {
         // `local t=$(mktemp -d); trap 'rm -rf "$t"' RETURN` needs `t`, which is about to go.
         for trap in self.deferred.split_off(outer_traps.min(self.deferred.len())) {
             if self.scope.has_local_in(&trap) {
-                self.subshell(|shell| shell.script(&trap, &Value::default()));
+                self.subshell(|shell| shell.follow_trap(&trap));
             } else {
                 self.deferred.push(trap);
             }
@@ -48,35 +48,30 @@ impl Shell {
 
     /// Follows `command` with each list of arguments that the shell may have.
     fn command(&mut self, command: &Command, stdin: &Value) -> Value {
-        let mut ends = Vec::new();
-        let mut outputs = Value::default();
-        for arguments in std::mem::take(&mut self.scope.other_positionals) {
-            let before = self.copy_of_scope();
-            self.scope.positional = arguments;
-            outputs.inherit(&self.command_in_each_folder(command, stdin));
-            ends.push(std::mem::replace(&mut self.scope, before));
-        }
-        let mut output = self.command_in_each_folder(command, stdin);
-        output.inherit(&outputs);
-        ends.into_iter().for_each(|end| self.scope.merge(end, Chance::Possible, &self.place));
-        output
+        let others = std::mem::take(&mut self.scope.other_positionals);
+        let take_arguments = |scope: &mut Scope, arguments| scope.positional = arguments;
+        self.also_with(others, take_arguments, |shell| shell.command_in_each_folder(command, stdin))
     }
 
     /// Follows `command` in each folder that the shell may be in.
     fn command_in_each_folder(&mut self, command: &Command, stdin: &Value) -> Value {
+        let others = std::mem::take(&mut self.scope.other_folders);
+        self.also_with(others, |scope, folder| scope.cwd = folder, |shell| shell.command_here(command, stdin))
+    }
+
+    /// Follows `body` as the shell is, and again as `apply` makes it with each of `others`. All the outcomes count.
+    fn also_with<T>(&mut self, others: Vec<T>, apply: fn(&mut Scope, T), body: impl Fn(&mut Self) -> Value) -> Value {
         let mut ends = Vec::new();
         let mut outputs = Value::default();
-        for folder in std::mem::take(&mut self.scope.other_folders) {
-            outputs.inherit(&self.subshell(|shell| {
-                shell.scope.cwd = folder;
-                let output = shell.command_here(command, stdin);
-                ends.extend(shell.scope.folders().cloned());
-                output
-            }));
+        for other in others {
+            let before = self.copy_of_scope();
+            apply(&mut self.scope, other);
+            outputs.inherit(&body(self));
+            ends.push(std::mem::replace(&mut self.scope, before));
         }
-        let mut output = self.command_here(command, stdin);
+        let mut output = body(self);
         output.inherit(&outputs);
-        ends.into_iter().for_each(|folder| self.scope.add_folder(folder));
+        ends.into_iter().for_each(|end| self.scope.merge(end, Chance::Possible, &self.place));
         output
     }
 
@@ -234,7 +229,6 @@ impl Shell {
         if lasting && !assignments.is_empty() {
             return Value::default();
         }
-        self.scope.has_exited |= program == "exit" && !self.functions.contains_key(program);
         let args = argv.get(1..).unwrap_or_default();
         self.note_jump(program, args);
         let output = self.call_function(program, args, stdin).unwrap_or_else(|| self.run(&argv, stdin));

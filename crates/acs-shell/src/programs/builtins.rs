@@ -190,6 +190,7 @@ fn source(call: &mut Call<'_>) -> Value {
 
 fn trap(call: &mut Call<'_>) -> Value {
     if let [code, _signal, ..] = call.options().operands.as_slice() {
+        call.shell.scope.set_trap(code);
         call.shell.deferred.push((*code).clone());
     }
     Value::default()
