@@ -89,6 +89,9 @@ impl Shell {
         let mut output = Value::default();
         let mut outcomes = Vec::new();
         for arm in arms {
+            if self.spent.exhausted {
+                break;
+            }
             let otherwise = self.condition(&arm.condition, stdin, &mut output);
             output.push(&self.walk(&arm.body, stdin));
             outcomes.push(std::mem::replace(&mut self.scope, otherwise));
@@ -141,6 +144,10 @@ impl Shell {
     fn and_or(&mut self, pipelines: &[Pipeline], stdin: &Value, output: &mut Value) -> Option<Failure> {
         let mut failure: Option<Failure> = None;
         for pipeline in pipelines {
+            // Merging takes time for each variable, even where no command is followed any more.
+            if self.spent.exhausted {
+                break;
+            }
             let Some(earlier) = failure.take() else {
                 failure = Some(self.attempt(pipeline, stdin, output));
                 continue;
