@@ -74,13 +74,17 @@ fn copy_private(from: &Path, to: &Path) -> io::Result<()> {
     target.sync_all()
 }
 
+/// Whether a write-ahead log that is not empty lies beside the store.
+pub(super) fn has_log(store: &Path) -> bool {
+    fs::metadata(with_suffix(store, "-wal")).is_ok_and(|log| log.len() > 0)
+}
+
 /// Moves away a log that another store left behind, when that was removed or a `VACUUM INTO` backup was copied
 /// over it. SQLite would delete the log in the first case, and write it into the backup in the second.
 ///
 /// Call it before the store is opened: closing a file drops this process's locks on it.
 pub(in crate::store) fn set_stray_log_aside(store: &Path) -> io::Result<()> {
-    let log = with_suffix(store, "-wal");
-    if !fs::metadata(&log).is_ok_and(|log| log.len() > 0) {
+    if !has_log(store) {
         return Ok(());
     }
     let mut header = [0; JOURNAL_MODE_AT + 1];
@@ -91,6 +95,7 @@ pub(in crate::store) fn set_stray_log_aside(store: &Path) -> io::Result<()> {
     if !is_stray {
         return Ok(());
     }
+    let log = with_suffix(store, "-wal");
     unless_gone(fs::rename(&log, kept_name(&log, "stray")))?;
     unless_gone(fs::remove_file(with_suffix(store, "-shm")))
 }

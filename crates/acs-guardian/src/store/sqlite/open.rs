@@ -9,6 +9,7 @@ use rusqlite::config::DbConfig;
 use rusqlite::types::{Assign, ValueRef};
 use rusqlite::{ErrorCode, OpenFlags, ToSql};
 
+use super::files;
 use crate::store::StoreError;
 use crate::store::schema::{self, Dialect};
 use crate::store::sql::{Cell, Connection, PATIENCE, Param, Row};
@@ -38,9 +39,7 @@ impl Open {
 
     /// The same, and it leaves a log that a crash left behind as it is. The two files may be evidence.
     pub(super) fn for_reading(path: &Path) -> Result<Self, StoreError> {
-        let mut log = os::real_path(path).into_os_string();
-        log.push("-wal");
-        let had_log = fs::metadata(log).is_ok_and(|log| log.len() > 0);
+        let had_log = files::has_log(&os::real_path(path));
         let open = Self { db: connect(path)? };
         let kept = open.db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, had_log);
         kept.map_err(|error| opening_fault(&error, path))?;

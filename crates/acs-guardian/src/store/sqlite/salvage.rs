@@ -14,9 +14,9 @@ use crate::store::StoreError;
 use crate::store::sql::{Connection, Param, Row};
 
 /// The tables that have a `rowid`.
-const NUMBERED: [&str; 5] = ["settings", "records", "approvals", "relief", "effects"];
+pub(super) const NUMBERED: [&str; 5] = ["settings", "records", "approvals", "relief", "effects"];
 /// The others, each with the column that holds its session's id.
-const BY_SESSION: [(&str, &str); 2] = [("sessions", "id"), ("marks", "session_id")];
+pub(super) const BY_SESSION: [(&str, &str); 2] = [("sessions", "id"), ("marks", "session_id")];
 /// After this many failures in a row, the stride through the row numbers doubles.
 const TRIES_A_STRIDE: u32 = 2000;
 

@@ -4,6 +4,7 @@ use serde::de::DeserializeOwned;
 
 use super::Sqlite;
 use super::open::Open;
+use super::salvage::{BY_SESSION, NUMBERED};
 use crate::store::sql::{Access, Backend, Connection, Durability};
 use crate::store::{Query, StoreError, Thoroughness};
 use crate::{Approval, EffectRecord};
@@ -68,7 +69,7 @@ impl Sqlite {
             // The first line is only a heading.
             return Err(damaged(verdict.lines().next_back().unwrap_or_default().into()));
         }
-        for table in ["settings", "sessions", "marks", "records", "approvals", "relief", "effects"] {
+        for table in NUMBERED.into_iter().chain(BY_SESSION.map(|(table, _)| table)) {
             if open.text("SELECT name FROM sqlite_schema WHERE name = ?1", &[table.into()])?.is_none() {
                 return Err(damaged(format!("its table {table} is gone")));
             }
