@@ -90,11 +90,7 @@ impl Running {
     /// Notes that it let a request time out. The next hook replaces it, unless it proves to be alive.
     pub fn note_timeout(&self) {
         // Without the note, the next hook merely waits as this one did.
-        let _ = open(&self.timeout_note());
-    }
-
-    fn timeout_note(&self) -> PathBuf {
-        self.state_file.with_extension("timeout")
+        let _ = open(&timeout_note(&self.state_file));
     }
 
     fn is_suspended(&self) -> bool {
@@ -102,7 +98,7 @@ impl Running {
     }
 
     fn may_be_frozen(&self) -> bool {
-        self.is_suspended() || self.timeout_note().exists()
+        self.is_suspended() || timeout_note(&self.state_file).exists()
     }
 
     /// Whether it answers anything at all. One that is merely busy does.
@@ -169,6 +165,11 @@ pub fn ensure_running(config: &Config, acs: &Path, deadline: Instant) -> Result<
     start(config, acs, &path, &stamp, deadline)
 }
 
+/// The file whose presence says that a call to the Guardian of `state_file` has timed out.
+fn timeout_note(state_file: &Path) -> PathBuf {
+    state_file.with_extension("timeout")
+}
+
 /// Kills the Guardian of this state file if it is suspended, or has timed out and still says nothing.
 fn kill_if_frozen(path: &Path, deadline: Instant) -> Result<(), LocalError> {
     if let Some(suspect) = probe(path).filter(Running::may_be_frozen) {
@@ -178,7 +179,7 @@ fn kill_if_frozen(path: &Path, deadline: Instant) -> Result<(), LocalError> {
         }
     }
     // Mostly there is none.
-    let _ = fs::remove_file(path.with_extension("timeout"));
+    let _ = fs::remove_file(timeout_note(path));
     Ok(())
 }
 

@@ -163,12 +163,16 @@ impl Approval {
         is_ahead(self.opened, now)
     }
 
+    /// Every name of the one who asked.
+    pub(crate) fn asker_names(&self) -> impl Iterator<Item = &String> {
+        [&self.principal, &self.key_owner].into_iter().chain(&self.aliases)
+    }
+
     /// Whether `name` is one of the names of the one who asked. `ann` and `Ann@example.com` are taken for one person.
     pub(crate) fn was_asked_by(&self, name: &str) -> bool {
         let name = name.trim().to_lowercase();
         let is_address_of = |address: &str, user: &str| address.split_once('@').is_some_and(|(own, _)| own == user);
-        let mut names = [&self.principal, &self.key_owner].into_iter().chain(&self.aliases);
-        names.any(|asker| {
+        self.asker_names().any(|asker| {
             let asker = asker.to_lowercase();
             asker == name || is_address_of(&asker, &name) || is_address_of(&name, &asker)
         })

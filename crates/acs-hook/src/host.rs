@@ -14,6 +14,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 pub use event::{Call, CallId, Ending, Event, Finished, Status};
+pub(crate) use installation::wired_files;
 pub use installation::{Installation, read_json};
 pub(crate) use payload::check_unquoted;
 pub use payload::{Payload, Unreadable};

@@ -122,7 +122,9 @@ impl Settings {
         let named = [config.path(), config.hook.ca_file.as_deref(), guardian.rules.as_deref()];
         let named = named.into_iter().chain([guardian.policy_dir.as_deref(), guardian.manifest.as_deref()]);
         let own = [layout.config_dir.clone(), layout.rules_file(), layout.policy_dir(), layout.state_dir.clone()];
-        let all = named.flatten().map(Path::to_owned).chain(own).chain(programs()).chain(wired_files(layout));
+        // A variable such as `CODEX_HOME` may have moved an agent's settings, and another agent's hook does not see it.
+        let wired = host::wired_files(&layout.install_journal()).into_iter().map(PathBuf::from);
+        let all = named.flatten().map(Path::to_owned).chain(own).chain(programs()).chain(wired);
         all.flat_map(|path| paths::with_target(&path)).collect()
     }
 
@@ -144,13 +146,6 @@ pub fn locate_gate(config: Config, context: &mut CallContext) {
     let settings = Settings::from(config);
     context.gate_paths = settings.gate_paths();
     context.secret_paths = settings.secret_paths();
-}
-
-/// The files that `acs install` has wired, for every agent. A variable such as `CODEX_HOME` may have moved one, and
-/// another agent's hook does not see that variable.
-fn wired_files(layout: &Layout) -> Vec<PathBuf> {
-    let journal = host::read_json(&layout.install_journal());
-    journal["files"].as_object().into_iter().flat_map(|files| files.keys().map(PathBuf::from)).collect()
 }
 
 /// This adapter, and the `acs` beside it. Their folder holds other people's programs too.

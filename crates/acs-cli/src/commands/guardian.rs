@@ -174,10 +174,13 @@ fn status(config: &Config, json: bool) -> anyhow::Result<Exit> {
     Ok(Exit::finding_if(running.is_empty()))
 }
 
+/// How long a local Guardian gets to stop.
+pub(super) const STOP_PATIENCE: Duration = Duration::from_secs(15);
+
 fn stop(config: &Config) -> anyhow::Result<()> {
     let (running, mut out) = (acs_config::local::instances(&config.layout()), crate::output::stdout());
     for guardian in &running {
-        acs_config::local::stop(guardian, Instant::now() + Duration::from_secs(15))?;
+        acs_config::local::stop(guardian, Instant::now() + STOP_PATIENCE)?;
         writeln!(out, "Stopped the local Guardian (pid {}). The next call starts it again.", guardian.pid)?;
     }
     if running.is_empty() {

@@ -1,15 +1,14 @@
 //! `acs store`.
 
 use std::io::Write;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use acs_config::{Config, local};
 use acs_guardian::{IfMissing, Store, StoreError, Thoroughness};
 
+use super::guardian::STOP_PATIENCE;
 use crate::desk::StoreArgs;
 use crate::{Exit, output};
-
-const STOP_PATIENCE: Duration = Duration::from_secs(15);
 
 #[derive(clap::Args)]
 pub(crate) struct Args {

@@ -38,8 +38,7 @@ fn resembles_asker(approver: &Approver, approval: &Approval) -> bool {
     }
     let is_part_of =
         |part: &[String], whole: &[String]| !part.is_empty() && part.iter().all(|word| whole.contains(word));
-    let mut names = [&approval.principal, &approval.key_owner].into_iter().chain(&approval.aliases);
-    names.any(|name| is_part_of(&owner, &words(name)) || is_part_of(&words(name), &owner))
+    approval.asker_names().any(|name| is_part_of(&owner, &words(name)) || is_part_of(&words(name), &owner))
 }
 
 /// Two addresses in one domain, two numbers, two ids of one length, or two names with no digit.

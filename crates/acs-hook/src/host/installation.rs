@@ -33,7 +33,7 @@ impl Installation {
     /// Whether `acs install` has put a hook in this file.
     #[must_use]
     pub fn has_wired(&self, settings_file: &Path) -> bool {
-        read_json(&self.journal)["files"].get(&*settings_file.to_string_lossy()).is_some()
+        wired_files(&self.journal).iter().any(|file| *file == settings_file.to_string_lossy())
     }
 
     /// Whether `hook` has the config that the running one has.
@@ -42,6 +42,11 @@ impl Installation {
         let named = Some(Path::new(&hook.config)).filter(|path| path.is_absolute());
         self.config.as_ref().zip(named).is_none_or(|(own, named)| os::real_path(named) == *own)
     }
+}
+
+/// The files in which `acs install` has put a hook, for every agent.
+pub(crate) fn wired_files(journal: &Path) -> Vec<String> {
+    read_json(journal)["files"].as_object().into_iter().flat_map(|files| files.keys().cloned()).collect()
 }
 
 /// A JSON file's content. `Null` if it is absent or does not parse.

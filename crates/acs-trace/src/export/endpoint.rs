@@ -4,14 +4,14 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use acs_client::Network;
 use acs_client::tls::Roots;
+use acs_client::{Network, Variables};
 use serde_json::Value;
 use ureq::Agent;
 use ureq::http::header::{CONTENT_TYPE, RETRY_AFTER};
 use ureq::http::{HeaderMap, HeaderValue, Uri};
 
-use super::variables::{self, Environment};
+use super::variables;
 use super::{Sink, StartError, Undelivered};
 use crate::otlp::Wrapper;
 
@@ -42,7 +42,7 @@ impl Endpoint {
         address: &Address,
         allow_plain_http: bool,
         wrapper: Wrapper,
-        environment: Environment<'_>,
+        environment: Variables<'_>,
     ) -> Result<Self, StartError> {
         let url = match address {
             Address::Configured(url) => traces_url(url).ok_or(StartError::Endpoint("the OpenTelemetry endpoint"))?,
@@ -133,7 +133,7 @@ fn traces_url(text: &str) -> Option<Uri> {
     Some(url)
 }
 
-fn network(environment: Environment<'_>) -> Result<Network, StartError> {
+fn network(environment: Variables<'_>) -> Result<Network, StartError> {
     let mut network = Network::from_variables(environment);
     let variables = ["OTEL_EXPORTER_OTLP_TRACES_CERTIFICATE", "OTEL_EXPORTER_OTLP_CERTIFICATE"];
     let named = variables::for_traces(environment, variables);

@@ -79,7 +79,7 @@ impl Undelivered {
 
 impl Exporter {
     pub(crate) fn start(outputs: &Outputs) -> Result<Option<Self>, StartError> {
-        let environment = |name: &str| std::env::var(name).ok();
+        let environment = acs_client::process_variable;
         let configured = outputs.endpoint.as_deref().filter(|url| !url.is_empty());
         let file = outputs.file.clone().filter(|path| !path.as_os_str().is_empty());
         let address = match configured {

@@ -3,6 +3,7 @@
 
 use std::collections::BTreeMap;
 
+use acs_client::Variables;
 use ureq::http::{HeaderMap, HeaderName, HeaderValue};
 
 use super::StartError;
@@ -11,11 +12,8 @@ use crate::otlp::Attributes;
 
 const BASE_ENDPOINT: &str = "OTEL_EXPORTER_OTLP_ENDPOINT";
 
-/// Reads one variable.
-pub(super) type Environment<'a> = &'a dyn Fn(&str) -> Option<String>;
-
 /// The endpoint that OpenTelemetry's own variables name, unless they also turn the export of traces off.
-pub(super) fn endpoint(environment: Environment<'_>) -> Option<Address> {
+pub(super) fn endpoint(environment: Variables<'_>) -> Option<Address> {
     if is_set_to(environment, "OTEL_TRACES_EXPORTER", "none") {
         return None;
     }
@@ -25,29 +23,29 @@ pub(super) fn endpoint(environment: Environment<'_>) -> Option<Address> {
     Some(Address::Standard { variable, url })
 }
 
-pub(super) fn is_disabled(environment: Environment<'_>) -> bool {
+pub(super) fn is_disabled(environment: Variables<'_>) -> bool {
     is_set_to(environment, "OTEL_SDK_DISABLED", "true")
 }
 
-pub(super) fn asks_for_grpc(environment: Environment<'_>) -> bool {
+pub(super) fn asks_for_grpc(environment: Variables<'_>) -> bool {
     let protocol = for_traces(environment, ["OTEL_EXPORTER_OTLP_TRACES_PROTOCOL", "OTEL_EXPORTER_OTLP_PROTOCOL"]);
     protocol.is_some_and(|(_, name)| name.eq_ignore_ascii_case("grpc"))
 }
 
 /// The first of `variables` that is set, with its value. An empty one counts as unset.
-pub(super) fn for_traces(environment: Environment<'_>, variables: [&'static str; 2]) -> Option<(&'static str, String)> {
+pub(super) fn for_traces(environment: Variables<'_>, variables: [&'static str; 2]) -> Option<(&'static str, String)> {
     variables.into_iter().find_map(|variable| {
         let value = environment(variable)?.trim().to_owned();
         (!value.is_empty()).then_some((variable, value))
     })
 }
 
-fn is_set_to(environment: Environment<'_>, variable: &str, word: &str) -> bool {
+fn is_set_to(environment: Variables<'_>, variable: &str, word: &str) -> bool {
     environment(variable).is_some_and(|value| value.trim().eq_ignore_ascii_case(word))
 }
 
 /// What the spans say of their sender.
-pub(super) fn resource(environment: Environment<'_>) -> Attributes {
+pub(super) fn resource(environment: Variables<'_>) -> Attributes {
     let mut all = BTreeMap::from([
         ("service.name", "acs-guardian".to_owned()),
         ("service.version", env!("CARGO_PKG_VERSION").to_owned()),
@@ -66,7 +64,7 @@ pub(super) fn resource(environment: Environment<'_>) -> Attributes {
 }
 
 /// The headers for all signals, then those for traces over them.
-pub(super) fn headers(environment: Environment<'_>) -> Result<HeaderMap, StartError> {
+pub(super) fn headers(environment: Variables<'_>) -> Result<HeaderMap, StartError> {
     let mut headers = HeaderMap::new();
     for variable in ["OTEL_EXPORTER_OTLP_HEADERS", "OTEL_EXPORTER_OTLP_TRACES_HEADERS"] {
         for pair in pairs(&environment(variable).unwrap_or_default()) {
