@@ -10,6 +10,7 @@ use acs_core::{CallContext, Key, Posture};
 use crate::environment::Environment;
 use crate::fault::Fault;
 use crate::host::{self, Preferences};
+use crate::project::Project;
 use crate::transport::{Endpoint, Route};
 use crate::{paths, state};
 
@@ -141,9 +142,10 @@ impl From<Config> for Settings {
     }
 }
 
-/// Tells `context` where the gate of `config` and its keys are, as a hook would.
+/// Tells `context` where the gate of `config`, its keys and its `roots` are, as a hook would.
 pub fn locate_gate(config: Config, context: &mut CallContext) {
     let settings = Settings::from(config);
+    context.roots.extend(Project::default().roots(&settings.config.hook.roots, &settings.home()));
     context.gate_paths = settings.gate_paths();
     context.secret_paths = settings.secret_paths();
 }

@@ -87,13 +87,7 @@ impl Source {
         }
         let cwd = std::env::current_dir().context("cannot find the working directory")?;
         let repository = cwd.ancestors().find(|folder| folder.join(".git").exists());
-        let roots = std::iter::once(cwd.as_path())
-            .chain(repository.filter(|top| *top != cwd))
-            .chain(config.hook.roots.iter().map(PathBuf::as_path));
-        // As in a hook, one of the user's roots that is a repository is a project too, and gets its mark.
-        let marks: Vec<_> =
-            config.hook.roots.iter().map(|root| root.join(".git")).filter(|mark| mark.exists()).collect();
-        let roots = roots.chain(marks.iter().map(PathBuf::as_path));
+        let roots = std::iter::once(cwd.as_path()).chain(repository.filter(|top| *top != cwd));
         let as_text = |path: &Path| path.to_string_lossy().into_owned();
         let (roots, home) = (roots.map(as_text).collect(), Some(as_text(&layout.home)));
         let mut context = CallContext { cwd: Some(as_text(&cwd)), roots, home, ..CallContext::default() };
