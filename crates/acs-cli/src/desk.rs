@@ -102,11 +102,12 @@ impl DeskArgs {
             (Some(url), Some(path)) => {
                 let token = file::read_secret_text(path, 64 << 10);
                 let token = token.with_context(|| format!("cannot use the token file {}", path.display()))?;
-                let mut way = config.hook.clone();
-                way.ca_file = self.ca_file.clone().or(way.ca_file);
-                // The config vouches only for the way to its own Guardian.
-                way.allow_plain_http = self.allow_plain_http || (way.allow_plain_http && way.url.contains(url));
-                return Ok(Desk::Remote(Remote::new(url, &token, &way)?));
+                let mut connection = config.hook.clone();
+                connection.ca_file = self.ca_file.clone().or(connection.ca_file);
+                // The config vouches only for the connection to its own Guardian.
+                connection.allow_plain_http =
+                    self.allow_plain_http || (connection.allow_plain_http && connection.url.contains(url));
+                return Ok(Desk::Remote(Remote::new(url, &token, &connection)?));
             }
             (Some(_), None) if self.guardian.is_some() => {
                 bail!("--guardian needs your approver's token: --token-file FILE")

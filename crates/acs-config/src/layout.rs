@@ -62,10 +62,10 @@ impl Layout {
         self.state_dir.join("guardian.db")
     }
 
-    /// The local Guardian's copy of its last good policy. There is another for when IT's config `names_its_files`.
+    /// The local Guardian's copy of its last good policy. There is another for when IT's config names the files.
     #[must_use]
-    pub fn last_good_policy(&self, names_its_files: bool) -> PathBuf {
-        self.state_dir.join(if names_its_files { "last-good-managed-policy.json" } else { "last-good-policy.json" })
+    pub fn last_good_policy(&self, has_managed_files: bool) -> PathBuf {
+        self.state_dir.join(if has_managed_files { "last-good-managed-policy.json" } else { "last-good-policy.json" })
     }
 
     /// Which settings files `acs install` has wired.

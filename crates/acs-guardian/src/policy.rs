@@ -40,11 +40,11 @@ pub(crate) fn sources(settings: &GuardianConfig, owner: Owner<'_>) -> Sources {
     if let Owner::User(_) = owner {
         sources.managed = Some(os::managed_dir().join("rules.toml"));
         sources.managed_config = Some(Config::managed_path());
-        sources.is_its_config = config.is_managed();
+        sources.is_managed_config = config.is_managed();
         sources.project_rules = true;
         // The copy of a user's own file must never stand in for one of IT's.
-        let names_its_files = sources.rules_keeper == Keeper::It || sources.rego_keeper == Keeper::It;
-        sources.last_good = Some(layout.last_good_policy(names_its_files));
+        let has_managed_files = sources.rules_keeper == Keeper::It || sources.rego_keeper == Keeper::It;
+        sources.last_good = Some(layout.last_good_policy(has_managed_files));
         sources.saves_last_good = true;
     }
     sources
@@ -62,10 +62,10 @@ pub(crate) fn load(
     let mut options = Options::default();
     options.targets.extend(config.policy_target.iter().map(|target| (target.name.clone(), target.value.clone())));
     let manifest = Manifest::load(path, options).map_err(|error| StartError::Policy(error.to_string()))?;
-    let is_its = owner.keeper_of(path) == Keeper::It;
+    let is_managed = owner.keeper_of(path) == Keeper::It;
     config.approval_ttl.get_or_insert(Span(manifest.ask_timeout()));
     let files = manifest.sources().iter().map(|path| os::real_path(path).to_string_lossy().into_owned()).collect();
-    Ok(Arc::new(Strictest { manifest, is_its, files, rules }))
+    Ok(Arc::new(Strictest { manifest, is_managed, files, rules }))
 }
 
 impl Owner<'_> {
@@ -83,7 +83,7 @@ impl Owner<'_> {
 struct Strictest<M, R> {
     manifest: M,
     /// Whether the manifest is IT's, which no pause or waiver reaches.
-    is_its: bool,
+    is_managed: bool,
     /// Its files and bundles, which are the gate's own. A hook knows only of the first.
     files: Vec<String>,
     rules: R,
@@ -94,8 +94,8 @@ impl<M: Policy, R: Policy> Policy for Strictest<M, R> {
         let mut first = self.manifest.decide(step).itemised();
         for finding in &mut first.findings {
             // To lift a deny of a result would also lose the redaction that it stands in for.
-            finding.is_pausable = !self.is_its && step.method != Method::ToolCallResult;
-            finding.is_waivable &= !self.is_its;
+            finding.is_pausable = !self.is_managed && step.method != Method::ToolCallResult;
+            finding.is_waivable &= !self.is_managed;
         }
         let mut context = step.context.clone();
         context.gate_paths.extend(self.files.iter().cloned());
@@ -198,7 +198,7 @@ mod tests {
     }
 
     fn decide(manifest: fn(&Value) -> Ruling, rules: fn(&Value) -> Ruling, payload: Value) -> Verdict {
-        let both = Strictest { manifest: Fixed(manifest), is_its: false, files: Vec::new(), rules: Fixed(rules) };
+        let both = Strictest { manifest: Fixed(manifest), is_managed: false, files: Vec::new(), rules: Fixed(rules) };
         both.decide(&Step::new(Method::ToolCallRequest, &payload, &CallContext::default()))
     }
 

@@ -107,7 +107,7 @@ pub fn is_roots_alone(metadata: &Metadata) -> bool {
 
 /// Whether a file is root's, and no one but its group can read it besides.
 #[must_use]
-pub fn is_roots_and_its_groups(metadata: &Metadata) -> bool {
+pub fn is_private_to_root_and_group(metadata: &Metadata) -> bool {
     metadata.uid() == 0 && metadata.mode() & 0o037 == 0
 }
 

@@ -55,7 +55,7 @@ pub fn is_roots_alone(_: &Metadata) -> bool {
 
 /// Assumes so: ACLs are not read.
 #[must_use]
-pub fn is_roots_and_its_groups(_: &Metadata) -> bool {
+pub fn is_private_to_root_and_group(_: &Metadata) -> bool {
     true
 }
 

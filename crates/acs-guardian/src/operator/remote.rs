@@ -22,22 +22,22 @@ pub struct Remote {
 }
 
 impl Remote {
-    /// `url` is the one that hooks use, with or without its `/acs`. `way` gives `ca_file`, `proxy` and
+    /// `url` is the one that hooks use, with or without its `/acs`. `connection` gives `ca_file`, `proxy` and
     /// `allow_plain_http`.
     ///
     /// # Errors
     /// A bad URL, one that would carry the token in clear over a network, or an unusable CA file or proxy.
-    pub fn new(url: &str, token: &str, way: &HookConfig) -> Result<Self, OperatorError> {
+    pub fn new(url: &str, token: &str, connection: &HookConfig) -> Result<Self, OperatorError> {
         let parsed = acs_client::parse_url(url)
             .ok_or_else(|| OperatorError::Invalid("the Guardian's URL is not an http:// or https:// address".into()))?;
         let shown = acs_client::shown_url(&parsed);
-        if acs_client::is_in_clear(&parsed) && !way.allow_plain_http {
+        if acs_client::is_in_clear(&parsed) && !connection.allow_plain_http {
             return Err(OperatorError::Invalid(format!(
                 "{shown} is plain HTTP beyond loopback, which would carry your token in clear; use https, or \
                  --allow-plain-http (allow_plain_http in the config) if something else encrypts the connection"
             )));
         }
-        let network = Network::to_guardian(way, &acs_client::process_variable);
+        let network = Network::to_guardian(connection, &acs_client::process_variable);
         let agent = network.and_then(|network| network.agent(&parsed, |config| config.timeout_global(Some(TIMEOUT))));
         Ok(Self {
             agent: agent.map_err(|error| OperatorError::Invalid(error.to_string()))?,

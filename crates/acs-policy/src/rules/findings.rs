@@ -10,7 +10,7 @@ use crate::finding::Wording;
 use crate::{Finding, Ruling};
 
 /// The most findings that are listed for one rule. One more stands for the rest.
-const MOST_A_RULE: usize = 100;
+const MOST_PER_RULE: usize = 100;
 
 /// The part of a call that a finding is about. The numbers are places in its facts: the command's, then the item's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -70,8 +70,8 @@ impl<'a> Findings<'a> {
         let count = self.counts.entry((policy_id, rule_id)).or_default();
         *count += 1;
         let (subject, target) = match *count {
-            ..=MOST_A_RULE => (subject::shown(self.call, about), subject::target(self.call, about)),
-            count if count == MOST_A_RULE + 1 => ("others that are not listed".to_owned(), None),
+            ..=MOST_PER_RULE => (subject::shown(self.call, about), subject::target(self.call, about)),
+            count if count == MOST_PER_RULE + 1 => ("others that are not listed".to_owned(), None),
             _ => return,
         };
         if self.seen.insert((policy_id, rule_id, subject.clone(), target.clone())) {

@@ -120,7 +120,7 @@ impl Loaded {
 
     pub(super) fn enables(&self, rule: &Builtin) -> bool {
         // On a managed machine only IT's own config can do without them.
-        let is_dropped = self.sources.gate_only && (!self.is_managed || self.sources.is_its_config);
+        let is_dropped = self.sources.gate_only && (!self.is_managed || self.sources.is_managed_config);
         rule.protects_gate()
             || ((!is_dropped || rule.id.starts_with("gate."))
                 && !self.authority().is_some_and(|file| file.disables(rule.id)))

@@ -52,7 +52,7 @@ pub struct Sources {
     /// IT's `config.toml`. The same holds while that exists.
     pub managed_config: Option<PathBuf>,
     /// Whether these settings come from that file.
-    pub is_its_config: bool,
+    pub is_managed_config: bool,
     /// Whether to read a project's `.acs/rules.toml`, which makes sense only on the agent's machine.
     pub project_rules: bool,
     /// The copy of the last rules that loaded.
