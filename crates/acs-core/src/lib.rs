@@ -7,6 +7,7 @@
 #[macro_use]
 mod macros;
 
+pub mod call;
 pub mod canonical;
 pub mod chain;
 mod envelope;
@@ -28,8 +29,9 @@ pub mod text;
 mod timestamp;
 pub mod wire;
 
+pub use call::CallContext;
 pub use envelope::{Envelope, Verified};
-pub use extension::{CallContext, Ungated, capability};
+pub use extension::{Ungated, capability};
 pub use judge::{Decided, Failure, Outcome};
 pub use method::Method;
 pub use modify::ModifyError;

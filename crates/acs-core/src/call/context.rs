@@ -1,0 +1,169 @@
+//! Where a call happens: what our adapters add to `params.metadata`, so that one rule covers every host.
+
+use serde::{Deserialize, Serialize};
+
+/// `metadata.x_context`: where a call happens and what it names. Paths are the client's, as text.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default)]
+pub struct CallContext {
+    /// The client's operating system. Without it, the spelling of the folders decides.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub platform: Option<Platform>,
+    /// The language of a shell call. Without it, the tool's name decides.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shell: Option<Dialect>,
+    /// The call's working directory.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cwd: Option<String>,
+    /// The project's folders, the one where the session began first. A later `FOLDER/.git` says that
+    /// `FOLDER` is a project too, and no worktree or folder of notes.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub roots: Vec<String>,
+    /// The user's home.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub home: Option<String>,
+    /// The user's temp folder. It counts only if it is called `tmp` or `temp`, or lies in a usual one such as `/tmp`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub temp: Option<String>,
+    /// Tells apart the people who share one key, such as `uid 1000 on laptop`. It is the client's own claim.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub account: Option<String>,
+    /// The paths that a tool other than a shell names.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub paths: Vec<String>,
+    /// The URLs that it names.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub urls: Vec<String>,
+    /// Where the gate's config, binaries, state and host settings really are.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub gate_paths: Vec<String>,
+    /// Where its keys and tokens really are.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub secret_paths: Vec<String>,
+    /// On a result: the call went to the background and has not finished.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub background: bool,
+    /// On a result: the host does not say whether the call succeeded, whatever `exit_status` says.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub outcome_unknown: bool,
+    /// On a result: the host gives it to the model as it is, whatever the Guardian decides.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub unchangeable: bool,
+}
+
+/// The client's operating system, which decides how its paths are spelled and compared.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "lowercase")]
+pub enum Platform {
+    /// Letter case matters in a path.
+    Linux,
+    /// It does not.
+    MacOs,
+    /// It does not, and a path may have a drive and backslashes.
+    Windows,
+    /// Any other system. It is judged as Linux is.
+    #[serde(other)]
+    Other,
+}
+
+/// The language of a shell command.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "lowercase")]
+pub enum Dialect {
+    /// `sh`, bash or zsh.
+    Posix,
+    /// PowerShell.
+    PowerShell,
+    /// Any other language. Such a command cannot be read, so it asks.
+    #[serde(other)]
+    Other,
+}
+
+/// One item of [`CallContext::roots`], read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ProjectRoot<'a> {
+    /// A folder in which the agent may work freely: a project, a worktree, or the host's folder of notes.
+    Folder(&'a str),
+    /// Says that this folder is a project, and so must not be deleted whole as a worktree or notes may be.
+    Project(&'a str),
+}
+
+impl CallContext {
+    /// The items of [`roots`](Self::roots), each with its meaning.
+    pub fn project_roots(&self) -> impl Iterator<Item = ProjectRoot<'_>> {
+        self.roots.iter().enumerate().map(|(at, root)| {
+            let repository = root.strip_suffix("/.git").or_else(|| root.strip_suffix(r"\.git"));
+            match repository {
+                Some(folder) if at > 0 => ProjectRoot::Project(folder),
+                _ => ProjectRoot::Folder(root),
+            }
+        })
+    }
+
+    /// Whether the client describes its calls, as our adapters do. Other makers' clients name at most a `cwd`.
+    #[must_use]
+    pub fn describes_calls(&self) -> bool {
+        self.home.is_some() || !self.roots.is_empty() || !self.paths.is_empty() || !self.urls.is_empty()
+    }
+}
+
+impl ProjectRoot<'_> {
+    /// Its spelling in [`CallContext::roots`].
+    #[must_use]
+    pub fn to_wire(self) -> String {
+        match self {
+            Self::Folder(folder) => folder.to_owned(),
+            Self::Project(folder) => format!("{}/.git", folder.trim_end_matches('/')),
+        }
+    }
+}
+
+impl Platform {
+    /// The system that this program was built for.
+    #[must_use]
+    pub fn of_this_build() -> Self {
+        match std::env::consts::OS {
+            "linux" => Self::Linux,
+            "macos" => Self::MacOs,
+            "windows" => Self::Windows,
+            _ => Self::Other,
+        }
+    }
+
+    /// The system that has a folder such as `C:\Users\ann\app` or `/Users/ann/app`.
+    #[must_use]
+    pub fn of_folder(folder: &str) -> Self {
+        // Some editors write `/c:/Users/ann`.
+        let without_slash = folder.strip_prefix('/').unwrap_or(folder);
+        match without_slash.as_bytes() {
+            [letter, b':', b'/' | b'\\', ..] if letter.is_ascii_alphabetic() => Self::Windows,
+            [b'\\', b'\\', ..] => Self::Windows,
+            _ if folder.starts_with("/Users/") => Self::MacOs,
+            _ => Self::Other,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_later_git_folder_names_a_project() {
+        let roots = [ProjectRoot::Folder("/a/.git"), ProjectRoot::Folder("/b"), ProjectRoot::Project("/b")];
+        let context = CallContext { roots: roots.map(ProjectRoot::to_wire).into(), ..CallContext::default() };
+        assert_eq!(context.roots, ["/a/.git", "/b", "/b/.git"]);
+        assert_eq!(context.project_roots().collect::<Vec<_>>(), roots);
+    }
+
+    #[test]
+    fn a_platform_or_a_shell_of_a_later_release_is_still_read() {
+        let context: CallContext = serde_json::from_value(json!({"platform": "freebsd", "shell": "nu"})).unwrap();
+        assert_eq!((context.platform, context.shell), (Some(Platform::Other), Some(Dialect::Other)));
+    }
+}
