@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 
-use acs_core::{CallContext, canonical, capability, text};
+use acs_core::call::{ArgumentName, CallKind, Capability, ToolCall};
+use acs_core::{CallContext, canonical, text};
 use serde_json::{Map, Value, json};
 
 use crate::masked;
@@ -17,32 +18,35 @@ const BODY_WORDS: [&str; 11] =
 /// A valid `steps/toolCallRequest`.
 #[derive(Clone, Copy)]
 pub(crate) struct Action<'a> {
-    pub(crate) payload: &'a Value,
-    pub(crate) context: &'a CallContext,
+    call: ToolCall<'a>,
 }
 
 impl<'a> Action<'a> {
+    pub(crate) fn new(call: ToolCall<'a>) -> Self {
+        Self { call }
+    }
+
     pub(crate) fn tool(self) -> &'a str {
-        self.payload["tool"]["name"].as_str().unwrap_or_default()
+        self.call.tool
     }
 
     pub(crate) fn operation(self) -> Option<&'a str> {
-        self.payload["operation"].as_str()
+        self.call.operation
     }
 
     /// Binds who does what, and where. The session, the ids and the time are left out.
     pub(crate) fn hash(self, principal: &str, environment: &str) -> String {
         let arguments: Map<_, _> =
             self.arguments().map(|(name, value)| (name.into(), canonical::hash(value).into())).collect();
-        let command =
-            self.payload.get("raw_command").filter(|raw| **raw != self.payload["arguments"]["command"]["value"]);
+        // Most often it only repeats that argument.
+        let command = self.call.raw_command.filter(|raw| Some(*raw) != self.call.arguments.text(&["command"]));
         canonical::hash(&json!({
             "principal": principal,
-            "tool": [self.tool(), self.payload["tool"]["provider"]],
+            "tool": [self.tool(), self.call.payload["tool"]["provider"]],
             "operation": self.operation(),
             "arguments": arguments,
-            "raw_command": command.map(canonical::hash),
-            "cwd": self.context.cwd,
+            "raw_command": command.map(|raw| canonical::hash(&raw.into())),
+            "cwd": self.call.context.cwd,
             "environment": environment,
         }))
     }
@@ -52,7 +56,8 @@ impl<'a> Action<'a> {
         if let Some(command) = self.command() {
             return masked::line(&without_here_documents(command));
         }
-        let named: Vec<_> = self.context.paths.iter().chain(&self.context.urls).take(20).map(String::as_str).collect();
+        let CallContext { paths, urls, .. } = self.call.context;
+        let named: Vec<_> = paths.iter().chain(urls).take(20).map(String::as_str).collect();
         if !named.is_empty() && self.is_built_in() {
             return masked::line(&named.join(" "));
         }
@@ -71,8 +76,8 @@ impl<'a> Action<'a> {
 
     /// The arguments as an approver sees them. A prompt or a file's text is given by size and hash.
     pub(crate) fn shown_arguments(self) -> Value {
-        let is_path = |name: &str| name.to_lowercase().contains("path");
-        let writes_files = self.payload["capability"] == capability::WRITE;
+        let is_path = |name: &str| ArgumentName(name).says_path();
+        let writes_files = self.call.declared_capability == Some(Capability::Write.as_str());
         let is_about_files = self.is_built_in() || self.arguments().any(|(name, _)| is_path(name));
         let show = |(name, value): (&str, &Value)| {
             let is_text = (writes_files && !is_path(name)) || (is_about_files && is_body(name)) || name == "prompt";
@@ -83,28 +88,24 @@ impl<'a> Action<'a> {
             };
             (masked::line(name), shown)
         };
-        let raw = self.payload.get("raw_command").filter(|raw| !self.arguments().any(|(_, value)| value == *raw));
-        self.arguments().chain(raw.map(|raw| ("raw_command", raw))).map(show).collect()
+        let raw = self.call.raw_command.filter(|raw| !self.arguments().any(|(_, value)| value == raw)).map(Value::from);
+        self.arguments().chain(raw.as_ref().map(|raw| ("raw_command", raw))).map(show).collect()
     }
 
-    /// The shell command. Other makers' clients send no `raw_command`, and name the tool for the shell.
+    /// The shell command. That of an MCP tool is one argument among others, which may say where it runs.
     fn command(self) -> Option<&'a str> {
-        let is_shell = ["bash", "shell"].iter().any(|name| self.tool().eq_ignore_ascii_case(name));
-        let argument = self.payload["arguments"]["command"]["value"].as_str();
-        self.payload["raw_command"].as_str().or(argument.filter(|_| is_shell))
+        if self.call.kind == CallKind::Shell { self.call.command_line } else { self.call.raw_command }
     }
 
-    /// Whether this is one of the host's own tools, as opposed to an MCP or custom tool.
+    /// Whether this is surely one of the host's own tools. A name such as `create` is not enough for that.
     fn is_built_in(self) -> bool {
-        self.payload.get("capability").is_some() || self.command().is_some()
+        self.call.declared_capability.is_some() || self.command().is_some()
     }
 
     /// On a host's own tool, `description` is the model's caption, and a retry rewords it. Any other
     /// tool may act on an argument of that name, so there it is part of the action.
     fn arguments(self) -> impl Iterator<Item = (&'a str, &'a Value)> {
-        let all = self.payload["arguments"].as_object().into_iter().flatten();
-        all.map(|(name, argument)| (name.as_str(), &argument["value"]))
-            .filter(move |(name, _)| *name != "description" || !self.is_built_in())
+        self.call.arguments.iter().filter(move |(name, _)| *name != "description" || !self.is_built_in())
     }
 }
 
@@ -123,7 +124,8 @@ fn is_body(name: &str) -> bool {
 
 /// The first lines of `command`, with `…` for the body of each here-document.
 fn without_here_documents(command: &str) -> String {
-    let (mut kept, mut lines) = (Vec::new(), command.lines());
+    let mut kept = Vec::new();
+    let mut lines = command.lines();
     while let Some(line) = lines.next().filter(|_| kept.len() < SUMMARY_LINES) {
         kept.push(line);
         for after in line.split("<<").skip(1) {
@@ -153,10 +155,8 @@ mod tests {
             .iter()
             .map(|(name, value)| (name.clone(), json!({"value": value})))
             .collect();
-        read(Action {
-            payload: &json!({"tool": {"name": tool}, "arguments": wrapped}),
-            context: &CallContext::default(),
-        })
+        let payload = json!({"tool": {"name": tool}, "arguments": wrapped});
+        read(Action::new(ToolCall::read(&payload, &CallContext::default())))
     }
 
     #[test]
@@ -178,6 +178,7 @@ mod tests {
             assert_eq!(summary(json!({"command": plain})), plain);
         }
         assert_eq!(summary(json!({"id": 7, "newText": "body", "password": "hunter 2"})).split(' ').count(), 3);
+        assert_eq!(with("run_command", json!({"cmd": "ls -l"}), |action| action.summary()), "ls -l");
         assert!(!summary(json!({"newText": "body", "password": "hunter 2"})).contains(['y', '2']));
     }
 

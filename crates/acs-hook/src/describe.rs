@@ -1,6 +1,7 @@
 //! A tool call as an ACS payload with host-free facts, and a modified payload as a tool's input.
 
-use acs_core::{CallContext, Modifications, ModifyError, capability, json};
+use acs_core::call::{Arguments, Capability, ToolCall, patch};
+use acs_core::{CallContext, Modifications, ModifyError, json};
 use serde_json::{Map, Value, json};
 
 use crate::host::{ToolKind, Unreadable, check_unquoted};
@@ -10,20 +11,6 @@ use crate::paths;
 const FREE_FORM: &str = "input";
 /// Each becomes an object on the wire.
 const MAX_ARGUMENTS: usize = 100_000;
-const PATHS: &[&str] = &[
-    "file_path",
-    "filePath",
-    "path",
-    "paths",
-    "notebook_path",
-    "target_notebook",
-    "absolute_path",
-    "dir_path",
-    "target_directory",
-];
-const PATCH: &[&str] = &["command", "patchText", "patch", FREE_FORM];
-const PATCH_DELETE: &str = "*** Delete File:";
-const PATCH_WRITES: &[&str] = &["*** Add File:", "*** Update File:", "*** Move to:"];
 
 /// What it takes to turn a modified payload back into the tool's input.
 #[derive(Debug)]
@@ -53,7 +40,7 @@ pub(crate) fn describe(
     };
     let mut payload = json!({ "tool": { "name": tool } });
     if let Some(kind) = kind {
-        payload["capability"] = add_facts(kind, &arguments, context).into();
+        payload["capability"] = add_facts(kind, Arguments::of_input(&arguments), context).as_str().into();
     }
     let command = match kind {
         Some(ToolKind::Shell { command, .. }) => Some(if is_free_form { FREE_FORM } else { command }),
@@ -65,6 +52,7 @@ pub(crate) fn describe(
     let inexact = arguments.iter().filter(|(_, value)| has_large_number(value));
     let exact = inexact.map(|(name, value)| (name.clone(), value.clone())).collect();
     payload["arguments"] = Value::Object(arguments.into_iter().map(|(name, value)| (name, datum(value))).collect());
+    context.shell = ToolCall::read(&payload, context).shell;
     Ok((payload, InputShape { is_free_form, command, exact }))
 }
 
@@ -86,7 +74,8 @@ impl InputShape {
     /// The tool's input once `modifications` are made to `payload`.
     pub(crate) fn rewrite(self, payload: Value, modifications: &Modifications) -> Result<Value, ModifyError> {
         let outside = || ModifyError::Inapplicable("a change outside the arguments");
-        let (tool, command) = (payload["tool"].clone(), payload["raw_command"].clone());
+        let tool = payload["tool"].clone();
+        let command = payload["raw_command"].clone();
         let mut modified = modifications.apply(payload)?;
         let Value::Object(data) = modified["arguments"].take() else {
             return Err(outside());
@@ -114,51 +103,43 @@ impl InputShape {
     }
 }
 
-/// Returns the call's capability.
-fn add_facts(kind: ToolKind, arguments: &Map<String, Value>, context: &mut CallContext) -> &'static str {
+/// Adds to `context` what a built-in tool's arguments name, and returns the tool's capability.
+fn add_facts(kind: ToolKind, arguments: Arguments<'_>, context: &mut CallContext) -> Capability {
     let CallContext { cwd, home, paths: named, urls, .. } = context;
     let base = cwd.clone();
     let absolute = |path: &str| paths::absolute(path, base.as_deref(), home.as_deref().unwrap_or("~"));
     if matches!(kind, ToolKind::Read | ToolKind::Write | ToolKind::Delete) {
-        named.extend(texts(arguments, PATHS).map(absolute));
+        named.extend(arguments.paths().map(absolute));
     }
     match kind {
         ToolKind::Shell { directory, .. } => {
-            *cwd = texts(arguments, directory).next().map(absolute).or(cwd.take());
-            capability::EXECUTE
-        }
-        ToolKind::Read => capability::READ,
-        ToolKind::Write => {
-            let lines = texts(arguments, PATCH).flat_map(str::lines).map(str::trim);
-            let files: Vec<_> = lines.filter_map(patched_file).collect();
-            let only_deletes =
-                named.is_empty() && !files.is_empty() && files.iter().all(|(verb, _)| *verb == PATCH_DELETE);
-            named.extend(files.into_iter().map(|(_, path)| absolute(path)));
-            if only_deletes { capability::DELETE } else { capability::WRITE }
-        }
-        ToolKind::Delete => capability::DELETE,
-        ToolKind::Fetch | ToolKind::FetchFromPrompt => {
-            urls.extend(texts(arguments, &["url", "urls"]).map(str::to_owned));
-            if kind == ToolKind::FetchFromPrompt {
-                urls.extend(texts(arguments, &["prompt"]).flat_map(urls_in).map(str::to_owned));
+            let mut folders = directory.iter().filter_map(|name| arguments.text(&[name]));
+            if let Some(folder) = folders.find(|folder| !folder.is_empty()) {
+                *cwd = Some(absolute(folder));
             }
-            capability::EGRESS
+            Capability::Execute
         }
-        ToolKind::Spawn => capability::SPAWN,
+        ToolKind::Read => Capability::Read,
+        ToolKind::Write => {
+            let patched: Vec<_> = arguments.patched_files().collect();
+            let deletes_each = patched.iter().all(|(change, _)| *change == patch::Change::Delete);
+            let only_deletes = named.is_empty() && !patched.is_empty() && deletes_each;
+            named.extend(patched.into_iter().map(|(_, path)| absolute(path)));
+            if only_deletes { Capability::Delete } else { Capability::Write }
+        }
+        ToolKind::Delete => Capability::Delete,
+        ToolKind::Fetch | ToolKind::FetchFromPrompt => {
+            urls.extend(arguments.urls().filter(|url| !url.is_empty()).map(str::to_owned));
+            if kind == ToolKind::FetchFromPrompt {
+                urls.extend(urls_in(arguments.text(&["prompt"]).unwrap_or_default()).map(str::to_owned));
+            }
+            Capability::Egress
+        }
+        ToolKind::Spawn => Capability::Spawn,
     }
 }
 
-/// The strings, other than empty ones, in the arguments called `names` and in their lists.
-fn texts<'a>(arguments: &'a Map<String, Value>, names: &'a [&str]) -> impl Iterator<Item = &'a str> {
-    let values = names.iter().filter_map(|name| arguments.get(*name));
-    let items = values.flat_map(|value| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice));
-    items.filter_map(Value::as_str).filter(|text| !text.is_empty())
-}
-
-fn patched_file(line: &str) -> Option<(&'static str, &str)> {
-    PATCH_WRITES.iter().chain([&PATCH_DELETE]).find_map(|verb| Some((*verb, line.strip_prefix(verb)?.trim())))
-}
-
+/// The addresses in a text such as `Compare (https://a.example/x) with url=http://b.example.`
 fn urls_in(prose: &str) -> impl Iterator<Item = &str> {
     prose.split_whitespace().filter_map(|word| {
         let scheme_end = word.find("://")?;
@@ -197,9 +178,9 @@ mod tests {
         let patch = "*** Begin Patch\r\n*** Update File: a\r\n*** Move to: ../b\r\n+*** Add File: text\r\n *** Delete File: /c\r\n";
         let (payload, _, context) = described(ToolKind::Write, json!(patch));
         assert_eq!(context.paths, ["/work/a", "/work/../b", "/c"]);
-        assert_eq!(payload["capability"], capability::WRITE);
+        assert_eq!(payload["capability"], "filesystem.write");
         let (payload, ..) = described(ToolKind::Write, json!({ "patchText": "*** Delete File: a" }));
-        assert_eq!(payload["capability"], capability::DELETE);
+        assert_eq!(payload["capability"], "filesystem.delete");
     }
 
     #[test]

@@ -34,7 +34,8 @@ pub(crate) fn with_target(path: &Path) -> impl Iterator<Item = String> + use<> {
         let missing = path.strip_prefix(known).ok()?;
         Some(known.canonicalize().ok()?.components().chain(missing.components()).collect::<std::path::PathBuf>())
     });
-    let (named, target) = (text(path), target.as_deref().map(text));
+    let named = text(path);
+    let target = target.as_deref().map(text);
     let target = target.filter(|target| *target != named);
     std::iter::once(named).chain(target)
 }

@@ -7,6 +7,7 @@ use std::fs;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use acs_core::call::ProjectRoot;
 use serde::{Deserialize, Serialize};
 
 use crate::host::Places;
@@ -57,19 +58,18 @@ impl Project {
         }
         // One of the user's own that is a repository is a project too, and gets its mark.
         for folder in configured.iter().filter(|folder| !holds_home(&paths::text(folder), home)) {
-            let mark = folder.join(".git");
-            if mark.is_dir() {
-                admit(&mut roots, paths::text(&mark), home);
+            if folder.join(".git").is_dir() {
+                admit(&mut roots, ProjectRoot::Project(&paths::text(folder)).to_wire(), home);
             }
         }
         roots
     }
 
-    /// Tells the roots that are projects from notes and worktrees, which may be deleted whole, by listing their
-    /// `.git`. Those around the first root need no mark.
+    /// Tells the roots that are projects from notes and worktrees, which may be deleted whole, by marking them.
+    /// A session in `~/app/src` needs no mark for `~/app`: the Guardian takes a root around the first for a project.
     fn mark_other_projects(&mut self) {
         let others = self.roots.iter().filter(|root| !Path::new(&self.roots[0]).starts_with(root));
-        let marks: Vec<String> = others.map(|root| paths::text(&Path::new(root).join(".git"))).collect();
+        let marks: Vec<String> = others.map(|root| ProjectRoot::Project(root).to_wire()).collect();
         self.roots.extend(marks);
     }
 
@@ -90,7 +90,10 @@ impl Project {
         let Some(repository) = (if marker.is_dir() { Some(marker) } else { repository_of_worktree(&marker) }) else {
             return;
         };
-        if let Some(main) = repository.parent().filter(|_| repository.ends_with(".git")) {
+        // A bare repository has no work tree of its own.
+        if repository.ends_with(".git")
+            && let Some(main) = repository.parent()
+        {
             self.add_root(main, home);
         }
         self.repositories.push(paths::text(&repository));
@@ -105,7 +108,7 @@ fn admit(roots: &mut Vec<String>, root: String, home: &str) {
 
 /// Whether `folder` is the home or one of its ancestors, by its text or behind a `..`.
 fn holds_home(folder: &str, home: &str) -> bool {
-    let resolved = folder.contains("..").then(|| fs::canonicalize(folder).ok()).flatten();
+    let resolved = if folder.contains("..") { fs::canonicalize(folder).ok() } else { None };
     Path::new(home).starts_with(resolved.as_deref().unwrap_or(Path::new(folder)))
 }
 
@@ -121,14 +124,18 @@ fn worktrees(repository: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     entries.take(MAX_WORKTREES).filter_map(|entry| {
         let marker = follow(&entry.path().join("gitdir")).filter(|marker| marker.ends_with(".git"))?;
         let links_back = follow(&marker)? == entry.path().canonicalize().ok()?;
-        marker.parent().filter(|_| links_back).map(Path::to_owned)
+        if links_back { marker.parent().map(Path::to_owned) } else { None }
     })
 }
 
 /// The real path that one of git's link files names.
 fn follow(link: &Path) -> Option<PathBuf> {
     let mut text = String::new();
-    let file = link.is_file().then(|| fs::File::open(link).ok())??;
+    // Opening a FIFO would hang.
+    if !link.is_file() {
+        return None;
+    }
+    let file = fs::File::open(link).ok()?;
     file.take(MAX_LINK_BYTES).read_to_string(&mut text).ok()?;
     link.parent()?.join(text.trim_start_matches("gitdir:").trim()).canonicalize().ok()
 }
@@ -138,7 +145,8 @@ mod tests {
     use super::*;
 
     fn roots_from(home: &Path, cwd: &str) -> Vec<String> {
-        let (cwd, home) = (paths::text(&home.join(cwd)), paths::text(home));
+        let cwd = paths::text(&home.join(cwd));
+        let home = paths::text(home);
         let roots = Project::find(&Places::default(), Some(&cwd), &home).roots(&[], &home);
         roots.iter().map(|root| root.replace(&home, "~")).collect()
     }

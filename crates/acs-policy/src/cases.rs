@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use acs_core::call::{Capability, Platform};
 use acs_core::{CallContext, Method};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
@@ -12,6 +13,7 @@ use crate::{Policy, Principal, Ruling, Step, Verdict};
 
 const PROJECT: &str = "/home/dev/project";
 const HOME: &str = "/home/dev";
+const WINDOWS_HOME: &str = r"C:\Users\dev";
 
 /// One call and the verdict that it should get. Members not named here are ignored.
 #[derive(Clone, Debug, Deserialize)]
@@ -50,7 +52,7 @@ pub fn shell_payload(command: &str) -> Value {
     json!({
         "tool": {"name": "Bash"},
         "arguments": {"command": {"value": command}},
-        "capability": acs_core::capability::EXECUTE,
+        "capability": Capability::Execute.as_str(),
         "raw_command": command,
     })
 }
@@ -82,7 +84,8 @@ impl Case {
                 cause.rsplit_once(" at line").map_or(&*cause, |(cause, _)| cause)
             )
         })?;
-        (case.line, case.expect) = (line, case.expect.trim().to_lowercase());
+        case.line = line;
+        case.expect = case.expect.trim().to_lowercase();
         if !["pass", "stop", "allow", "ask", "approve", "deny"].contains(&&*case.expect) {
             return Err("`expect` must be pass, stop, allow, ask, approve or deny".to_owned());
         }
@@ -108,10 +111,11 @@ impl Case {
         };
         payload["operation"] = json!(self.operation);
         let project = self.project.as_deref().unwrap_or(PROJECT);
+        let home = if Platform::of_folder(project) == Platform::Windows { WINDOWS_HOME } else { HOME };
         let context = CallContext {
             cwd: Some(self.cwd.as_deref().unwrap_or(project).to_owned()),
             roots: vec![project.to_owned()],
-            home: Some(self.home.as_deref().unwrap_or(HOME).to_owned()),
+            home: Some(self.home.as_deref().unwrap_or(home).to_owned()),
             ..CallContext::default()
         };
         let principal =

@@ -1,4 +1,13 @@
 //! Turns a step into a verdict: built-in rules, users' rules, Rego and AGT manifests.
+//!
+//! For outside use are [`Policy`], [`Step`], [`Verdict`], [`Ruling`], and [`agt::Manifest`] with its options. The rest
+//! serves the other crates of `acs`, and may change in any release.
+//!
+//! One tool call goes through these modules:
+//!
+//! 1. `call` finds where it runs, and its facts: from `acs-shell` for a command, and from `tool_facts` for other tools.
+//! 2. `builtin` names the built-in rules that the facts break, and `custom` matches the rules that people write.
+//! 3. `rules` holds the layers of rules in force, and gathers all their findings into one `verdict`.
 
 pub mod agt;
 mod builtin;
@@ -8,15 +17,26 @@ mod custom;
 mod document;
 mod explain;
 mod finding;
+mod locations;
 mod place;
+mod policy;
 pub mod rego;
 mod rules;
+mod ruling;
 mod search_filter;
 pub mod secrets;
+mod step;
+mod strictest;
+mod system;
+mod tool_facts;
 mod verdict;
 mod yaml;
 
 pub use custom::rules_schema;
 pub use finding::Finding;
+pub use policy::{Policy, Relief};
 pub use rules::{Keeper, Listed, LoadError, Rules, Sources, reference};
-pub use verdict::{Effect, Policy, Principal, Relief, RuleRef, Ruling, SessionFacts, Step, Verdict};
+pub use ruling::{RuleRef, Ruling};
+pub use step::{Principal, SessionFacts, Step};
+pub use strictest::Strictest;
+pub use verdict::{Effect, Verdict};

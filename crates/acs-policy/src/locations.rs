@@ -1,111 +1,115 @@
-//! Tables of well-known files and folders, and how a path stands to them.
+//! The well-known files and folders of `tables/locations.toml` and of the agents, and how a path stands to them.
 
-use std::sync::OnceLock;
+use std::sync::LazyLock;
 
-use acs_shell::{Path, Place, wildcard_match};
+use acs_shell::{AGENTS, Agent, Anchor, Location, Path, Place, Root, listed, may_name, wildcard_match};
 
-/// Folders whose contents are samples, not the real thing.
-const SAMPLE_FOLDERS: &str =
-    "fixtures fixture __fixtures__ testdata test-data test tests __tests__ spec examples example samples templates";
+include!(concat!(env!("OUT_DIR"), "/locations.rs"));
 
-/// A list of locations that blanks separate. Each starts with `/`, with `~/` for any user's home,
-/// or with neither, for any folder. Wildcards are allowed, and `?` stands in for a space.
-pub(super) struct Locations {
-    list: &'static str,
-    parsed: OnceLock<Vec<(Anchor, Vec<&'static str>)>>,
-}
+pub(crate) static SYSTEM: Locations = Locations(LazyLock::new(|| SYSTEM_ROWS.to_vec()));
+pub(crate) static STARTUP_FILES: Locations =
+    Locations(LazyLock::new(|| with_agents(STARTUP_ROWS, |agent| agent.startup_files)));
+pub(crate) static CREDENTIALS: Locations =
+    Locations(LazyLock::new(|| with_agents(CREDENTIALS_ROWS, |agent| agent.tokens)));
+pub(crate) static GATE_FILES: Locations = Locations(LazyLock::new(|| GATE_ROWS.to_vec()));
+pub(crate) static PROJECT_RULES: Locations = Locations(LazyLock::new(|| PROJECT_RULES_ROWS.to_vec()));
+pub(crate) static PROGRAM_FOLDERS: Locations = Locations(LazyLock::new(|| PROGRAMS_ROWS.to_vec()));
+/// Agents' settings that a home or any project may hold, such as `.claude/settings.json`.
+pub(crate) static FOLDER_SETTINGS: Locations =
+    Locations(LazyLock::new(|| settings(|anchor| anchor == Anchor::AnyFolder)));
+/// Those with one fixed place, most of them IT's: `/etc/codex`.
+pub(crate) static FIXED_SETTINGS: Locations =
+    Locations(LazyLock::new(|| settings(|anchor| anchor != Anchor::AnyFolder)));
+pub(crate) static HOOK_SCRIPTS: Locations = Locations(LazyLock::new(|| with_agents(&[], |agent| agent.hook_scripts)));
 
-#[derive(Clone, Copy)]
-enum Anchor {
-    Root,
-    Home,
-    Anywhere,
-}
+/// A list of locations. They match on any machine and in any letter case.
+pub(crate) struct Locations(LazyLock<Vec<Location>>);
 
-/// A path, split up for comparing.
-pub(super) struct Target<'a> {
-    pub(super) names: Vec<&'a str>,
-    /// How many of the names make up a home, if the path is in one.
-    pub(super) home_depth: Option<usize>,
+/// A path, split up for comparing with locations.
+pub(crate) struct Target<'a> {
+    pub(crate) names: Vec<&'a str>,
+    /// How many of the names make up a home, if the path is in one: two for `/home/ann/.ssh`.
+    pub(crate) home_depth: Option<usize>,
 }
 
 impl<'a> Target<'a> {
-    pub(super) fn new(path: &'a Path, place: &Place) -> Self {
-        // What a search finds at any depth may be at the top.
-        let names: Vec<&str> = path.components().filter(|name| *name != "**").collect();
-        let home_depth = match names.as_slice() {
-            _ if path.may_be_within(&place.home) => Some(place.home.components().count().min(names.len())),
-            ["home" | "Users", _, ..] | ["var", "root", ..] => Some(2),
-            ["root", ..] => Some(1),
+    pub(crate) fn new(path: &'a Path, place: &Place) -> Self {
+        // What `find ~ -name .aws` finds may lie right in `~`.
+        let names: Vec<&str> = path.names().filter(|name| *name != "**").collect();
+        let home_depth = match (path.root(), names.as_slice()) {
+            _ if path.may_be_within(&place.home) => Some(place.home.names().count().min(names.len())),
+            (Root::Drive(_), [_, users, _, ..]) if users.eq_ignore_ascii_case("Users") => Some(3),
+            (_, ["home" | "Users", _, ..] | ["var", "root", ..]) => Some(2),
+            (_, ["root", ..]) => Some(1),
             // `$SOMEWHERE/.aws` is most likely in a home.
-            [_, next, ..] if path.is_unknown() && next.starts_with('.') && !next.contains('*') => Some(1),
+            (Root::Unknown, [_, next, ..]) if next.starts_with('.') && !next.contains('*') => Some(1),
             _ => None,
         };
         Self { names, home_depth }
     }
 
-    pub(super) fn name(&self) -> &'a str {
+    pub(crate) fn name(&self) -> &'a str {
         self.names.last().copied().unwrap_or("")
     }
 
-    pub(super) fn is_home(&self) -> bool {
+    pub(crate) fn is_home(&self) -> bool {
         self.home_depth == Some(self.names.len())
-    }
-
-    /// Whether this is test data or an example in the project.
-    pub(super) fn is_sample(&self, path: &Path, place: &Place) -> bool {
-        let inside = place.roots.iter().filter_map(|root| path.below(root.as_str())).min_by_key(|rest| rest.len());
-        inside.is_some_and(|rest| rest.split('/').any(|folder| crate::call::has_word(SAMPLE_FOLDERS, folder)))
     }
 }
 
 impl Locations {
-    pub(super) const fn new(list: &'static str) -> Self {
-        Self { list, parsed: OnceLock::new() }
-    }
-
     /// Whether `target` may be one of the locations, or inside one.
-    pub(super) fn contain(&self, target: &Target<'_>) -> bool {
-        self.any(target, |names, location| names.len() >= location.len())
+    pub(crate) fn contain(&self, target: &Target<'_>) -> bool {
+        self.any(target, |names, location| names >= location)
     }
 
-    /// Whether `target` is a folder on the way to one of the locations.
-    pub(super) fn lie_under(&self, target: &Target<'_>) -> bool {
-        self.any(target, |names, location| !names.is_empty() && names.len() < location.len())
+    /// Whether `target` is a folder on the way to one of the locations, as `~/.aws` is to `~/.aws/credentials`.
+    pub(crate) fn lie_under(&self, target: &Target<'_>) -> bool {
+        self.any(target, |names, location| 0 < names && names < location)
     }
 
-    fn any(&self, target: &Target<'_>, lengths_fit: impl Fn(&[&str], &[&str]) -> bool) -> bool {
-        self.parsed.get_or_init(|| self.list.split_whitespace().map(parse).collect()).iter().any(
-            |(anchor, location)| {
-                let fits = |names: &[&str]| {
-                    lengths_fit(names, location) && names.iter().zip(location).all(|(name, part)| agree(name, part))
-                };
-                match anchor {
-                    Anchor::Root => fits(&target.names),
-                    Anchor::Home => target.home_depth.is_some_and(|depth| fits(&target.names[depth..])),
-                    Anchor::Anywhere => (0..target.names.len())
-                        .any(|at| !target.names[at].starts_with(['*', '[', '?']) && fits(&target.names[at..])),
-                }
-            },
-        )
+    /// Whether some location agrees with `target` as far as both go, and `lengths_fit` their numbers of names.
+    fn any(&self, target: &Target<'_>, lengths_fit: fn(usize, usize) -> bool) -> bool {
+        self.0.iter().any(|location| {
+            let fits = |names: &[&str]| {
+                let mut pairs = names.iter().zip(location.names);
+                lengths_fit(names.len(), location.names.len()) && pairs.all(|(name, part)| agree(name, part))
+            };
+            match location.anchor {
+                Anchor::Root => fits(&target.names),
+                Anchor::Home => target.home_depth.is_some_and(|depth| fits(&target.names[depth..])),
+                // `rm src/*` is not taken for `rm src/opencode.json`.
+                Anchor::AnyFolder => (0..target.names.len())
+                    .any(|at| !target.names[at].starts_with(['*', '[', '?']) && fits(&target.names[at..])),
+            }
+        })
     }
 }
 
-/// Whether `name` matches one of the wildcard patterns in `list`.
-pub(super) fn named(list: &str, name: &str) -> bool {
-    list.split_ascii_whitespace().any(|pattern| wildcard_match(pattern, name))
+/// Whether a file's `name` matches one of the `globs`, which blanks separate. Letter case does not count.
+pub(crate) fn named(globs: &str, name: &str) -> bool {
+    globs.split_ascii_whitespace().any(|glob| wildcard_match(glob, name))
 }
 
-fn parse(location: &'static str) -> (Anchor, Vec<&'static str>) {
-    let (anchor, rest) = match (location.strip_prefix("~/"), location.strip_prefix('/')) {
-        (Some(rest), _) => (Anchor::Home, rest),
-        (None, Some(rest)) => (Anchor::Root, rest),
-        (None, None) => (Anchor::Anywhere, location),
-    };
-    (anchor, rest.split('/').collect())
+/// Whether `path` is test data or an example in the project, such as `tests/fixtures/server.key`.
+pub(crate) fn is_sample(path: &Path, place: &Place) -> bool {
+    const SAMPLE_FOLDERS: &str =
+        "fixtures fixture __fixtures__ testdata test-data test tests __tests__ spec examples example samples templates";
+    let inside = place.below_root(path).unwrap_or_default();
+    inside.split('/').any(|folder| listed(SAMPLE_FOLDERS, folder))
+}
+
+fn with_agents(rows: &[Location], of_agent: fn(&Agent) -> &'static [Location]) -> Vec<Location> {
+    rows.iter().chain(AGENTS.iter().flat_map(of_agent)).copied().collect()
+}
+
+fn settings(is_wanted: fn(Anchor) -> bool) -> Vec<Location> {
+    let mut settings = with_agents(&[], |agent| agent.settings);
+    settings.retain(|location| is_wanted(location.anchor));
+    settings
 }
 
 /// Either side may hold the wildcards.
 fn agree(name: &str, part: &str) -> bool {
-    wildcard_match(part, name) || Path::may_name(name, part)
+    wildcard_match(part, name) || may_name(name, part)
 }

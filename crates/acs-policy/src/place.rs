@@ -1,44 +1,61 @@
-//! Where a call runs: its working directory, its home and its project.
+//! Where a call runs: its platform, its working directory, its home and its project.
 
-use acs_core::CallContext;
-use acs_shell::Place;
+use acs_core::call::{Platform, ProjectRoot, ToolCall};
+use acs_shell::{Path, Place};
 
-use crate::builtin;
-use crate::call::Arguments;
+use crate::system::is_systems_folder;
 
 /// Assumed when a client names no folder, so that relative paths are in the project.
 const ASSUMED_PROJECT: &str = "/project";
 const ASSUMED_HOME: &str = "/home/user";
-const FOLDER_ARGUMENTS: [&str; 5] = ["cwd", "workdir", "working_directory", "dir_path", "directory"];
 
-pub(crate) fn place(context: &CallContext, arguments: Arguments<'_>) -> Place {
-    let named = arguments.text(&FOLDER_ARGUMENTS);
-    let start = context.cwd.as_deref().or(context.roots.first().map(String::as_str));
-    let start = start.or(named.filter(|folder| folder.starts_with('/'))).unwrap_or(ASSUMED_PROJECT);
+pub(crate) fn place(call: &ToolCall<'_>) -> Place {
+    let context = call.context;
+    let in_arguments = call.arguments.any_folder().filter(|folder| folder.starts_with('/'));
+    let first_root = context.roots.first().map(String::as_str);
+    let start = context.cwd.as_deref().or(first_root).or(in_arguments).unwrap_or(ASSUMED_PROJECT);
     let home = context.home.as_deref().unwrap_or_else(|| home_around(start));
+    let platform = context.platform.unwrap_or_else(|| match Platform::of_folder(first_root.unwrap_or(start)) {
+        Platform::Other => Platform::of_folder(home),
+        known => known,
+    });
 
-    let unmarked = context.roots.iter().enumerate().filter(|(at, root)| *at == 0 || marked_project(root).is_none());
-    let mut roots: Vec<&str> = unmarked.map(|(_, root)| root.as_str()).collect();
+    let mut roots = Vec::new();
+    for root in context.project_roots() {
+        if let ProjectRoot::Folder(folder) = root {
+            roots.push(folder);
+        }
+    }
     // Our adapters name the home, and send no roots for a session that began there: it has no project.
-    let is_ours = context.home.is_some();
+    let is_from_adapter = context.home.is_some();
     let is_guessed = roots.is_empty();
     if is_guessed {
-        roots.push(if is_ours { home } else { start });
+        roots.push(if is_from_adapter { home } else { start });
     }
-    let mut place = Place::new(start, home, &roots);
-    if place.roots.first().is_some_and(|root| builtin::is_systems_folder(&place, root, is_guessed)) {
+    let mut place = Place::new(platform, start, home, &roots);
+    if place.roots.first().is_some_and(|root| is_systems_folder(&place, root, is_guessed)) {
         place.roots.remove(0);
     }
+    if let Some(temp) = &context.temp {
+        place.set_temp(temp);
+    }
     // Our adapters have already put a tool's own folder in `cwd`.
-    if let Some(folder) = arguments.text(&FOLDER_ARGUMENTS[..3]).filter(|_| !is_ours) {
+    if !is_from_adapter && let Some(folder) = call.arguments.working_folder() {
         place.cwd = place.resolve(folder);
     }
     place
 }
 
-/// The folder that an item of `roots` marks as a project, if it is such a mark.
-pub(crate) fn marked_project(root: &str) -> Option<&str> {
-    root.strip_suffix("/.git").or_else(|| root.strip_suffix(r"\.git"))
+/// The roots that must not be lost whole: the first, those around it, and those that the client marks. The others are
+/// worktrees, the host's notes and the user's own additions.
+pub(crate) fn projects(call: &ToolCall<'_>, place: &Place) -> Vec<Path> {
+    let mut projects: Vec<Path> = place.roots.iter().filter(|root| place.roots[0].is_within(root)).cloned().collect();
+    for root in call.context.project_roots() {
+        if let ProjectRoot::Project(folder) = root {
+            projects.push(place.resolve(folder));
+        }
+    }
+    projects
 }
 
 /// `/home/ann` for `/home/ann/app`.

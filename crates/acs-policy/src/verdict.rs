@@ -1,158 +1,12 @@
-//! What a Guardian asks a policy, and what a policy answers.
+//! What a policy answers, and how findings add up to it.
 
-use std::sync::Arc;
-use std::time::Duration;
+use std::cmp::Reverse;
 
-use acs_core::{CallContext, Method, Modifications};
-use serde_json::Value;
+use acs_core::Modifications;
 
-use crate::Finding;
-
-/// Decides steps. An implementation never fails: what it cannot evaluate, it denies.
-pub trait Policy: Send + Sync {
-    /// The verdict on one step. It changes nothing: a step may be refused after it was decided.
-    fn decide(&self, step: &Step<'_>) -> Verdict;
-
-    /// Identifies the rules now in force, for receipts.
-    fn hash(&self) -> Arc<str>;
-
-    /// What [`decide`](Self::decide) and [`hash`](Self::hash) would give, if that takes no waiting and little
-    /// work. The Guardian asks this first about a small step, on a thread that other connections share.
-    fn decide_quickly(&self, _step: &Step<'_>) -> Option<(Verdict, Arc<str>)> {
-        None
-    }
-
-    /// Whether `decide` reads [`Step::session`]. If not, it runs outside the session's lock.
-    fn reads_session(&self) -> bool {
-        false
-    }
-
-    /// What is wrong with the policy's files, while the last good policy stays in force.
-    fn problem(&self) -> Option<String> {
-        None
-    }
-
-    /// Whether the policy is in observe mode.
-    fn observes(&self) -> bool {
-        false
-    }
-
-    /// Which kinds of relief a person may give.
-    fn relief(&self) -> Relief {
-        Relief { waivers: true, pause: true }
-    }
-}
-
-/// The ways to be asked less, which IT's rules can forbid.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Relief {
-    /// `acs approve ID --for TIME`.
-    pub waivers: bool,
-    /// `acs pause TIME`.
-    pub pause: bool,
-}
-
-/// One authenticated, valid step and what the Guardian knows around it.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct Step<'a> {
-    /// The method.
-    pub method: Method,
-    /// `params.payload`.
-    pub payload: &'a Value,
-    /// `metadata.x_context`; empty if the client sent none.
-    pub context: &'a CallContext,
-    /// `params.request_id`.
-    pub request_id: &'a str,
-    /// Who the identity provider says is acting.
-    pub principal: Option<&'a Principal>,
-    /// The Guardian's own setting, never the envelope's.
-    pub environment: &'a str,
-    /// The session so far, for a policy that [reads it](Policy::reads_session).
-    pub session: Option<&'a SessionFacts>,
-}
-
-impl<'a> Step<'a> {
-    /// A step with no principal and no session, in production.
-    #[must_use]
-    pub fn new(method: Method, payload: &'a Value, context: &'a CallContext) -> Self {
-        Self { method, payload, context, request_id: "", principal: None, environment: "production", session: None }
-    }
-}
-
-/// Who is acting.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Principal {
-    /// The provider's name for them.
-    pub id: String,
-    /// The other names that the provider gives them, such as an e-mail address. Rules do not see these.
-    pub aliases: Vec<String>,
-    /// Their groups, if the provider names any.
-    pub groups: Vec<String>,
-    /// They may be in groups that are not listed, as when a token says that its groups are held elsewhere.
-    /// A group's deny then applies to them, and its allow does not.
-    pub groups_unreadable: bool,
-}
-
-/// What a session has done before this step.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct SessionFacts {
-    /// The information-flow labels of the last verdict that gave any.
-    pub labels: Option<Vec<String>>,
-    /// How many tool calls were let through.
-    pub tool_calls: u64,
-    /// The time since the session began.
-    pub elapsed: Duration,
-}
-
-/// What should happen to a step.
-#[derive(Clone, Debug, Default, PartialEq)]
-#[must_use]
-pub enum Ruling {
-    /// Go on.
-    #[default]
-    Allow,
-    /// Go on with these changes.
-    Modify(Modifications),
-    /// A person must agree, at the host's prompt or with `acs approve`.
-    Ask,
-    /// A person must agree with `acs approve`.
-    Approve,
-    /// Stop.
-    Deny,
-}
-
-impl Ruling {
-    /// Orders rulings: of two, the one with the higher number wins.
-    #[must_use]
-    pub fn strictness(&self) -> u8 {
-        match self {
-            Self::Allow => 0,
-            Self::Modify(_) => 1,
-            Self::Ask => 2,
-            Self::Approve => 3,
-            Self::Deny => 4,
-        }
-    }
-
-    /// Whether the step does not simply go ahead.
-    #[must_use]
-    pub fn stops(&self) -> bool {
-        self.strictness() >= Self::Ask.strictness()
-    }
-
-    /// The word that rules and listings use.
-    #[must_use]
-    pub fn as_str(&self) -> &'static str {
-        match self {
-            Self::Allow => "allow",
-            Self::Modify(_) => "modify",
-            Self::Ask => "ask",
-            Self::Approve => "approve",
-            Self::Deny => "deny",
-        }
-    }
-}
+use crate::explain;
+use crate::finding::{Finding, Wording};
+use crate::ruling::{RuleRef, Ruling};
 
 /// A ruling and its grounds. The default is a plain allow.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -186,15 +40,77 @@ impl Verdict {
         let rule = RuleRef { policy_id: policy_id.into(), rule_id: rule_id.into() };
         Self { ruling, rule: Some(rule), reason: reason.into(), ..Self::default() }
     }
-}
 
-/// Names a rule.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct RuleRef {
-    /// The policy that holds it, such as `builtin`.
-    pub policy_id: String,
-    /// Its stable id.
-    pub rule_id: String,
+    /// The strictest of `findings`. The first wins a tie.
+    pub fn of_findings(findings: Vec<Finding>, effect: Option<Effect>) -> Self {
+        Self { findings, effect, ..Self::default() }.summed_up()
+    }
+
+    /// The findings that still stop the call.
+    pub fn standing(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(|finding| !finding.is_lifted)
+    }
+
+    /// The verdict without the findings that `is_lifted` picks.
+    pub fn lift(mut self, mut is_lifted: impl FnMut(&Finding) -> bool) -> Self {
+        let mut has_changed = false;
+        for finding in self.findings.iter_mut().filter(|finding| !finding.is_lifted) {
+            finding.is_lifted = is_lifted(finding);
+            has_changed |= finding.is_lifted;
+        }
+        if has_changed { self.summed_up() } else { self }
+    }
+
+    /// Makes sure that a stop has a finding, as that of [`Verdict::by`] has not.
+    pub fn itemised(mut self) -> Self {
+        if self.ruling.stops() && self.ruling.strictness() > self.ruling_of_findings().strictness() {
+            let finding = Finding {
+                rule: self.rule.clone(),
+                ruling: self.ruling.clone(),
+                code: self.code.clone(),
+                is_waivable: self.rule.is_some() && self.ruling != Ruling::Deny,
+                self_approval: self.self_approval,
+                wording: Wording::Own(self.reason.clone()),
+                ..Finding::default()
+            };
+            self.findings.insert(0, finding);
+        }
+        self
+    }
+
+    /// Sets all that follows from the findings.
+    pub fn summed_up(mut self) -> Self {
+        self.findings.sort_by_key(|finding| (finding.is_lifted, Reverse(finding.ruling.strictness())));
+        let Some(worst) = self.findings.first() else { return self };
+        self.rule.clone_from(&worst.rule);
+        self.code.clone_from(&worst.code);
+        if worst.is_lifted {
+            self.set_aside = Some(worst.ruling.clone());
+            self.ruling = self.once_granted.take().map_or(Ruling::Allow, Ruling::Modify);
+            self.reason = explain::findings(&self.findings);
+            self.self_approval = false;
+            return self;
+        }
+        let standing = &self.findings[..self.standing().count()];
+        self.set_aside = None;
+        self.ruling = self.ruling_of_findings();
+        self.reason = explain::findings(standing);
+        self.self_approval = standing.iter().all(|finding| finding.self_approval);
+        if self.ruling == Ruling::Deny {
+            self.reason = explain::with_warning(&self.reason);
+        }
+        self
+    }
+
+    fn ruling_of_findings(&self) -> Ruling {
+        let worst = self.standing().map(|finding| &finding.ruling).max_by_key(|ruling| ruling.strictness());
+        // A host's prompt reports no refusal, so it cannot guard a reservation. It would also run the call unchanged.
+        let needs_grant = self.effect.is_some() || self.once_granted.is_some();
+        match worst {
+            Some(Ruling::Ask) if needs_grant => Ruling::Approve,
+            worst => worst.cloned().unwrap_or_default(),
+        }
+    }
 }
 
 /// Something that must happen at most once.

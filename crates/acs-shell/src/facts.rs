@@ -1,10 +1,12 @@
 //! What is learned about a command line.
 
-use std::fmt;
-
+use serde::ser::SerializeStruct;
 use serde::{Serialize, Serializer};
 
-use crate::Path;
+use crate::budget::Limit;
+use crate::machine::Machine;
+use crate::path::Path;
+use crate::word::Word;
 
 /// Everything that a command line would do.
 #[derive(Debug, Default, Serialize)]
@@ -14,48 +16,98 @@ pub struct Facts {
     pub commands: Vec<Command>,
     /// Why the facts are incomplete, if they are.
     pub unreadable: Option<Unreadable>,
+    /// Whether the analysis stopped early, because its budget was spent.
+    #[serde(skip)]
+    pub is_over_budget: bool,
     /// Each `NAME=value` in the line, in order.
     #[serde(skip)]
-    pub assignments: Vec<String>,
+    pub assignments: Vec<Word>,
 }
 
 /// One program's run.
 #[derive(Debug, Default, Serialize)]
 pub struct Command {
     /// The program's name without its folder, then its expanded arguments.
-    pub argv: Vec<String>,
+    pub argv: Vec<Word>,
     /// The files and folders that it touches.
     pub files: Vec<FileUse>,
     /// The hosts that it contacts, in lower case.
-    pub hosts: Vec<String>,
+    pub hosts: Vec<Word>,
     /// What it does that paths do not show.
     pub hazards: Vec<Hazard>,
     /// The processes that it stops: name patterns, service names, or files that hold their ids.
-    pub stops: Vec<String>,
-    /// What else decides where it acts.
+    pub stops: Vec<Word>,
+    /// What its hazards are about.
+    pub subject: Subject,
+    /// Its working directory, which also says on which machine it runs.
     #[serde(skip)]
-    pub setting: Setting,
-}
-
-/// What decides, besides its `argv`, which repository, database or resource a command acts on.
-#[derive(Debug, Default)]
-pub struct Setting {
-    /// Its working directory.
     pub folder: Option<Path>,
     /// The place in [`Facts::commands`] of the command that started it, as `ssh db` starts `dropdb shop`.
+    #[serde(skip)]
     pub started_by: Option<usize>,
-    /// Whether it runs on another machine or in a container, where `localhost` is not this one.
-    pub is_elsewhere: bool,
     /// How many of [`Facts::assignments`] came before it, as `PGHOST=db` does in `PGHOST=db dropdb shop`.
-    pub assignments: usize,
+    #[serde(skip)]
+    pub earlier_assignments: usize,
     /// The options that were taken out of `argv`, such as `-C ../api` in `git -C ../api clean -f`.
-    pub leading_options: Vec<String>,
+    #[serde(skip)]
+    pub leading_options: Vec<Word>,
     /// Its standard input, such as a here-document of SQL.
-    pub input: String,
+    #[serde(skip)]
+    pub input: Word,
+}
+
+impl Command {
+    /// Its words, with a blank between them.
+    pub fn line(&self) -> String {
+        self.words().join(" ")
+    }
+
+    /// The text of each word.
+    pub fn words(&self) -> Vec<&str> {
+        self.argv.iter().map(Word::as_str).collect()
+    }
+
+    /// Whether it runs on another machine or in a container, where `localhost` is not this one.
+    pub fn is_elsewhere(&self) -> bool {
+        self.folder.as_ref().is_some_and(|folder| *folder.machine() != Machine::Local)
+    }
+}
+
+/// Which repository, branch, database and host a command acts on, as far as its line says.
+#[derive(Debug, Default, Serialize)]
+pub struct Subject {
+    /// A folder in the repository: `../api` for `git -C ../api reset --hard`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub repository: Option<Path>,
+    /// The work tree, if it is not that folder's own: `../side` for `git worktree remove ../side`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub work_tree: Option<Path>,
+    /// The remote of a push, by its name or its address.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub remote: Option<Word>,
+    /// The branches that it deletes, resets or pushes to: `main` for `git push origin +HEAD:main`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub branches: Vec<Word>,
+    /// The database.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub database: Option<Database>,
+    /// The database's server: `db` for `psql -h db` and for `PGHOST=db psql`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub host: Option<Word>,
+}
+
+/// A database.
+#[derive(Debug, Serialize)]
+#[serde(untagged)]
+pub enum Database {
+    /// One on a server: `shop` for `psql -d shop`.
+    Named(Word),
+    /// One in a file: `app.db` for `sqlite3 app.db`.
+    File(Path),
 }
 
 /// One use of a file or folder.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct FileUse {
     /// Where.
     pub path: Path,
@@ -63,6 +115,33 @@ pub struct FileUse {
     pub access: Access,
     /// Whether everything below the path is included.
     pub recursive: bool,
+    /// Where a read puts its copy, if it shows nothing: `.env.bak` for `cp .env .env.bak`.
+    pub copied_to: Option<Path>,
+    /// Whether the command line has itself made the file from nothing, as in `echo A=1 > .env; cat .env`.
+    pub is_new: bool,
+}
+
+impl FileUse {
+    /// A use of which no more is known.
+    pub fn new(path: Path, access: Access, recursive: bool) -> Self {
+        Self { path, access, recursive, copied_to: None, is_new: false }
+    }
+}
+
+impl Serialize for FileUse {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut object = serializer.serialize_struct("FileUse", 7)?;
+        object.serialize_field("path", &self.path)?;
+        object.serialize_field("access", &self.access)?;
+        object.serialize_field("recursive", &self.recursive)?;
+        object.serialize_field("machine", self.path.machine().kind())?;
+        object.serialize_field("known", &self.path.text().is_known())?;
+        object.serialize_field("new", &self.is_new)?;
+        if let Some(copy) = &self.copied_to {
+            object.serialize_field("copied_to", copy)?;
+        }
+        object.end()
+    }
 }
 
 /// How a file is used.
@@ -165,51 +244,13 @@ pub enum Unreadable {
     /// It runs text that is decoded on the way.
     #[error("it runs encoded text, which cannot be parsed")]
     Encoded,
+    /// The client says that it is in a language that we have no front end for.
+    #[error("it is in a shell's language that this version cannot read")]
+    Dialect,
 }
 
 impl Serialize for Unreadable {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_str(self)
-    }
-}
-
-/// The bounds on the work spent on one command line.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Limit {
-    /// Bytes in the command line.
-    Length,
-    /// Levels of substitutions, groups, wrappers and function calls.
-    Nesting,
-    /// Commands followed, counting each turn of a loop.
-    Commands,
-    /// Words after expansion.
-    Words,
-    /// Bytes of text produced by expansion.
-    Expansion,
-}
-
-impl Limit {
-    /// The most that is allowed.
-    pub const fn value(self) -> usize {
-        match self {
-            Self::Length => 2 << 20,
-            Self::Nesting => 48,
-            Self::Commands => 20_000,
-            Self::Words => 100_000,
-            Self::Expansion => 32 << 20,
-        }
-    }
-}
-
-impl fmt::Display for Limit {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let unit = match self {
-            Self::Length => "bytes",
-            Self::Nesting => "levels of nesting",
-            Self::Commands => "commands",
-            Self::Words => "words",
-            Self::Expansion => "bytes of expanded text",
-        };
-        write!(f, "{} {unit}", self.value())
     }
 }

@@ -1,55 +1,66 @@
-//! Turns a shell command into facts about what it would do: the programs it runs, the paths it
-//! reads, writes and deletes, and the hosts it contacts.
+//! Turns a shell command into facts about what it would do: the programs it runs, the paths it reads, writes and
+//! deletes, and the hosts it contacts. Whether any of that is harmful is for `acs-policy` to say. This crate is not
+//! for outside use.
 //!
-//! Nothing is executed and no file is looked at, so the facts are the same on any machine. The
-//! contents of script files are therefore not inspected.
+//! Nothing is executed, and the machine is seen only through a [`Disk`].
 //!
 //! ```
-//! use acs_shell::{Access, Place, analyze};
+//! use acs_core::call::{Dialect, Platform};
+//! use acs_shell::{Access, Analyzer, Place};
 //!
-//! let place = Place::new("/home/dev/project", "/home/dev", &[]);
-//! let facts = analyze("cd .. && sudo rm -rf notes", &place);
+//! let place = Place::new(Platform::Linux, "/home/dev/project", "/home/dev", &[]);
+//! let facts = Analyzer::new(&place).line(Dialect::Posix, "cd .. && sudo rm -rf notes");
 //! let file = facts.commands.iter().flat_map(|command| &command.files).next().unwrap();
-//! assert_eq!((file.access, file.path.as_str()), (Access::Delete, "/home/dev/notes"));
+//! assert_eq!((file.access, file.path.text().as_str()), (Access::Delete, "/home/dev/notes"));
 //! ```
+//!
+//! One command line goes through these modules:
+//!
+//! 1. `analyzer` starts a `shell`, and picks the front end for the language: `posix` or `powershell`.
+//! 2. The front end expands each command's words, with what `scope` knows of variables and folders.
+//! 3. `programs` finds the program in `tables/programs`, and runs its model.
+//! 4. The model records [`Facts`] with the `collector`.
 
-mod eval;
+mod agents;
+mod analyzer;
+mod budget;
+mod collector;
+mod disk;
 mod facts;
+mod host;
+mod jump;
+mod listing;
+mod location;
+mod machine;
 mod options;
 mod path;
+mod place;
+mod placeholder;
+mod posix;
+mod powershell;
+mod program_name;
 mod programs;
 mod query;
-mod syntax;
+mod scope;
+mod shell;
+mod spelling;
 mod value;
 mod wildcard;
+mod word;
 
-pub use facts::{Access, Command, Facts, FileUse, Hazard, Limit, Setting, Unreadable};
-pub use path::{Path, Place};
-pub use programs::{host_of, patched_files};
+pub use agents::{AGENTS, Agent};
+pub use analyzer::Analyzer;
+pub use budget::{Budget, Limit};
+pub use disk::{Blind, Disk, Entry};
+pub use facts::{Access, Command, Database, Facts, FileUse, Hazard, Subject, Unreadable};
+pub use host::host_of;
+pub use location::{Anchor, Location};
+pub use machine::Machine;
+pub use path::{Component, Path, Root};
+pub use place::Place;
 pub use query::destroys_data;
-pub use wildcard::wildcard_match;
+pub use wildcard::{listed, may_name, wildcard_match};
+pub use word::{Unknown, Word};
 
-use eval::Shell;
-use value::Value;
-
-/// What a bash or zsh command line would do if it were run at `place`.
-pub fn analyze(command: &str, place: &Place) -> Facts {
-    Shell::observe(place, command.len(), |shell| shell.script(command, &Value::default()))
-}
-
-/// [`analyze`], unless that would be much work. A hundred bytes can expand to megabytes.
-pub fn analyze_briefly(command: &str, place: &Place) -> Option<Facts> {
-    Shell::glance(place, |shell| shell.script(command, &Value::default()))
-}
-
-/// What a program would do if it were started with these arguments and no shell.
-pub fn analyze_argv(argv: &[&str], place: &Place) -> Facts {
-    let words: Vec<Value> = argv.iter().copied().map(Value::from).collect();
-    let length = argv.iter().map(|word| word.len()).sum();
-    Shell::observe(place, length, |shell| shell.run(&words, &Value::default()))
-}
-
-/// The plainly destructive parts of a PowerShell command. The language itself is not parsed.
-pub fn analyze_powershell(command: &str, place: &Place) -> Facts {
-    Shell::observe(place, command.len(), |shell| programs::powershell_script(shell, command))
-}
+/// Changes whenever this crate's code or tables do.
+pub const SOURCE_HASH: &str = env!("SOURCE_HASH");

@@ -61,6 +61,11 @@ impl<'a> Options<'a> {
         self.operands.get(index..).unwrap_or_default()
     }
 
+    /// The same as a command line of its own.
+    pub(crate) fn cloned_operands_from(&self, index: usize) -> Vec<Value> {
+        self.operands_from(index).iter().copied().cloned().collect()
+    }
+
     fn take_leading(&mut self, mut args: &'a [Value], valued: &str) -> &'a [Value] {
         while let Some((arg, rest)) = args.split_first() {
             if !arg.starts_with('-') || arg.len() == 1 {
@@ -85,7 +90,10 @@ impl<'a> Options<'a> {
     fn take_option(&mut self, arg: &Value, valued: &str) -> bool {
         // No real cluster is longer; the rest of such an argument is a value.
         const LONGEST_CLUSTER: usize = 16;
-        let (name, attached) = arg.split_once('=').map_or((&**arg, None), |(name, value)| (name, Some(value)));
+        let (name, attached) = match arg.split_once('=') {
+            Some((name, value)) => (name, Some(value)),
+            None => (arg.text.as_str(), None),
+        };
         let takes_value = listed(valued, name);
         if name.starts_with("--") || (takes_value && name.len() > 2) {
             self.given.push((name.to_owned(), attached.map(|value| arg.with_text(value))));

@@ -1,215 +1,332 @@
-//! Paths as text, and the folders that give them meaning.
+//! A file or folder that a call names. No disk is looked at, so the client may be on another system than we are.
+//!
+//! There are two ways to compare paths. "Is" methods such as [`Path::is_within`] say what is certain, and are for
+//! excusing a call. "May" methods such as [`Path::may_be_within`] say what is possible, and are for stopping one: they
+//! try the wildcards, and ignore letter case and the machine, since `ssh localhost` is this one.
 
 use std::fmt;
+use std::ops::Range;
 
+use acs_core::call::Platform;
 use serde::{Serialize, Serializer};
 
-use crate::value::{SOME_NAME, UNKNOWN, shown};
-use crate::wildcard_match;
+use crate::machine::Machine;
+use crate::spelling::{self, Start};
+use crate::wildcard::may_name;
+use crate::word::{Unknown, Word};
 
-const TEMP_FOLDERS: [&str; 4] = ["/tmp", "/var/tmp", "/dev/shm", "/var/folders"];
-
-/// An absolute path with no `.` or `..` in it. It may hold wildcards and parts that are not known.
-///
-/// A component `**` stands for any number of folders, as a search finds them.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub struct Path(String);
-
-/// Where a command runs.
-#[derive(Debug, Clone, Serialize)]
-pub struct Place {
-    /// The working directory.
-    pub cwd: Path,
-    /// The user's home.
-    pub home: Path,
-    /// The folders that make up the project. The home and its ancestors are never among them.
-    pub roots: Vec<Path>,
+/// An absolute path with no `.` or `..` in it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Path {
+    machine: Machine,
+    root: Root,
+    /// Decides how letter case and backslashes are read.
+    platform: Platform,
+    /// The root and the components, with `/` between them: `/etc/hosts`, `C:/Users`, `//server/share/a`.
+    text: Word,
 }
 
-impl Place {
-    /// A place from absolute paths. With no `roots`, the project is `cwd`.
-    pub fn new(cwd: &str, home: &str, roots: &[&str]) -> Self {
-        let top = Path("/".to_owned());
-        let (cwd, home) = (top.join(&portable(cwd)), top.join(&portable(home)));
-        let mut roots: Vec<Path> = roots.iter().map(|root| top.join(&portable(root))).collect();
-        if roots.is_empty() {
-            roots.push(cwd.clone());
-        }
-        roots.retain(|root| !home.is_within(root));
-        Self { cwd, home, roots }
-    }
+/// What a path starts from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Root {
+    /// `/`
+    Posix,
+    /// A drive, such as `C:`. It is the first component too.
+    Drive(char),
+    /// A network share. Its server and its name are the first two components.
+    Unc,
+    /// A folder that is not known, as in `"$DIR/out"`. It is the first component too.
+    Unknown,
+}
 
-    /// The path that a tool means by `text`, which may be relative, start with `~`, or be a file URL.
-    pub fn resolve(&self, text: &str) -> Path {
-        let text = portable(text.strip_prefix("file://").unwrap_or(text));
-        match ["~", "$HOME", "${HOME}"].iter().find_map(|home| text.strip_prefix(home)) {
-            Some(rest) if rest.is_empty() || rest.starts_with('/') => self.home.join(rest.trim_start_matches('/')),
-            _ => self.cwd.join(&text),
-        }
-    }
-
-    /// Whether `path` is a root of the project or lies inside one.
-    pub fn in_project(&self, path: &Path) -> bool {
-        self.roots.iter().any(|root| path.is_within(root))
-    }
-
-    /// Whether `path` is scratch space. A home or project kept in a temp folder is not.
-    pub fn is_temp(&self, path: &Path) -> bool {
-        let kept = |folder: &Path| path.may_hold(folder) || path.may_be_within(folder);
-        TEMP_FOLDERS.iter().any(|temp| path.below(temp).is_some_and(|rest| !rest.is_empty()))
-            && !kept(&self.home)
-            && !self.roots.iter().any(kept)
-    }
+/// One step of a path. Each variant has the text that a person sees.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Component<'a> {
+    /// A plain name.
+    Literal(&'a str),
+    /// A name with wildcards, such as `*.log`.
+    Glob(&'a str),
+    /// Any number of folders, as `find` walks them. It is shown as `**`.
+    AnyDepth,
+    /// A name with a part that is not known, such as `backup-$(date +%F)`.
+    Unknown(&'a str, Unknown),
 }
 
 impl Path {
-    /// The text, in which a private-use character stands for each unknown part.
-    pub fn as_str(&self) -> &str {
-        &self.0
+    /// `/` on a machine.
+    pub(crate) fn top(machine: Machine, platform: Platform) -> Self {
+        Self { machine, root: Root::Posix, platform, text: Word::from("/") }
+    }
+
+    /// The machine that it is on.
+    pub fn machine(&self) -> &Machine {
+        &self.machine
+    }
+
+    /// What it starts from.
+    pub fn root(&self) -> Root {
+        self.root
+    }
+
+    /// Its text, which shows each unknown part as `…`.
+    pub fn text(&self) -> &Word {
+        &self.text
+    }
+
+    /// Whether `Readme` and `README` are one file there.
+    pub fn ignores_case(&self) -> bool {
+        matches!(self.platform, Platform::MacOs | Platform::Windows)
+    }
+
+    /// Its steps from the top down.
+    pub fn components(&self) -> impl Iterator<Item = Component<'_>> {
+        ranges(&self.text, 0, &['/']).map(|bytes| self.component(bytes))
+    }
+
+    /// The text of each.
+    pub fn names(&self) -> impl DoubleEndedIterator<Item = &str> + Clone {
+        self.text.split('/').filter(|name| !name.is_empty())
+    }
+
+    /// The text of the last, which is empty for `/`.
+    pub fn name(&self) -> &str {
+        self.names().next_back().unwrap_or_default()
+    }
+
+    /// The same with its unknown parts, as a relative path.
+    pub(crate) fn last_name(&self) -> Word {
+        let mut name = Word::from("./");
+        name.push_part(&self.text, self.last_range());
+        name
+    }
+
+    /// Whether the last component has a part that is not known, as in `/dev/$DISK`.
+    pub fn has_unknown_name(&self) -> bool {
+        self.text.unknown_in(self.last_range()).is_some()
+    }
+
+    /// Whether the last component may be empty, so that `build/$NAME` is all of `build`.
+    pub fn may_end_empty(&self) -> bool {
+        self.text.may_vanish(self.last_range())
+    }
+
+    /// Whether it names exactly one file: it has no wildcard and no unknown part.
+    pub fn is_exact(&self) -> bool {
+        self.components().all(|component| matches!(component, Component::Literal(_)))
     }
 
     /// `text` as seen from this folder.
     #[must_use]
     pub fn join(&self, text: &str) -> Self {
-        let mut joined = String::with_capacity(self.0.len() + text.len() + 1);
-        if !text.starts_with(['/', UNKNOWN]) {
-            joined.push_str(self.0.trim_end_matches('/'));
-        }
-        for (index, name) in text.split('/').enumerate() {
-            match name {
-                "" | "." => {}
-                ".." if joined.rsplit('/').next().is_some_and(|last| last.contains(UNKNOWN)) => joined = UNKNOWN.into(),
-                ".." => joined.truncate(joined.rfind('/').unwrap_or(0)),
-                _ if index == 0 && name.starts_with(UNKNOWN) => joined.push_str(name),
-                _ => joined.extend(["/", name]),
+        self.join_word(&Word::from(text))
+    }
+
+    /// The same for text that may have unknown parts.
+    #[must_use]
+    pub fn join_word(&self, word: &Word) -> Self {
+        let (start, skipped) = spelling::start(word, self.platform);
+        let mut joined = self.starting_point(start);
+        let separators: &[char] = if self.platform == Platform::Windows { &['/', '\\'] } else { &['/'] };
+        for bytes in ranges(word, skipped, separators) {
+            match &word[bytes.clone()] {
+                "." => {}
+                ".." => joined.pop(),
+                // `"$DIR/out"` may be anywhere.
+                _ if bytes.start == 0 && word.unknown_in(0..1) == Some(Unknown::Anything) => {
+                    joined = self.with_root(Root::Unknown, "");
+                    joined.text.push_part(word, bytes);
+                }
+                _ => {
+                    if !joined.text.ends_with('/') {
+                        joined.text.push_str("/");
+                    }
+                    joined.text.push_part(word, bytes);
+                }
             }
         }
-        Self(if joined.is_empty() { "/".to_owned() } else { joined }).without_mac_alias()
+        joined.without_mac_alias()
     }
 
-    /// The names from the top down.
-    pub fn components(&self) -> impl DoubleEndedIterator<Item = &str> + Clone {
-        self.0.split('/').filter(|name| !name.is_empty())
-    }
-
-    /// The last component.
-    pub fn name(&self) -> &str {
-        self.components().next_back().unwrap_or("")
-    }
-
-    /// Whether even the folder that the path starts from is unknown.
-    pub fn is_unknown(&self) -> bool {
-        self.0.starts_with(UNKNOWN)
-    }
-
-    /// Whether the last component is wholly unknown, and so may be empty.
-    pub fn ends_unknown(&self) -> bool {
-        self.name().contains(UNKNOWN) && self.name().chars().all(|c| matches!(c, UNKNOWN | '*'))
+    /// The folder that holds it.
+    #[must_use]
+    pub fn parent(&self) -> Self {
+        let mut parent = self.clone();
+        parent.pop();
+        parent
     }
 
     /// What follows `folder`, if this is certainly that folder or inside it.
-    pub fn below(&self, folder: &str) -> Option<&str> {
-        let rest = self.0.strip_prefix(folder.trim_end_matches('/'))?;
-        if rest.is_empty() { Some(rest) } else { rest.strip_prefix('/') }
+    pub fn below(&self, folder: &Self) -> Option<&str> {
+        if self.root != folder.root || self.root == Root::Unknown || !self.machine.shares_files_with(&folder.machine) {
+            return None;
+        }
+        self.after_names(&folder.text)
+    }
+
+    /// The same for a folder that any POSIX machine has, such as `/dev`.
+    pub fn below_system_folder(&self, folder: &str) -> Option<&str> {
+        if self.root == Root::Posix { self.after_names(folder) } else { None }
     }
 
     /// Whether this is certainly `folder` or inside it.
     pub fn is_within(&self, folder: &Self) -> bool {
-        self.below(&folder.0).is_some()
+        self.below(folder).is_some()
     }
 
-    /// Whether this, with its wildcards, can be `folder` or inside it.
+    /// Whether this can be `folder` or inside it, as `~/.c*/settings.json` can be in `~/.claude`.
     pub fn may_be_within(&self, folder: &Self) -> bool {
-        let mut own = self.components();
-        !self.is_unknown() && folder.components().all(|name| own.next().is_some_and(|own| Self::may_name(own, name)))
+        let mut own = self.names();
+        self.root != Root::Unknown && folder.names().all(|name| own.next().is_some_and(|own| may_name(own, name)))
     }
 
-    /// Whether this, with its wildcards, can be `other` or one of its ancestors.
+    /// Whether this can be `other` or one of its ancestors, as `/home/*` can be for `/home/ann/notes`.
     pub fn may_hold(&self, other: &Self) -> bool {
-        let mut names = other.components();
-        !self.is_unknown() && self.components().all(|own| names.next().is_some_and(|name| Self::may_name(own, name)))
-    }
-
-    /// Whether a component, with its wildcards, can be `name`. As in a shell, only a dot matches a
-    /// leading dot.
-    pub fn may_name(component: &str, name: &str) -> bool {
-        component == name || (component.starts_with('.') == name.starts_with('.') && wildcard_match(component, name))
+        let mut others = other.names();
+        self.root != Root::Unknown && self.names().all(|own| others.next().is_some_and(|name| may_name(own, name)))
     }
 
     /// The folder whose whole contents this names, as `dir/*` does, or else the path itself.
     #[must_use]
     pub fn without_catch_all(&self) -> Self {
-        let mut text = self.0.as_str();
-        while let Some((folder, "*" | "**" | ".*" | "*.*" | ".[!.]*" | ".[^.]*" | ".??*")) = text.rsplit_once('/') {
-            text = folder;
+        const CATCH_ALLS: [&str; 7] = ["*", "**", ".*", "*.*", ".[!.]*", ".[^.]*", ".??*"];
+        let mut folder = self.clone();
+        while CATCH_ALLS.contains(&folder.name()) && !folder.is_root() {
+            folder.pop();
         }
-        Self(if text.is_empty() { "/" } else { text }.to_owned())
+        folder
     }
 
-    /// A path in the temp folder that nothing else has.
-    pub(crate) fn fresh_temp(serial: usize) -> String {
-        format!("/tmp/tmp.{SOME_NAME}{serial}")
+    /// The folder where a search began: `~/src` for what `find ~/src -name '*.o'` finds.
+    pub fn search_start(&self) -> Option<Self> {
+        let depth = self.components().position(|component| component == Component::AnyDepth)?;
+        let mut start = self.clone();
+        for _ in depth..self.names().count() {
+            start.pop();
+        }
+        Some(start)
     }
 
-    /// macOS reaches `/etc`, `/tmp`, `/var` and the homes by longer names too.
+    /// The same path on another machine.
+    #[must_use]
+    pub fn on_machine(&self, machine: Machine) -> Self {
+        Self { machine, ..self.clone() }
+    }
+
+    /// The path in a message, with its machine unless that is this one: `/srv/data on prod`.
+    pub fn with_machine(&self) -> String {
+        if self.machine == Machine::Local { self.to_string() } else { format!("{self} {}", self.machine) }
+    }
+
+    fn component(&self, bytes: Range<usize>) -> Component<'_> {
+        let name = &self.text[bytes.clone()];
+        match self.text.unknown_in(bytes) {
+            Some(unknown) => Component::Unknown(name, unknown),
+            None if name == "**" => Component::AnyDepth,
+            None if name.contains(['*', '?', '[']) => Component::Glob(name),
+            None => Component::Literal(name),
+        }
+    }
+
+    fn last_range(&self) -> Range<usize> {
+        self.text.rfind('/').map_or(0, |slash| slash + 1)..self.text.len()
+    }
+
+    /// The length of the text that `..` cannot remove: `/`, `C:/` or `//server/share`.
+    fn root_length(&self) -> usize {
+        match self.root {
+            Root::Posix => 1,
+            Root::Drive(_) => 3,
+            Root::Unc => self.text.match_indices('/').nth(3).map_or(self.text.len(), |(at, _)| at),
+            Root::Unknown => 0,
+        }
+    }
+
+    fn is_root(&self) -> bool {
+        self.text.len() == self.root_length()
+    }
+
+    fn pop(&mut self) {
+        let last = self.last_range();
+        // `$SUB` may be several folders or none, so `a/$SUB/..` may be anywhere.
+        if self.text.unknown_in(last.clone()) == Some(Unknown::Anything) {
+            *self = self.unknown();
+        } else {
+            self.text.truncate(last.start.saturating_sub(1).max(self.root_length()));
+        }
+    }
+
+    fn starting_point(&self, start: Start<'_>) -> Self {
+        match (start, self.root) {
+            (Start::Relative, _) => self.clone(),
+            (Start::DriveRelative(letter), Root::Drive(current)) if letter == current => self.clone(),
+            (Start::DriveRelative(_), _) | (Start::TopOfCurrentDrive, Root::Unknown) => self.unknown(),
+            (Start::TopOfCurrentDrive, _) => self.with_root(self.root, &self.text[..self.root_length()]),
+            (Start::Top, _) => self.with_root(Root::Posix, "/"),
+            (Start::Drive(letter), _) => self.with_root(Root::Drive(letter), &format!("{letter}:/")),
+            (Start::Unc(server, share), _) => self.with_root(Root::Unc, &format!("//{server}/{share}")),
+        }
+    }
+
+    fn with_root(&self, root: Root, text: &str) -> Self {
+        let platform = if matches!(root, Root::Drive(_) | Root::Unc) { Platform::Windows } else { self.platform };
+        Self { machine: self.machine.of_absolute_path(), root, platform, text: Word::from(text) }
+    }
+
+    fn unknown(&self) -> Self {
+        let mut unknown = self.with_root(Root::Unknown, "");
+        unknown.text.push_unknown(Unknown::Anything);
+        unknown
+    }
+
+    /// What follows the names of `folder`, which are compared by this path's rule for letter case.
+    fn after_names(&self, folder: &str) -> Option<&str> {
+        let mut rest = self.text.trim_start_matches('/');
+        for name in folder.split('/').filter(|name| !name.is_empty()) {
+            let (own, after) = rest.split_once('/').unwrap_or((rest, ""));
+            if own != name && !(self.ignores_case() && lower_case(own).eq(lower_case(name))) {
+                return None;
+            }
+            rest = after;
+        }
+        // The `…` of `$X` is not that of a folder which is really called so.
+        let compared = 0..self.text.len() - rest.len();
+        if self.text.unknown_in(compared).is_some() { None } else { Some(rest) }
+    }
+
+    /// macOS reaches `/etc`, `/tmp`, `/var` and the homes by longer names too. Other systems have no such folders.
     fn without_mac_alias(self) -> Self {
-        let private =
-            self.below("/private").filter(|rest| matches!(rest.split('/').next(), Some("etc" | "tmp" | "var")));
-        match private.or_else(|| self.below("/System/Volumes/Data")) {
-            Some(rest) => Self(format!("/{rest}")),
-            None => self,
-        }
+        let is_linked = |rest: &&str| matches!(rest.split('/').next(), Some("etc" | "tmp" | "var"));
+        let in_private = self.below_system_folder("/private").filter(is_linked);
+        let Some(rest) = in_private.or_else(|| self.below_system_folder("/System/Volumes/Data")) else { return self };
+        let mut text = Word::from("/");
+        text.push_part(&self.text, self.text.len() - rest.len()..self.text.len());
+        Self { text, ..self }
     }
 }
 
 impl fmt::Display for Path {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&shown(&self.0))
+        self.text.fmt(f)
     }
 }
 
 impl Serialize for Path {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
+        self.text.serialize(serializer)
     }
 }
 
-/// Writes a Windows path such as `C:\Users` as `/C:/Users`.
-pub(crate) fn portable(text: &str) -> std::borrow::Cow<'_, str> {
-    match text.as_bytes() {
-        [drive, b':', b'\\' | b'/', ..] if drive.is_ascii_alphabetic() => {
-            format!("/{}{}", drive.to_ascii_uppercase() as char, text[1..].replace('\\', "/")).into()
-        }
-        _ => text.into(),
-    }
+/// The bytes of each name in `text`, from the offset `from` on.
+fn ranges<'a>(text: &'a str, from: usize, separators: &'a [char]) -> impl Iterator<Item = Range<usize>> + 'a {
+    let mut start = from;
+    let all = text[from..].split(separators).map(move |name| {
+        let bytes = start..start + name.len();
+        start = bytes.end + 1;
+        bytes
+    });
+    all.filter(|bytes| !bytes.is_empty())
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn paths_are_normalised_by_their_text() {
-        let place = Place::new("/home/dev/project", "/home/dev", &[]);
-        for (text, expected) in [
-            ("a/./b/../c/", "/home/dev/project/a/c"),
-            ("../../../..", "/"),
-            ("~//x", "/home/dev/x"),
-            ("~x", "/home/dev/project/~x"),
-            ("/private/etc/hosts", "/etc/hosts"),
-            ("file:///etc/hosts", "/etc/hosts"),
-            (r"c:\Users\dev", "/C:/Users/dev"),
-        ] {
-            assert_eq!(place.resolve(text).as_str(), expected);
-        }
-    }
-
-    #[test]
-    fn a_home_in_a_temp_folder_is_not_scratch_space() {
-        let place = Place::new("/tmp/t/work", "/tmp/t/home", &[]);
-        for text in ["/tmp", "/tmp/t", "/tmp/*", "/tmp/t/home/notes", "/tmp/t/h*/notes", "/tmp/t/work"] {
-            assert!(!place.is_temp(&place.resolve(text)), "{text}");
-        }
-        assert!(place.is_temp(&place.resolve("/tmp/t/other")));
-    }
+fn lower_case(name: &str) -> impl Iterator<Item = char> {
+    name.chars().flat_map(char::to_lowercase)
 }

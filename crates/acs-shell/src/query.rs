@@ -14,7 +14,7 @@ pub fn destroys_data(query: &str) -> bool {
     let statements: Vec<&[String]> =
         tokens.split(|token| token == ";" || token == "GO").filter(|words| !words.is_empty()).collect();
     let first_word = |words: &&[String]| words[0].clone();
-    let rehearsed = statements.first().map(first_word).is_some_and(|word| word == "BEGIN")
+    let is_rolled_back = statements.first().map(first_word).is_some_and(|word| word == "BEGIN")
         && statements.last().map(first_word).is_some_and(|word| word == "ROLLBACK")
         && !tokens.iter().any(|token| token == "COMMIT");
     let mut scratch = HashSet::new();
@@ -23,7 +23,7 @@ pub fn destroys_data(query: &str) -> bool {
         let drops_scratch = matches!(words, [_, kind, name] if kind == "TABLE" && scratch.remove(name));
         (statement_destroys(words) && !drops_scratch) || calls_drop(words)
     };
-    !rehearsed && (statements.iter().any(destroys) || runs_built_drop(query, &tokens))
+    !is_rolled_back && (statements.iter().any(destroys) || runs_built_drop(query, &tokens))
 }
 
 fn temporary_table(words: &[String]) -> Option<&String> {

@@ -3,12 +3,14 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use crate::value::{SOME_NAME, Value};
-use crate::wildcard::listed;
-use crate::{Path, Place};
+use crate::agents::AGENTS;
+use crate::path::Path;
+use crate::place::Place;
+use crate::value::Value;
+use crate::word::Word;
 
 /// Variables that are nearly always unset or at their default, which is relative to the home.
-const UNDER_HOME: [(&str, &str); 17] = [
+const UNDER_HOME: [(&str, &str); 14] = [
     ("HOME", ""),
     ("ZDOTDIR", ""),
     ("XDG_CONFIG_HOME", ".config"),
@@ -23,9 +25,6 @@ const UNDER_HOME: [(&str, &str); 17] = [
     ("AWS_SHARED_CREDENTIALS_FILE", ".aws/credentials"),
     ("GOOGLE_APPLICATION_CREDENTIALS", ".config/gcloud/application_default_credentials.json"),
     ("HISTFILE", ".bash_history"),
-    ("CLAUDE_CONFIG_DIR", ".claude"),
-    ("CODEX_HOME", ".codex"),
-    ("COPILOT_HOME", ".copilot"),
 ];
 
 /// A scalar is an array of one.
@@ -38,16 +37,17 @@ pub(crate) struct Scope {
     /// Where else the shell may be, if another branch was taken.
     pub(crate) other_folders: Vec<Path>,
     /// Whether `exit` was met on this way through the script.
-    pub(super) has_exited: bool,
+    pub(crate) has_exited: bool,
     pub(crate) home: Path,
     /// The folders that `pushd` has left.
     pub(crate) stack: Vec<Path>,
     pub(crate) positional: Values,
     /// What else `$@` may be, if another branch was taken: `[ "$1" = -q ] && shift`.
     pub(crate) other_positionals: Vec<Values>,
-    pub(crate) machine: Rc<Machine>,
+    /// In a container that is made for the one command, only the files in its mounts outlive it.
+    pub(crate) mounts: Option<Rc<[Mount]>>,
     /// Inside a function, what its `local` variables held before.
-    pub(super) locals: Option<Vec<(String, Option<Values>)>>,
+    pub(crate) locals: Option<Vec<(String, Option<Values>)>>,
     variables: Variables,
     /// The code of each trap, with the variables as the branches that set it left them, until they are assigned anew.
     /// After `if …; then t=$(mktemp -d); trap 'rm -r "$t"' EXIT; fi`, `t` may be unset, but not if the trap runs.
@@ -56,7 +56,7 @@ pub(crate) struct Scope {
 
 /// How likely a way through a script is, which says how much of it counts afterwards.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Chance {
+pub(crate) enum Chance {
     /// The values that it gave to variables count.
     Remote,
     /// So does its working directory.
@@ -65,51 +65,47 @@ pub(super) enum Chance {
     Likely,
 }
 
-/// Whose files a path names.
-pub(crate) enum Machine {
-    /// This one, or another whose files last.
-    Lasting,
-    /// A running container. Its files matter, except for the application's build output.
-    Service,
-    /// A container made for the one command. Only its mounts, `(inside, outside)`, outlive it.
-    Disposable { mounts: Vec<(Path, Path)> },
-}
-
-impl Machine {
-    /// The lasting file that `path` names, if there is one.
-    pub(super) fn outside_view(&self, path: Path) -> Option<Path> {
-        match self {
-            Self::Lasting => Some(path),
-            Self::Service => {
-                let mut in_application =
-                    ["/app", "/usr/src/app", "/workspace", "/code"].into_iter().filter_map(|top| path.below(top));
-                let is_rebuilt =
-                    |name| listed("node_modules dist build target tmp .next .cache __pycache__ coverage", name);
-                let is_output = in_application.any(|inside| inside.split('/').any(is_rebuilt));
-                (!is_output).then_some(path)
-            }
-            Self::Disposable { mounts } => {
-                mounts.iter().find_map(|(inside, outside)| Some(outside.join(path.below(inside.as_str())?)))
-            }
-        }
-    }
+/// A folder that a container shares, as `docker run -v OUTSIDE:INSIDE` makes it.
+pub(crate) struct Mount {
+    pub(crate) inside: Path,
+    pub(crate) outside: Path,
 }
 
 impl Scope {
-    pub(crate) fn new(place: &Place) -> Self {
+    pub(crate) fn new(cwd: &Path, home: &Path) -> Self {
         Self {
-            cwd: place.cwd.clone(),
+            cwd: cwd.clone(),
             other_folders: Vec::new(),
             has_exited: false,
-            home: place.home.clone(),
+            home: home.clone(),
             stack: Vec::new(),
             positional: Rc::new([Value::unknown()]),
             other_positionals: Vec::new(),
-            machine: Rc::new(Machine::Lasting),
+            mounts: None,
             locals: None,
             variables: HashMap::new(),
             traps: HashMap::new(),
         }
+    }
+
+    /// The path that a value names in the working directory.
+    pub(crate) fn resolve(&self, text: &str) -> Path {
+        self.cwd.join_word(&Word::of_value(text))
+    }
+
+    /// The file that `path` names once the command has ended, if there is one.
+    pub(crate) fn lasting(&self, path: Path) -> Option<Path> {
+        let Some(mounts) = &self.mounts else { return Some(path) };
+        mounts.iter().find_map(|mount| {
+            // By their text, so that `-v "$DIR:$DIR"` counts too.
+            let rest = path.text().strip_prefix(mount.inside.text().trim_end_matches('/'))?;
+            if !rest.is_empty() && !rest.starts_with('/') {
+                return None;
+            }
+            let mut inside = Word::from("./");
+            inside.push_part(path.text(), path.text().len() - rest.len()..path.text().len());
+            Some(mount.outside.join_word(&inside))
+        })
     }
 
     pub(crate) fn set(&mut self, name: &str, value: Value) {
@@ -126,13 +122,13 @@ impl Scope {
     }
 
     /// Has `name` get its present value back when the function ends.
-    pub(super) fn make_local(&mut self, name: &str) {
+    pub(crate) fn make_local(&mut self, name: &str) {
         let outer = self.assigned(name);
         self.add_local(name, outer);
     }
 
     /// Whether `code` may use a local variable of the running function.
-    pub(super) fn has_local_in(&self, code: &str) -> bool {
+    pub(crate) fn has_local_in(&self, code: &str) -> bool {
         self.locals
             .iter()
             .flatten()
@@ -145,7 +141,7 @@ impl Scope {
         }
     }
 
-    pub(super) fn restore(&mut self, name: &str, values: Option<Values>) {
+    pub(crate) fn restore(&mut self, name: &str, values: Option<Values>) {
         for variables in self.traps.values_mut() {
             variables.remove(name);
         }
@@ -160,28 +156,28 @@ impl Scope {
     }
 
     /// Forgets what the variables hold in branches that have not set the trap `code`.
-    pub(super) fn assume_trap(&mut self, code: &str) {
+    pub(crate) fn assume_trap(&mut self, code: &str) {
         self.variables.extend(self.traps.get(code).cloned().unwrap_or_default());
     }
 
     /// The values of a parameter, or nothing if they cannot be known.
-    pub(super) fn get(&self, name: &str, place: &Place) -> Option<Values> {
+    pub(crate) fn get(&self, name: &str, place: &Place) -> Option<Values> {
         if matches!(name, "@" | "*") {
             return Some(Rc::clone(&self.positional));
         }
         if let Ok(position) = name.parse::<usize>() {
             return self.positional.get(position.checked_sub(1)?).map(|value| Rc::from([value.clone()]));
         }
-        self.assigned(name).or_else(|| Some(Rc::from([Value::from(self.well_known(name, place)?)])))
+        self.assigned(name).or_else(|| Some(Rc::from([self.well_known(name, place)?])))
     }
 
     pub(crate) fn change_directory(&mut self, to: Path) {
         let from = std::mem::replace(&mut self.cwd, to);
-        self.set("OLDPWD", Value::from(from.as_str()));
+        self.set("OLDPWD", Value::from(&from));
     }
 
     /// Every folder that the shell may be in.
-    pub(super) fn folders(&self) -> impl Iterator<Item = &Path> {
+    pub(crate) fn folders(&self) -> impl Iterator<Item = &Path> {
         std::iter::once(&self.cwd).chain(&self.other_folders)
     }
 
@@ -190,7 +186,7 @@ impl Scope {
         const MOST_FOLDERS: usize = 8;
         let is_full = self.other_folders.len() >= MOST_FOLDERS;
         let folder = if is_full && !self.folders().any(|known| *known == folder) {
-            folder.join(&Value::unknown())
+            folder.join_word(&Value::unknown().to_word())
         } else {
             folder
         };
@@ -201,7 +197,7 @@ impl Scope {
 
     /// Takes in what another way through the script would have left. Where the two disagree, a
     /// variable holds both values, so that each is judged.
-    pub(super) fn merge(&mut self, mut other: Self, chance: Chance, place: &Place) {
+    pub(crate) fn merge(&mut self, mut other: Self, chance: Chance, place: &Place) {
         if self.has_exited != other.has_exited {
             if self.has_exited {
                 *self = other;
@@ -255,18 +251,18 @@ impl Scope {
     }
 
     /// Gives each variable that only `other` has set the value that it had before the command line.
-    pub(super) fn fill_in(&mut self, other: &Self, place: &Place) {
+    pub(crate) fn fill_in(&mut self, other: &Self, place: &Place) {
         for name in other.variables.keys().filter(|name| *name != "OLDPWD") {
             if !self.variables.contains_key(name) {
-                let earlier = self.well_known(name, place).map_or_else(Value::unknown, Value::from);
+                let earlier = self.well_known(name, place).unwrap_or_else(Value::unknown);
                 self.variables.insert(name.clone(), Rc::new([earlier]));
             }
         }
     }
 
     /// Roughly the bytes that a copy takes.
-    pub(super) fn weight(&self) -> usize {
-        let folders = self.stack.iter().chain(self.folders()).map(|folder| folder.as_str().len() + 16);
+    pub(crate) fn weight(&self) -> usize {
+        let folders = self.stack.iter().chain(self.folders()).map(|folder| folder.text().weight() + 16);
         let names = self.variables.keys().chain(self.locals.iter().flatten().map(|(name, _)| name));
         let names = names.map(|name| name.len() + 16).sum::<usize>();
         // Each trap may come to hold a copy of the variables.
@@ -274,20 +270,30 @@ impl Scope {
         names + folders.chain(traps).sum::<usize>() + 16 * self.other_positionals.len()
     }
 
-    fn well_known(&self, name: &str, place: &Place) -> Option<String> {
+    /// The value that a variable most likely had before the command line.
+    fn well_known(&self, name: &str, place: &Place) -> Option<Value> {
+        let is_project = matches!(name, "GITHUB_WORKSPACE" | "CI_PROJECT_DIR")
+            || AGENTS.iter().any(|agent| agent.project_variable == Some(name));
         Some(match name {
-            "PWD" => self.cwd.as_str().to_owned(),
-            "USER" | "LOGNAME" => self.home.name().to_owned(),
-            "SHELL" | "BASH" => "/bin/bash".to_owned(),
+            "PWD" => Value::from(&self.cwd),
+            "USER" | "LOGNAME" => Value::from(self.home.name()),
+            "SHELL" | "BASH" => Value::from("/bin/bash"),
             // On macOS the value ends in a slash, and people rely on that.
-            "TMPDIR" => "/tmp/".to_owned(),
-            "TMP" | "TEMP" | "TEMPDIR" | "RUNNER_TEMP" => "/tmp".to_owned(),
-            "CARGO_TARGET_DIR" => self.cwd.join("target").as_str().to_owned(),
+            "TMPDIR" => Value::from("/tmp/"),
+            "TMP" | "TEMP" | "TEMPDIR" | "RUNNER_TEMP" => Value::from("/tmp"),
+            "CARGO_TARGET_DIR" => Value::from(&self.cwd.join("target")),
             "$" | "!" | "?" | "#" | "RANDOM" | "UID" | "EUID" | "PPID" | "BASHPID" | "SECONDS" | "EPOCHSECONDS"
-            | "HOSTNAME" => SOME_NAME.into(),
-            "CLAUDE_PROJECT_DIR" | "CURSOR_PROJECT_DIR" | "GEMINI_PROJECT_DIR" | "GITHUB_WORKSPACE"
-            | "CI_PROJECT_DIR" => place.roots.first()?.as_str().to_owned(),
-            _ => self.home.join(UNDER_HOME.iter().find(|(known, _)| *known == name)?.1).as_str().to_owned(),
+            | "HOSTNAME" => Value::some_name(),
+            _ if is_project => Value::from(place.roots.first()?),
+            _ => Value::from(&self.home.join(default_under_home(name)?)),
         })
     }
+}
+
+/// `.cargo` for `CARGO_HOME`.
+fn default_under_home(variable: &str) -> Option<&'static str> {
+    if let Some((_, folder)) = UNDER_HOME.iter().find(|(known, _)| *known == variable) {
+        return Some(folder);
+    }
+    AGENTS.iter().find(|agent| agent.folder_variable == Some(variable)).map(|agent| agent.folder)
 }

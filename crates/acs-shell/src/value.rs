@@ -2,14 +2,11 @@
 
 use std::ops::Deref;
 
-use crate::Path;
+use crate::path::Path;
+use crate::placeholder::{SOME_NAME, UNKNOWN};
+use crate::word::Word;
 
-/// Stands for any text at all, such as an unset variable.
-pub(crate) const UNKNOWN: char = '\u{e000}';
-/// Stands for text that is at most an ordinary file name: a date, a process id, a search's hit.
-pub(crate) const SOME_NAME: char = '\u{e001}';
-
-/// An argument, a variable, or what flows through a pipe.
+/// An argument, a variable, or what flows through a pipe. Its text may hold placeholders.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) struct Value {
     pub(crate) text: String,
@@ -48,6 +45,11 @@ impl Value {
         Self { text: UNKNOWN.into(), origins: vec![origin] }
     }
 
+    /// The value as a fact holds it.
+    pub(crate) fn to_word(&self) -> Word {
+        Word::of_value(&self.text)
+    }
+
     /// Other text with the same origins.
     pub(crate) fn with_text(&self, text: impl Into<String>) -> Self {
         Self { text: text.into(), origins: self.origins.clone() }
@@ -61,11 +63,12 @@ impl Value {
     /// The files that this may name, if it is a listing whose text was lost in a filter such as `cut`.
     pub(crate) fn or_listed(&self) -> Self {
         let listed = self.origins.iter().filter_map(|origin| match origin {
-            Origin::Listing(folder) => Some(format!("{}/**/{SOME_NAME}\n", folder.as_str())),
+            Origin::Listing(folder) => Some(format!("{}/**/{SOME_NAME}\n", folder.text().to_value_text())),
             _ => None,
         });
         let files: String = listed.collect();
-        if files.is_empty() || self.trim_end().chars().ne([UNKNOWN]) { self.clone() } else { self.with_text(files) }
+        let is_lost = self.trim_end().chars().eq([UNKNOWN]);
+        if is_lost && !files.is_empty() { self.with_text(files) } else { self.clone() }
     }
 
     pub(crate) fn push(&mut self, other: &Self) {
@@ -103,7 +106,7 @@ impl Value {
     /// Roughly the bytes that a copy takes.
     pub(crate) fn weight(&self) -> usize {
         let origin = |origin: &Origin| match origin {
-            Origin::File { path, .. } | Origin::Listing(path) => path.as_str().len(),
+            Origin::File { path, .. } | Origin::Listing(path) => path.text().weight(),
             Origin::Processes(pattern) => pattern.len(),
             Origin::Download | Origin::Decoder | Origin::Environment | Origin::Uncommitted | Origin::Secret(_) => 0,
         };
@@ -131,7 +134,8 @@ impl From<&str> for Value {
     }
 }
 
-/// `text` as a person should see it, with an ellipsis for each part that is not known.
-pub(crate) fn shown(text: &str) -> String {
-    if text.is_ascii() { text.to_owned() } else { text.replace([UNKNOWN, SOME_NAME], "…") }
+impl From<&Path> for Value {
+    fn from(path: &Path) -> Self {
+        Self::from(path.text().to_value_text())
+    }
 }

@@ -4,7 +4,8 @@
 ///
 /// `*` matches any text, including `/`. Time is at most the product of the two lengths.
 pub fn wildcard_match(pattern: &str, text: &str) -> bool {
-    let (mut pattern, mut text) = (pattern.as_bytes(), text.as_bytes());
+    let mut pattern = pattern.as_bytes();
+    let mut text = text.as_bytes();
     let mut retry: Option<(&[u8], &[u8])> = None;
     loop {
         if let [b'*', rest @ ..] = pattern {
@@ -24,9 +25,15 @@ pub fn wildcard_match(pattern: &str, text: &str) -> bool {
     }
 }
 
-/// Whether `word` matches one of the patterns in `list`, which are separated by blanks or `|`.
-/// Case matters, as it does to a program's options, and only a `*` at either end is special.
-pub(crate) fn listed(list: &str, word: &str) -> bool {
+/// Whether a name in a command, with its wildcards, can be `name`. As in a shell, only a dot matches a leading dot:
+/// `.g*` can be `.git`, and `*` cannot.
+pub fn may_name(glob: &str, name: &str) -> bool {
+    glob == name || (glob.starts_with('.') == name.starts_with('.') && wildcard_match(glob, name))
+}
+
+/// Whether `word` is in `list`, whose entries are separated by blanks or `|`: `listed("-r --rec*", "--recursive")`.
+/// Case matters, as it does to a program's options, and only a `*` at either end of an entry is special.
+pub fn listed(list: &str, word: &str) -> bool {
     list.as_bytes().split(|byte| matches!(byte, b' ' | b'\n' | b'|')).any(|entry| match entry {
         [] => false,
         [b'*', middle @ .., b'*'] if !middle.is_empty() => {

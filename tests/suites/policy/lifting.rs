@@ -14,7 +14,7 @@ fn a_rule_that_tightens_lowers_nothing() {
     let sandbox = Sandbox::new();
     let text = rule("interns", "ask", "group = 'interns'") + &rule("tf", "deny", "command = 'terraform'");
     let rules = Some(sandbox.write("rules.toml", text));
-    let rules = Rules::open(Sources { rules, nameable: vec!["groups".into()], ..Sources::default() }).unwrap();
+    let rules = Rules::open(Sources { rules, principal_fields: vec!["groups".into()], ..Sources::default() }).unwrap();
     let intern = Principal { groups: vec!["interns".into()], ..Principal::default() };
     let decide = |command| {
         let (payload, context) = (shell_payload(command), context());

@@ -15,8 +15,11 @@ pub(crate) fn rule(id: &str, decision: &str, keys: &str) -> String {
 
 pub(crate) fn try_open(text: &str) -> Result<(Rules, Sandbox), String> {
     let sandbox = Sandbox::new();
-    let sources =
-        Sources { rules: Some(sandbox.write("rules.toml", text)), nameable: vec!["id".into()], ..Sources::default() };
+    let sources = Sources {
+        rules: Some(sandbox.write("rules.toml", text)),
+        principal_fields: vec!["id".into()],
+        ..Sources::default()
+    };
     Ok((Rules::open(sources).map_err(|error| error.to_string())?, sandbox))
 }
 

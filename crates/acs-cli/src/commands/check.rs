@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use acs_core::call::ToolCall;
 use acs_core::{Method, text};
 use acs_policy::{Finding, Policy, Ruling, Step, Verdict, cases};
 use anyhow::Context;
@@ -39,15 +40,15 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
     };
     let (rules, context) = args.source.open()?;
     let verdict = rules.decide(&Step::new(Method::ToolCallRequest, &payload, &context));
-    let facts = acs_policy::Rules::facts(&payload, &context);
+    let facts = rules.facts(ToolCall::read(&payload, &context));
     let mut out = crate::output::stdout();
     if args.json {
         let mut report = as_json(&verdict);
-        report["facts"] = facts;
+        report["facts"] = json!(facts);
         writeln!(out, "{report}")?;
     } else {
         write_verdict(&mut out, &verdict)?;
-        write_facts(&mut out, &facts)?;
+        write_facts(&mut out, facts.lines())?;
     }
     Ok(Exit::finding_if(verdict.ruling.stops()))
 }
@@ -76,7 +77,8 @@ pub(super) fn as_json(verdict: &Verdict) -> Value {
 
 /// A call that is denied has none.
 fn effect(verdict: &Verdict) -> Option<&str> {
-    verdict.effect.as_ref().filter(|_| verdict.ruling != Ruling::Deny).map(|effect| effect.key.as_str())
+    let effect = verdict.effect.as_ref()?;
+    (verdict.ruling != Ruling::Deny).then_some(&effect.key)
 }
 
 fn write_verdict(out: &mut impl Write, verdict: &Verdict) -> io::Result<()> {
@@ -100,23 +102,7 @@ fn write_verdict(out: &mut impl Write, verdict: &Verdict) -> io::Result<()> {
     writeln!(out)
 }
 
-fn write_facts(out: &mut impl Write, facts: &Value) -> io::Result<()> {
-    fn items(list: &Value) -> impl Iterator<Item = &Value> {
-        list.as_array().into_iter().flatten()
-    }
-    let word = |value: &Value| value.as_str().unwrap_or("").to_owned();
-    let mut lines = Vec::new();
-    for command in items(&facts["commands"]) {
-        let argv: Vec<String> = items(&command["argv"]).map(word).collect();
-        lines.extend((!argv.is_empty()).then(|| ("run".to_owned(), argv.join(" "))));
-        for file in items(&command["files"]) {
-            let below = if file["recursive"] == true { " (recursive)" } else { "" };
-            lines.push((word(&file["access"]), word(&file["path"]) + below));
-        }
-        for (label, list) in [("contact", "hosts"), ("hazard", "hazards"), ("stop", "stops")] {
-            lines.extend(items(&command[list]).map(|item| (label.to_owned(), word(item))));
-        }
-    }
+fn write_facts(out: &mut impl Write, lines: Vec<(String, String)>) -> io::Result<()> {
     for (label, fact) in lines {
         writeln!(out, "  {label:<11} {}", text::printable(&text::shorten(&fact, 200)))?;
     }

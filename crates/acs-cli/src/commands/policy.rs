@@ -69,7 +69,7 @@ impl Source {
         sources.saves_last_good = false;
         sources.gate_only = false;
         // A case can name a principal, so no provider is needed.
-        sources.nameable = vec!["id".to_owned(), "groups".to_owned()];
+        sources.principal_fields = vec!["id".to_owned(), "groups".to_owned()];
         if self.rules.is_some() || self.policy_dir.is_some() {
             sources.last_good = None;
         }
@@ -89,7 +89,8 @@ impl Source {
         let repository = cwd.ancestors().find(|folder| folder.join(".git").exists());
         let roots = std::iter::once(cwd.as_path()).chain(repository.filter(|top| *top != cwd));
         let as_text = |path: &Path| path.to_string_lossy().into_owned();
-        let (roots, home) = (roots.map(as_text).collect(), Some(as_text(&layout.home)));
+        let roots = roots.map(as_text).collect();
+        let home = Some(as_text(&layout.home));
         let mut context = CallContext { cwd: Some(as_text(&cwd)), roots, home, ..CallContext::default() };
         acs_hook::locate_gate(config, &mut context);
         Ok((rules, context))
@@ -113,7 +114,8 @@ fn list(rules: &Rules, context: &CallContext, as_json: bool) -> anyhow::Result<E
             writeln!(out, "{}", json!(rule))?;
         } else {
             let decision = if rule.enabled { rule.decision } else { "off" };
-            let (id, description) = (text::printable(&rule.id), text::printable(&rule.description));
+            let id = text::printable(&rule.id);
+            let description = text::printable(&rule.description);
             writeln!(out, "{id:<width$}  {decision:<7}  {:<7}  {description}", rule.source)?;
         }
     }
@@ -125,21 +127,29 @@ fn list(rules: &Rules, context: &CallContext, as_json: bool) -> anyhow::Result<E
 
 fn test(rules: &Rules, files: &[PathBuf], as_json: bool) -> anyhow::Result<Exit> {
     let mut out = crate::output::stdout();
-    let (mut passed, mut failed) = (0, 0);
+    let mut passed = 0;
+    let mut failed = 0;
     for file in files {
         for case in cases::read(file)? {
             let verdict = case.run(rules);
             let ok = case.accepts(&verdict);
-            *if ok { &mut passed } else { &mut failed } += 1;
+            if ok {
+                passed += 1;
+            } else {
+                failed += 1;
+            }
             if as_json {
                 let mut report = super::check::as_json(&verdict);
-                (report["file"], report["line"]) = (json!(file.to_string_lossy()), json!(case.line));
-                (report["expect"], report["ok"]) = (json!(case.expect), json!(ok));
+                report["file"] = json!(file.to_string_lossy());
+                report["line"] = json!(case.line);
+                report["expect"] = json!(case.expect);
+                report["ok"] = json!(ok);
                 writeln!(out, "{report}")?;
             } else if !ok {
                 let by = |id: Option<&String>| id.map(|id| format!(" ({id})")).unwrap_or_default();
                 let got = verdict.set_aside.as_ref().unwrap_or(&verdict.ruling).as_str();
-                let (wanted_rule, rule) = (by(case.rule.as_ref()), by(verdict.rule.as_ref().map(|rule| &rule.rule_id)));
+                let wanted_rule = by(case.rule.as_ref());
+                let rule = by(verdict.rule.as_ref().map(|rule| &rule.rule_id));
                 let line = format!(
                     "{}:{}: expected {}{wanted_rule}, got {got}{rule}: {}",
                     file.display(),

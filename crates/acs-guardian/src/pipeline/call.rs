@@ -113,7 +113,7 @@ impl<'a> Deciding<'a, '_> {
     }
 
     pub(super) fn action(&self) -> Action<'a> {
-        Action { payload: self.step.envelope().payload(), context: &self.step.context }
+        Action::new(acs_core::call::ToolCall::read(self.step.envelope().payload(), &self.step.context))
     }
 
     pub(super) fn principal(&self) -> &'a str {

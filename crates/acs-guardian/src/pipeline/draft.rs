@@ -26,7 +26,7 @@ impl Draft {
     /// `is_valid` says whether the payload fits its schema.
     pub(super) fn of(step: &Incoming, is_valid: bool, policy_hash: &str) -> Self {
         let envelope = step.envelope();
-        let action = Action { payload: envelope.payload(), context: &step.context };
+        let action = Action::new(acs_core::call::ToolCall::read(envelope.payload(), &step.context));
         let action = (is_valid && step.method == Method::ToolCallRequest).then_some(action);
         let mark = |call: &str| format!("call {}", &canonical::hash_bytes(call.as_bytes())[..32]);
         Self {

@@ -55,7 +55,8 @@ impl Implementation {
         let failed = |why| Code::AnnotationFailed.because(format!("annotator {name}: {why}"));
         // Only a thread of its own lets the step be answered while the annotator hangs.
         let (sender, answer) = mpsc::channel();
-        let (config, input) = (config.clone(), input.clone());
+        let config = config.clone();
+        let input = input.clone();
         let work = move || drop(sender.send(annotator.annotate(&config, &input)));
         let spawned = thread::Builder::new().spawn(work);
         spawned.map_err(|error| failed(error.to_string()))?;

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use acs_core::{CallContext, Modifications, capability};
+use acs_core::Modifications;
+use acs_core::call::{Capability, ToolCall};
 use serde_json::{Map, Value, json};
 
 use super::Outcome;
@@ -12,8 +13,6 @@ use crate::Step;
 
 /// The extra argument that gives one manifest path to every tool's main argument.
 const TARGET: &str = "acs_policy_target";
-/// The main argument of hosts' built-in tools other than the shell, the likeliest first.
-const BUILT_IN_ARGUMENTS: [&str; 7] = ["url", "file_path", "filePath", "notebook_path", "path", "pattern", "query"];
 
 type Arguments = Map<String, Value>;
 
@@ -25,7 +24,8 @@ enum Source<'a> {
     AllArguments,
 }
 
-struct Call<'a> {
+/// The call as the client sent it.
+struct Sent<'a> {
     tool: &'a str,
     arguments: Arguments,
     raw_command: &'a str,
@@ -34,11 +34,12 @@ struct Call<'a> {
 pub(super) fn evaluate(
     point: &Point,
     step: &Step<'_>,
+    request: &ToolCall<'_>,
     mut snapshot: Value,
     targets: &BTreeMap<String, String>,
 ) -> Result<Outcome, Failure> {
-    let call = Call::of(step.payload)?;
-    let source = configured(targets, call.tool).unwrap_or_else(|| call.default_source(step));
+    let call = Sent::of(request)?;
+    let source = configured(targets, call.tool).unwrap_or_else(|| default_source(request));
     snapshot["tool_call"] =
         json!({"name": call.tool, "id": step.request_id, "raw_command": call.raw_command, "args": call.arguments});
     match call.target(source) {
@@ -69,33 +70,31 @@ fn configured<'a>(targets: &'a BTreeMap<String, String>, tool: &str) -> Option<S
     })
 }
 
-impl<'a> Call<'a> {
-    fn of(payload: &'a Value) -> Result<Self, Failure> {
-        let sent = payload["arguments"].as_object().into_iter().flatten();
-        let arguments: Arguments = sent.map(|(name, argument)| (name.clone(), argument["value"].clone())).collect();
+/// The reference Guardian knows only `url` and `command`, for its clients gate no other tool.
+/// Our adapters gate every tool, and describe it well enough for a target to be chosen.
+fn default_source(request: &ToolCall<'_>) -> Source<'static> {
+    if ["WebFetch", "webfetch"].contains(&request.tool) {
+        return Source::Argument("url");
+    }
+    if request.arguments.text(&["command"]).is_some() || !request.context.describes_calls() {
+        return Source::Argument("command");
+    }
+    let runs = request.declared_capability == Some(Capability::Execute.as_str());
+    match request.declared_capability {
+        Some(_) if runs && request.raw_command.is_none_or(str::is_empty) => Source::Argument("command"),
+        Some(_) if runs => Source::RawCommand,
+        Some(_) => request.arguments.main_argument().map_or(Source::AllArguments, Source::Argument),
+        None => Source::AllArguments,
+    }
+}
+
+impl<'a> Sent<'a> {
+    fn of(request: &ToolCall<'a>) -> Result<Self, Failure> {
+        let arguments = request.arguments.to_object();
         if arguments.contains_key(TARGET) {
             return Err(Code::RequestInvalid.because(format!("the argument name {TARGET} is reserved")));
         }
-        let text = |value: &'a Value| value.as_str().unwrap_or_default();
-        Ok(Self { tool: text(&payload["tool"]["name"]), arguments, raw_command: text(&payload["raw_command"]) })
-    }
-
-    /// The reference Guardian knows only `url` and `command`, for its clients gate no other tool.
-    /// Our adapters gate every tool, and describe it well enough for a target to be chosen.
-    fn default_source(&self, step: &Step<'_>) -> Source<'a> {
-        let has = |name: &&str| self.arguments.get(*name).is_some_and(Value::is_string);
-        if ["WebFetch", "webfetch"].contains(&self.tool) {
-            return Source::Argument("url");
-        }
-        if has(&"command") || *step.context == CallContext::default() {
-            return Source::Argument("command");
-        }
-        match step.payload["capability"].as_str() {
-            Some(capability::EXECUTE) if self.raw_command.is_empty() => Source::Argument("command"),
-            Some(capability::EXECUTE) => Source::RawCommand,
-            Some(_) => BUILT_IN_ARGUMENTS.into_iter().find(has).map_or(Source::AllArguments, Source::Argument),
-            None => Source::AllArguments,
-        }
+        Ok(Self { tool: request.tool, arguments, raw_command: request.raw_command.unwrap_or_default() })
     }
 
     fn target(&self, source: Source<'_>) -> Result<String, Failure> {

@@ -54,7 +54,8 @@ pub(super) fn evaluate(point: &Point, step: &Step<'_>, mut snapshot: Value) -> R
         }
         Method::SessionEnd => {
             let budgets = &snapshot["envelope"]["budgets"];
-            let (calls, seconds) = (&budgets["tool_call_count"], &budgets["elapsed_seconds"]);
+            let calls = &budgets["tool_call_count"];
+            let seconds = &budgets["elapsed_seconds"];
             snapshot["summary"] =
                 json!({"tool_calls": calls, "duration_seconds": seconds, "reason": payload["reason"]});
             return without_content(point, &snapshot);
@@ -190,7 +191,8 @@ fn children(value: &Value) -> Vec<(String, &Value)> {
 
 /// Each string inside `parts`, in order and without repeats.
 fn distinct_strings(parts: Vec<Part<'_>>) -> Vec<Text<'_>> {
-    let (mut strings, mut positions) = (Vec::new(), HashMap::new());
+    let mut strings = Vec::new();
+    let mut positions = HashMap::new();
     let mut pending: Vec<_> = parts.into_iter().rev().collect();
     while let Some((at, value)) = pending.pop() {
         pending.extend(children(value).into_iter().rev().map(|(token, child)| (format!("{at}/{token}"), child)));
@@ -214,7 +216,8 @@ fn redact(at: &str, old: &Value, new: &Value, redactions: &mut BTreeMap<String, 
         redactions.insert(at.to_owned(), replacement.clone());
         return true;
     }
-    let (olds, news) = (children(old), children(new));
+    let olds = children(old);
+    let news = children(new);
     let same_shape = !olds.is_empty() && olds.len() == news.len() && old.is_array() == new.is_array();
     same_shape
         && olds.iter().zip(&news).all(|((token, old), (new_token, new))| {

@@ -102,9 +102,9 @@ impl Manifest {
         let unknown = SessionFacts::default();
         let session = step.session.unwrap_or(&unknown);
         let snapshot = common_snapshot(session, step.method);
-        match step.method {
-            Method::ToolCallRequest => call::evaluate(point, step, snapshot, &self.targets),
-            _ => content::evaluate(point, step, snapshot),
+        match step.call() {
+            Some(request) => call::evaluate(point, step, &request, snapshot, &self.targets),
+            None => content::evaluate(point, step, snapshot),
         }
     }
 }

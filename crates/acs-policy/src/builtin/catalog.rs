@@ -40,6 +40,11 @@ impl Builtin {
         self.severity == Severity::Tampering
     }
 
+    /// Whether it is one of those, or the question about an agent's other settings.
+    pub(crate) fn is_about_gate(&self) -> bool {
+        self.protects_gate() || *self == GATE_SETTINGS_EDIT
+    }
+
     pub(crate) fn by_id(id: &str) -> Option<&'static Self> {
         ALL.iter().copied().find(|rule| rule.id == id)
     }

@@ -2,36 +2,34 @@
 
 use std::collections::HashSet;
 
-use acs_core::capability;
-use acs_shell::Command;
+use acs_core::call::{ArgumentName, CallKind, Capability, name_words};
+use acs_shell::{Command, listed};
 use serde_json::Value;
 
-use crate::call::{Call, Kind, has_word, plain, words};
+use crate::call::AnalyzedCall;
 use crate::secrets::holds_marker;
 
 /// Arguments that hold the text to be replaced.
-const REPLACED_ARGUMENTS: &str = "oldstring oldstr oldtext";
+const REPLACED_ARGUMENTS: &[&str] = &["oldstring", "oldstr", "oldtext"];
 /// Arguments of a host's own tool that hold prose for a person.
-const CAPTIONS: &str = "description instruction";
+const CAPTIONS: &[&str] = &["description", "instruction"];
 const SEARCHERS: &str = "grep egrep fgrep zgrep rg ag ack find fd";
 /// With no redirection and no other program beside them, these only print.
-const PRINTERS: &str = "echo printf cat sed awk jq head tail wc sort uniq cut cd ls test [";
+const PRINTERS: &str = "echo printf cat sed awk jq head tail wc sort uniq cut cd ls test [ true false";
 /// These do nothing but start the commands that follow them in the facts.
-const STARTERS: &str = "sh bash zsh dash eval env sudo xargs time nice nohup timeout command exec";
+const STARTERS: &str = "sh bash zsh dash eval env sudo xargs time nice nohup timeout command exec flock uv npx";
 const READING_WORDS: &str = "read get list search find grep glob view show describe lookup websearch";
 const CHANGING_WORDS: &str = "write set put create update edit replace patch add insert upsert save send post apply run append store push upload import commit";
 
 /// Whether the call has a marker, and is neither a read nor a search.
-pub(crate) fn passes_marker_on(call: &Call<'_>) -> bool {
-    let in_arguments = || call.arguments.iter().any(|(name, value)| is_in(call, name, value));
-    (call.line.is_some_and(holds_marker) || in_arguments()) && !only_reads(call)
+pub(crate) fn passes_marker_on(call: &AnalyzedCall<'_>) -> bool {
+    let in_arguments = || call.request.arguments.iter().any(|(name, value)| is_in(call, name, value));
+    (call.request.command_line.is_some_and(holds_marker) || in_arguments()) && !only_reads(call)
 }
 
-fn is_in(call: &Call<'_>, name: &str, value: &Value) -> bool {
-    let is_skipped = || {
-        let name = plain(name);
-        has_word(REPLACED_ARGUMENTS, &name) || (call.kind != Kind::Custom && has_word(CAPTIONS, &name))
-    };
+fn is_in(call: &AnalyzedCall<'_>, name: &str, value: &Value) -> bool {
+    let is_caption = || call.request.kind != CallKind::Custom && ArgumentName(name).is_one_of(CAPTIONS);
+    let is_skipped = || ArgumentName(name).is_one_of(REPLACED_ARGUMENTS) || is_caption();
     let has_marker = match value {
         Value::String(text) => holds_marker(text),
         Value::Array(items) => items.iter().any(|item| is_in(call, "", item)),
@@ -41,17 +39,17 @@ fn is_in(call: &Call<'_>, name: &str, value: &Value) -> bool {
     has_marker && !is_skipped()
 }
 
-fn only_reads(call: &Call<'_>) -> bool {
-    if call.line.is_some() || call.kind == Kind::Shell {
+fn only_reads(call: &AnalyzedCall<'_>) -> bool {
+    if call.request.command_line.is_some() || call.request.kind == CallKind::Shell {
         return call.facts.unreadable.is_none() && (only_prints(call) || only_searches_for_it(call));
     }
     // The verb of `mcp__wiki__search_pages` or `slack_get_user` comes early. The `list` of `move_to_list` is a noun.
-    let words = words(call.tool.rsplit("__").next().unwrap_or(call.tool));
-    let is_named_for_reading = words.iter().take(2).any(|word| has_word(READING_WORDS, word))
-        && !words.iter().any(|word| has_word(CHANGING_WORDS, word));
-    let mut queries = call.queries().filter(|query| holds_marker(query)).peekable();
+    let words = name_words(call.request.tool.rsplit("__").next().unwrap_or(call.request.tool));
+    let is_named_for_reading = words.iter().take(2).any(|word| listed(READING_WORDS, word))
+        && !words.iter().any(|word| listed(CHANGING_WORDS, word));
+    let mut queries = call.request.arguments.queries().filter(|query| holds_marker(query)).peekable();
     let only_selects = queries.peek().is_some() && queries.all(is_select);
-    call.capability == Some(capability::READ) || is_named_for_reading || only_selects
+    call.request.capability == Some(Capability::Read) || is_named_for_reading || only_selects
 }
 
 fn is_select(query: &str) -> bool {
@@ -59,30 +57,29 @@ fn is_select(query: &str) -> bool {
     query.starts_with("select ") && !query.contains(';') && !query.contains(" into ") && query.contains(" from ")
 }
 
-fn only_prints(call: &Call<'_>) -> bool {
+fn only_prints(call: &AnalyzedCall<'_>) -> bool {
     let commands = &call.facts.commands;
-    let starters: HashSet<usize> = commands.iter().filter_map(|command| command.setting.started_by).collect();
+    let starters: HashSet<usize> = commands.iter().filter_map(|command| command.started_by).collect();
     let prints = |(at, command): (usize, &Command)| {
         // `sh -c 'echo …'` is as harmless as what it starts. What `sh deploy.sh` starts is not known.
         let is_known =
-            |program: &String| has_word(PRINTERS, program) || (has_word(STARTERS, program) && starters.contains(&at));
+            |program: &str| listed(PRINTERS, program) || (listed(STARTERS, program) && starters.contains(&at));
         let changes_files = command.files.iter().any(|file| file.access.changes());
-        (command.argv.first().is_none_or(is_known) || is_search(command)) && command.hosts.is_empty() && !changes_files
+        (command.argv.first().is_none_or(|program| is_known(program)) || is_search(command))
+            && command.hosts.is_empty()
+            && !changes_files
     };
     call.facts.assignments.iter().all(|assignment| !holds_marker(assignment)) && commands.iter().enumerate().all(prints)
 }
 
 /// As in `grep -rl MARKER . && npm test`.
-fn only_searches_for_it(call: &Call<'_>) -> bool {
+fn only_searches_for_it(call: &AnalyzedCall<'_>) -> bool {
     let commands = &call.facts.commands;
     let has_marker =
-        |command: &Command| command.argv.iter().any(|word| holds_marker(word)) || holds_marker(&command.setting.input);
+        |command: &Command| command.argv.iter().any(|word| holds_marker(word)) || holds_marker(&command.input);
     // `sudo` and `sh -c` have it only because what they start has it.
-    let starters: Vec<usize> = commands
-        .iter()
-        .filter(|command| has_marker(command))
-        .filter_map(|command| command.setting.started_by)
-        .collect();
+    let starters: Vec<usize> =
+        commands.iter().filter(|command| has_marker(command)).filter_map(|command| command.started_by).collect();
     let holders = commands.iter().enumerate().filter(|(at, command)| has_marker(command) && !starters.contains(at));
     let mut holders = holders.map(|(_, command)| command).peekable();
     let is_assigned = call.facts.assignments.iter().any(|assignment| holds_marker(assignment));
@@ -90,13 +87,12 @@ fn only_searches_for_it(call: &Call<'_>) -> bool {
 }
 
 fn is_search(command: &Command) -> bool {
-    match command.argv.as_slice() {
-        [git, verb, ..] if git == "git" => has_word("grep log", verb),
+    match command.words().as_slice() {
+        ["git", verb, ..] => listed("grep log", verb),
         // `rg --replace` prints it in place of what it finds.
         [program, arguments @ ..] => {
-            let replaces =
-                program == "rg" && arguments.iter().any(|word| word == "-r" || word.starts_with("--replace"));
-            has_word(SEARCHERS, program) && !replaces
+            let replaces = *program == "rg" && arguments.iter().any(|word| listed("-r --replace*", word));
+            listed(SEARCHERS, program) && !replaces
         }
         [] => false,
     }

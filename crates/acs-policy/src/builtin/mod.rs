@@ -1,33 +1,46 @@
 //! The built-in rules: from a call's facts to the rules that they break.
 
-mod acs_uses;
 pub(crate) mod catalog;
 mod credentials;
+mod excuses;
 mod files;
 mod gate;
-mod locations;
 mod markers;
 mod repositories;
-mod settings_edit;
 
 use acs_shell::{Command, FileUse, Hazard};
 use catalog::Builtin;
-pub(crate) use files::is_systems_folder;
 pub(crate) use markers::passes_marker_on;
 
-use crate::call::Call;
+use crate::call::AnalyzedCall;
+use crate::locations::Target;
 
-/// The rules that one use of a file breaks.
-pub(crate) fn on_file(call: &Call<'_>, file: &FileUse) -> impl Iterator<Item = &'static Builtin> + use<> {
-    let target = locations::Target::new(&file.path, &call.place);
+/// The rules that one use of a file by `command` breaks.
+pub(crate) fn on_file(call: &AnalyzedCall<'_>, command: &Command, file: &FileUse) -> Vec<&'static Builtin> {
+    if excuses::is_on_scratch_database(&call.place, command) || excuses::is_containers_build_output(command, file) {
+        return Vec::new();
+    }
+    let target = Target::new(&file.path, &call.place);
     let gate = gate::on_file(call, file, &target);
-    let harm = files::on_file(call, file, &target).filter(|_| gate != Some(&catalog::GATE_SETTINGS_EDIT));
-    [gate, credentials::on_file(&call.place, file, &target), harm].into_iter().flatten()
+    let mut broken: Vec<_> = gate.into_iter().chain(credentials::on_file(&call.place, file, &target)).collect();
+    // One question about `~/.claude/hooks/lint.sh` is enough, though it is outside the project too.
+    if gate != Some(&catalog::GATE_SETTINGS_EDIT) {
+        broken.extend(files::on_file(call, file, &target));
+    }
+    broken
 }
 
 /// The rules that a command breaks by what it is, whatever files it names.
-pub(crate) fn on_command(command: &Command) -> impl Iterator<Item = &'static Builtin> {
-    gate::on_command(command).into_iter().chain(command.hazards.iter().copied().map(on_hazard))
+pub(crate) fn on_command(call: &AnalyzedCall<'_>, command: &Command) -> Vec<&'static Builtin> {
+    let mut broken = Vec::from_iter(gate::on_command(command));
+    for &hazard in &command.hazards {
+        if !excuses::is_on_scratch_database(&call.place, command)
+            && !excuses::is_in_scratch_work_tree(&call.place, command, hazard)
+        {
+            broken.push(on_hazard(hazard));
+        }
+    }
+    broken
 }
 
 fn on_hazard(hazard: Hazard) -> &'static Builtin {

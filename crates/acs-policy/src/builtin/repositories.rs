@@ -1,8 +1,6 @@
 //! The loss of a Git repository that lies at any depth in the project.
 
-use acs_shell::{FileUse, Path, Place, wildcard_match};
-
-use crate::call::has_word;
+use acs_shell::{FileUse, Place, listed, may_name, wildcard_match};
 
 /// The parts of `.git` that hold the history.
 const HISTORY: [&str; 7] = ["objects", "refs", "HEAD", "packed-refs", "logs", "index", "modules"];
@@ -15,8 +13,7 @@ const TEMP_FOLDERS: &str = "tmp .tmp temp .temp";
 
 /// Whether deleting, moving or overwriting `file` loses the history of a repository below one of the roots.
 pub(super) fn loses_history(place: &Place, file: &FileUse) -> bool {
-    let below_roots = place.roots.iter().filter_map(|root| file.path.below(root.as_str()));
-    let Some(inside) = below_roots.min_by_key(|inside| inside.len()) else { return false };
+    let Some(inside) = place.below_root(&file.path) else { return false };
     let names: Vec<&str> = inside.split('/').collect();
     (0..names.len()).any(|at| {
         let folders = &names[..at];
@@ -29,15 +26,15 @@ pub(super) fn loses_history(place: &Place, file: &FileUse) -> bool {
 fn may_be_git_folder(folders: &[&str], name: &str) -> bool {
     // Unlike the shell's, the `*` of `find -name '*.git'` matches a leading dot.
     let is_searched_for = folders.last() == Some(&"**") && name.contains("git") && wildcard_match(name, ".git");
-    is_searched_for || Path::may_name(name, ".git")
+    is_searched_for || may_name(name, ".git")
 }
 
 /// `vendor/lib/.git` and `dist/.*` are disposable, but `vendor/.git` is a repository that is called `vendor`.
 fn is_disposable(folders: &[&str], name: &str) -> bool {
     let Some((_, above_repository)) = folders.split_last() else { return false };
     let containers = if name == ".git" { above_repository } else { folders };
-    containers.iter().any(|folder| has_word(FETCHED_FOLDERS, folder))
-        || folders.iter().any(|folder| has_word(TEMP_FOLDERS, folder))
+    containers.iter().any(|folder| listed(FETCHED_FOLDERS, folder))
+        || folders.iter().any(|folder| listed(TEMP_FOLDERS, folder))
 }
 
 /// `inside` is what the path names after `.git`.
@@ -45,7 +42,7 @@ fn takes_history(file: &FileUse, inside: &[&str]) -> bool {
     let inside: Vec<&str> = inside.iter().copied().filter(|name| *name != "**").collect();
     match inside.as_slice() {
         [] => file.recursive,
-        [part] => HISTORY.iter().any(|history| Path::may_name(part, history)),
+        [part] => HISTORY.iter().any(|history| may_name(part, history)),
         ["refs", "remotes" | "original", ..] => false,
         ["objects" | "refs", .., last] => !last.ends_with(".lock"),
         _ => false,

@@ -16,7 +16,9 @@ impl<'a> Group<'a> {
     }
 
     fn opening_at(pattern: &'a str, open: usize) -> Option<Self> {
-        let (mut choices, mut start, mut depth) = (Vec::new(), open + 1, 0_usize);
+        let mut choices = Vec::new();
+        let mut start = open + 1;
+        let mut depth = 0_usize;
         for (at, byte) in pattern.bytes().enumerate().skip(start) {
             match (byte, depth) {
                 (b'{', _) => depth += 1,

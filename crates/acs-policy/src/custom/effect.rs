@@ -2,10 +2,9 @@
 
 use std::fmt::Write;
 
+use acs_core::call::Arguments;
 use serde::Deserialize;
 use serde_json::Value;
-
-use crate::call::Arguments;
 
 pub(crate) const LONGEST_VALUE: usize = 256;
 
@@ -23,7 +22,8 @@ impl TryFrom<String> for Template {
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
         const BRACES: &str = "an effect is text with {argument} names in it, and its braces must pair up";
-        let (mut fields, mut rest) = (Vec::new(), text.as_str());
+        let mut fields = Vec::new();
+        let mut rest = text.as_str();
         while let Some((before, after)) = rest.split_once('{') {
             let (name, after) = after.split_once('}').ok_or(BRACES)?;
             if name.is_empty()

@@ -141,14 +141,14 @@ impl Patterns {
 }
 
 impl RulesFile {
-    /// Reads the text of the file called `name`. `nameable` is what the identity provider can name.
-    pub(crate) fn parse(name: &str, text: &str, nameable: &[String]) -> Result<Self, Fault> {
-        Self::parse_with(name, text, |rule| rule.check(nameable).and_then(|()| rule.check_spelling()))
+    /// Reads the text of the file called `name`. `principal_fields` are what the identity provider can name.
+    pub(crate) fn parse(name: &str, text: &str, principal_fields: &[String]) -> Result<Self, Fault> {
+        Self::parse_with(name, text, |rule| rule.check(principal_fields).and_then(|()| rule.check_spelling()))
     }
 
     /// Reads a last good copy. An earlier release may have accepted patterns in it that match nothing.
-    pub(crate) fn parse_saved(name: &str, text: &str, nameable: &[String]) -> Result<Self, Fault> {
-        Self::parse_with(name, text, |rule| rule.check(nameable))
+    pub(crate) fn parse_saved(name: &str, text: &str, principal_fields: &[String]) -> Result<Self, Fault> {
+        Self::parse_with(name, text, |rule| rule.check(principal_fields))
     }
 
     fn parse_with(name: &str, text: &str, check: impl Fn(&Rule) -> Result<(), String>) -> Result<Self, Fault> {
@@ -242,8 +242,9 @@ impl Rule {
         keys.into_iter().filter_map(|(key, patterns)| Some((key, patterns.as_ref()?)))
     }
 
-    fn check(&self, nameable: &[String]) -> Result<(), String> {
-        let unnamed = |key: &Option<Patterns>, field| key.is_some() && !nameable.iter().any(|known| known == field);
+    fn check(&self, principal_fields: &[String]) -> Result<(), String> {
+        let unnamed =
+            |key: &Option<Patterns>, field| key.is_some() && !principal_fields.iter().any(|known| known == field);
         let is_blank = |patterns: &Patterns| {
             patterns.all().is_empty() || patterns.all().iter().any(|pattern| pattern.trim().is_empty())
         };

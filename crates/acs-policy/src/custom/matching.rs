@@ -2,13 +2,13 @@
 
 use std::time::Instant;
 
-use acs_shell::{Command, FileUse, Place, wildcard_match};
+use acs_shell::{Command, FileUse, Place, Word, wildcard_match};
 
 use super::format::{Decision, Patterns, Rule, Use};
 use super::host_pattern::HostPattern;
 use super::path_pattern::Candidate;
 use crate::Step;
-use crate::call::Call;
+use crate::call::AnalyzedCall;
 
 /// What a rule is about: the narrowest thing that it names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -24,7 +24,7 @@ pub(crate) enum Topic {
 /// Tries rules on one call.
 #[derive(Clone, Copy)]
 pub(crate) struct Matcher<'a> {
-    pub(crate) call: &'a Call<'a>,
+    pub(crate) call: &'a AnalyzedCall<'a>,
     pub(crate) step: &'a Step<'a>,
     /// Past it nothing matches, so that no answer means anything.
     pub(crate) deadline: Instant,
@@ -42,15 +42,14 @@ impl Matcher<'_> {
         let groups = known.into_iter().flat_map(|principal| &principal.groups).map(String::as_str);
         let broadly = self.is_broad(rule);
         let may_be_in_any_group = broadly && principal.is_some_and(|principal| principal.groups_unreadable);
-        any_matches(rule.tool.as_ref(), [call.tool])
-            && any_matches(rule.operation.as_ref(), call.operation)
+        any_matches(rule.tool.as_ref(), [call.request.tool])
+            && any_matches(rule.operation.as_ref(), call.request.operation)
             && any_matches(rule.environment.as_ref(), [step.environment])
             && any_matches(rule.principal.as_ref(), principal.map(|principal| principal.id.as_str()))
             && (may_be_in_any_group || any_matches(rule.group.as_ref(), groups))
-            && rule
-                .when
-                .iter()
-                .all(|(name, condition)| call.arguments.get(name).is_some_and(|value| condition.holds(value, broadly)))
+            && rule.when.iter().all(|(name, condition)| {
+                call.request.arguments.get(name).is_some_and(|value| condition.holds(value, broadly))
+            })
     }
 
     /// Whether the rule's `command`, if it has one, matches.
@@ -67,7 +66,7 @@ impl Matcher<'_> {
     pub(crate) fn on_file(&self, rule: &Rule, command: &Command, file: &FileUse) -> bool {
         let broadly = self.is_broad(rule);
         let has_access = rule.access.is_none_or(|access| (access == Use::Write) == file.access.changes());
-        let covers_host = |host: &String| self.covers_host(rule, command, host);
+        let covers_host = |host: &Word| self.covers_host(rule, command, host);
         let hosts = &command.hosts;
         let covers_path = || {
             let candidate = Candidate::new(file, &self.call.place, broadly, self.deadline);
@@ -80,7 +79,7 @@ impl Matcher<'_> {
     }
 
     /// The arguments that the rule's `command` spells out: `-r` and `../a` for `rm -r ../a`.
-    pub(crate) fn spelled_arguments<'c>(&self, rule: &Rule, command: &'c Command) -> &'c [String] {
+    pub(crate) fn spelled_arguments<'c>(&self, rule: &Rule, command: &'c Command) -> &'c [Word] {
         let count = self.matching_words(rule, command).map_or(0, |words| words.split_whitespace().count());
         command.argv.get(1..count).unwrap_or_default()
     }
@@ -92,7 +91,7 @@ impl Matcher<'_> {
     }
 
     fn covers_host(&self, rule: &Rule, command: &Command, host: &str) -> bool {
-        let words = || command.argv.iter().map(String::as_str).chain(self.call.urls());
+        let words = || command.argv.iter().map(Word::as_str).chain(self.call.request.urls());
         let covers = |pattern: &String| {
             self.has_time()
                 && HostPattern::parse(pattern).is_ok_and(|pattern| pattern.covers(host, words(), self.is_broad(rule)))
@@ -161,7 +160,7 @@ fn any_matches<'a>(patterns: Option<&Patterns>, texts: impl IntoIterator<Item = 
 
 /// Whether `argv` starts with `words`. Read `broadly`, options may come between the words, and an
 /// option among the words may be anywhere.
-fn starts_with(argv: &[String], words: &str, place: &Place, broadly: bool) -> bool {
+fn starts_with(argv: &[Word], words: &str, place: &Place, broadly: bool) -> bool {
     let mut words = words.split_whitespace();
     let program = words.next().and_then(|program| program.rsplit('/').next()).unwrap_or("");
     let Some((_, args)) = argv.split_first().filter(|(name, _)| wildcard_match(program, name)) else { return false };
@@ -170,7 +169,7 @@ fn starts_with(argv: &[String], words: &str, place: &Place, broadly: bool) -> bo
             || (broadly && !word.starts_with('-') && word.eq_ignore_ascii_case(arg))
             || (word.contains('*') && wildcard_match(word, arg))
             // The shell has written the home out.
-            || (word.starts_with(['~', '$']) && wildcard_match(place.resolve(word).as_str(), arg.trim_end_matches('/')))
+            || (word.starts_with(['~', '$']) && wildcard_match(place.resolve(word).text(), arg.trim_end_matches('/')))
     };
     if !broadly {
         let mut args = args.iter();

@@ -6,7 +6,7 @@
 
 use std::time::Instant;
 
-use acs_shell::{Access, FileUse, Path, Place, wildcard_match};
+use acs_shell::{Access, FileUse, Machine, Path, Place, may_name, wildcard_match};
 
 use super::braces::Group;
 
@@ -59,7 +59,7 @@ impl<'a> Candidate<'a> {
     /// A rule that `stops` also covers what only may be: a wildcard in the command, or the removal of a folder
     /// above. Past `deadline`, nothing covers the file.
     pub(super) fn new(file: &'a FileUse, place: &'a Place, stops: bool, deadline: Instant) -> Self {
-        Self { file, place, names: file.path.components().collect(), stops, deadline }
+        Self { file, place, names: file.path.names().collect(), stops, deadline }
     }
 
     pub(super) fn is_covered_by(&self, pattern: &str) -> bool {
@@ -78,7 +78,7 @@ impl<'a> Candidate<'a> {
     fn fits(&self, pattern: &str) -> bool {
         let Self { file, place, ref names, stops, .. } = *self;
         let takes_folder = stops && file.recursive && matches!(file.access, Access::Delete | Access::Move);
-        let fits = |full: &Path| matches(&full.components().collect::<Vec<_>>(), names, stops, takes_folder);
+        let fits = |full: &Path| matches(&full.names().collect::<Vec<_>>(), names, stops, takes_folder);
         let is_lone_name = !pattern.trim_end_matches('/').contains('/');
         if pattern.starts_with(['/', '~']) || after_home(pattern).is_some() {
             fits(&place.resolve(pattern))
@@ -86,7 +86,9 @@ impl<'a> Candidate<'a> {
             fits(&place.resolve(&format!("/**/{pattern}")))
         } else {
             let from_root = if is_lone_name { &format!("**/{pattern}") } else { pattern };
-            place.roots.iter().any(|root| fits(&root.join(from_root)))
+            // Whoever allows `data/**` means the project's, and not that of `ssh prod rm -r ~/project/data`.
+            let is_here = file.path.machine().shares_files_with(&Machine::Local);
+            (stops || is_here) && place.roots.iter().any(|root| fits(&root.join(from_root)))
         }
     }
 }
@@ -96,7 +98,7 @@ fn matches(pattern: &[&str], names: &[&str], loosely: bool, takes_folder: bool) 
     let fixed = pattern.iter().take_while(|part| **part != "**").count();
     let agree = |at: usize, name: &str| {
         wildcard_match(pattern[at], name)
-            || (loosely && (at < fixed || !name.starts_with('*')) && Path::may_name(name, pattern[at]))
+            || (loosely && (at < fixed || !name.starts_with('*')) && may_name(name, pattern[at]))
     };
     if !names.iter().take(fixed).enumerate().all(|(at, name)| agree(at, name)) {
         return false;

@@ -99,31 +99,36 @@ fn is_valid(patterns: &Patterns, args: &[Value]) -> Option<Result<Value>> {
 }
 
 fn is_match(patterns: &Patterns, args: &[Value]) -> Option<Result<Value>> {
-    let (regex, subject) = (patterns.go(text(args, 0)?), text(args, 1)?);
+    let regex = patterns.go(text(args, 0)?);
+    let subject = text(args, 1)?;
     Some(regex.map(|regex| regex.is_match(subject).into()))
 }
 
 fn find_n(patterns: &Patterns, args: &[Value]) -> Option<Result<Value>> {
-    let (regex, subject) = (patterns.go(text(args, 0)?), text(args, 1)?);
+    let regex = patterns.go(text(args, 0)?);
+    let subject = text(args, 1)?;
     let count = how_many(args, 2)?;
     Some(regex.map(|regex| array(regex.find_iter(subject).take(count).map(|hit| hit.as_str()))))
 }
 
 fn find_groups(patterns: &Patterns, args: &[Value]) -> Option<Result<Value>> {
-    let (regex, subject) = (patterns.go(text(args, 0)?), text(args, 1)?);
+    let regex = patterns.go(text(args, 0)?);
+    let subject = text(args, 1)?;
     let count = how_many(args, 2)?;
     let groups = |found: regex::Captures<'_>| array(found.iter().map(|hit| hit.map_or("", |hit| hit.as_str())));
     Some(regex.map(|regex| array(regex.captures_iter(subject).take(count).map(groups))))
 }
 
 fn replace(patterns: &Patterns, args: &[Value]) -> Option<Result<Value>> {
-    let (subject, regex) = (text(args, 0)?, patterns.go(text(args, 1)?));
+    let subject = text(args, 0)?;
+    let regex = patterns.go(text(args, 1)?);
     let replacement = text(args, 2)?;
     Some(regex.map(|regex| regex.replace_all(subject, replacement).as_ref().into()))
 }
 
 fn split(patterns: &Patterns, args: &[Value]) -> Option<Result<Value>> {
-    let (regex, subject) = (patterns.go(text(args, 0)?), text(args, 1)?);
+    let regex = patterns.go(text(args, 0)?);
+    let subject = text(args, 1)?;
     Some(regex.map(|regex| {
         // Unlike Rust, Go does not split at an empty match at either end.
         let at_edge = |at| at == 0 || at == subject.len();
@@ -171,7 +176,8 @@ fn sha256(_: &Patterns, args: &[Value]) -> Option<Result<Value>> {
 /// OPA's always gives a string. regorus's fails on `%-8s` or a missing value, and so would undefine
 /// a deny with such a message. The text then comes from plain `%v` verbs, or is the format itself.
 fn sprintf(patterns: &Patterns, args: &[Value]) -> Option<Result<Value>> {
-    let (format, values) = (text(args, 0)?, args.get(1).filter(|values| values.as_array().is_ok())?);
+    let format = text(args, 0)?;
+    let values = args.get(1).filter(|values| values.as_array().is_ok())?;
     let with_plain_verbs = || {
         let verb = patterns.compile("%[-+# 0-9.]*[a-zA-Z]".to_owned())?;
         let pieces: Vec<_> = format.split("%%").map(|piece| verb.replace_all(piece, "%v")).collect();

@@ -47,7 +47,9 @@ fn last_part(name: &str) -> &str {
 fn calls(source: &Source) -> Vec<(String, u32)> {
     let mut lexer = Lexer::new(source);
     lexer.set_max_col(std::num::NonZeroU32::MAX);
-    let (mut calls, mut name, mut name_end) = (Vec::new(), String::new(), 0);
+    let mut calls = Vec::new();
+    let mut name = String::new();
+    let mut name_end = 0;
     while let Ok(Token(kind, span)) = lexer.next_token() {
         if span.start != name_end {
             name.clear();

@@ -2,24 +2,17 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::decide::BUILTIN;
-use super::subject;
+use super::sources::Keeper;
+use super::subject::{self, About};
 use crate::builtin::catalog::Builtin;
-use crate::call::Call;
+use crate::call::AnalyzedCall;
 use crate::finding::Wording;
 use crate::{Finding, Ruling};
 
+/// The `policy_id` of the built-in rules.
+pub(super) const BUILTIN: &str = "builtin";
 /// The most findings that are listed for one rule. One more stands for the rest.
 const MOST_PER_RULE: usize = 100;
-
-/// The part of a call that a finding is about. The numbers are places in its facts: the command's, then the item's.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum About {
-    Call,
-    Command(usize),
-    Host(usize, usize),
-    File(usize, usize),
-}
 
 /// Whose rule made a finding. That decides what may lift it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,8 +25,17 @@ pub(super) enum Origin {
     Fixed,
 }
 
+impl From<Keeper> for Origin {
+    fn from(keeper: Keeper) -> Self {
+        match keeper {
+            Keeper::User | Keeper::Team => Self::User,
+            Keeper::It => Self::It,
+        }
+    }
+}
+
 pub(super) struct Findings<'a> {
-    call: &'a Call<'a>,
+    call: &'a AnalyzedCall<'a>,
     found: Vec<(Origin, Finding)>,
     /// How many parts of the call each rule has matched, by its policy's id and its own.
     counts: HashMap<(&'static str, &'a str), usize>,
@@ -41,7 +43,7 @@ pub(super) struct Findings<'a> {
 }
 
 impl<'a> Findings<'a> {
-    pub(super) fn new(call: &'a Call<'a>) -> Self {
+    pub(super) fn new(call: &'a AnalyzedCall<'a>) -> Self {
         Self { call, found: Vec::new(), counts: HashMap::new(), seen: HashSet::new() }
     }
 

@@ -7,6 +7,10 @@ use acs_config::file;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::layer::{Content, Layer, Role};
+use crate::custom::RulesFile;
+use crate::rego::Bundle;
+
 const FORMAT: u32 = 1;
 const MAX_BYTES: u64 = 64 << 20;
 
@@ -14,10 +18,10 @@ const MAX_BYTES: u64 = 64 << 20;
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub(super) struct Texts {
     format: u32,
-    pub(super) managed: Option<String>,
-    pub(super) user: Option<String>,
-    pub(super) modules: Vec<(String, String)>,
-    pub(super) documents: Vec<(String, Value)>,
+    managed: Option<String>,
+    user: Option<String>,
+    modules: Vec<(String, String)>,
+    documents: Vec<(String, Value)>,
 }
 
 impl Default for Texts {
@@ -27,8 +31,42 @@ impl Default for Texts {
 }
 
 impl Texts {
-    pub(super) fn of_project(text: String) -> Self {
-        Self { user: Some(text), ..Self::default() }
+    pub(super) fn of(layers: &[Layer]) -> Self {
+        let mut texts = Self::default();
+        for layer in layers {
+            match (layer.role, layer.content.as_deref()) {
+                (Role::Managed, Some(Content::Toml { text, .. })) => texts.managed = Some(text.clone()),
+                (_, Some(Content::Toml { text, .. })) => texts.user = Some(text.clone()),
+                (_, Some(Content::Rego { modules, documents, .. })) => {
+                    texts.modules.clone_from(modules);
+                    texts.documents.clone_from(documents);
+                }
+                (_, None) => {}
+            }
+        }
+        texts
+    }
+
+    /// The copy of the layer that is read from `path`. One that does not compile is as good as none.
+    pub(super) fn compile(&self, role: Role, path: &Path, principal_fields: &[String]) -> Option<Content> {
+        let text = match role {
+            Role::Managed => self.managed.clone()?,
+            Role::User | Role::Project => self.user.clone()?,
+            Role::Rego => return Content::of_rego(&self.bundle()).ok()?,
+        };
+        let rules = RulesFile::parse_saved(&path.display().to_string(), &text, principal_fields).ok()?;
+        Some(Content::Toml { text, rules })
+    }
+
+    fn bundle(&self) -> Bundle {
+        let mut bundle = Bundle::default();
+        for (file, source) in self.modules.clone() {
+            bundle.add_module(file, source);
+        }
+        for (file, document) in self.documents.clone() {
+            bundle.add_document(file, document);
+        }
+        bundle
     }
 
     pub(super) fn read(path: &Path) -> Option<Self> {

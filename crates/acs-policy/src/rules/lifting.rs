@@ -1,16 +1,16 @@
 //! Which built-in rules a layer lifts. Only the file that may loosen them is asked.
 
 use acs_config::host::is_loopback;
-use acs_shell::{Command, FileUse};
+use acs_shell::{Command, FileUse, Word};
 
-use super::Layer;
+use super::matches::Matches;
+use super::subject::About;
 use crate::Ruling;
 use crate::builtin::catalog::{self, Builtin};
 use crate::custom::{Decision, Matcher, Rule, Topic};
-use crate::rules::findings::About;
 
-impl Layer<'_> {
-    pub(in crate::rules) fn lifts(&self, builtin: &Builtin, about: About) -> bool {
+impl Matches<'_> {
+    pub(super) fn lifts(&self, builtin: &Builtin, about: About) -> bool {
         if self.matches.is_empty() || builtin.protects_gate() || !self.matcher.has_time() {
             return false;
         }
@@ -77,10 +77,10 @@ impl Layer<'_> {
     /// Whether every host of the command at `at` has a rule that `reaches` the finding.
     fn lifts_by_hosts(&self, at: usize, reaches: &dyn Fn(&Rule) -> bool) -> bool {
         let command = &self.call().facts.commands[at];
-        let by_host = |(index, host): (usize, &String)| {
+        let by_host = |(index, host): (usize, &Word)| {
             let rule = self.by_part.get(&About::Host(at, index));
             // In `ssh prod psql -h localhost`, that host is production.
-            let is_another = command.setting.is_elsewhere && is_loopback(host);
+            let is_another = command.is_elsewhere() && is_loopback(host);
             !is_another && rule.is_some_and(|rule| self.narrowly().on_host(rule, command, host) && reaches(rule))
         };
         !command.hosts.is_empty() && command.hosts.iter().enumerate().all(by_host)
@@ -93,8 +93,8 @@ fn is_plain_allow_for(rule: &Rule, builtin: &Builtin) -> bool {
 }
 
 /// The files of `command` that are among `arguments`.
-fn named_files<'c>(arguments: &[String], command: &'c Command) -> Vec<&'c FileUse> {
-    let Some(folder) = command.setting.folder.as_ref().filter(|_| !arguments.is_empty()) else { return Vec::new() };
-    let paths: Vec<_> = arguments.iter().map(|argument| folder.join(argument)).collect();
+fn named_files<'c>(arguments: &[Word], command: &'c Command) -> Vec<&'c FileUse> {
+    let Some(folder) = &command.folder else { return Vec::new() };
+    let paths: Vec<_> = arguments.iter().map(|argument| folder.join_word(argument)).collect();
     command.files.iter().filter(|file| paths.contains(&file.path)).collect()
 }

@@ -1,14 +1,12 @@
 //! The rules in force as a list, and the built-in ones as a reference page.
 
-use acs_core::CallContext;
 use serde::Serialize;
-use serde_json::Value;
 
-use super::decide::{BUILTIN, MANAGED, PROJECT, USER};
-use super::{LoadError, Rules, rego_rules};
+use super::compiled::Compiled;
+use super::findings::BUILTIN;
+use super::layer::Layer;
 use crate::Ruling;
 use crate::builtin::catalog;
-use crate::call::Call;
 use crate::custom::{Decision, RulesFile};
 
 /// One rule, for a listing.
@@ -26,41 +24,32 @@ pub struct Listed {
     pub description: String,
 }
 
-impl Rules {
-    /// Every rule that a call in `context` would meet.
-    ///
-    /// # Errors
-    /// The project's own rules are broken.
-    pub fn list(&self, context: &CallContext) -> Result<Vec<Listed>, LoadError> {
-        let policy = self.current();
-        let mut listed = Vec::new();
-        for (source, file) in [(MANAGED, &policy.managed), (USER, &policy.user)] {
-            let Some(file) = file.as_deref() else { continue };
-            let may_loosen = policy.authority().is_some_and(|authority| std::ptr::eq(authority, file));
-            listed.extend(of_file(source, file, may_loosen));
+/// The rules of each `rules.toml`, then the Rego rules, then the built-in ones.
+pub(super) fn list(policy: &Compiled, projects: &[Layer]) -> Vec<Listed> {
+    let mut listed = Vec::new();
+    for layer in policy.layers.iter().chain(projects) {
+        if let Some(file) = layer.toml() {
+            listed.extend(of_file(layer.role.policy_id(), file, policy.may_loosen(layer)));
         }
-        for project in self.project_files(&Call::read(&Value::Null, context)) {
-            if let Some(fault) = project.fault {
-                return Err(fault.into());
-            }
-            listed.extend(project.rules.iter().flat_map(|file| of_file(PROJECT, file, false)));
-        }
-        listed.extend(policy.rego.iter().flat_map(|rego| &rego.queries).map(|(query, ruling)| Listed {
+    }
+    for layer in &policy.layers {
+        let Some(rego) = layer.rego() else { continue };
+        listed.extend(rego.queries.iter().map(|(query, ruling)| Listed {
             id: query.trim_start_matches("data.").to_owned(),
-            source: rego_rules::POLICY_ID,
+            source: layer.role.policy_id(),
             decision: ruling.as_str(),
             enabled: true,
             description: "a Rego rule".to_owned(),
         }));
-        listed.extend(catalog::ALL.iter().map(|rule| Listed {
-            id: rule.id.to_owned(),
-            source: BUILTIN,
-            decision: rule.verdict_word(),
-            enabled: policy.enables(rule),
-            description: rule.does.to_owned(),
-        }));
-        Ok(listed)
     }
+    listed.extend(catalog::ALL.iter().map(|rule| Listed {
+        id: rule.id.to_owned(),
+        source: BUILTIN,
+        decision: rule.verdict_word(),
+        enabled: policy.enables(rule),
+        description: rule.does.to_owned(),
+    }));
+    listed
 }
 
 fn of_file<'a>(source: &'static str, file: &'a RulesFile, may_loosen: bool) -> impl Iterator<Item = Listed> + 'a {

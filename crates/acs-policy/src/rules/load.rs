@@ -6,281 +6,101 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use acs_config::file::Version;
-use acs_core::canonical;
-use serde_json::{Value, json};
 
-use super::findings::Origin;
+use super::compiled::{Compiled, Setup};
 use super::last_good::Texts;
+use super::layer::{Content, Layer, Role};
 use super::reading::{self, Before, Reading};
-use super::rego_rules::RegoRules;
-use super::{Keeper, Sources};
-use crate::Relief;
-use crate::builtin::catalog::{self, Builtin};
-use crate::custom::{Mode, RulesFile};
+use super::sources::{Keeper, Sources};
+use crate::custom::RulesFile;
 use crate::rego::{Bundle, Fault};
 
 /// How soon a file that could not be read is tried again: `chmod` mends one and leaves its version alone.
 const RETRY: Duration = Duration::from_secs(1);
 const HOW_TO_HAVE_NONE: &str = "to have no rules, let it say `format = 1`";
 
-/// The policy at one moment.
-#[derive(Clone)]
+/// The policy that the files gave when they were last read.
 pub(super) struct Loaded {
-    pub(super) managed: Option<Arc<RulesFile>>,
-    pub(super) user: Option<Arc<RulesFile>>,
-    pub(super) rego: Option<Arc<RegoRules>>,
-    pub(super) hash: Arc<str>,
+    pub(super) policy: Compiled,
     pub(super) problem: Option<String>,
-    /// What is wrong with the files that the user keeps.
-    pub(super) users_faults: Vec<Fault>,
-    faults: Faults,
-    /// Whether IT manages this machine.
-    is_managed: bool,
+    /// The file or folder of each layer.
+    paths: Vec<PathBuf>,
+    pass: Pass,
+}
+
+/// One reading of all the files.
+struct Pass {
     sources: Arc<Sources>,
-    texts: Texts,
+    /// Everything in the folder of Rego.
+    rego_files: Vec<PathBuf>,
     versions: Vec<(PathBuf, Option<Version>)>,
+    /// Whether someone was writing a file during the pass before this one, and during this one.
+    was_unfinished: bool,
     is_unfinished: bool,
     /// When to read the files again even if none has changed.
     stale_at: Option<Instant>,
 }
 
-#[derive(Clone, Default)]
-struct Faults {
-    managed: Option<Fault>,
-    user: Option<Fault>,
-    rego: Option<Fault>,
-}
-
-/// A file's text and its rules, or `None` if there is no file.
-type Parsed = Option<(String, Arc<RulesFile>)>;
-
 impl Loaded {
     pub(super) fn first(sources: Arc<Sources>) -> Result<Self, Fault> {
+        let in_order = [
+            (&sources.managed, Layer::empty(Role::Managed, Keeper::It)),
+            (&sources.rules, Layer::empty(Role::User, sources.rules_keeper)),
+            (&sources.rego_dir, Layer::empty(Role::Rego, sources.rego_keeper)),
+        ];
+        // Starting from the saved copy, a restart forgets no more than a reload does.
         let saved = sources.last_good.as_deref().and_then(Texts::read).unwrap_or_default();
-        let mut loaded = Self {
-            managed: None,
-            user: None,
-            rego: None,
-            hash: Arc::from(""),
-            problem: None,
-            users_faults: Vec::new(),
-            faults: Faults::default(),
-            is_managed: false,
-            sources,
-            texts: Texts::default(),
-            versions: Vec::new(),
-            is_unfinished: false,
-            stale_at: None,
-        };
-        loaded.restore(&saved);
-        loaded.read();
+        let mut paths = Vec::new();
+        let mut layers = Vec::new();
+        for (path, mut layer) in in_order {
+            let Some(path) = path else { continue };
+            // With its whole folder gone, IT has left this machine.
+            if layer.role != Role::Managed || path.parent().is_some_and(reading::is_present) {
+                layer.update(Ok(saved.compile(layer.role, path, &sources.principal_fields)));
+            }
+            paths.push(path.clone());
+            layers.push(layer);
+        }
+        let mut loaded = Pass::begin(&sources, false).read(paths, layers);
         if let Some(fault) = loaded.fatal_fault() {
             return Err(fault.clone());
         }
-        loaded.finish(&saved);
+        loaded.save_and_report(&saved);
         Ok(loaded)
     }
 
     pub(super) fn reload(&self) -> Self {
-        let mut next = self.clone();
-        next.read();
-        next.finish(&self.texts);
+        let pass = Pass::begin(&self.pass.sources, self.pass.is_unfinished);
+        let mut next = pass.read(self.paths.clone(), self.policy.layers.clone());
+        next.save_and_report(&Texts::of(&self.policy.layers));
         next
     }
 
     pub(super) fn is_fresh(&self) -> bool {
-        self.stale_at.is_none_or(|at| Instant::now() < at)
-            && self.versions.iter().all(|(path, version)| Version::of(path) == *version)
+        self.pass.stale_at.is_none_or(|at| Instant::now() < at)
+            && self.pass.versions.iter().all(|(path, version)| Version::of(path) == *version)
     }
 
-    /// The file that may loosen the built-in rules. On a managed machine that is never the user's.
-    pub(super) fn authority(&self) -> Option<&RulesFile> {
-        let may_loosen = !self.is_managed || self.origin_of_rules() == Origin::It;
-        self.managed.as_deref().or(self.user.as_deref().filter(|_| may_loosen))
-    }
-
-    pub(super) fn origin_of_rules(&self) -> Origin {
-        self.sources.rules_keeper.into()
-    }
-
-    pub(super) fn origin_of_rego(&self) -> Origin {
-        self.sources.rego_keeper.into()
-    }
-
-    /// Whose observe mode is on. A broken file's is not, since the edit that broke it may have meant to end it.
-    pub(super) fn observer(&self) -> Option<Origin> {
-        let mode = |file: Option<&RulesFile>| file.and_then(|file| file.mode);
-        let (origin, fault) = match self.managed {
-            Some(_) => (Origin::It, &self.faults.managed),
-            None => (self.origin_of_rules(), &self.faults.user),
-        };
-        let is_on = mode(self.authority()) == Some(Mode::Observe) && mode(self.user.as_deref()) != Some(Mode::Enforce);
-        (is_on && fault.is_none()).then_some(origin)
-    }
-
-    pub(super) fn enables(&self, rule: &Builtin) -> bool {
-        // On a managed machine only IT's own config can do without them.
-        let is_dropped = self.sources.gate_only && (!self.is_managed || self.sources.is_managed_config);
-        rule.protects_gate()
-            || ((!is_dropped || rule.id.starts_with("gate."))
-                && !self.authority().is_some_and(|file| file.disables(rule.id)))
-    }
-
-    pub(super) fn relief(&self) -> Relief {
-        let files = || self.managed.iter().chain(&self.user);
-        Relief {
-            waivers: files().all(|file| file.allow_waivers != Some(false)),
-            pause: files().all(|file| file.allow_pause != Some(false)),
-        }
-    }
-
-    /// Starts from the saved copy, so that a restart forgets no more than a reload does.
-    fn restore(&mut self, saved: &Texts) {
-        let sources = Arc::clone(&self.sources);
-        let parse = |path: &Option<PathBuf>, text: &Option<String>| {
-            let (path, text) = path.as_deref().zip(text.clone())?;
-            let rules = RulesFile::parse_saved(&path.display().to_string(), &text, &sources.nameable).ok()?;
-            Some((text, Arc::new(rules)))
-        };
-        // With its whole folder gone, IT has left this machine.
-        if sources.managed.as_deref().and_then(Path::parent).is_some_and(reading::is_present) {
-            (self.texts.managed, self.managed) = parse(&sources.managed, &saved.managed).unzip();
-        }
-        (self.texts.user, self.user) = parse(&sources.rules, &saved.user).unzip();
-        if sources.rego_dir.is_some() {
-            let mut bundle = Bundle::default();
-            saved.modules.iter().cloned().for_each(|(file, source)| bundle.add_module(file, source));
-            saved.documents.iter().cloned().for_each(|(file, document)| bundle.add_document(file, document));
-            // A copy that does not compile is as good as none.
-            let _ = self.set_rego(&bundle);
-        }
-    }
-
-    /// A fault that nothing can make up for. Asking about every call can, for the user's own files.
+    /// A fault that nothing makes up for. For the user's own files, asking about every call does. For a team's or
+    /// IT's, their last good version does.
     fn fatal_fault(&self) -> Option<&Fault> {
-        let sources = &self.sources;
-        let can_ask = |keeper| keeper == Keeper::User && sources.saves_last_good;
-        let has_stand_in = |keeper, is_loaded: bool| can_ask(keeper) || (keeper != Keeper::User && is_loaded);
-        let Faults { managed, user, rego } = &self.faults;
-        let managed = managed.as_ref().filter(|_| self.managed.is_none());
-        let user = user.as_ref().filter(|_| !has_stand_in(sources.rules_keeper, self.user.is_some()));
-        let rego = rego.as_ref().filter(|_| !has_stand_in(sources.rego_keeper, self.rego.is_some()));
-        managed.or(user).or(rego)
-    }
-
-    /// Takes in each source that is sound and finished.
-    fn read(&mut self) {
-        let sources = Arc::clone(&self.sources);
-        // Versions come first, so that an edit during the reading is noticed next time.
-        let mut rego_files = Vec::new();
-        sources.rego_dir.iter().for_each(|folder| list_tree(folder, 0, &mut rego_files));
-        let watched = sources.managed.iter().chain(&sources.managed_config).chain(&sources.rules).chain(&rego_files);
-        self.versions = watched.map(|path| (path.clone(), Version::of(path))).collect();
-        let was_unfinished = std::mem::take(&mut self.is_unfinished);
-        self.stale_at = None;
-
-        if let Some(path) = &sources.managed {
-            let before = Before { has_rules: self.managed.is_some(), was_unfinished };
-            match self.read_rules(path, Keeper::It, before) {
-                Some(Ok(parsed)) => (self.texts.managed, self.managed, self.faults.managed) = sound(parsed),
-                Some(Err(fault)) => self.faults.managed = Some(fault),
-                None => {}
-            }
-        }
-        if let Some(path) = &sources.rules {
-            let before = Before { has_rules: self.user.is_some(), was_unfinished };
-            match self.read_rules(path, sources.rules_keeper, before) {
-                Some(Ok(parsed)) => (self.texts.user, self.user, self.faults.user) = sound(parsed),
-                Some(Err(fault)) => self.faults.user = Some(fault),
-                None => {}
-            }
-        }
-        if let Some(folder) = &sources.rego_dir {
-            let before = Before { has_rules: self.rego.is_some(), was_unfinished };
-            if reading::are_finished(rego_files.iter().map(PathBuf::as_path), before) || !before.has_rules {
-                self.read_rego(folder, &rego_files);
-            } else {
-                self.note_unfinished();
-            }
-        }
-        self.is_managed = self.managed.is_some() || sources.managed_config.as_deref().is_some_and(reading::is_present);
-    }
-
-    /// `None` while the file is being written.
-    fn read_rules(&mut self, path: &Path, keeper: Keeper, before: Before) -> Option<Result<Parsed, Fault>> {
-        let lapse = |what: &str| Fault::new(path.display(), None, format!("{what}; {HOW_TO_HAVE_NONE}"));
-        let must_not_lapse = keeper != Keeper::User;
-        Some(match reading::read(path, before) {
-            Reading::Unfinished => {
-                self.note_unfinished();
-                // Such a file is never taken for empty, so that can be said at once.
-                let is_empty = fs::metadata(path).is_ok_and(|metadata| metadata.len() == 0);
-                return (must_not_lapse && is_empty).then(|| Err(lapse("it is empty")));
-            }
-            Reading::Unreadable(fault) => {
-                self.stale_at.get_or_insert(Instant::now() + RETRY);
-                Err(fault)
-            }
-            Reading::Absent if must_not_lapse && before.has_rules => Err(lapse("it is gone")),
-            Reading::Absent => Ok(None),
-            Reading::Text(text) => match RulesFile::parse(&path.display().to_string(), &text, &self.sources.nameable) {
-                Ok(rules) if must_not_lapse && rules.is_blank() => Err(lapse("it is empty")),
-                parsed => parsed.map(|rules| Some((text, Arc::new(rules)))),
-            },
-        })
-    }
-
-    fn read_rego(&mut self, folder: &Path, files: &[PathBuf]) {
-        let bundle = if reading::is_present(folder) { Bundle::read(folder) } else { Ok(Bundle::default()) };
-        let is_same = |(path, version): &(PathBuf, _)| !files.contains(path) || Version::of(path) == *version;
-        if self.rego.is_some() && !self.versions.iter().all(is_same) {
-            return self.note_unfinished();
-        }
-        let would_lapse = self.sources.rego_keeper != Keeper::User && self.rego.is_some();
-        self.faults.rego = match bundle {
-            Ok(bundle) if would_lapse && bundle.modules().is_empty() => {
-                let message = "it holds no Rego any more; to have none, remove the policy_dir setting";
-                Some(Fault::new(folder.display(), None, message.to_owned()))
-            }
-            Ok(bundle) => self.set_rego(&bundle).err(),
-            Err(fault) => {
-                self.stale_at.get_or_insert(Instant::now() + RETRY);
-                Some(fault)
-            }
+        let has_stand_in = |layer: &Layer| match layer.keeper {
+            Keeper::User => self.pass.sources.saves_last_good,
+            Keeper::Team | Keeper::It => layer.content.is_some(),
         };
+        self.policy.layers.iter().filter(|layer| !has_stand_in(layer)).find_map(|layer| layer.fault.as_ref())
     }
 
-    fn note_unfinished(&mut self) {
-        self.is_unfinished = true;
-        self.stale_at = Some(Instant::now());
-    }
-
-    fn set_rego(&mut self, bundle: &Bundle) -> Result<(), Fault> {
-        if bundle.modules() != self.texts.modules || bundle.documents() != self.texts.documents {
-            self.rego = RegoRules::compile(bundle)?.map(Arc::new);
-            self.texts.modules = bundle.modules().to_vec();
-            self.texts.documents = bundle.documents().to_vec();
-        }
-        Ok(())
-    }
-
-    /// Sets the hash and the problem, and saves the policy if it differs from what is `saved`.
-    fn finish(&mut self, saved: &Texts) {
-        let Texts { managed, user, modules, documents, .. } = &self.texts;
-        let modules: Vec<&String> = modules.iter().map(|(_, source)| source).collect();
-        let documents: Vec<&Value> = documents.iter().map(|(_, document)| document).collect();
-        let builtin: Vec<&str> = catalog::ALL.iter().filter(|rule| self.enables(rule)).map(|rule| rule.id).collect();
-        let parts = json!([env!("CARGO_PKG_VERSION"), builtin, self.is_managed, managed, user, modules, documents]);
-        self.hash = canonical::hash(&parts).into();
-
-        let Faults { managed, user, rego } = &self.faults;
-        let users = [(user, self.sources.rules_keeper), (rego, self.sources.rego_keeper)];
-        let users = users.into_iter().filter(|(_, keeper)| *keeper == Keeper::User);
-        self.users_faults = users.filter_map(|(fault, _)| fault.clone()).collect();
-        let mut problems: Vec<String> = [managed, user, rego].into_iter().flatten().map(Fault::to_string).collect();
-        if let Some(path) = self.sources.last_good.as_deref().filter(|_| self.sources.saves_last_good)
-            && *saved != self.texts
-            && let Err(error) = self.texts.save(path)
+    /// Saves the policy if it differs from what is `saved`, and sets the problem.
+    fn save_and_report(&mut self, saved: &Texts) {
+        let faults = self.policy.layers.iter().filter_map(|layer| layer.fault.as_ref());
+        let mut problems: Vec<String> = faults.map(Fault::to_string).collect();
+        let sources = &self.pass.sources;
+        let texts = Texts::of(&self.policy.layers);
+        if sources.saves_last_good
+            && texts != *saved
+            && let Some(path) = &sources.last_good
+            && let Err(error) = texts.save(path)
         {
             problems.push(format!("{}: cannot keep a copy of the policy: {error}", path.display()));
         }
@@ -288,19 +108,102 @@ impl Loaded {
     }
 }
 
-impl From<Keeper> for Origin {
-    fn from(keeper: Keeper) -> Self {
-        match keeper {
-            Keeper::User | Keeper::Team => Self::User,
-            Keeper::It => Self::It,
+impl Pass {
+    /// Notes the versions before any file is read, so that an edit during the pass is noticed next time.
+    fn begin(sources: &Arc<Sources>, was_unfinished: bool) -> Self {
+        let mut rego_files = Vec::new();
+        if let Some(folder) = &sources.rego_dir {
+            list_tree(folder, 0, &mut rego_files);
+        }
+        let watched = sources.managed.iter().chain(&sources.managed_config).chain(&sources.rules).chain(&rego_files);
+        let versions = watched.map(|path| (path.clone(), Version::of(path))).collect();
+        let sources = Arc::clone(sources);
+        Self { sources, rego_files, versions, was_unfinished, is_unfinished: false, stale_at: None }
+    }
+
+    /// Brings each layer up to date from its path, and compiles them.
+    fn read(mut self, paths: Vec<PathBuf>, mut layers: Vec<Layer>) -> Loaded {
+        for (path, layer) in paths.iter().zip(&mut layers) {
+            let before = Before { has_rules: layer.content.is_some(), was_unfinished: self.was_unfinished };
+            match layer.role {
+                Role::Managed | Role::User | Role::Project => self.read_toml(path, layer, before),
+                Role::Rego => self.read_rego(path, layer, before),
+            }
+        }
+        let sources = &self.sources;
+        let has_managed_rules = layers.iter().any(|layer| layer.role == Role::Managed && layer.content.is_some());
+        let is_managed = has_managed_rules || sources.managed_config.as_deref().is_some_and(reading::is_present);
+        // On a managed machine only IT's own config can do without the built-in rules.
+        let is_gate_only = sources.gate_only && (!is_managed || sources.is_managed_config);
+        let policy = Compiled::new(layers, Setup { is_managed, is_gate_only });
+        Loaded { policy, problem: None, paths, pass: self }
+    }
+
+    fn read_toml(&mut self, path: &Path, layer: &mut Layer, before: Before) {
+        let lapse = |what: &str| Err(Fault::new(path.display(), None, format!("{what}; {HOW_TO_HAVE_NONE}")));
+        let must_not_lapse = layer.keeper != Keeper::User;
+        let compiled = match reading::read(path, before) {
+            Reading::Unfinished => {
+                self.note_unfinished();
+                // A team's file is never taken for empty, so that can be said without waiting for the writer.
+                let is_empty = fs::metadata(path).is_ok_and(|metadata| metadata.len() == 0);
+                if !(must_not_lapse && is_empty) {
+                    return;
+                }
+                lapse("it is empty")
+            }
+            Reading::Unreadable(fault) => {
+                self.retry_soon();
+                Err(fault)
+            }
+            Reading::Absent if must_not_lapse && before.has_rules => lapse("it is gone"),
+            Reading::Absent => Ok(None),
+            Reading::Text(text) => {
+                match RulesFile::parse(&path.display().to_string(), &text, &self.sources.principal_fields) {
+                    Ok(rules) if must_not_lapse && rules.is_blank() => lapse("it is empty"),
+                    parsed => parsed.map(|rules| Some(Content::Toml { text, rules })),
+                }
+            }
+        };
+        layer.update(compiled);
+    }
+
+    fn read_rego(&mut self, folder: &Path, layer: &mut Layer, before: Before) {
+        // With no rules in force, some are better than none.
+        if !reading::are_finished(&self.rego_files, before) && before.has_rules {
+            return self.note_unfinished();
+        }
+        let bundle = if reading::is_present(folder) { Bundle::read(folder) } else { Ok(Bundle::default()) };
+        let has_changed =
+            |(path, version): &(PathBuf, _)| self.rego_files.contains(path) && Version::of(path) != *version;
+        if before.has_rules && self.versions.iter().any(has_changed) {
+            return self.note_unfinished();
+        }
+        let must_not_lapse = layer.keeper != Keeper::User && before.has_rules;
+        match bundle {
+            Ok(bundle) if must_not_lapse && bundle.modules().is_empty() => {
+                let message = "it holds no Rego any more; to have none, remove the policy_dir setting";
+                layer.update(Err(Fault::new(folder.display(), None, message.to_owned())));
+            }
+            Ok(bundle) if layer.content.as_ref().is_some_and(|content| content.is_made_of(&bundle)) => {
+                layer.fault = None
+            }
+            Ok(bundle) => layer.update(Content::of_rego(&bundle)),
+            Err(fault) => {
+                self.retry_soon();
+                layer.update(Err(fault));
+            }
         }
     }
-}
 
-/// The text, the rules and the fault of a file that has none.
-fn sound(parsed: Parsed) -> (Option<String>, Option<Arc<RulesFile>>, Option<Fault>) {
-    let (text, rules) = parsed.unzip();
-    (text, rules, None)
+    fn note_unfinished(&mut self) {
+        self.is_unfinished = true;
+        self.stale_at = Some(Instant::now());
+    }
+
+    fn retry_soon(&mut self) {
+        self.stale_at.get_or_insert(Instant::now() + RETRY);
+    }
 }
 
 /// A folder's own version changes when a file is added to it or removed.

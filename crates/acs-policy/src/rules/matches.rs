@@ -2,33 +2,34 @@
 //!
 //! The first match counts for who acts, for the tool, and for each command, host and file, each apart from the others.
 
-mod lifting;
-
 use std::collections::HashMap;
 
-use acs_shell::{Command, FileUse};
+use acs_core::call::CallKind;
+use acs_shell::{Command, FileUse, Word};
 
-use super::findings::{About, Findings, Origin};
-use crate::call::{Call, Kind};
+use super::findings::{Findings, Origin};
+use super::subject::About;
+use crate::call::AnalyzedCall;
 use crate::custom::{Decision, Matcher, Rule, RulesFile, Topic, Words};
 use crate::{Finding, Ruling, explain};
 
-pub(super) struct Layer<'a> {
+/// The rules of one file that count for one call.
+pub(super) struct Matches<'a> {
     pub(super) policy_id: &'static str,
     pub(super) origin: Origin,
     file: &'a RulesFile,
-    matcher: Matcher<'a>,
+    pub(super) matcher: Matcher<'a>,
     /// The rules that apply to the call as a whole, in the file's order.
     rules: Vec<&'a Rule>,
     /// The rules that count, in the order of the call's parts.
-    matches: Vec<(&'a Rule, About)>,
+    pub(super) matches: Vec<(&'a Rule, About)>,
     /// The rule that counts for each command, host and file.
-    by_part: HashMap<About, &'a Rule>,
+    pub(super) by_part: HashMap<About, &'a Rule>,
     /// A rule that lists what this tool may do, if the call is none of that.
     unmet_list: Option<&'a Rule>,
 }
 
-impl<'a> Layer<'a> {
+impl<'a> Matches<'a> {
     pub(super) fn over(policy_id: &'static str, origin: Origin, file: &'a RulesFile, matcher: Matcher<'a>) -> Self {
         let mut rules: Vec<&Rule> = file.rules().filter(|rule| matcher.on_call(rule)).collect();
         // `group = "admins"` with `allow` is the first match for everything that they do.
@@ -36,7 +37,7 @@ impl<'a> Layer<'a> {
         {
             rules.truncate(at + 1);
         }
-        let mut layer = Self {
+        let mut matches = Self {
             policy_id,
             origin,
             file,
@@ -46,12 +47,12 @@ impl<'a> Layer<'a> {
             by_part: HashMap::new(),
             unmet_list: None,
         };
-        if !layer.rules.is_empty() {
-            layer.match_parts();
-            layer.match_whole_call();
+        if !matches.rules.is_empty() {
+            matches.match_parts();
+            matches.match_whole_call();
         }
-        layer.unmet_list = layer.find_unmet_list();
-        layer
+        matches.unmet_list = matches.find_unmet_list();
+        matches
     }
 
     /// Each rule that counts. One may come several times.
@@ -92,22 +93,25 @@ impl<'a> Layer<'a> {
             });
         }
         if let Some(rule) = self.unmet_list {
-            let tool = explain::shown(self.call().tool);
+            let tool = explain::shown(self.call().request.tool);
             let reason = format!("The rules list what {tool} may do, and this call matches none of them.");
             let refusal = Finding::new(self.policy_id, &rule.id, Ruling::Deny, reason);
             findings.add(self.origin, Finding { code: Some("no_matching_rule".into()), ..refusal });
         }
     }
 
-    fn call(&self) -> &'a Call<'a> {
+    pub(super) fn call(&self) -> &'a AnalyzedCall<'a> {
         self.matcher.call
     }
 
     /// The commands, with their places. A redirection to `/dev/null` does nothing that a rule could be about.
-    fn commands(&self) -> impl Iterator<Item = (usize, &'a Command)> + use<'a> {
+    pub(super) fn commands(&self) -> impl Iterator<Item = (usize, &'a Command)> + use<'a> {
         let call = self.call();
         let is_idle = move |command: &Command| {
-            call.kind == Kind::Shell && command.argv.is_empty() && command.files.is_empty() && command.hosts.is_empty()
+            call.request.kind == CallKind::Shell
+                && command.argv.is_empty()
+                && command.files.is_empty()
+                && command.hosts.is_empty()
         };
         call.facts.commands.iter().enumerate().filter(move |(_, command)| !is_idle(command))
     }
@@ -156,15 +160,15 @@ impl<'a> Layer<'a> {
     fn is_excepted(&self, place: usize, command: &Command) -> bool {
         let topic = self.rules[place].topic();
         let narrower = self.rules[..place].iter().copied().filter(|rule| rule.topic() > topic && rule.names(topic));
-        topic != Topic::File && self.deal_with(&narrower.collect::<Vec<_>>(), command)
+        topic != Topic::File && self.cover(&narrower.collect::<Vec<_>>(), command)
     }
 
     /// Whether `rules` match `command` itself, or all its hosts, or all its files.
-    fn deal_with(&self, rules: &[&Rule], command: &Command) -> bool {
+    fn cover(&self, rules: &[&Rule], command: &Command) -> bool {
         let matcher = self.matcher;
         let any =
             |topic, matches: &dyn Fn(&Rule) -> bool| rules.iter().any(|rule| rule.topic() == topic && matches(rule));
-        let has_host = |host: &String| any(Topic::Host, &|rule| matcher.on_host(rule, command, host));
+        let has_host = |host: &Word| any(Topic::Host, &|rule| matcher.on_host(rule, command, host));
         let has_file = |file: &FileUse| any(Topic::File, &|rule| matcher.on_file(rule, command, file));
         any(Topic::Tool, &|_| true)
             || any(Topic::Command, &|rule| matcher.on_command(rule, command))
@@ -174,13 +178,13 @@ impl<'a> Layer<'a> {
 
     fn find_unmet_list(&self) -> Option<&'a Rule> {
         let call = self.call();
-        if call.kind != Kind::Custom {
+        if call.request.kind != CallKind::Custom {
             return None;
         }
-        let list = self.file.rules().find(|rule| rule.names_tool(call.tool) && rule.restricts_its_tool())?;
-        let mut counted: Vec<&Rule> = self.counted().filter(|rule| rule.names_tool(call.tool)).collect();
+        let list = self.file.rules().find(|rule| rule.names_tool(call.request.tool) && rule.restricts_its_tool())?;
+        let mut counted: Vec<&Rule> = self.counted().filter(|rule| rule.names_tool(call.request.tool)).collect();
         counted.dedup_by_key(|rule| &rule.id);
-        let is_listed = !counted.is_empty() && self.commands().all(|(_, command)| self.deal_with(&counted, command));
+        let is_listed = !counted.is_empty() && self.commands().all(|(_, command)| self.cover(&counted, command));
         (!is_listed).then_some(list)
     }
 }

@@ -1,7 +1,7 @@
 //! Reads a file of rules that someone may be overwriting. `cat new > rules.toml` leaves it empty for a moment, and then
 //! half written, and either would load.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 use std::{fs, io, thread};
 
@@ -12,15 +12,15 @@ use crate::document::read_text;
 use crate::rego::Fault;
 
 /// How long a file must have been left alone, where the system does not say whether it is open for writing.
-const STILLNESS: Duration = Duration::from_millis(250);
+const UNCHANGED_FOR: Duration = Duration::from_millis(250);
 /// How long an empty file is taken for one that is about to be written.
 const EMPTY_FOR: Duration = Duration::from_secs(2);
 /// How long a file that is open for writing and does not change is taken for unfinished.
 const OPEN_FOR: Duration = Duration::from_secs(10);
 /// How long a call waits for a file to be finished.
-const PATIENCE: Duration = Duration::from_millis(300);
+const WAIT_IF_UNFINISHED: Duration = Duration::from_millis(300);
 /// How long it waits for one that has vanished. Some editors move a file away before they write the new one.
-const PATIENCE_IF_GONE: Duration = Duration::from_millis(100);
+const WAIT_IF_GONE: Duration = Duration::from_millis(100);
 const POLL: Duration = Duration::from_millis(5);
 
 /// What is known of a file before it is read.
@@ -44,12 +44,12 @@ pub(super) fn read(path: &Path, before: Before) -> Reading {
     let began = Instant::now();
     loop {
         let reading = read_once(path, before);
-        let patience = match reading {
-            Reading::Unfinished if !before.was_unfinished => PATIENCE,
-            Reading::Absent if before.has_rules => PATIENCE_IF_GONE,
+        let wait = match reading {
+            Reading::Unfinished if !before.was_unfinished => WAIT_IF_UNFINISHED,
+            Reading::Absent if before.has_rules => WAIT_IF_GONE,
             _ => Duration::ZERO,
         };
-        if began.elapsed() < patience {
+        if began.elapsed() < wait {
             thread::sleep(POLL);
         } else if matches!(reading, Reading::Unfinished) && !before.has_rules {
             // Some of its rules are better than none.
@@ -61,9 +61,9 @@ pub(super) fn read(path: &Path, before: Before) -> Reading {
 }
 
 /// Whether all of `paths` are finished, after a short wait for any that are not.
-pub(super) fn are_finished<'p>(paths: impl Iterator<Item = &'p Path> + Clone, before: Before) -> bool {
-    let deadline = Instant::now() + if before.was_unfinished { Duration::ZERO } else { PATIENCE };
-    while paths.clone().any(|path| is_unfinished(path, before)) {
+pub(super) fn are_finished(paths: &[PathBuf], before: Before) -> bool {
+    let deadline = Instant::now() + if before.was_unfinished { Duration::ZERO } else { WAIT_IF_UNFINISHED };
+    while paths.iter().any(|path| is_unfinished(path, before)) {
         if Instant::now() >= deadline {
             return false;
         }
@@ -105,5 +105,5 @@ fn is_unfinished(path: &Path, before: Before) -> bool {
     if metadata.len() == 0 && before.has_rules && age < EMPTY_FOR {
         return true;
     }
-    os::is_open_for_writing(path).unwrap_or(age < STILLNESS)
+    os::is_open_for_writing(path).unwrap_or(age < UNCHANGED_FOR)
 }

@@ -1,9 +1,9 @@
 //! Users' Rego: the `deny`, `approve` and `ask` rules of every package, with the facts as input.
 
 use acs_shell::Command;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
-use crate::call::Call;
+use crate::call::AnalyzedCall;
 use crate::rego::{Bundle, DEFAULT_TIME_LIMIT, Fault, Program};
 use crate::{Finding, Ruling, Step};
 
@@ -38,7 +38,7 @@ impl RegoRules {
     /// A finding for each message that a rule gives. A rule that fails denies.
     ///
     /// `guessed` are commands that a call which cannot be read may hold.
-    pub(super) fn findings(&self, call: &Call<'_>, step: &Step<'_>, guessed: &[Command]) -> Vec<Finding> {
+    pub(super) fn findings(&self, call: &AnalyzedCall<'_>, step: &Step<'_>, guessed: &[Command]) -> Vec<Finding> {
         let input = input(call, step, guessed);
         let mut findings = Vec::new();
         for (query, ruling) in &self.queries {
@@ -67,15 +67,17 @@ impl RegoRules {
     }
 }
 
-fn input(call: &Call<'_>, step: &Step<'_>, guessed: &[Command]) -> Value {
-    let arguments: Map<String, Value> =
-        call.arguments.iter().map(|(name, value)| (name.to_owned(), value.clone())).collect();
+fn input(call: &AnalyzedCall<'_>, step: &Step<'_>, guessed: &[Command]) -> Value {
+    let request = &call.request;
     json!({
-        "tool": call.tool,
-        "operation": call.operation,
-        "capability": step.payload["capability"],
-        "raw_command": step.payload["raw_command"],
-        "arguments": arguments,
+        "tool": request.tool,
+        "mcp_server": request.mcp_server,
+        "operation": request.operation,
+        "capability": request.declared_capability,
+        "raw_command": request.raw_command,
+        "shell": request.shell,
+        "platform": call.place.platform,
+        "arguments": request.arguments.to_object(),
         "commands": call.facts.commands.iter().chain(guessed).collect::<Vec<_>>(),
         "cwd": call.place.cwd,
         "home": call.place.home,

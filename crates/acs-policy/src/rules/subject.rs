@@ -3,10 +3,9 @@
 use std::iter::successors;
 
 use acs_core::canonical;
-use acs_shell::{Access, Command, Hazard};
+use acs_shell::{Access, Command, Hazard, Word, listed};
 
-use super::findings::About;
-use crate::call::{Call, has_word};
+use crate::call::AnalyzedCall;
 use crate::explain;
 
 /// Options that spare a prompt or some output, and leave the target as it is.
@@ -22,29 +21,36 @@ const MAX_TARGET_BYTES: usize = 64 << 10;
 /// The most text that is searched for statements to show.
 const MAX_QUERY_BYTES: usize = 2 << 20;
 const MOST_STATEMENTS: usize = 8;
-/// What stands for a part of a command that is not known before it runs.
-const UNKNOWN: char = '…';
 
-pub(super) fn shown(call: &Call<'_>, about: About) -> String {
+/// The part of a call that a finding is about. The numbers are places in its facts: the command's, then the item's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum About {
+    Call,
+    Command(usize),
+    Host(usize, usize),
+    File(usize, usize),
+}
+
+pub(super) fn shown(call: &AnalyzedCall<'_>, about: About) -> String {
     let commands = &call.facts.commands;
     match about {
         About::Call => String::new(),
         About::Host(at, index) => explain::shown(&commands[at].hosts[index]),
-        About::File(at, index) => explain::shown(&commands[at].files[index].path.to_string()),
+        About::File(at, index) => explain::shown(&commands[at].files[index].path.with_machine()),
         About::Command(at) => shown_command(call, &commands[at]),
     }
 }
 
 /// The command, and any statement that destroys data which its first words do not show.
-fn shown_command(call: &Call<'_>, command: &Command) -> String {
-    let mut shown = explain::shown(&command.argv.join(" "));
+fn shown_command(call: &AnalyzedCall<'_>, command: &Command) -> String {
+    let mut shown = explain::shown(&command.line());
     if !command.hazards.contains(&Hazard::DropsData) {
         return shown;
     }
-    let mut texts: Vec<&str> = command.argv.iter().map(String::as_str).collect();
-    texts.push(&command.setting.input);
-    if call.line.is_none() {
-        texts.extend(call.queries());
+    let mut texts: Vec<&str> = command.words();
+    texts.push(&command.input);
+    if call.request.command_line.is_none() {
+        texts.extend(call.request.arguments.queries());
     }
     let statements = texts.iter().flat_map(|text| text[..text.floor_char_boundary(MAX_QUERY_BYTES)].split(';'));
     for statement in statements.filter(|statement| acs_shell::destroys_data(statement)).take(MOST_STATEMENTS) {
@@ -58,7 +64,7 @@ fn shown_command(call: &Call<'_>, command: &Command) -> String {
 }
 
 /// A hash of all that says what this part of the call acts on. With `None`, a waiver covers only the very same call.
-pub(super) fn target(call: &Call<'_>, about: About) -> Option<String> {
+pub(super) fn target(call: &AnalyzedCall<'_>, about: About) -> Option<String> {
     let commands = &call.facts.commands;
     let mut parts = Parts::default();
     match about {
@@ -66,9 +72,12 @@ pub(super) fn target(call: &Call<'_>, about: About) -> Option<String> {
         About::Host(at, index) => parts.add("host", [&commands[at].hosts[index]])?,
         About::File(at, index) => {
             let file = &commands[at].files[index];
-            parts.add(kind_of_use(file.access), [file.path.to_string(), file.recursive.to_string()])?;
+            parts.add(
+                kind_of_use(file.access),
+                [file.path.text(), &Word::from(if file.recursive { "true" } else { "false" })],
+            )?;
             // `docker exec db rm /data/a` is about another file than `rm /data/a`.
-            if let Some(starter) = commands[at].setting.started_by {
+            if let Some(starter) = commands[at].started_by {
                 parts.add_command(call, starter)?;
             }
         }
@@ -96,11 +105,10 @@ struct Parts(String);
 
 impl Parts {
     /// `None` if a word is not known, or the description has grown too long.
-    fn add(&mut self, label: &str, words: impl IntoIterator<Item = impl AsRef<str>>) -> Option<()> {
+    fn add<'w>(&mut self, label: &str, words: impl IntoIterator<Item = &'w Word>) -> Option<()> {
         self.0.push_str(label);
         for word in words {
-            let word = word.as_ref();
-            if self.0.len() + word.len() > MAX_TARGET_BYTES || word.contains(UNKNOWN) {
+            if self.0.len() + word.len() > MAX_TARGET_BYTES || !word.is_known() {
                 return None;
             }
             self.0.push_str(&format!(" {}:{word}", word.len()));
@@ -110,24 +118,24 @@ impl Parts {
     }
 
     /// The command at `at`, those that started it, and what the line has set up before it.
-    fn add_command(&mut self, call: &Call<'_>, at: usize) -> Option<()> {
+    fn add_command(&mut self, call: &AnalyzedCall<'_>, at: usize) -> Option<()> {
         let commands = &call.facts.commands;
-        let starter = |command: &&Command| command.setting.started_by.map(|starter| &commands[starter]);
-        for Command { argv, setting, .. } in successors(Some(&commands[at]), starter) {
-            self.add("run", argv.iter().filter(|word| !has_word(INCIDENTAL_OPTIONS, word)))?;
-            self.add("options", &setting.leading_options)?;
-            self.add("in", setting.folder.iter().map(ToString::to_string))?;
-            self.add("input", [&setting.input])?;
+        let starter = |command: &&Command| command.started_by.map(|starter| &commands[starter]);
+        for command in successors(Some(&commands[at]), starter) {
+            self.add("run", command.argv.iter().filter(|word| !listed(INCIDENTAL_OPTIONS, word)))?;
+            self.add("options", &command.leading_options)?;
+            self.add("in", command.folder.iter().map(|folder| folder.text()))?;
+            self.add("input", [&command.input])?;
         }
-        self.add("variables", &call.facts.assignments[..commands[at].setting.assignments])?;
+        self.add("variables", &call.facts.assignments[..commands[at].earlier_assignments])?;
         let earlier = &commands[..at];
         // After `echo prod > .terraform/environment`, it matters what `echo` said.
         let writes_file = |command: &Command| command.files.iter().any(|file| file.access.changes());
         let has_redirected = earlier.iter().any(|command| command.argv.is_empty() && writes_file(command));
         for command in earlier.iter().filter(|command| has_redirected || !is_bystander(command)) {
             self.add("after", &command.argv)?;
-            self.add("input", [&command.setting.input])?;
-            self.add("files", command.files.iter().map(|file| file.path.to_string()))?;
+            self.add("input", [&command.input])?;
+            self.add("files", command.files.iter().map(|file| file.path.text()))?;
         }
         Some(())
     }
@@ -136,7 +144,7 @@ impl Parts {
 fn is_bystander(command: &Command) -> bool {
     let Some(program) = command.argv.first() else { return true };
     // `make` and `yarn` with no word after them only build.
-    let verb = command.argv.get(1).map_or("build", String::as_str);
-    has_word(BYSTANDERS, program)
-        || BYSTANDER_VERBS.iter().any(|(programs, verbs)| has_word(programs, program) && has_word(verbs, verb))
+    let verb = command.argv.get(1).map_or("build", Word::as_str);
+    listed(BYSTANDERS, program)
+        || BYSTANDER_VERBS.iter().any(|(programs, verbs)| listed(programs, program) && listed(verbs, verb))
 }

@@ -3,12 +3,13 @@
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
-use acs_shell::{Command, Unreadable};
+use acs_core::call::Dialect;
+use acs_shell::{Analyzer, Budget, Command, Unreadable};
 
+use super::compiled::Compiled;
 use super::findings::{self, Findings, Origin};
-use super::load::Loaded;
 use crate::builtin::catalog::{self, Builtin};
-use crate::call::Call;
+use crate::call::AnalyzedCall;
 use crate::{Ruling, builtin, explain};
 
 /// How long its pieces are looked at.
@@ -33,17 +34,20 @@ pub(super) struct Unread {
 
 impl Unread {
     /// `None` if the call was read whole.
-    pub(super) fn of(call: &Call<'_>) -> Option<Self> {
+    pub(super) fn of(call: &AnalyzedCall<'_>) -> Option<Self> {
         let why = call.facts.unreadable.clone()?;
-        let line = call.line.map_or_else(|| call.argv().join(" ").into(), std::borrow::Cow::from);
+        let line = match call.request.command_line {
+            Some(line) => line,
+            None => &call.request.arguments.argv().collect::<Vec<_>>().join(" "),
+        };
         let unquoted = line.replace(['"', '\'', '\\'], "");
         let text = format!("{unquoted}\n{}", call.place.cwd).to_lowercase();
         let mut unread = Self { why, text, commands: Vec::new(), denials: Vec::new(), is_scanned_whole: true };
-        unread.scan(call, &line);
+        unread.scan(call, line);
         Some(unread)
     }
 
-    pub(super) fn add_findings(&self, policy: &Loaded, all: &mut Findings<'_>) {
+    pub(super) fn add_findings(&self, policy: &Compiled, all: &mut Findings<'_>) {
         let mut denials = self.denials.iter().filter(|(rule, _)| policy.enables(rule)).peekable();
         // A pause lifts asks, and must not lift a deny that is hidden behind one.
         let may_hide_deny = denials.peek().is_some() || !self.is_scanned_whole;
@@ -62,7 +66,7 @@ impl Unread {
     }
 
     /// Reads each distinct piece between two separators as a command of its own, from both ends inward.
-    fn scan(&mut self, call: &Call<'_>, line: &str) {
+    fn scan(&mut self, call: &AnalyzedCall<'_>, line: &str) {
         let deadline = Instant::now() + TIME;
         let mut pieces = line.split(SEPARATORS).map(str::trim).filter(|piece| !piece.is_empty());
         let mut seen = HashSet::new();
@@ -89,19 +93,20 @@ impl Unread {
         }
     }
 
-    fn read_piece(&mut self, call: &Call<'_>, piece: &str) {
-        let mut facts = acs_shell::analyze_briefly(piece, &call.place);
-        if facts.as_ref().is_none_or(|facts| facts.unreadable.is_some()) {
+    fn read_piece(&mut self, call: &AnalyzedCall<'_>, piece: &str) {
+        let analyzer = Analyzer { budget: Budget::Small, ..Analyzer::new(&call.place) };
+        let mut facts = analyzer.line(Dialect::Posix, piece);
+        if facts.unreadable.is_some() {
             // It was cut out of a quotation or a compound command, or is itself too much.
             let bare = piece.replace(['"', '\'', '{', '}'], "");
             let words = bare.split_whitespace().skip_while(|word| ["then", "do", "else", "if", "while"].contains(word));
-            self.is_scanned_whole &= facts.is_some();
-            facts = acs_shell::analyze_briefly(&words.take(64).collect::<Vec<_>>().join(" "), &call.place);
+            self.is_scanned_whole &= !facts.is_over_budget;
+            facts = analyzer.line(Dialect::Posix, &words.take(64).collect::<Vec<_>>().join(" "));
         }
-        for command in facts.into_iter().flat_map(|facts| facts.commands) {
-            self.note_denials(builtin::on_command(&command), || command.argv.join(" "));
+        for command in facts.commands {
+            self.note_denials(builtin::on_command(call, &command), || command.line());
             for file in &command.files {
-                self.note_denials(builtin::on_file(call, file), || file.path.to_string());
+                self.note_denials(builtin::on_file(call, &command, file), || file.path.with_machine());
             }
             if self.is_over_limit() && self.commands.len() < MOST_COMMANDS {
                 self.commands.push(command);
@@ -109,8 +114,8 @@ impl Unread {
         }
     }
 
-    fn note_denials(&mut self, broken: impl Iterator<Item = &'static Builtin>, subject: impl Fn() -> String) {
-        for rule in broken.filter(|rule| rule.ruling() == Ruling::Deny) {
+    fn note_denials(&mut self, broken: Vec<&'static Builtin>, subject: impl Fn() -> String) {
+        for rule in broken.into_iter().filter(|rule| rule.ruling() == Ruling::Deny) {
             let is_new = !self.denials.iter().any(|(known, _)| *known == rule);
             if is_new || self.denials.len() < MOST_DENIALS {
                 self.denials.push((rule, explain::shown(&subject())));

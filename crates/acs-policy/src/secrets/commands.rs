@@ -6,7 +6,7 @@ use super::names::{self, Secrecy};
 use super::programs::{self, Part, Place};
 use super::values::{self, Look, is_among};
 use super::words::{self, Command, Word};
-use crate::call::has_word;
+use acs_shell::listed;
 
 /// How deep commands are followed into quotes, as in `ssh host "sh -c 'mysql -pX'"`.
 const DEEPEST_QUOTE: usize = 3;
@@ -46,7 +46,7 @@ fn variables_used_as_targets<'a>(commands: &[Command<'a>]) -> Vec<&'a str> {
     let targets = commands.iter().flat_map(|command| {
         let program = command.words.iter().position(|word| word.text != "sudo" && !word.text.contains('='));
         let words = &command.words[program.unwrap_or(command.words.len())..];
-        let takes_targets = words.first().is_some_and(|word| has_word("rm rmdir mv cd shred dropdb eval", word.text));
+        let takes_targets = words.first().is_some_and(|word| listed("rm rmdir mv cd shred dropdb eval", word.text));
         words.iter().take(if takes_targets { words.len() } else { 1 })
     });
     let variable = |word: &Word<'a>| {
@@ -59,7 +59,7 @@ fn variables_used_as_targets<'a>(commands: &[Command<'a>]) -> Vec<&'a str> {
 fn collect<'a>(commands: &[Command<'a>], depth: usize, secrets: &mut Vec<Word<'a>>) {
     for (index, command) in commands.iter().enumerate() {
         let words = command.words.as_slice();
-        if !words.first().is_some_and(|first| has_word(programs::PLAIN_PROGRAMS, first.text)) {
+        if !words.first().is_some_and(|first| listed(programs::PLAIN_PROGRAMS, first.text)) {
             secrets.extend(by_program(words));
             secrets.extend(by_option_name(words));
             secrets.extend(by_setting_name(words));
@@ -202,7 +202,7 @@ fn part_of(word: Word<'_>, part: Part) -> Option<Word<'_>> {
 
 /// `--password X`, `-storepass X` and `--api-key=X`, whatever the program.
 fn by_option_name<'a>(words: &[Word<'a>]) -> Vec<Word<'a>> {
-    let only_prompts = words.iter().any(|word| has_word(programs::PROMPTING_PROGRAMS, word.text));
+    let only_prompts = words.iter().any(|word| listed(programs::PROMPTING_PROGRAMS, word.text));
     let secret_of = |(at, word): (usize, &Word<'a>)| {
         let name = word.text.split('=').next().filter(|name| name.starts_with('-') && name.len() > 3)?;
         let secrecy = names::secrecy(name).filter(|_| name.bytes().all(names::in_name))?;
@@ -213,10 +213,10 @@ fn by_option_name<'a>(words: &[Word<'a>]) -> Vec<Word<'a>> {
         let least = match secrecy {
             Secrecy::Possible => Look::Generated,
             // `--secret prod-db` says which secret, and `--auth basic` how.
-            _ if has_word("secret auth credential credentials", name.trim_start_matches('-')) => Look::Mixed,
+            _ if listed("secret auth credential credentials", name.trim_start_matches('-')) => Look::Mixed,
             Secrecy::Password | Secrecy::Key => Look::Placeholder,
         };
-        let is_login = value.text.contains(':') && has_word("--auth --creds --credentials --basic-auth", name);
+        let is_login = value.text.contains(':') && listed("--auth --creds --credentials --basic-auth", name);
         (values::look(value.text) >= least && !names_source && !is_login).then_some(value)
     };
     words.iter().enumerate().filter_map(secret_of).collect()
@@ -231,7 +231,7 @@ fn by_setting_name<'a>(words: &[Word<'a>]) -> Vec<Word<'a>> {
         let previous = at.checked_sub(1).map_or("", |before| words[before].text);
         if let Some((name, value)) = word.unquoted().text.split_once('=') {
             let is_quoted_in_part = word.text.starts_with(name) && value.contains(['"', '\'', '\\']);
-            let is_variable = has_word("-e --env --build-arg export env", previous) && names::is_capitals(name);
+            let is_variable = listed("-e --env --build-arg export env", previous) && names::is_capitals(name);
             if (is_quoted_in_part || is_variable) && name.bytes().all(names::in_name) && is_secret(name) {
                 secrets.extend(word.after('=').filter(|_| !name.starts_with('-') && !value.ends_with(',')));
             }
@@ -250,7 +250,7 @@ fn by_setting_name<'a>(words: &[Word<'a>]) -> Vec<Word<'a>> {
 
 /// An unknown program's `-p`, when it has a user beside it or a value joined on, and that looks like a password.
 fn by_convention<'a>(words: &[Word<'a>]) -> Vec<Word<'a>> {
-    let has_user = words.iter().any(|word| has_word("-u -U --user --username", word.text));
+    let has_user = words.iter().any(|word| listed("-u -U --user --username", word.text));
     let value_at = |at: usize| {
         let word = words[at].text;
         let is_option =
@@ -280,11 +280,11 @@ fn given_as_input<'a>(command: &Command<'a>) -> Vec<Word<'a>> {
 /// What `echo` or `printf` gives to a reader of secrets, or writes to a file such as `token.txt`.
 fn printed<'a>(command: &Command<'a>, reader: Option<&Command<'a>>) -> Vec<Word<'a>> {
     let Some((program, arguments)) = command.words.split_first() else { return Vec::new() };
-    if !has_word("echo printf", program.text) {
+    if !listed("echo printf", program.text) {
         return Vec::new();
     }
     let is_format = |word: &Word<'_>| program.text == "printf" && arguments.len() > 1 && word.text.contains('%');
-    let texts = arguments.iter().map(|word| word.unquoted()).filter(|word| !has_word("-n -e -en -ne", word.text));
+    let texts = arguments.iter().map(|word| word.unquoted()).filter(|word| !listed("-n -e -en -ne", word.text));
     let texts = texts.filter(|word| !is_format(word));
     let reader = reader.map_or(&[][..], |reader| &reader.words);
     if is_sudo_reading(reader) || reads_secret(reader) {
@@ -292,7 +292,7 @@ fn printed<'a>(command: &Command<'a>, reader: Option<&Command<'a>>) -> Vec<Word<
     }
     let file = command.output.and_then(|file| file.unquoted().text.rsplit('/').next()).unwrap_or_default();
     let is_for_secret = matches!(names::secrecy(file.trim_end_matches(".txt")), Some(Secrecy::Password | Secrecy::Key));
-    let is_encoded = matches!(reader, [only] | [only, _] if only.text == "base64" && !reader.iter().any(|word| has_word("-d -D --decode", word.text)));
+    let is_encoded = matches!(reader, [only] | [only, _] if only.text == "base64" && !reader.iter().any(|word| listed("-d -D --decode", word.text)));
     let is_one_secret =
         |word: &Word<'_>| !word.text.contains([' ', '\n', '/', '=']) && values::look(word.text) >= Look::Mixed;
     texts.filter(|word| (is_for_secret || is_encoded) && is_one_secret(word)).collect()
@@ -308,7 +308,7 @@ fn reads_secret(words: &[Word<'_>]) -> bool {
     let is_option = |word: &Word<'_>| word.text.strip_suffix("-stdin").and_then(names::secrecy).is_some();
     // The input of `ssh login` is a script, and that of `grep passwd` is text.
     let takes_other_input = words.first().is_some_and(|first| {
-        has_word("ssh sh bash zsh xargs tee psql mysql", first.text) || has_word(programs::PLAIN_PROGRAMS, first.text)
+        listed("ssh sh bash zsh xargs tee psql mysql", first.text) || listed(programs::PLAIN_PROGRAMS, first.text)
     });
     let is_reader = || programs::INPUT_READERS.iter().any(|verbs| after_verbs(words, verbs).is_some());
     words.iter().any(is_option) || (!takes_other_input && is_reader())

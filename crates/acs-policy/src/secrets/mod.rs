@@ -143,7 +143,8 @@ fn replace(text: &str, mut found: Vec<Found>) -> Cow<'_, str> {
         return Cow::Borrowed(text);
     }
     found.sort_by_key(|(range, _)| range.start);
-    let (mut replaced, mut done) = (String::with_capacity(text.len()), 0);
+    let mut replaced = String::with_capacity(text.len());
+    let mut done = 0;
     for (range, kind) in found {
         if range.start >= done {
             replaced.extend([&text[done..range.start], MARKER_START, kind, "]"]);

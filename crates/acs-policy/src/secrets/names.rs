@@ -1,6 +1,6 @@
 //! Whether the name of a variable, option, header or member says that its value is a secret.
 
-use crate::call::has_word;
+use acs_shell::listed;
 
 /// What a name says about its value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,38 +50,38 @@ pub(super) fn secrecy(name: &str) -> Option<Secrecy> {
         return None;
     }
     let words: Vec<String> = words(name).map(str::to_ascii_lowercase).collect();
-    if words.len() > 1 && has_word(SWITCHES, &words[0]) {
+    if words.len() > 1 && listed(SWITCHES, &words[0]) {
         return None;
     }
     let mut is_qualified = false;
     for (index, word) in words.iter().enumerate().rev() {
         let previous = index.checked_sub(1).map_or("", |before| words[before].as_str());
-        if has_word("key token", word) && has_word(PUBLIC_KINDS, previous) {
+        if listed("key token", word) && listed(PUBLIC_KINDS, previous) {
             return None;
         }
         if let Some(secrecy) = of_word(previous, word) {
             return Some(if is_qualified { Secrecy::Possible } else { secrecy });
         }
-        if has_word(FACTS, word) {
+        if listed(FACTS, word) {
             return None;
         }
-        is_qualified |= !has_word(VARIANTS, word);
+        is_qualified |= !listed(VARIANTS, word);
     }
     None
 }
 
 fn of_word(previous: &str, word: &str) -> Option<Secrecy> {
     if PASSWORD_ENDINGS.iter().any(|ending| word.ends_with(ending))
-        || has_word(PASSWORD_WORDS, word)
+        || listed(PASSWORD_WORDS, word)
         || (previous, word) == ("secure", "string")
     {
         Some(Secrecy::Password)
     } else if KEY_ENDINGS.iter().any(|ending| word.ends_with(ending))
-        || has_word(KEY_WORDS, word)
-        || (word == "key" && has_word(SECRET_KEYS, previous))
+        || listed(KEY_WORDS, word)
+        || (word == "key" && listed(SECRET_KEYS, previous))
     {
         Some(Secrecy::Key)
-    } else if word == "key" || has_word(POSSIBLE_WORDS, word) {
+    } else if word == "key" || listed(POSSIBLE_WORDS, word) {
         Some(Secrecy::Possible)
     } else {
         None

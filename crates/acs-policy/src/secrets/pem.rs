@@ -63,7 +63,9 @@ fn is_key_line(line: &str) -> bool {
 /// The long runs of base64. In a key whose end was cut off, they stop at the first wide gap.
 fn full_lines(content: &str, is_closed: bool) -> Vec<Range<usize>> {
     const WIDEST_GAP: usize = 128;
-    let (mut lines, mut at, mut end) = (Vec::new(), 0, 0);
+    let mut lines = Vec::new();
+    let mut at = 0;
+    let mut end = 0;
     while at < content.len() && (is_closed || at - end < WIDEST_GAP) {
         let run = span(&content.as_bytes()[at..], in_base64);
         if run >= FULL_LINE {

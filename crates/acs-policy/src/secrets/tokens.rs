@@ -218,7 +218,8 @@ pub(super) fn span(bytes: &[u8], keep: impl Fn(u8) -> bool) -> usize {
 
 fn in_run(byte: u8) -> bool {
     const TABLE: [bool; 256] = {
-        let (mut table, mut byte) = ([false; 256], 0_u8);
+        let mut table = [false; 256];
+        let mut byte = 0_u8;
         while byte < 128 {
             table[byte as usize] = byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.');
             byte += 1;

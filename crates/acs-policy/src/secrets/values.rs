@@ -1,7 +1,7 @@
 //! What a value looks like: a secret, or a placeholder, a reference, a path or code in a secret's place.
 
 use super::names;
-use crate::call::has_word;
+use acs_shell::listed;
 
 /// How much a value looks like a secret, from least to most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -114,7 +114,7 @@ pub(super) fn is_reference(value: &str) -> bool {
     const BRACKETS: [(char, char); 5] = [('<', '>'), ('[', ']'), ('{', '}'), ('(', ')'), ('%', '%')];
     !value.contains(char::is_alphanumeric)
         || is_among(KEYWORDS, value)
-        || has_word("%s %v %d %q", value)
+        || listed("%s %v %d %q", value)
         || value.starts_with("arn:")
         || TEMPLATES.iter().any(|mark| value.contains(mark))
         || BRACKETS.iter().any(|(open, close)| value.starts_with(*open) && value.ends_with(*close))
@@ -140,10 +140,10 @@ fn is_path(value: &str) -> bool {
         let folder = rest.split('/').next().unwrap_or(rest);
         let is_one_odd_name = folder == rest && has_scattered_digits(rest) && rest.contains(char::is_uppercase);
         return !(is_random(value) || is_one_odd_name)
-            || has_word("home Users tmp var etc opt run usr mnt srv root private", folder);
+            || listed("home Users tmp var etc opt run usr mnt srv root private", folder);
     }
     let has_drive = value.get(1..3) == Some(":\\");
-    let has_extension = value.rsplit_once('.').is_some_and(|(_, extension)| has_word(FILE_EXTENSIONS, extension));
+    let has_extension = value.rsplit_once('.').is_some_and(|(_, extension)| listed(FILE_EXTENSIONS, extension));
     has_drive || has_extension || ["~/", "./", "../"].iter().any(|start| value.starts_with(start))
 }
 

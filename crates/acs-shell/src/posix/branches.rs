@@ -1,9 +1,9 @@
 //! Lists and conditionals: which commands may have run by the time that another does.
 
-use super::scope::Chance;
-use super::{Scope, Shell};
-use crate::Limit;
-use crate::syntax::{Arm, Kind, List, Part, Pipeline, Script};
+use super::syntax::tree::{Arm, Kind, List, Part, Pipeline, Script};
+use crate::jump::Jump;
+use crate::scope::{Chance, Scope};
+use crate::shell::Shell;
 use crate::value::Value;
 use crate::wildcard::listed;
 
@@ -21,24 +21,6 @@ struct Failure {
     chance: Chance,
 }
 
-/// A command that skips the rest of a shell, a function, a loop or a loop's turn.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Jump {
-    Exit,
-    Return,
-    Break,
-    Continue,
-}
-
-/// A jump that was met, and whose shell, function or loop has not yet ended.
-pub(super) struct Jumped {
-    jump: Jump,
-    /// How many loops it leaves: two for `break 2`.
-    levels: usize,
-    chance: Chance,
-    scope: Scope,
-}
-
 impl Shell {
     /// Remembers the shell as it is now, if `program` is a jump.
     pub(super) fn note_jump(&mut self, program: &str, args: &[Value]) {
@@ -51,29 +33,8 @@ impl Shell {
             _ => return,
         };
         let scope = self.copy_of_scope();
-        self.jumps.push(Jumped { jump, levels, chance: Chance::Possible, scope });
+        self.jumps.add(jump, levels, scope);
         self.scope.has_exited |= jump == Jump::Exit;
-    }
-
-    /// Follows `body`, which `jump` leaves early. After `f() { test || return; d=/tmp/a; }; f`, `d` may be unchanged.
-    pub(super) fn left_by(&mut self, jump: Jump, body: impl FnOnce(&mut Self) -> Value) -> Value {
-        let outer_jumps = self.jumps.len();
-        let output = body(self);
-        if jump == Jump::Exit {
-            // Every way through the script ends here, where its `EXIT` trap runs.
-            self.scope.has_exited = false;
-        }
-        for jumped in self.jumps.split_off(outer_jumps) {
-            if jumped.jump != jump {
-                self.jumps.push(jumped);
-                continue;
-            }
-            self.scope.merge(jumped.scope.clone(), jumped.chance, &self.place);
-            if jumped.levels > 1 {
-                self.jumps.push(Jumped { levels: jumped.levels - 1, ..jumped });
-            }
-        }
-        output
     }
 
     pub(super) fn walk(&mut self, script: &[List], stdin: &Value) -> Value {
@@ -89,7 +50,7 @@ impl Shell {
         let mut output = Value::default();
         let mut outcomes = Vec::new();
         for arm in arms {
-            if self.spent.exhausted {
+            if self.collector.facts.is_over_budget {
                 break;
             }
             let otherwise = self.condition(&arm.condition, stdin, &mut output);
@@ -101,14 +62,6 @@ impl Shell {
             self.scope = first;
         }
         outcomes.for_each(|outcome| self.scope.merge(outcome, Chance::Likely, &self.place));
-        output
-    }
-
-    /// Follows `body`, which may not run at all.
-    pub(super) fn perhaps(&mut self, body: impl FnOnce(&mut Self) -> Value) -> Value {
-        let before = self.copy_of_scope();
-        let output = body(self);
-        self.scope.merge(before, Chance::Possible, &self.place);
         output
     }
 
@@ -145,7 +98,7 @@ impl Shell {
         let mut failure: Option<Failure> = None;
         for pipeline in pipelines {
             // Merging takes time for each variable, even where no command is followed any more.
-            if self.spent.exhausted {
+            if self.collector.facts.is_over_budget {
                 break;
             }
             let Some(earlier) = failure.take() else {
@@ -161,8 +114,7 @@ impl Shell {
             let success = std::mem::replace(&mut self.scope, earlier.scope);
             let earlier_jumps = self.jumps.len();
             let later = self.attempt(pipeline, stdin, output);
-            // The `return` in `cd build || return` is as rare as a failure of `cd`.
-            self.jumps[earlier_jumps..].iter_mut().for_each(|jumped| jumped.chance = jumped.chance.min(earlier.chance));
+            self.jumps.limit_chance(earlier_jumps, earlier.chance);
             // Whoever writes `cd a || cd b` expects either.
             let chance = if self.scope.cwd == folder { earlier.chance } else { earlier.chance.max(Chance::Possible) };
             let recovered = std::mem::replace(&mut self.scope, success);
@@ -176,8 +128,8 @@ impl Shell {
     fn attempt(&mut self, pipeline: &Pipeline, stdin: &Value, output: &mut Value) -> Failure {
         let words = plain_words(pipeline);
         // A `cd` that fails has gone nowhere. Any other command may have done its work first.
-        let before =
-            words.first().is_some_and(|program| listed("cd pushd popd", program)).then(|| self.copy_of_scope());
+        let changes_folder = words.first().is_some_and(|program| listed("cd pushd popd", program));
+        let before = changes_folder.then(|| self.copy_of_scope());
         output.push(&self.pipeline(pipeline, stdin));
         let mut scope = before.unwrap_or_else(|| self.copy_of_scope());
         if pipeline.is_negated {
@@ -194,10 +146,6 @@ impl Shell {
         }
         likelier.scope.merge(rarer.scope, rarer.chance.min(Chance::Possible), &self.place);
         likelier
-    }
-
-    pub(super) fn copy_of_scope(&mut self) -> Scope {
-        if self.spend(Limit::Expansion, self.scope.weight()) { self.scope.clone() } else { Scope::new(&self.place) }
     }
 }
 

@@ -2,17 +2,13 @@
 //!
 //! Wildcards stay in the text, since there are no files to match them against.
 
-use super::Shell;
-use crate::syntax::{Operation, Part, Word};
-use crate::value::{SOME_NAME, UNKNOWN, Value};
-use crate::{Limit, wildcard_match};
-
-// Until a word is complete, private-use characters mark what has meaning only when unquoted.
-const OPEN: char = '\u{e010}';
-const COMMA: char = '\u{e011}';
-const CLOSE: char = '\u{e012}';
-const TILDE: char = '\u{e013}';
-const BREAK: char = '\u{e014}';
+use super::syntax::tree::{Operation, Part, Word};
+use crate::budget::Limit;
+use crate::path::Path;
+use crate::placeholder::{CLOSE_BRACE, COMMA, OPEN_BRACE, SOME_NAME, TILDE, UNKNOWN, WORD_BREAK};
+use crate::shell::Shell;
+use crate::value::Value;
+use crate::wildcard::wildcard_match;
 
 impl Shell {
     pub(super) fn all_fields(&mut self, words: &[Word]) -> Vec<Value> {
@@ -29,7 +25,7 @@ impl Shell {
                 continue;
             }
             for text in self.expand_braces(marked.text.clone()) {
-                fields.extend(text.split(BREAK).map(|field| marked.with_text(self.unmark(field))));
+                fields.extend(text.split(WORD_BREAK).map(|field| marked.with_text(self.unmark(field))));
             }
         }
         fields.retain(|field| keeps_empty || !field.is_empty());
@@ -80,7 +76,7 @@ impl Shell {
             Part::Substitution { script, .. } => vec![self.substitute(script)],
             Part::Process(script) => {
                 let output = self.substitute(script);
-                let name = format!("/dev/fd/{}", self.facts.commands.len() + 63);
+                let name = format!("/dev/fd/{}", self.collector.facts.commands.len() + 63);
                 self.remember(&name, output);
                 vec![Value::from(name)]
             }
@@ -92,7 +88,7 @@ impl Shell {
         if split && !is_quoted(part) {
             values
                 .iter_mut()
-                .for_each(|value| value.text = value.replace([' ', '\t', '\n'], BREAK.encode_utf8(&mut [0; 4])));
+                .for_each(|value| value.text = value.replace([' ', '\t', '\n'], WORD_BREAK.encode_utf8(&mut [0; 4])));
         }
         values
     }
@@ -134,25 +130,28 @@ impl Shell {
 
     /// Applies one of zsh's modifiers for paths, as in `${file:h}`.
     fn modified(&self, value: &Value, modifier: &str) -> Value {
-        let path = || self.scope.cwd.join(value);
+        let absolute = |path: &Path| value.with_text(path.text().to_value_text());
+        let path = self.scope.resolve(value);
         match modifier {
-            ":a" | ":A" | ":P" => value.with_text(path().as_str()),
-            ":h" => value.with_text(path().join("..").as_str()),
-            ":t" => value.with_text(path().name()),
+            ":a" | ":A" | ":P" => absolute(&path),
+            ":h" => absolute(&path.parent()),
+            ":t" => value.with_text(absolute(&path).rsplit('/').next().unwrap_or_default()),
             _ => value.obscured(),
         }
     }
 
     fn expand_braces(&mut self, text: String) -> Vec<String> {
-        let (mut done, mut pending) = (Vec::new(), vec![text]);
+        let mut done = Vec::new();
+        let mut pending = vec![text];
         while let Some(text) = pending.pop() {
-            let innermost = text.find(CLOSE).and_then(|close| Some((text[..close].rfind(OPEN)?, close)));
+            let innermost = text.find(CLOSE_BRACE).and_then(|close| Some((text[..close].rfind(OPEN_BRACE)?, close)));
             let Some((open, close)) = innermost else {
                 done.push(text);
                 continue;
             };
-            let (before, after) = (&text[..open], &text[close + CLOSE.len_utf8()..]);
-            let inside = &text[open + OPEN.len_utf8()..close];
+            let before = &text[..open];
+            let after = &text[close + CLOSE_BRACE.len_utf8()..];
+            let inside = &text[open + OPEN_BRACE.len_utf8()..close];
             let count = inside.matches(COMMA).count() + 1;
             if !self.spend(Limit::Words, count) || !self.spend(Limit::Expansion, text.len().saturating_mul(count)) {
                 break;
@@ -170,20 +169,21 @@ impl Shell {
 
     /// Expands a tilde at the start or after `=`, and turns the other marks back into text.
     fn unmark(&self, text: &str) -> String {
-        let expanded = text.split_once(TILDE).filter(|(before, _)| before.is_empty() || before.ends_with('=')).map(
-            |(before, after)| {
+        let expanded = match text.split_once(TILDE) {
+            Some((before, after)) if before.is_empty() || before.ends_with('=') => {
                 let (user, rest) = after.split_at(after.find('/').unwrap_or(after.len()));
-                format!("{before}{}{rest}", self.home_of(user))
-            },
-        );
+                &format!("{before}{}{rest}", self.home_of(user))
+            }
+            _ => text,
+        };
         let plain = |c| match c {
-            OPEN => '{',
+            OPEN_BRACE => '{',
             COMMA => ',',
-            CLOSE => '}',
+            CLOSE_BRACE => '}',
             TILDE => '~',
             other => other,
         };
-        expanded.as_deref().unwrap_or(text).chars().map(plain).collect()
+        expanded.chars().map(plain).collect()
     }
 
     fn home_of(&self, user: &str) -> String {
@@ -193,7 +193,7 @@ impl Shell {
             "+" => variable("PWD"),
             "-" => variable("OLDPWD"),
             "root" => Some("/root".to_owned()),
-            _ => Some(self.scope.home.join("..").join(user).as_str().to_owned()),
+            _ => Some(Value::from(&self.scope.home.parent()).text + "/" + user),
         }
         .unwrap_or_else(|| UNKNOWN.into())
     }
@@ -209,9 +209,9 @@ fn is_quoted(part: &Part) -> bool {
 
 fn mark(text: &str) -> Value {
     let marked = |c| match c {
-        '{' => OPEN,
+        '{' => OPEN_BRACE,
         ',' => COMMA,
-        '}' => CLOSE,
+        '}' => CLOSE_BRACE,
         '~' => TILDE,
         other => other,
     };

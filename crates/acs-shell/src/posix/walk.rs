@@ -2,31 +2,54 @@
 
 use std::rc::Rc;
 
-use super::scope::Chance;
-use super::{Function, Jump, Scope, Shell};
-use crate::syntax::{Assigned, Assignment, Command, Kind, List, Pipeline, Redirect, Script, Word};
-use crate::value::{Origin, SOME_NAME, UNKNOWN, Value, shown};
-use crate::{Access, Limit};
+use super::syntax::tree::{Assigned, Assignment, Command, Function, Kind, List, Pipeline, Redirect, Script, Word};
+use crate::budget::Limit;
+use crate::facts::Access;
+use crate::jump::Jump;
+use crate::path::Path;
+use crate::placeholder::{SOME_NAME, UNKNOWN};
+use crate::scope::{Chance, Scope};
+use crate::shell::Shell;
+use crate::value::{Origin, Value};
 
 /// Programs that put a substitution's output in the environment and show none of it.
 const LOADERS: [&str; 5] = ["export", "env", "eval", "source", "."];
 
+/// A file that a command's standard output is redirected to.
+struct Sink {
+    name: Value,
+    /// The working directory when it was opened. In `{ cd src; ls; } > out`, that is not `src`.
+    folder: Path,
+    appends: bool,
+}
+
 impl Shell {
+    /// Follows the functions that were never called. An agent's shell may keep them for a later call.
+    pub(crate) fn follow_uncalled_functions(&mut self) {
+        let names: Vec<String> = self.functions.keys().cloned().collect();
+        for name in names {
+            if self.functions.get(&name).is_some_and(|function| !function.was_called) {
+                let args = vec![Value::unknown(); 9];
+                self.subshell(|shell| shell.call_function(&name, &args, &Value::default()).unwrap_or_default());
+            }
+        }
+    }
+
     /// Follows the function `name`, if the command line has defined one.
-    pub(super) fn call_function(&mut self, name: &str, args: &[Value], stdin: &Value) -> Option<Value> {
+    fn call_function(&mut self, name: &str, args: &[Value], stdin: &Value) -> Option<Value> {
         let function = self.functions.get_mut(name)?;
-        function.called = true;
+        function.was_called = true;
         let body = Rc::clone(&function.body);
         let saved = std::mem::replace(&mut self.scope.positional, args.into());
         let outer_locals = self.scope.locals.replace(Vec::new());
-        let outer_traps = self.deferred.len();
+        let outer_traps = self.traps.len();
         let output = self.left_by(Jump::Return, |shell| shell.nested(|shell| shell.command(&body, stdin)));
         // `local t=$(mktemp -d); trap 'rm -rf "$t"' RETURN` needs `t`, which is about to go.
-        for trap in self.deferred.split_off(outer_traps.min(self.deferred.len())) {
+        for trap in self.traps.split_off(outer_traps.min(self.traps.len())) {
             if self.scope.has_local_in(&trap) {
                 self.subshell(|shell| shell.follow_trap(&trap));
             } else {
-                self.deferred.push(trap);
+                self.traps.push(trap);
             }
         }
         self.scope.positional = saved;
@@ -89,14 +112,16 @@ impl Shell {
             input = self.redirect(index, redirect, &mut sinks).or(input);
         }
         let mut output = self.kind(&command.kind, input.as_ref().unwrap_or(stdin));
-        for (sink, append) in sinks {
-            output = self.deliver(index, &sink, append, output);
+        for sink in sinks {
+            let folder = std::mem::replace(&mut self.scope.cwd, sink.folder);
+            output = self.deliver(index, &sink.name, sink.appends, output);
+            self.scope.cwd = folder;
         }
         output
     }
 
     /// Records a redirection. Returns the input that it gives, and adds to `sinks` where stdout goes.
-    fn redirect(&mut self, index: usize, redirect: &Redirect, sinks: &mut Vec<(String, bool)>) -> Option<Value> {
+    fn redirect(&mut self, index: usize, redirect: &Redirect, sinks: &mut Vec<Sink>) -> Option<Value> {
         match redirect {
             Redirect::Read(word) => {
                 let mut input = Value::default();
@@ -112,7 +137,7 @@ impl Shell {
                 for file in self.fields(target) {
                     self.touch(index, if *append { Access::Append } else { Access::Overwrite }, &file, false);
                     if *stdout {
-                        sinks.push((self.scope.cwd.join(&file).as_str().to_owned(), *append));
+                        sinks.push(Sink { name: file, folder: self.scope.cwd.clone(), appends: *append });
                     }
                 }
                 None
@@ -122,11 +147,13 @@ impl Shell {
 
     /// Puts `output` in `sink`, and returns what still reaches the terminal.
     fn deliver(&mut self, index: usize, sink: &str, append: bool, output: Value) -> Value {
-        if let Some(address) = sink.strip_prefix("/dev/tcp/").or_else(|| sink.strip_prefix("/dev/udp/")) {
-            self.facts.commands[index].hosts.extend(address.split('/').next().map(str::to_lowercase));
-            self.send(index, &output);
-        } else if sink != "/dev/null" {
-            self.reveal(&output);
+        let path = Value::from(&self.scope.resolve(sink));
+        if let Some(address) = path.strip_prefix("/dev/tcp/").or_else(|| path.strip_prefix("/dev/udp/")) {
+            let host = address.split('/').next().unwrap_or(address).to_lowercase();
+            self.collector.command(index).hosts.push(Value::from(host).to_word());
+            self.collector.send(index, &output);
+        } else if path.text != "/dev/null" {
+            self.collector.reveal(&output);
             let mut contents = if append { self.contents(sink, false) } else { Value::default() };
             if !contents.is_empty() && !contents.ends_with('\n') {
                 contents.text.push('\n');
@@ -150,7 +177,7 @@ impl Shell {
                 self.left_by(Jump::Break, |shell| shell.while_loop(condition, body, stdin))
             }
             Kind::Function { name, body } => {
-                self.functions.insert(name.clone(), Function { body: Rc::clone(body), called: false });
+                self.functions.insert(name.clone(), Function { body: Rc::clone(body), was_called: false });
                 Value::default()
             }
             Kind::Expansion(words) => {
@@ -213,11 +240,11 @@ impl Shell {
     }
 
     fn simple(&mut self, assignments: &[Assignment], words: &[Word], stdin: &Value) -> Value {
-        let first_inner = self.facts.commands.len();
+        let first_inner = self.collector.facts.commands.len();
         let argv = self.all_fields(words);
         let program = argv.first().map_or("", |program| program);
         if LOADERS.contains(&program) && (program != "env" || argv.len() > 2) {
-            let files = self.facts.commands[first_inner..].iter_mut().flat_map(|command| &mut command.files);
+            let files = self.collector.facts.commands[first_inner..].iter_mut().flat_map(|command| &mut command.files);
             files.filter(|file| file.access == Access::Read).for_each(|file| file.access = Access::Load);
         }
         let lasting = matches!(program, "" | "export" | "local" | "declare" | "typeset" | "readonly");
@@ -252,8 +279,10 @@ impl Shell {
     }
 
     fn assign(&mut self, Assignment { name, append, value }: &Assignment) {
-        let mut values =
-            self.scope.assigned(name).filter(|_| *append).map(|values| values.to_vec()).unwrap_or_default();
+        let mut values = match self.scope.assigned(name) {
+            Some(earlier) if *append => earlier.to_vec(),
+            _ => Vec::new(),
+        };
         self.spend(Limit::Expansion, 16 + values.iter().map(|value| value.weight() + 16).sum::<usize>());
         match value {
             Assigned::Array(words) => values.append(&mut self.all_fields(words)),
@@ -263,9 +292,9 @@ impl Shell {
                 values.iter_mut().for_each(|value| value.push(&suffix));
             }
         }
-        let assignment = format!("{name}={}", shown(&Value::join(&values, " ")));
-        if self.spend(Limit::Expansion, assignment.len()) {
-            self.facts.assignments.push(assignment);
+        let assignment = Value::from(format!("{name}={}", Value::join(&values, " ").text)).to_word();
+        if self.spend(Limit::Expansion, assignment.weight()) {
+            self.collector.facts.assignments.push(assignment);
         }
         self.scope.set_all(name, values);
     }
@@ -279,7 +308,7 @@ impl Shell {
             && let [Pipeline { commands, .. }] = pipelines.as_slice()
             && let [Command { kind: Kind::Simple { words, .. }, .. }] = commands.as_slice()
             && words.is_empty()
-            && let Some(file) = self.facts.commands.last().and_then(|command| command.files.last())
+            && let Some(file) = self.collector.facts.commands.last().and_then(|command| command.files.last())
         {
             return Value::from_origin(Origin::File { path: file.path.clone(), recursive: false });
         }

@@ -1,24 +1,15 @@
 //! Programs that pack, unpack, compress and encrypt files.
 
-use super::{Call, Model};
-use crate::Access;
+use super::invocation::Invocation;
+use crate::facts::Access;
 use crate::options::Options;
 use crate::value::{Origin, Value};
 use crate::wildcard::listed;
 
-pub(super) const MODELS: &[Model] = &[
-    ("tar bsdtar", "", tar),
-    ("zip", "-x -i -P", zip),
-    ("7z 7za 7zz rar", "-o", seven_zip),
-    ("unzip", "-d -x -P", unzip),
-    ("gzip gunzip bzip2 bunzip2 xz unxz zstd pigz lz4", "-S -o -T", compress),
-    ("gpg age", "-o -r -u -i -R --output --recipient --local-user --identity --keyring --homedir --keyserver", encrypt),
-];
-
 const TAR_OPTIONS: &str =
     "-f -C -T -X -I --file --directory --exclude --exclude-from --files-from --strip-components --transform";
 
-fn tar(call: &mut Call<'_>) -> Value {
+pub(super) fn tar(call: &mut Invocation<'_>) -> Value {
     let mut args = call.args.to_vec();
     if let Some(first) = args.first_mut().filter(|first| !first.starts_with('-')) {
         // In the old style the letters come in any order, and the archive's name follows them.
@@ -44,7 +35,7 @@ fn tar(call: &mut Call<'_>) -> Value {
 }
 
 /// Unless its `members` are named, an archive may put any name in `folder`.
-fn extract(call: &mut Call<'_>, folder: Option<&Value>, members: &[&Value]) {
+fn extract(call: &mut Invocation<'_>, folder: Option<&Value>, members: &[&Value]) {
     call.within(folder, |call| match members {
         [] => call.touch(Access::Create, "*", false),
         _ => call.touch_all(Access::Create, members, false),
@@ -52,13 +43,13 @@ fn extract(call: &mut Call<'_>, folder: Option<&Value>, members: &[&Value]) {
 }
 
 /// Puts `packed` in `archive`, or else on standard output.
-fn store(call: &mut Call<'_>, archive: Option<&Value>, packed: Value) -> Value {
+fn store(call: &mut Invocation<'_>, archive: Option<&Value>, packed: Value) -> Value {
     let Some(archive) = archive.filter(|archive| archive.text != "-") else { return packed };
     call.write(Access::Create, archive, packed);
     Value::default()
 }
 
-fn zip(call: &mut Call<'_>) -> Value {
+pub(super) fn zip(call: &mut Invocation<'_>) -> Value {
     // Everything after `-x` is a pattern to leave out.
     let args = &call.args[..call.args.iter().take_while(|arg| !listed("-x --exclude", arg)).count()];
     let options = Options::parse(args, "-i -P");
@@ -69,7 +60,7 @@ fn zip(call: &mut Call<'_>) -> Value {
     store(call, options.operands.first().copied(), packed)
 }
 
-fn seven_zip(call: &mut Call<'_>) -> Value {
+pub(super) fn seven_zip(call: &mut Invocation<'_>) -> Value {
     let options = call.options();
     if listed("x e", options.operand(0)) {
         extract(call, options.value("-o"), options.operands_from(2));
@@ -84,7 +75,7 @@ fn seven_zip(call: &mut Call<'_>) -> Value {
     store(call, options.operands.get(1).copied(), packed)
 }
 
-fn unzip(call: &mut Call<'_>) -> Value {
+pub(super) fn unzip(call: &mut Invocation<'_>) -> Value {
     let options = call.options();
     if !options.has("-l -p -t -v") {
         extract(call, options.value("-d"), options.operands_from(1));
@@ -92,7 +83,7 @@ fn unzip(call: &mut Call<'_>) -> Value {
     Value::unknown()
 }
 
-fn compress(call: &mut Call<'_>) -> Value {
+pub(super) fn compress(call: &mut Invocation<'_>) -> Value {
     let options = call.options();
     if options.has("-l -t --list --test") {
         return Value::unknown();
@@ -106,7 +97,7 @@ fn compress(call: &mut Call<'_>) -> Value {
     data
 }
 
-fn encrypt(call: &mut Call<'_>) -> Value {
+pub(super) fn encrypt(call: &mut Invocation<'_>) -> Value {
     let options = call.options();
     if !options.has("-c -e -d -r -p --symmetric --encrypt --decrypt --dearmor --enarmor --recipient") {
         return Value::unknown();

@@ -1,42 +1,12 @@
 //! The shell's own commands, and the small programs that scripts use to name a path.
 
-use super::{Call, Model, harmless};
-use crate::value::{Origin, SOME_NAME, UNKNOWN, Value};
-use crate::{Access, Limit, Path};
+use acs_core::call::Dialect;
 
-pub(super) const MODELS: &[Model] =
-    &[
-        ("cd chdir pushd", "", change_directory),
-        ("popd", "", pop_directory),
-        ("echo print", "", echo),
-        ("printf", "-v", printf),
-        ("read", "-d -n -N -p -t -u", read),
-        ("mapfile readarray", "-d -n -O -s -u", read_lines),
-        ("set", "-o", set),
-        ("shift", "", shift),
-        ("unset", "", unset),
-        ("export declare typeset printenv", "", list_environment),
-        ("eval", "", eval),
-        ("source .", "", source),
-        ("trap", "", trap),
-        ("pwd", "", |call| Value::from(call.shell.scope.cwd.as_str())),
-        ("whoami logname", "", |call| Value::from(call.shell.scope.home.name())),
-        ("mktemp", "-p --suffix", mktemp),
-        ("dirname", "", dirname),
-        ("basename", "-s", basename),
-        ("realpath readlink", "--relative-to", real_path),
-        ("which whereis", "", |call| installed(call.options().operand(0))),
-        ("getconf", "", |call| {
-            if call.options().operand(0).contains("TEMP") { Value::from("/tmp/") } else { Value::some_name() }
-        }),
-        ("date uuidgen hostname uname nproc seq id", "", |_| Value::some_name()),
-        (
-            ": true false test [ exit return break continue wait sleep local readonly shopt setopt umask ulimit alias",
-            "",
-            |_| Value::default(),
-        ),
-        ("type hash man help tldr info apropos whatis", "", harmless),
-    ];
+use super::invocation::Invocation;
+use crate::budget::Limit;
+use crate::facts::Access;
+use crate::placeholder::{SOME_NAME, UNKNOWN};
+use crate::value::{Origin, Value};
 
 /// Names the file that was last sourced. No real variable can have this name.
 const SOURCED: &str = "(sourced)";
@@ -47,19 +17,19 @@ pub(super) fn installed(program: &str) -> Value {
 }
 
 /// The environment as a program lists it, which shows what a sourced file has put there.
-pub(super) fn environment(call: &mut Call<'_>) -> Value {
+pub(super) fn environment(call: &mut Invocation<'_>) -> Value {
     for file in call.shell.scope.assigned(SOURCED).iter().flat_map(|files| files.iter()) {
         call.touch(Access::Read, file, false);
     }
     Value::from_origin(Origin::Environment)
 }
 
-fn change_directory(call: &mut Call<'_>) -> Value {
+pub(super) fn change_directory(call: &mut Invocation<'_>) -> Value {
     let options = call.options();
     let scope = &mut call.shell.scope;
     let variable = |name| scope.assigned(name).and_then(|values| values.first().cloned());
     let target = match options.operands.first() {
-        None => variable("HOME").unwrap_or_else(|| Value::from(scope.home.as_str())),
+        None => variable("HOME").unwrap_or_else(|| Value::from(&scope.home)),
         Some(operand) if operand.text == "-" => variable("OLDPWD").unwrap_or_else(Value::unknown),
         Some(&operand) => operand.clone(),
     };
@@ -67,28 +37,28 @@ fn change_directory(call: &mut Call<'_>) -> Value {
         scope.stack.push(scope.cwd.clone());
     }
     // A variable that has several possible values gives an operand for each.
-    let others: Vec<_> = options.operands.iter().skip(1).take(16).map(|other| scope.cwd.join(other)).collect();
-    scope.change_directory(scope.cwd.join(&target));
+    let others: Vec<_> = options.operands.iter().skip(1).take(16).map(|other| scope.resolve(other)).collect();
+    scope.change_directory(scope.resolve(&target));
     others.into_iter().for_each(|folder| scope.add_folder(folder));
-    let length = scope.cwd.as_str().len();
+    let length = scope.cwd.text().weight();
     call.shell.spend(Limit::Expansion, length);
     Value::default()
 }
 
-fn pop_directory(call: &mut Call<'_>) -> Value {
+pub(super) fn pop_directory(call: &mut Invocation<'_>) -> Value {
     let scope = &mut call.shell.scope;
-    let previous = scope.stack.pop().unwrap_or_else(|| scope.cwd.join(&Value::unknown()));
+    let previous = scope.stack.pop().unwrap_or_else(|| scope.resolve(&Value::unknown()));
     scope.change_directory(previous);
     Value::default()
 }
 
-fn echo(call: &mut Call<'_>) -> Value {
+pub(super) fn echo(call: &mut Invocation<'_>) -> Value {
     let flags = call.args.iter().take_while(|arg| matches!(&*arg.text, "-n" | "-e" | "-E" | "-ne" | "-en")).count();
     let line = Value::join(&call.args[flags..], " ");
     line.with_text(unescape(&line) + "\n")
 }
 
-fn printf(call: &mut Call<'_>) -> Value {
+pub(super) fn printf(call: &mut Invocation<'_>) -> Value {
     let (options, rest) = call.leading_options();
     let Some((format, mut args)) = rest.split_first() else { return Value::default() };
     let template = unescape(format).replace("%%", "\0");
@@ -116,7 +86,7 @@ fn unescape(text: &str) -> String {
     text.replace("\\r\\n", "\n").replace("\\n", "\n").replace("\\t", "\t").replace("\\0", "\n")
 }
 
-fn read(call: &mut Call<'_>) -> Value {
+pub(super) fn read(call: &mut Invocation<'_>) -> Value {
     let names = call.options().operands;
     let line = call.stdin.lines().next().filter(|line| !line.is_empty() && names.len() <= 1);
     let value = line.map_or_else(|| call.stdin.obscured(), |line| call.stdin.with_text(line));
@@ -125,7 +95,7 @@ fn read(call: &mut Call<'_>) -> Value {
     Value::default()
 }
 
-fn read_lines(call: &mut Call<'_>) -> Value {
+pub(super) fn read_lines(call: &mut Invocation<'_>) -> Value {
     if call.shell.spend(Limit::Words, call.stdin.lines().count()) {
         let lines = call.stdin.lines().map(|line| call.stdin.with_text(line)).collect();
         call.shell.scope.set_all(call.options().operand(0), lines);
@@ -133,7 +103,7 @@ fn read_lines(call: &mut Call<'_>) -> Value {
     Value::default()
 }
 
-fn set(call: &mut Call<'_>) -> Value {
+pub(super) fn set(call: &mut Invocation<'_>) -> Value {
     let (options, rest) = call.leading_options();
     if options.dashes.is_some() {
         call.shell.scope.positional = rest.into();
@@ -141,7 +111,7 @@ fn set(call: &mut Call<'_>) -> Value {
     if call.args.is_empty() { Value::from_origin(Origin::Environment) } else { Value::default() }
 }
 
-fn shift(call: &mut Call<'_>) -> Value {
+pub(super) fn shift(call: &mut Invocation<'_>) -> Value {
     let positional = &call.shell.scope.positional;
     let cost = positional.iter().map(|value| value.weight() + 16).sum();
     // The last one stays, since it may stand for any number that are not known.
@@ -151,15 +121,15 @@ fn shift(call: &mut Call<'_>) -> Value {
     Value::default()
 }
 
-fn unset(call: &mut Call<'_>) -> Value {
+pub(super) fn unset(call: &mut Invocation<'_>) -> Value {
     call.options().operands.iter().for_each(|name| call.shell.scope.set(name, Value::default()));
     Value::default()
 }
 
-fn list_environment(call: &mut Call<'_>) -> Value {
+pub(super) fn list_environment(call: &mut Invocation<'_>) -> Value {
     match (call.name, call.options().operands.as_slice()) {
         (_, []) => environment(call),
-        ("printenv", [name]) if name.text == "HOME" => Value::from(call.shell.scope.home.as_str()),
+        ("printenv", [name]) if name.text == "HOME" => Value::from(&call.shell.scope.home),
         ("printenv", _) => Value::unknown(),
         (_, operands) => {
             for operand in operands {
@@ -172,42 +142,43 @@ fn list_environment(call: &mut Call<'_>) -> Value {
     }
 }
 
-fn eval(call: &mut Call<'_>) -> Value {
+pub(super) fn eval(call: &mut Invocation<'_>) -> Value {
     let code = Value::join(call.args, " ");
     call.note_origin_of_code(&code);
-    call.shell.script(&code, call.stdin)
+    call.shell.script(Dialect::Posix, &code, call.stdin)
 }
 
-fn source(call: &mut Call<'_>) -> Value {
+pub(super) fn source(call: &mut Invocation<'_>) -> Value {
     let Some(file) = call.args.first() else { return Value::default() };
     call.touch(Access::Load, file, false);
     call.shell.scope.set(SOURCED, file.clone());
     let code = if file.text == "/dev/stdin" { Some(call.stdin.clone()) } else { call.shell.written(file) };
     let Some(code) = code else { return Value::unknown() };
     call.note_origin_of_code(&code);
-    call.shell.script(&code, &Value::default())
+    call.shell.script(Dialect::Posix, &code, &Value::default())
 }
 
-fn trap(call: &mut Call<'_>) -> Value {
+pub(super) fn trap(call: &mut Invocation<'_>) -> Value {
     if let [code, _signal, ..] = call.options().operands.as_slice() {
         call.shell.scope.set_trap(code);
-        call.shell.deferred.push((*code).clone());
+        call.shell.traps.push((*code).clone());
     }
     Value::default()
 }
 
-fn mktemp(call: &mut Call<'_>) -> Value {
+pub(super) fn mktemp(call: &mut Invocation<'_>) -> Value {
     let options = call.options();
     let template = options.operand(0);
     let name = format!("{}{SOME_NAME}", template.trim_end_matches('X'));
     Value::from(match options.value("-p --tmpdir") {
         Some(folder) => format!("{}/{name}", folder.text),
         None if template.contains('X') && !options.has("-t --tmpdir") => name,
-        None => Path::fresh_temp(call.index),
+        // The number keeps two such files apart.
+        None => format!("/tmp/tmp.{SOME_NAME}{}", call.index),
     })
 }
 
-fn dirname(call: &mut Call<'_>) -> Value {
+pub(super) fn dirname(call: &mut Invocation<'_>) -> Value {
     let path = call.options().operand(0).trim_end_matches('/');
     Value::from(match path.rsplit_once('/') {
         _ if path.ends_with(UNKNOWN) => UNKNOWN.into(),
@@ -217,12 +188,39 @@ fn dirname(call: &mut Call<'_>) -> Value {
     })
 }
 
-fn basename(call: &mut Call<'_>) -> Value {
+pub(super) fn basename(call: &mut Invocation<'_>) -> Value {
     let options = call.options();
     let name = options.operand(0).trim_end_matches('/').rsplit('/').next().unwrap_or("");
     Value::from(name.strip_suffix(options.operand(1)).unwrap_or(name).replace(UNKNOWN, &Value::some_name()))
 }
 
-fn real_path(call: &mut Call<'_>) -> Value {
-    Value::from(call.shell.scope.cwd.join(call.options().operand(0)).as_str())
+pub(super) fn real_path(call: &mut Invocation<'_>) -> Value {
+    Value::from(&call.shell.scope.resolve(call.options().operand(0)))
+}
+
+pub(super) fn working_directory(call: &mut Invocation<'_>) -> Value {
+    Value::from(&call.shell.scope.cwd)
+}
+
+pub(super) fn user_name(call: &mut Invocation<'_>) -> Value {
+    Value::from(call.shell.scope.home.name())
+}
+
+pub(super) fn which(call: &mut Invocation<'_>) -> Value {
+    installed(call.options().operand(0))
+}
+
+/// `getconf DARWIN_USER_TEMP_DIR` gives a Mac's temp folder.
+pub(super) fn getconf(call: &mut Invocation<'_>) -> Value {
+    if call.options().operand(0).contains("TEMP") { Value::from("/tmp/") } else { Value::some_name() }
+}
+
+/// Prints something that is fit for a file's name, as in `backup-$(date +%F)`.
+pub(super) fn some_name(_: &mut Invocation<'_>) -> Value {
+    Value::some_name()
+}
+
+/// Prints nothing and touches nothing.
+pub(super) fn silent(_: &mut Invocation<'_>) -> Value {
+    Value::default()
 }

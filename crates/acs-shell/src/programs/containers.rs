@@ -1,51 +1,33 @@
 //! Commands that run in a container, a pod or a hosted machine, and the cloud CLIs that upload.
 
-use std::rc::Rc;
+use acs_core::call::Platform;
 
-use super::{Call, Model, network, unknown, wrappers};
-use crate::eval::{Machine, Scope};
+use super::invocation::Invocation;
+use super::{copying, network, remote, unknown, wrappers};
+use crate::facts::{Access, Hazard};
+use crate::machine::Machine;
 use crate::options::Options;
+use crate::path::Path;
+use crate::query::destroys_data;
+use crate::scope::{Mount, Scope};
 use crate::value::{Origin, Value};
 use crate::wildcard::listed;
-use crate::{Access, Hazard, Place};
-
-pub(super) const MODELS: &[Model] = &[
-    ("docker podman nerdctl finch docker-compose podman-compose", ENGINE_OPTIONS, docker),
-    ("kubectl oc k", KUBECTL_OPTIONS, kubectl),
-    (
-        "gh glab",
-        "-R -X -f -F -H -q -t -b -d -m --repo --method --field --raw-field --header --jq --title --body --desc --body-file --input",
-        forge,
-    ),
-    (
-        "aws gsutil gcloud az rclone s3cmd azcopy mc b2",
-        "--profile --region --exclude --include --endpoint-url --command --file -f --sql --ddl --query-string",
-        cloud,
-    ),
-    ("heroku fly flyctl vagrant", "-a -c -C -r --app --command --remote", hosted),
-    ("ansible", "-a -m -i -u -e -l --args --module-name", ansible),
-    ("lxc incus multipass limactl", "", |call| after_dashes(call).unwrap_or_else(|| unknown::program(call))),
-];
 
 /// In a container with more mounts than this, every file is taken to last.
 const MOST_MOUNTS: usize = 64;
 
-const ENGINE_OPTIONS: &str =
-    "-H -c -f -p --host --context --config --file --project-name --profile --env-file --project-directory";
 const RUN_OPTIONS: &str = "-e -v -w -u -p -l -m -h --env --env-file --volume --mount --workdir --user --publish --name --network --net \
     --entrypoint --platform --label --memory --cpus --hostname --add-host --cap-add --cap-drop --device --gpus --restart --pull \
     --security-opt --shm-size --tmpfs --ulimit --volumes-from --link --index --pid --ipc --log-driver --health-cmd --dns";
-const KUBECTL_OPTIONS: &str =
-    "-n -c -o -l -f --namespace --container --context --kubeconfig --output --selector --filename";
 
-fn docker(call: &mut Call<'_>) -> Value {
+pub(super) fn docker(call: &mut Invocation<'_>) -> Value {
     let (_, mut rest) = call.leading_options();
     let mut compose = call.name.ends_with("compose");
     if let [group, after @ ..] = rest
         && listed("compose container", group)
     {
         compose |= group.text == "compose";
-        rest = Options::leading(after, ENGINE_OPTIONS).1;
+        rest = Options::leading(after, call.usage.valued).1;
     }
     let Some((verb, args)) = rest.split_first() else { return Value::unknown() };
     let (options, operands) = Options::leading(args, RUN_OPTIONS);
@@ -53,10 +35,10 @@ fn docker(call: &mut Call<'_>) -> Value {
     let argv: Vec<Value> = entrypoint.into_iter().chain(operands.iter().skip(1).cloned()).collect();
     match (&*verb.text, operands) {
         ("run", _) if !compose => run_disposable(call, &options, &argv),
-        ("run" | "exec", _) => call.within(options.value("-w --workdir"), |call| run_in_service(call, &argv)),
+        ("run" | "exec", _) => call.within(options.value("-w --workdir"), |call| run_in_container(call, &argv)),
         ("cp", [source, target]) => {
-            match network::remote_path(source) {
-                Some(path) => call.touch(Access::Read, path, true),
+            match remote::remote_path(source) {
+                Some(path) => remote::in_container(call, |call| call.touch(Access::Read, path, true)),
                 None => call.touch(Access::Load, source, true),
             }
             call.touch(Access::Create, if target.contains(':') { "" } else { target }, false);
@@ -75,16 +57,15 @@ fn entrypoint_of(image: &str) -> Option<Value> {
     }
 }
 
-fn run_in_service(call: &mut Call<'_>, argv: &[Value]) -> Value {
-    call.shell.subshell(|shell| {
-        shell.scope.machine = Rc::new(Machine::Service);
-        shell.run(argv, call.stdin)
-    })
+fn run_in_container(call: &mut Invocation<'_>, argv: &[Value]) -> Value {
+    remote::in_container(call, |call| call.run(argv))
 }
 
 /// Follows `docker run`, where only what is mounted can be harmed.
-fn run_disposable(call: &mut Call<'_>, options: &Options<'_>, argv: &[Value]) -> Value {
-    let inside = Place::new(options.value("-w --workdir").map_or("/", |folder| folder), "/root", &[]);
+fn run_disposable(call: &mut Invocation<'_>, options: &Options<'_>, argv: &[Value]) -> Value {
+    let top = Path::top(Machine::Container, Platform::Linux);
+    let workdir = top.join_word(&options.value("-w --workdir").map(Value::to_word).unwrap_or_default());
+    let mut inside = Scope::new(&workdir, &top.join("root"));
     let volumes = options.values("-v --volume").filter_map(|volume| {
         let mut fields = volume.split(':');
         fields.next().zip(fields.next())
@@ -94,34 +75,42 @@ fn run_disposable(call: &mut Call<'_>, options: &Options<'_>, argv: &[Value]) ->
             |names| mount.split(',').filter_map(|field| field.split_once('=')).find(|(name, _)| listed(names, name));
         Some((field("source src")?.1, field("target dst destination")?.1))
     });
-    let cwd = &call.shell.scope.cwd;
-    let outside = |source: &str| {
-        if source.contains(['/', '.']) { cwd.join(source) } else { cwd.join("/var/lib/docker/volumes").join(source) }
+    let outer = &call.shell.scope;
+    let mount = |(source, target): (&str, &str)| {
+        // The source of `-v data:/data` is a volume's name.
+        let is_path = source.contains(['/', '.']);
+        let source = if is_path { source } else { &format!("/var/lib/docker/volumes/{source}") };
+        Mount { inside: inside.resolve(target), outside: outer.resolve(source) }
     };
-    let mount = |(source, target)| (inside.cwd.join(target), outside(source));
-    let mounts: Vec<_> = volumes.chain(binds).take(MOST_MOUNTS + 1).map(mount).collect();
-    let machine = if mounts.len() > MOST_MOUNTS { Machine::Lasting } else { Machine::Disposable { mounts } };
+    let mounts: Vec<Mount> = volumes.chain(binds).take(MOST_MOUNTS + 1).map(mount).collect();
+    if mounts.len() <= MOST_MOUNTS {
+        inside.mounts = Some(mounts.into());
+    }
     call.shell.subshell(|shell| {
-        shell.scope = Scope::new(&inside);
-        shell.scope.machine = Rc::new(machine);
+        shell.scope = inside;
         shell.run(argv, call.stdin)
     })
 }
 
-fn after_dashes(call: &mut Call<'_>) -> Option<Value> {
-    let at = call.args.iter().position(|word| word.text == "--")?;
-    Some(run_in_service(call, &call.args[at + 1..]))
+/// `lxc exec box -- rm a`
+pub(super) fn virtual_machine(call: &mut Invocation<'_>) -> Value {
+    after_dashes(call).unwrap_or_else(|| unknown::program(call))
 }
 
-fn kubectl(call: &mut Call<'_>) -> Value {
+fn after_dashes(call: &mut Invocation<'_>) -> Option<Value> {
+    let at = call.args.iter().position(|word| word.text == "--")?;
+    Some(run_in_container(call, &call.args[at + 1..]))
+}
+
+pub(super) fn kubectl(call: &mut Invocation<'_>) -> Value {
     let options = call.options();
     match options.operand(0) {
-        "exec" | "rsh" | "run" | "debug" => after_dashes(call).unwrap_or_else(|| {
-            call.run(&options.operands_from(2).iter().map(|word| (*word).clone()).collect::<Vec<_>>())
-        }),
+        "exec" | "rsh" | "run" | "debug" => {
+            after_dashes(call).unwrap_or_else(|| run_in_container(call, &options.cloned_operands_from(2)))
+        }
         "cp" => {
             if let [_, source, target] = options.operands.as_slice() {
-                network::copy(call, source, target, true);
+                copying::between_machines(call, source, target, true);
             }
             Value::default()
         }
@@ -133,7 +122,7 @@ fn kubectl(call: &mut Call<'_>) -> Value {
     }
 }
 
-fn forge(call: &mut Call<'_>) -> Value {
+pub(super) fn forge(call: &mut Invocation<'_>) -> Value {
     let options = call.options();
     let files = match (options.operand(0), options.operand(1)) {
         ("gist" | "snippet", "create" | "new") => {
@@ -160,14 +149,13 @@ fn forge(call: &mut Call<'_>) -> Value {
     if options.operand(0) == "api" { Value::from_origin(Origin::Download) } else { Value::unknown() }
 }
 
-fn cloud(call: &mut Call<'_>) -> Value {
+pub(super) fn cloud(call: &mut Invocation<'_>) -> Value {
     let options = call.options();
-    let drops = options.values("--sql --ddl --query-string").any(|query| crate::destroys_data(query));
+    let drops = options.values("--sql --ddl --query-string").any(|query| destroys_data(query));
     call.hazard_if(drops, Hazard::DropsData);
-    if let Some(code) =
-        options.value("--command").filter(|_| options.operands.iter().any(|word| listed("ssh execute-command", word)))
-    {
-        return network::run_remotely(call, std::slice::from_ref(code));
+    let opens_shell = options.operands.iter().any(|word| listed("ssh execute-command", word));
+    if opens_shell && let Some(code) = options.value("--command") {
+        return remote::run_remotely(call, None, std::slice::from_ref(code));
     }
     let Some(verb) = options
         .operands
@@ -176,7 +164,7 @@ fn cloud(call: &mut Call<'_>) -> Value {
     else {
         return Value::unknown();
     };
-    let is_remote = |operand: &str| network::remote_path(operand).is_some();
+    let is_remote = |operand: &str| remote::remote_path(operand).is_some();
     for file in Options::parse(call.args, "-f --file --body --source").values("-f --file --body --source") {
         call.send_file(file, true);
     }
@@ -193,17 +181,17 @@ fn cloud(call: &mut Call<'_>) -> Value {
     Value::unknown()
 }
 
-fn ansible(call: &mut Call<'_>) -> Value {
+pub(super) fn ansible(call: &mut Invocation<'_>) -> Value {
     let options = call.options();
     let runs_line = options.value("-m --module-name").is_none_or(|module| listed("*shell *command *raw", module));
     match options.value("-a --args") {
         Some(line) if runs_line && !options.has("-C --check") => {
-            network::run_remotely(call, std::slice::from_ref(line))
+            remote::run_remotely(call, None, std::slice::from_ref(line))
         }
         Some(settings) if settings.contains("state=absent") && !options.has("-C --check") => {
             let paths = settings.split(' ').filter_map(|setting| setting.split_once('='));
             for (_, path) in paths.filter(|(name, _)| listed("path dest", name)) {
-                call.touch(Access::Delete, &network::on_remote(path), true);
+                remote::on_remote(call, None, path, |call, path| call.touch(Access::Delete, path, true));
             }
             Value::unknown()
         }
@@ -211,17 +199,15 @@ fn ansible(call: &mut Call<'_>) -> Value {
     }
 }
 
-fn hosted(call: &mut Call<'_>) -> Value {
+pub(super) fn hosted(call: &mut Invocation<'_>) -> Value {
     let options = call.options();
     match (options.operand(0), options.value("-c -C --command")) {
-        ("ssh", Some(code)) => network::run_remotely(call, std::slice::from_ref(code)),
+        ("ssh", Some(code)) => remote::run_remotely(call, None, std::slice::from_ref(code)),
         ("pg:psql" | "psql" | "postgres" | "pg" | "mpg", query) => {
-            call.hazard_if(crate::destroys_data(query.unwrap_or(call.stdin)), Hazard::DropsData);
+            call.hazard_if(destroys_data(query.unwrap_or(call.stdin)), Hazard::DropsData);
             Value::unknown()
         }
-        ("run", _) => {
-            wrappers::run_line(call, &options.operands_from(1).iter().map(|word| (*word).clone()).collect::<Vec<_>>())
-        }
+        ("run", _) => remote::in_container(call, |call| wrappers::run_line(call, &options.cloned_operands_from(1))),
         _ => Value::unknown(),
     }
 }

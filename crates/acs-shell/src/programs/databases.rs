@@ -1,51 +1,79 @@
 //! Database clients: the queries that they are given, by option, operand or standard input.
 
-use super::{Call, Model};
+use super::invocation::Invocation;
+use super::unknown;
+use crate::facts::{Access, Database, Hazard};
+use crate::host::host_of_value;
 use crate::options::Options;
-use crate::query::builds_drop;
-use crate::value::{Origin, UNKNOWN, Value, shown};
+use crate::placeholder::UNKNOWN;
+use crate::query::{builds_drop, destroys_data};
+use crate::value::{Origin, Value};
 use crate::wildcard::listed;
-use crate::{Access, Hazard, destroys_data};
+use crate::word::Word;
 
-pub(super) const MODELS: &[Model] = &[
-    (
-        "psql pgcli vsql ysqlsh",
-        "-c -d -f -h -p -U -v -o -F -P --command --dbname --file --host --port --username --set",
-        |call| client(call, "-c --command"),
-    ),
-    ("mysql mariadb mycli mysqlsh", "-e -h -u -P -D -S --execute --host --user --port --database", mysql),
-    ("mongo mongosh", "-u -p -f --eval --host --port --username --password --file", |call| client(call, "--eval")),
-    ("sqlcmd osql mssql-cli", "-Q -q -S -U -P -d -i --query", |call| client(call, "-Q -q --query")),
-    ("cqlsh ycqlsh beeline hive spark-sql trino presto", "-e -u -p -k -f --execute", |call| {
-        client(call, "-e --execute")
-    }),
-    ("clickhouse-client snowsql impala-shell", "-q -h -d -u -f --query --host", |call| client(call, "-q --query")),
-    ("usql", "-c -f --command", |call| client(call, "-c --command")),
-    ("sqlite sqlite3 duckdb litecli sqlite-utils", "-cmd -c -s -e -separator -init -newline -nullvalue", embedded),
-    ("redis-cli valkey-cli keydb-cli", "-h -p -a -n -u -s -r -i --user --pass --pattern --cacert --cert --key", redis),
-    (
-        "sqlplus sqlcl isql cypher-shell clickhouse cockroach influx bq snow turso wrangler pscale prisma \
-         dolt db2 rqlite tsql wp drush typeorm supabase",
-        "",
-        any_argument,
-    ),
-];
-
-fn client(call: &mut Call<'_>, query_options: &str) -> Value {
+/// A client that is given its statements by the row's `code` options, by a file, or on standard input.
+pub(super) fn client(call: &mut Invocation<'_>) -> Value {
     let options = call.options();
-    options
-        .values("-h --host")
-        .chain(options.operands.iter().copied().filter(|url| url.contains("://")))
-        .for_each(|host| call.contact(host));
+    note_subject(call, &options);
+    let urls = options.operands.iter().copied().filter(|operand| operand.contains("://"));
+    for address in options.values("-h --host").chain(urls) {
+        call.contact(address);
+    }
     let files: Vec<Value> = options.values("-f -i --file").filter_map(|file| call.shell.written(file)).collect();
     // Its statements are input too, and whoever approves the call must see them.
-    let input = &mut call.shell.facts.commands[call.index].setting.input;
-    files.iter().for_each(|file| input.extend([";", &shown(file)]));
-    judge(call, options.values(query_options).chain(&files))
+    let input = &mut call.command().input;
+    for file in &files {
+        input.push_str(";");
+        input.push(&file.to_word());
+    }
+    judge(call, options.values(call.usage.code).chain(&files))
+}
+
+/// A program such as `dropdb`, whose `[[subcommand]]` rows say what it does.
+pub(super) fn tool(call: &mut Invocation<'_>) -> Value {
+    note_subject(call, &call.options());
+    unknown::program(call)
+}
+
+/// Records the database and the host, from where the program's row says that they are named.
+fn note_subject(call: &mut Invocation<'_>, options: &Options<'_>) {
+    let named = |sources: &str| {
+        sources.split_whitespace().find_map(|source| match source {
+            "first" => options.operands.first().copied().cloned(),
+            "second" => options.operands.get(1).copied().cloned(),
+            option if option.starts_with('-') => options.value(option).cloned(),
+            variable => call.shell.scope.assigned(variable)?.first().cloned(),
+        })
+    };
+    let given_database = named(call.usage.database).unwrap_or_default();
+    let given_host = named(call.usage.host).unwrap_or_default();
+    let (own_host, database) = split_connection_string(&given_database);
+    let host = own_host.unwrap_or(&given_host);
+
+    let subject = &mut call.command().subject;
+    subject.database = database.map(|name| Database::Named(Word::of_value(name)));
+    subject.host = if host.contains(UNKNOWN) { Some(Value::unknown().to_word()) } else { host_of_value(host) };
+}
+
+/// The address and the database in `postgres://ann@db/shop`, `db/shop`, `host=db dbname=shop`, or just `shop`.
+fn split_connection_string(text: &str) -> (Option<&str>, Option<&str>) {
+    let setting = |key: &str| text.split_whitespace().find_map(|setting| setting.strip_prefix(key));
+    let after_scheme = text.split_once("://").map(|(_, rest)| rest);
+    if after_scheme.is_none() && text.contains('=') {
+        return (setting("host="), setting("dbname="));
+    }
+    let without_query = after_scheme.unwrap_or(text).split('?').next().unwrap_or_default();
+    let (address, name) = match without_query.rsplit_once('/') {
+        Some(parts) => parts,
+        None if after_scheme.is_some() => (without_query, ""),
+        None => ("", without_query),
+    };
+    let unless_empty = |text| Some(text).filter(|text: &&str| !text.is_empty());
+    (unless_empty(address), unless_empty(name))
 }
 
 /// Judges `queries` and standard input as one session.
-fn judge<'v>(call: &mut Call<'_>, queries: impl IntoIterator<Item = &'v Value>) -> Value {
+fn judge<'v>(call: &mut Invocation<'_>, queries: impl IntoIterator<Item = &'v Value>) -> Value {
     let session = format!("{}\n;{}", Value::join(queries, "\n;").text, call.stdin.text);
     call.hazard_if(destroys_data(&session), Hazard::DropsData);
     call.hazard_if(call.stdin.comes_from(&Origin::Download), Hazard::RunsDownload);
@@ -53,35 +81,39 @@ fn judge<'v>(call: &mut Call<'_>, queries: impl IntoIterator<Item = &'v Value>) 
     if builds_drop(&session) { Value::from(format!("DROP TABLE {UNKNOWN};")) } else { Value::unknown() }
 }
 
-fn mysql(call: &mut Call<'_>) -> Value {
+pub(super) fn mysql(call: &mut Invocation<'_>) -> Value {
     // A password is attached to `-p`, and its letters are not options.
     let args: Vec<Value> = call.args.iter().filter(|arg| !arg.starts_with("-p")).cloned().collect();
-    let options = Options::parse(&args, call.model().map_or("", |model| model.1));
+    let options = Options::parse(&args, call.usage.valued);
+    note_subject(call, &options);
     options.values("-h --host").for_each(|host| call.contact(host));
-    // MySQL commits a `DROP` at once, so a `ROLLBACK` does not make it a rehearsal.
-    judge(call, options.values("-e --execute").chain([&Value::from("COMMIT")]))
+    // MySQL commits a `DROP` at once, so a `ROLLBACK` does not undo it.
+    judge(call, options.values(call.usage.code).chain([&Value::from("COMMIT")]))
 }
 
-/// A database in memory or in a temp folder holds nothing to lose.
-fn embedded(call: &mut Call<'_>) -> Value {
-    let words =
-        |option: &'static str| call.args.windows(2).filter(move |pair| listed(option, &pair[0])).map(|pair| &pair[1]);
-    let values: Vec<&Value> = words("-cmd -c -s -e -separator -init").collect();
-    let mut operands = call
-        .args
-        .iter()
-        .filter(|arg| !arg.starts_with('-') && !values.iter().take(16).any(|value| std::ptr::eq(*value, *arg)));
-    let Some(database) = operands.next() else { return Value::unknown() };
-    if database.text == ":memory:" || call.shell.place.is_temp(&call.shell.scope.cwd.join(database)) {
-        return Value::unknown();
+/// A database in a file, as in `sqlite3 app.db 'DROP TABLE a'`. These programs spell long options with one dash.
+pub(super) fn embedded(call: &mut Invocation<'_>) -> Value {
+    let mut values = Vec::new();
+    let mut operands = Vec::new();
+    let mut previous = "";
+    for arg in call.args {
+        if listed(call.usage.valued, previous) {
+            values.push(arg);
+        } else if !arg.starts_with('-') {
+            operands.push(arg);
+        }
+        previous = arg;
     }
+    // One in memory holds nothing to lose.
+    let Some((database, operands)) = operands.split_first().filter(|(name, _)| name.text != ":memory:") else {
+        return Value::unknown();
+    };
+    let file = call.shell.scope.resolve(database);
+    call.command().subject.database = Some(Database::File(file));
     call.touch(Access::Read, database, false);
-    let queries: Vec<&Value> = values.iter().copied().chain(operands).collect();
-    if queries
-        .iter()
-        .chain([&call.stdin])
-        .any(|query| listed("DELETE INSERT UPDATE DROP ALTER REPLACE", &first_word(query)))
-    {
+    let queries = [&values, operands].concat();
+    let changes_data = |query: &&Value| listed("DELETE INSERT UPDATE DROP ALTER REPLACE", &first_word(query));
+    if queries.iter().any(changes_data) || changes_data(&call.stdin) {
         call.touch(Access::Append, database, false);
     }
     judge(call, queries)
@@ -91,8 +123,9 @@ fn first_word(query: &str) -> String {
     query.split_whitespace().next().unwrap_or("").to_uppercase()
 }
 
-fn redis(call: &mut Call<'_>) -> Value {
+pub(super) fn redis(call: &mut Invocation<'_>) -> Value {
     let (options, words) = call.leading_options();
+    note_subject(call, &options);
     options.values("-h -u").for_each(|host| call.contact(host));
     // `--cluster call HOST COMMAND` runs the command on every node.
     let line = Value::join(words.iter().skip(if options.has("--cluster") { 2 } else { 0 }), " ");
@@ -107,7 +140,7 @@ fn redis(call: &mut Call<'_>) -> Value {
 }
 
 /// Clients with a grammar of their own, where any argument with a space in it may be the query.
-fn any_argument(call: &mut Call<'_>) -> Value {
+pub(super) fn any_argument(call: &mut Invocation<'_>) -> Value {
     let query = |arg: &Value| {
         Value::from(
             arg.strip_prefix('-').and_then(|option| option.split_once('=')).map_or(&*arg.text, |(_, value)| value),

@@ -1,12 +1,16 @@
 //! Git: which of its commands lose work or history.
 
-use super::{Call, Model, files, wrappers};
+use super::invocation::Invocation;
+use super::{files, wrappers};
+use crate::disk::Entry;
+use crate::facts::{Access, Hazard, Subject};
 use crate::options::Options;
-use crate::value::{Origin, SOME_NAME, Value};
+use crate::placeholder::SOME_NAME;
+use crate::scope::Scope;
+use crate::shell::Shell;
+use crate::value::{Origin, Value};
 use crate::wildcard::listed;
-use crate::{Access, Hazard};
-
-pub(super) const MODELS: &[Model] = &[("git hub", "-C -c --git-dir --work-tree --namespace --config-env", git)];
+use crate::word::Word;
 
 /// Endings that make a lone operand of `git checkout` a file and not a branch.
 const FILE_ENDINGS: &str = "*/ *.rs *.py *.js *.jsx *.ts *.tsx *.mjs *.go *.rb *.java *.kt *.swift *.c *.h *.cc *.cpp *.cs *.php \
@@ -35,13 +39,13 @@ fn valued_options(verb: &str) -> &'static str {
     }
 }
 
-fn git(call: &mut Call<'_>) -> Value {
+pub(super) fn git(call: &mut Invocation<'_>) -> Value {
     let (global, rest) = call.leading_options();
     let Some((verb, args)) = rest.split_first() else { return Value::unknown() };
     // Users' rules say `git push`, whatever options came between the two words.
-    let command = &mut call.shell.facts.commands[call.index];
+    let command = call.command();
     let verb_at = command.argv.len() - rest.len();
-    command.setting.leading_options = command.argv.drain(1..verb_at).collect();
+    command.leading_options = command.argv.drain(1..verb_at).collect();
     let options = Options::parse(args, valued_options(verb));
     if options.has("-h --help") {
         return Value::unknown();
@@ -53,26 +57,60 @@ fn git(call: &mut Call<'_>) -> Value {
         }
     }
     call.within(global.value("-C"), |call| {
-        // A work tree in scratch space may be deleted outright, so it may be reset too.
-        let is_scratch = call.shell.place.is_temp(&call.shell.scope.cwd)
-            && !global.has("--git-dir --work-tree")
-            && call.shell.scope.assigned("GIT_WORK_TREE").is_none()
-            && listed("reset checkout switch restore clean", verb);
-        if let Some(hazard) = local_loss(verb, &options).filter(|_| !is_scratch) {
+        call.command().subject = subject(&call.shell.scope, &global, verb, &options);
+        if let Some(hazard) = local_loss(call.shell, verb, &options) {
             call.hazard(hazard);
         }
         call.hazard_if(verb.text == "push" && is_set_to_force(&global, &options), Hazard::ForcePushes);
         call.hazard_if(resets_branch(verb, &options), Hazard::DeletesBranch);
-        effects(call, verb, args, &options)
+        files_and_remotes(call, verb, args, &options)
     })
 }
 
-fn local_loss(verb: &str, options: &Options<'_>) -> Option<Hazard> {
+/// Which repository, work tree, remote and branches the command acts on.
+fn subject(scope: &Scope, global: &Options<'_>, verb: &str, options: &Options<'_>) -> Subject {
+    let folder = |option: &str, variable: &str| {
+        let named = global.value(option).cloned().or_else(|| scope.assigned(variable)?.first().cloned())?;
+        Some(scope.resolve(&named))
+    };
+    let git_folder = folder("--git-dir", "GIT_DIR");
+    let work_tree = match (verb, options.operand(0)) {
+        ("worktree", "remove") => Some(scope.resolve(options.operand(1))),
+        // With only `--git-dir`, the work tree is the working directory.
+        _ => folder("--work-tree", "GIT_WORK_TREE").or_else(|| git_folder.is_some().then(|| scope.cwd.clone())),
+    };
+    let remote = if verb == "push" { options.operands.first().map(|remote| remote.to_word()) } else { None };
+    let short_name = |name: &str| Word::of_value(name.strip_prefix("refs/heads/").unwrap_or(name));
+    Subject {
+        repository: Some(git_folder.unwrap_or_else(|| scope.cwd.clone())),
+        work_tree,
+        remote,
+        branches: changed_branches(verb, options).into_iter().map(short_name).collect(),
+        ..Subject::default()
+    }
+}
+
+/// The branches that the command deletes, resets or pushes to.
+fn changed_branches<'a>(verb: &str, options: &'a Options<'_>) -> Vec<&'a str> {
+    let operands = options.operands.iter().map(|operand| operand.text.as_str());
+    // `+HEAD:main` is pushed to `main`.
+    let destination = |refspec: &'a str| refspec.rsplit(':').next().unwrap_or(refspec).trim_start_matches('+');
+    match verb {
+        "push" => operands.skip(1).map(destination).collect(),
+        "branch" if options.has("-d -D --delete") => operands.collect(),
+        "branch" if options.has("-f --force") => operands.take(1).collect(),
+        "update-ref" => operands.take(1).collect(),
+        "checkout" | "switch" => options.values("-B -C --force-create").map(|name| name.text.as_str()).collect(),
+        _ => Vec::new(),
+    }
+}
+
+fn local_loss(shell: &Shell, verb: &str, options: &Options<'_>) -> Option<Hazard> {
     let forced = options.has("-f --force --forc");
     let dry = options.has("-n --dry-run");
     let (loses, hazard) = match (verb, options.operand(0)) {
         ("reset", _) => (options.has("--har*"), Hazard::DiscardsChanges),
-        ("checkout", _) => (forced || checks_out_files(options), Hazard::DiscardsChanges),
+        ("checkout", _) => (forced || checks_out_files(shell, options), Hazard::DiscardsChanges),
         ("switch", _) => (forced || options.has("--discard*"), Hazard::DiscardsChanges),
         ("restore", _) => {
             let index_only = options.has("-S --staged") && !options.has("-W --worktree");
@@ -112,12 +150,13 @@ fn resets_branch(verb: &str, options: &Options<'_>) -> bool {
 }
 
 /// Whether `git checkout` would replace files in the work tree, as opposed to changing branch.
-fn checks_out_files(options: &Options<'_>) -> bool {
+fn checks_out_files(shell: &Shell, options: &Options<'_>) -> bool {
     if options.has("-b -B -p -t --patch --orphan --track --ours --theirs --conflict") {
         return false;
     }
     match (options.dashes, options.operands.as_slice()) {
         (Some(before), operands) => operands.len() > before,
+        (None, [only]) if exists(shell, only) => true,
         (None, [only]) if listed(BRANCH_PREFIXES, only) => false,
         (None, [only]) => {
             listed(SOURCE_FOLDERS, only)
@@ -130,8 +169,12 @@ fn checks_out_files(options: &Options<'_>) -> bool {
     }
 }
 
+fn exists(shell: &Shell, name: &str) -> bool {
+    matches!(shell.collector.look(&shell.scope.resolve(name)), Entry::File | Entry::Folder)
+}
+
 /// What the command does to files and remotes, and its output.
-fn effects(call: &mut Call<'_>, verb: &str, args: &[Value], options: &Options<'_>) -> Value {
+fn files_and_remotes(call: &mut Invocation<'_>, verb: &str, args: &[Value], options: &Options<'_>) -> Value {
     match verb {
         "push" | "send-pack" | "http-push" => push(call, options),
         "clone" | "fetch" | "pull" | "ls-remote" => contact(call, options),
@@ -139,7 +182,7 @@ fn effects(call: &mut Call<'_>, verb: &str, args: &[Value], options: &Options<'_
             call.touch_all(Access::Delete, &options.operands, options.has("-r"))
         }
         "mv" => call.touch_all(Access::Move, options.operands.split_last().map_or(&[], |(_, sources)| sources), true),
-        "checkout" | "restore" if local_loss(verb, options).is_some() => {
+        "checkout" | "restore" if local_loss(call.shell, verb, options).is_some() => {
             call.touch_all(Access::Edit, options.operands_from(options.dashes.unwrap_or(0)), false);
         }
         "apply" if !options.has("--check --stat") => {
@@ -167,14 +210,13 @@ fn effects(call: &mut Call<'_>, verb: &str, args: &[Value], options: &Options<'_
     output(call, verb, options)
 }
 
-fn output(call: &Call<'_>, verb: &str, options: &Options<'_>) -> Value {
-    let (place, cwd) = (&call.shell.place, &call.shell.scope.cwd);
+fn output(call: &Invocation<'_>, verb: &str, options: &Options<'_>) -> Value {
+    let place = &call.shell.place;
+    let cwd = &call.shell.scope.cwd;
     let top = || place.roots.iter().find(|root| cwd.is_within(root)).unwrap_or(cwd);
     match verb {
-        "rev-parse" if options.has("--show-toplevel") => Value::from(top().as_str()),
-        "rev-parse" if options.has("--git-dir --git-common-dir --absolute-git-dir") => {
-            Value::from(top().join(".git").as_str())
-        }
+        "rev-parse" if options.has("--show-toplevel") => Value::from(top()),
+        "rev-parse" if options.has("--git-dir --git-common-dir --absolute-git-dir") => Value::from(&top().join(".git")),
         "ls-files" if options.has("-o --others") && options.operands.is_empty() && !options.has("-i --ignored") => {
             Value::from("./*\n")
         }
@@ -193,7 +235,7 @@ fn output(call: &Call<'_>, verb: &str, options: &Options<'_>) -> Value {
     }
 }
 
-fn push(call: &mut Call<'_>, options: &Options<'_>) {
+fn push(call: &mut Invocation<'_>, options: &Options<'_>) {
     contact(call, options);
     if options.has("-n --dry-run") {
         return;
@@ -210,18 +252,17 @@ fn is_set_to_force(global: &Options<'_>, options: &Options<'_>) -> bool {
     !options.has("-n --dry-run") && global.values("-c").any(|setting| forces(&setting.to_lowercase()))
 }
 
-fn contact(call: &mut Call<'_>, options: &Options<'_>) {
+fn contact(call: &mut Invocation<'_>, options: &Options<'_>) {
     if options.operand(0).contains(':') {
         call.contact(options.operand(0));
     }
 }
 
-/// A global setting that makes every later `git` run a program is a start-up file by another name.
-fn configure(call: &mut Call<'_>, options: &Options<'_>) {
+/// `git config --global core.hooksPath DIR` makes every later `git` run a program, as a start-up file would.
+fn configure(call: &mut Invocation<'_>, options: &Options<'_>) {
     let words = options.operands_from(usize::from(options.operand(0) == "set"));
-    if let Some(file) =
-        options.value("-f --file").filter(|_| words.len() > 1 || options.has("--unset* --remove-section"))
-    {
+    let writes = words.len() > 1 || options.has("--unset* --remove-section");
+    if writes && let Some(file) = options.value("-f --file") {
         call.touch(Access::Edit, file, false);
     }
     if let [key, _value] = words

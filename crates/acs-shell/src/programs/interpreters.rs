@@ -1,26 +1,23 @@
 //! Interpreters: where each takes its program from.
 
-use super::{Call, Model, one_liner};
+use super::invocation::Invocation;
+use super::{one_liner, unknown};
+use crate::facts::{Access, Hazard};
 use crate::options::Options;
-use crate::value::{Origin, SOME_NAME, Value};
+use crate::placeholder::SOME_NAME;
+use crate::program_name::program_name;
+use crate::query::destroys_data;
+use crate::value::{Origin, Value};
 use crate::wildcard::listed;
-use crate::{Access, Hazard};
 
-pub(super) const MODELS: &[Model] = &[
-    ("python pypy py ipython", "-c -m -W -X", python),
-    ("node nodejs tsx ts-node zx", "-e -r --eval --print --require --import --loader --env-file --input-type", node),
-    ("bun deno", "-e --eval --cwd --config", runtime),
-    ("ruby", "-e -r -I -C", |call| line_editor(call, "-e")),
-    ("perl", "-e -E -I -M -m", |call| line_editor(call, "-e -E")),
-    ("php", "-r -d -c -S -t", |call| interpret(call, call.args, "-r")),
-    ("lua luajit rscript julia elixir swift groovy tclsh", "-e", |call| interpret(call, call.args, "-e")),
-    ("osascript", "-e -l", |call| interpret(call, call.args, "-e")),
-    ("rails manage.py django-admin artisan", "-c -e --command --execute --environment", console),
-];
+/// An interpreter that is given its program by the row's `code` options, by a file, or on standard input.
+pub(super) fn interpreter(call: &mut Invocation<'_>) -> Value {
+    interpret(call, call.args, call.usage.code)
+}
 
 /// Follows the code that `code_options` give, or else the script file or standard input.
-fn interpret(call: &mut Call<'_>, args: &[Value], code_options: &str) -> Value {
-    let (options, rest) = Options::leading(args, call.model().map_or("", |model| model.1));
+fn interpret(call: &mut Invocation<'_>, args: &[Value], code_options: &str) -> Value {
+    let (options, rest) = Options::leading(args, call.usage.valued);
     let code = Value::join(options.values(code_options), "\n");
     let reads_stdin = |file| listed("- /dev/stdin", file) || (call.name == "php" && options.dashes.is_some());
     let mut output = match rest.first() {
@@ -34,24 +31,24 @@ fn interpret(call: &mut Call<'_>, args: &[Value], code_options: &str) -> Value {
     output
 }
 
-fn run_code(call: &mut Call<'_>, code: &Value) -> Value {
+fn run_code(call: &mut Invocation<'_>, code: &Value) -> Value {
     call.note_origin_of_code(code);
     one_liner::follow(call, code)
 }
 
 /// A script is not inspected, but a framework's own script is a program that we know by name.
-fn script_file(call: &mut Call<'_>, file: &Value, argv: &[Value]) -> Value {
+fn script_file(call: &mut Invocation<'_>, file: &Value, argv: &[Value]) -> Value {
     let fetched = call.shell.written(file).is_some_and(|code| code.comes_from(&Origin::Download));
     call.hazard_if(fetched, Hazard::RunsDownload);
-    if listed("manage.py artisan console rails rake spark yii ace", &super::name_of(file))
+    if listed("manage.py artisan console rails rake spark yii ace", &program_name(file, call.shell.place.platform))
         || file.contains("node_modules/")
     {
         return call.run(argv);
     }
-    super::unknown::operands(call)
+    unknown::operands(call)
 }
 
-fn python(call: &mut Call<'_>) -> Value {
+pub(super) fn python(call: &mut Invocation<'_>) -> Value {
     // What follows the module's name belongs to the module.
     let own = call.args.iter().take_while(|arg| arg.starts_with('-') && !listed("-c -m", arg)).count();
     match &call.args[own..] {
@@ -70,7 +67,7 @@ fn python(call: &mut Call<'_>) -> Value {
     }
 }
 
-fn node(call: &mut Call<'_>) -> Value {
+pub(super) fn node(call: &mut Invocation<'_>) -> Value {
     let args: Vec<Value> =
         call.args.iter().map(|arg| if listed("-p -pe", arg) { Value::from("-e") } else { arg.clone() }).collect();
     if call.leading_options().0.has("-c --check --test") {
@@ -79,7 +76,7 @@ fn node(call: &mut Call<'_>) -> Value {
     interpret(call, &args, "-e --eval --print")
 }
 
-fn runtime(call: &mut Call<'_>) -> Value {
+pub(super) fn runtime(call: &mut Invocation<'_>) -> Value {
     let Some((verb, rest)) = call.args.split_first() else { return interpret(call, call.args, "-e") };
     let operands = Options::leading(rest, "").1;
     match (&*verb.text, operands) {
@@ -98,14 +95,15 @@ fn runtime(call: &mut Call<'_>) -> Value {
 }
 
 /// Perl and Ruby, which with `-n`, `-p` or `-i` work through the files that they are given.
-fn line_editor(call: &mut Call<'_>, code_options: &str) -> Value {
+pub(super) fn line_editor(call: &mut Invocation<'_>) -> Value {
+    let code_options = call.usage.code;
     // The suffix in `-pi.bak` is not a cluster of options.
     let without_suffix = |arg: &Value| match arg.split_once("i.") {
         Some((flags, _)) if flags.starts_with('-') && flags.len() < 6 => Value::from(format!("{flags}i")),
         _ => arg.clone(),
     };
     let args: Vec<Value> = call.args.iter().map(without_suffix).collect();
-    let options = Options::parse(&args, call.model().map_or("", |model| model.1));
+    let options = Options::parse(&args, call.usage.valued);
     if options.has("-c") && !options.has(code_options) {
         return Value::unknown();
     }
@@ -120,7 +118,7 @@ fn line_editor(call: &mut Call<'_>, code_options: &str) -> Value {
 }
 
 /// A framework's console, which runs code with the database at hand.
-fn console(call: &mut Call<'_>) -> Value {
+pub(super) fn console(call: &mut Invocation<'_>) -> Value {
     let options = call.options();
     if options.operand(0) == "sqlflush" {
         return Value::from(format!("TRUNCATE {SOME_NAME};"));
@@ -129,7 +127,7 @@ fn console(call: &mut Call<'_>) -> Value {
         let code = options.value("-c --command --execute").or(options.operands.get(1).copied()).unwrap_or(call.stdin);
         let empties = ["objects.all().delete()", "::truncate()"].iter().any(|call| code.contains(call))
             || (listed("*.delete_all* *.destroy_all*", code) && !code.contains("where"));
-        call.hazard_if(empties || crate::destroys_data(code), Hazard::DropsData);
+        call.hazard_if(empties || destroys_data(code), Hazard::DropsData);
         run_code(call, code);
     }
     Value::unknown()

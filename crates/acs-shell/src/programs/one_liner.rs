@@ -5,10 +5,14 @@
 
 use std::collections::HashMap;
 
-use super::Call;
-use crate::value::{Origin, UNKNOWN, Value};
+use super::invocation::Invocation;
+use crate::budget::Limit;
+use crate::facts::{Access, Hazard};
+use crate::placeholder::UNKNOWN;
+use crate::posix::syntax;
+use crate::query::destroys_data;
+use crate::value::{Origin, Value};
 use crate::wildcard::listed;
-use crate::{Access, Hazard, Limit, destroys_data};
 
 const DELETES_TREE: &str =
     "rmtree rm_rf rm_r remove_tree remove_dir remove_entry* removeSync rimraf rimrafSync emptyDirSync";
@@ -49,8 +53,8 @@ struct Program<'a> {
 }
 
 /// Records what `code` plainly does, and returns what it may print.
-pub(super) fn follow(call: &mut Call<'_>, code: &str) -> Value {
-    let home = call.shell.scope.home.as_str().to_owned();
+pub(super) fn follow(call: &mut Invocation<'_>, code: &str) -> Value {
+    let home = Value::from(&call.shell.scope.home).text;
     let mut program = Program {
         tokens: tokens(code),
         variables: HashMap::new(),
@@ -83,9 +87,9 @@ pub(super) fn follow(call: &mut Call<'_>, code: &str) -> Value {
     program.network(call, code)
 }
 
-fn run(call: &mut Call<'_>, line: &str) {
+fn run(call: &mut Invocation<'_>, line: &str) {
     // Code often builds a command in ways that we cannot follow, so a line that does not parse is no finding.
-    if crate::syntax::parse(line).1.is_none() {
+    if syntax::parse(line).1.is_none() {
         call.run_script(&Value::from(line), &[], &Value::default());
     }
 }
@@ -101,7 +105,7 @@ impl<'a> Program<'a> {
         }
     }
 
-    fn call(&mut self, call: &mut Call<'_>, at: usize, name: &str) {
+    fn call(&mut self, call: &mut Invocation<'_>, at: usize, name: &str) {
         let tables = [
             DELETES_TREE,
             DELETES,
@@ -168,7 +172,7 @@ impl<'a> Program<'a> {
     }
 
     /// Code that both reads a secret and uses the network sends it; code that fetches and evaluates runs a download.
-    fn network(&self, call: &mut Call<'_>, code: &str) -> Value {
+    fn network(&self, call: &mut Invocation<'_>, code: &str) -> Value {
         let uses = |names| self.tokens.iter().any(|token| matches!(token, Token::Name(name) if listed(names, name)));
         let evaluates = self
             .tokens

@@ -1,22 +1,11 @@
 //! Programs that stop processes, and those that make something start by itself later.
 
-use super::{Call, Model};
-use crate::Hazard;
-use crate::value::{Origin, Value, shown};
+use super::invocation::Invocation;
+use crate::facts::Hazard;
+use crate::options::Options;
+use crate::value::{Origin, Value};
 use crate::wildcard::listed;
-
-pub(super) const MODELS: &[Model] = &[
-    ("kill", "-s -n", kill),
-    ("pkill killall", "-u -U -g -G -P -t -s --signal --user", kill_by_name),
-    ("pgrep pidof", "-u -U -g -G -P -t -d", |call| {
-        Value::from_origin(Origin::Processes(call.options().operand(0).to_owned()))
-    }),
-    ("ps", "", |_| Value::from_origin(Origin::Processes(String::new()))),
-    ("systemctl", "-t -p -H -M -s --type --property --signal", systemctl),
-    ("service", "", service),
-    ("launchctl", "", launchctl),
-    ("crontab", "-u", crontab),
-];
+use crate::word::Word;
 
 /// Notes that a search of a list of processes kept those that match `pattern`.
 pub(super) fn narrow(list: &mut Value, pattern: &str) {
@@ -28,11 +17,11 @@ pub(super) fn narrow(list: &mut Value, pattern: &str) {
     }
 }
 
-fn stop(call: &mut Call<'_>, what: &str) {
-    call.shell.facts.commands[call.index].stops.push(shown(what));
+fn stop(call: &mut Invocation<'_>, what: &str) {
+    call.command().stops.push(Word::of_value(what));
 }
 
-fn kill(call: &mut Call<'_>) -> Value {
+pub(super) fn kill(call: &mut Invocation<'_>) -> Value {
     if call.args.first().is_some_and(|signal| listed("-0 -l", signal)) {
         return Value::default();
     }
@@ -42,14 +31,14 @@ fn kill(call: &mut Call<'_>) -> Value {
     for origin in call.args.iter().flat_map(|arg| &arg.origins) {
         match origin {
             Origin::Processes(pattern) if !pattern.is_empty() => stop(call, pattern),
-            Origin::File { path, .. } => stop(call, path.as_str()),
+            Origin::File { path, .. } => stop(call, &Value::from(path)),
             _ => {}
         }
     }
     Value::default()
 }
 
-fn kill_by_name(call: &mut Call<'_>) -> Value {
+pub(super) fn kill_by_name(call: &mut Invocation<'_>) -> Value {
     // A signal's name is not a cluster of options.
     let args: Vec<Value> = call
         .args
@@ -57,7 +46,7 @@ fn kill_by_name(call: &mut Call<'_>) -> Value {
         .filter(|arg| arg.len() < 4 || arg.chars().any(char::is_lowercase) || !arg.starts_with('-'))
         .cloned()
         .collect();
-    let options = crate::options::Options::parse(&args, call.model().map_or("", |model| model.1));
+    let options = Options::parse(&args, call.usage.valued);
     if options.has("-0") {
         return Value::default();
     }
@@ -68,7 +57,7 @@ fn kill_by_name(call: &mut Call<'_>) -> Value {
     Value::default()
 }
 
-fn systemctl(call: &mut Call<'_>) -> Value {
+pub(super) fn systemctl(call: &mut Invocation<'_>) -> Value {
     let options = call.options();
     call.hazard_if(listed("enable link", options.operand(0)), Hazard::ChangesSchedule);
     if listed("stop kill disable mask freeze", options.operand(0)) {
@@ -77,7 +66,7 @@ fn systemctl(call: &mut Call<'_>) -> Value {
     Value::unknown()
 }
 
-fn service(call: &mut Call<'_>) -> Value {
+pub(super) fn service(call: &mut Invocation<'_>) -> Value {
     let options = call.options();
     if options.operand(1) == "stop" {
         stop(call, options.operand(0));
@@ -85,7 +74,7 @@ fn service(call: &mut Call<'_>) -> Value {
     Value::unknown()
 }
 
-fn launchctl(call: &mut Call<'_>) -> Value {
+pub(super) fn launchctl(call: &mut Invocation<'_>) -> Value {
     if let [verb, _id, argv @ ..] = call.args
         && listed("asuser bsexec", verb)
     {
@@ -99,7 +88,16 @@ fn launchctl(call: &mut Call<'_>) -> Value {
     Value::unknown()
 }
 
-fn crontab(call: &mut Call<'_>) -> Value {
+pub(super) fn crontab(call: &mut Invocation<'_>) -> Value {
     call.hazard_if(!call.options().has("-l -T -V"), Hazard::ChangesSchedule);
     Value::unknown()
+}
+
+/// `pgrep node` gives the processes that `pkill node` would stop.
+pub(super) fn find_by_name(call: &mut Invocation<'_>) -> Value {
+    Value::from_origin(Origin::Processes(call.options().operand(0).to_owned()))
+}
+
+pub(super) fn list(_: &mut Invocation<'_>) -> Value {
+    Value::from_origin(Origin::Processes(String::new()))
 }

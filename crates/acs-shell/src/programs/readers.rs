@@ -1,46 +1,17 @@
 //! Programs that show or filter the contents of files.
 
-use super::{Call, Model, processes, unknown};
-use crate::Access;
+use super::invocation::Invocation;
+use super::{one_liner, processes, unknown};
+use crate::facts::Access;
 use crate::options::Options;
-use crate::value::{Origin, SOME_NAME, UNKNOWN, Value};
+use crate::placeholder::{SOME_NAME, UNKNOWN};
+use crate::value::{Origin, Value};
 use crate::wildcard::listed;
 
-pub(super) const MODELS: &[Model] = &[
-    ("cat tac bat batcat less more most pv nl", "-l -r --language --style --line-range --theme", |call| {
-        call.read_all(&call.options().operands, false)
-    }),
-    ("head tail", "-n -c --lines --bytes --pid", select_lines),
-    ("sort uniq shuf", "-k -t -o -S -T -n --key --output", sort),
-    ("cut", "-d -f -c -b --delimiter --fields", cut),
-    (
-        "strings od hexdump hd rev fold fmt column expand paste join comm pr iconv view zcat zless bzcat xzcat uuencode envsubst",
-        "-f -t -w",
-        transform,
-    ),
-    ("diff sdiff colordiff delta", "-x -I --exclude --label", compare),
-    ("base64 base32 basenc xxd uudecode", "-w -b -o -l -s -c --wrap --output", encode),
-    ("tr", "", |call| call.stdin.obscured()),
-    ("pbcopy xclip xsel wl-copy", "-selection -sel", clipboard),
-    ("grep egrep fgrep zgrep", GREP_OPTIONS, grep),
-    ("rg ag ack", RIPGREP_OPTIONS, grep),
-    ("sed", "-e -f -l --expression --file", sed),
-    ("sd", "-f -n", replace),
-    ("awk mawk nawk", "-F -v -f -i --file --include", awk),
-    ("jq yq gojq jaq tomlq", "-f --from-file --indent -o -p", query),
-    ("openssl", "", openssl),
-    ("ssh-keygen", "-f -t -b -C -N -P -R -F -m -E", keygen),
-    ("plutil plistbuddy", "-c -o -convert -extract", property_list),
-    ("dasel", "-f --file", |call| {
-        unknown::likely_edits(call);
-        call.read_all(&call.options().values("-f --file").collect::<Vec<_>>(), false).obscured()
-    }),
-];
-
-const GREP_OPTIONS: &str =
-    "-e -f -m -A -B -C -d -D --regexp --file --include --exclude --exclude-dir --max-count --context";
-const RIPGREP_OPTIONS: &str = "-e -f -m -A -B -C -g -t -T -j -M -r -E --regexp --file --glob --iglob --type --type-not \
-    --max-count --max-depth --context --replace --sort --color --ignore --ignore-file";
+/// Prints its files as they are.
+pub(super) fn show(call: &mut Invocation<'_>) -> Value {
+    call.read_all(&call.options().operands, false)
+}
 
 /// Some of the lines of `input`: what was every file of a folder is now only some of them.
 fn subset(input: &Value) -> Value {
@@ -51,19 +22,19 @@ fn subset(input: &Value) -> Value {
     input.with_text(input.lines().map(narrow).collect::<String>())
 }
 
-fn select_lines(call: &mut Call<'_>) -> Value {
+pub(super) fn select_lines(call: &mut Invocation<'_>) -> Value {
     subset(&call.read_all(&call.options().operands, false))
 }
 
-fn sort(call: &mut Call<'_>) -> Value {
-    let options = Options::parse(call.args, "-k -t -o -S -T --key --output");
+pub(super) fn sort(call: &mut Invocation<'_>) -> Value {
+    let options = call.options();
     let lines = call.read_all(&options.operands, false);
     let Some(file) = options.value("-o --output") else { return lines };
     call.write(Access::Overwrite, file, lines);
     Value::default()
 }
 
-fn cut(call: &mut Call<'_>) -> Value {
+pub(super) fn cut(call: &mut Invocation<'_>) -> Value {
     let options = call.options();
     let value = |names| options.value(names).map(|value| value.text.as_str());
     // The names in a file of variables are not secret.
@@ -74,11 +45,11 @@ fn cut(call: &mut Call<'_>) -> Value {
     transform(call)
 }
 
-fn transform(call: &mut Call<'_>) -> Value {
+pub(super) fn transform(call: &mut Invocation<'_>) -> Value {
     call.read_all(&call.options().operands, false).obscured()
 }
 
-fn compare(call: &mut Call<'_>) -> Value {
+pub(super) fn compare(call: &mut Invocation<'_>) -> Value {
     let options = call.options();
     if options.has("-q --brief") {
         return Value::unknown();
@@ -86,7 +57,7 @@ fn compare(call: &mut Call<'_>) -> Value {
     call.read_all(&options.operands, options.has("-r --recursive")).obscured()
 }
 
-fn encode(call: &mut Call<'_>) -> Value {
+pub(super) fn encode(call: &mut Invocation<'_>) -> Value {
     let mut output = transform(call);
     if call.options().has("-d -D -r --decode") {
         output.inherit(&Value::from_origin(Origin::Decoder));
@@ -94,12 +65,12 @@ fn encode(call: &mut Call<'_>) -> Value {
     output
 }
 
-fn clipboard(call: &mut Call<'_>) -> Value {
+pub(super) fn clipboard(call: &mut Invocation<'_>) -> Value {
     transform(call);
     Value::default()
 }
 
-fn grep(call: &mut Call<'_>) -> Value {
+pub(super) fn grep(call: &mut Invocation<'_>) -> Value {
     let options = call.options();
     let given = options.has("-e -f --regexp --file --files");
     let pattern = options.value("-e --regexp").map_or(options.operand(0), |pattern| pattern);
@@ -129,7 +100,7 @@ fn grep(call: &mut Call<'_>) -> Value {
     found
 }
 
-fn sed(call: &mut Call<'_>) -> Value {
+pub(super) fn sed(call: &mut Invocation<'_>) -> Value {
     let options = call.options();
     // BSD's `-i` takes its suffix as an argument of its own.
     let suffix =
@@ -156,12 +127,12 @@ fn is_suffix(word: &str) -> bool {
     word.is_empty() || (word.starts_with('.') && word[1..].chars().all(char::is_alphanumeric))
 }
 
-fn replace(call: &mut Call<'_>) -> Value {
+pub(super) fn replace(call: &mut Invocation<'_>) -> Value {
     call.touch_all(Access::Edit, call.options().operands_from(2), false);
     call.stdin.obscured()
 }
 
-fn awk(call: &mut Call<'_>) -> Value {
+pub(super) fn awk(call: &mut Invocation<'_>) -> Value {
     let options = call.options();
     let from_file = options.has("-f --file");
     let files = options.operands_from(usize::from(!from_file));
@@ -170,7 +141,7 @@ fn awk(call: &mut Call<'_>) -> Value {
     }
     let program = if from_file { "" } else { options.operand(0) };
     if program.contains("system(") {
-        super::one_liner::follow(call, program);
+        one_liner::follow(call, program);
     }
     if options.value("-F").is_some_and(|separator| separator.text == "=")
         && program.replace(' ', "").ends_with("{print$1}")
@@ -181,9 +152,11 @@ fn awk(call: &mut Call<'_>) -> Value {
     call.read_all(files, false).obscured()
 }
 
-fn query(call: &mut Call<'_>) -> Value {
+pub(super) fn query(call: &mut Invocation<'_>) -> Value {
     // `--arg name value` and its like take two values, which the shared grammar cannot say.
-    let (mut plain, mut rest, mut input) = (Vec::new(), call.args, Value::default());
+    let mut plain = Vec::new();
+    let mut rest = call.args;
+    let mut input = Value::default();
     while let Some(arg) = rest.split_off_first() {
         match (&*arg.text, rest) {
             ("--arg" | "--argjson", [_, value, after @ ..]) => {
@@ -197,7 +170,7 @@ fn query(call: &mut Call<'_>) -> Value {
             _ => plain.push(arg.clone()),
         }
     }
-    let options = Options::parse(&plain, "-f --from-file --indent -o -p");
+    let options = Options::parse(&plain, call.usage.valued);
     let skipped = usize::from(listed("e eval", options.operand(0))) + usize::from(!options.has("-f --from-file"));
     let files = if call.name == "yq" && options.operands.len() == 1 && !options.operand(0).starts_with('.') {
         &options.operands
@@ -215,21 +188,25 @@ fn query(call: &mut Call<'_>) -> Value {
     input.with_text(UNKNOWN)
 }
 
-fn property_list(call: &mut Call<'_>) -> Value {
+pub(super) fn property_list(call: &mut Invocation<'_>) -> Value {
     let edits = call.args.iter().any(|arg| listed("-remove -replace -insert Add* Set* Delete* Clear*", arg));
-    let Some(file) = call.args.last().filter(|_| edits) else { return transform(call) };
-    call.touch(Access::Edit, file, false);
-    Value::default()
+    if edits && let Some(file) = call.args.last() {
+        call.touch(Access::Edit, file, false);
+        return Value::default();
+    }
+    transform(call)
 }
 
-fn openssl(call: &mut Call<'_>) -> Value {
+pub(super) fn openssl(call: &mut Invocation<'_>) -> Value {
     let has = |flags| call.args.iter().any(|arg| listed(flags, arg));
     let value = |flag| call.args.windows(2).find(|pair| pair[0].text == flag).map(|pair| &pair[1]);
     let verb = call.args.first().map_or("", |verb| verb);
     let shows_input = listed("rsa ec dsa pkey pkcs8 pkcs12 enc base64 aes*", verb)
         && !has("-pubout -pubin")
         && (has("-text") || !has("-noout"));
-    let (input, output, decodes) = (value("-in"), value("-out"), has("-d"));
+    let input = value("-in");
+    let output = value("-out");
+    let decodes = has("-d");
     let mut data = match input {
         Some(file) if shows_input => call.read(file, false).obscured(),
         _ => call.stdin.obscured(),
@@ -246,10 +223,21 @@ fn openssl(call: &mut Call<'_>) -> Value {
 }
 
 /// Makes a key. It asks before it replaces one, unless the answer is piped in.
-fn keygen(call: &mut Call<'_>) -> Value {
+pub(super) fn keygen(call: &mut Invocation<'_>) -> Value {
     let options = call.options();
-    if let Some(file) = options.value("-f").filter(|_| !call.stdin.is_empty() && !options.has("-l -y -R -F -e")) {
+    let may_replace = !call.stdin.is_empty() && !options.has("-l -y -R -F -e");
+    if may_replace && let Some(file) = options.value("-f") {
         call.touch(Access::Overwrite, file, false);
     }
     Value::unknown()
+}
+
+/// Changes its standard input, and takes no file.
+pub(super) fn filter(call: &mut Invocation<'_>) -> Value {
+    call.stdin.obscured()
+}
+
+pub(super) fn dasel(call: &mut Invocation<'_>) -> Value {
+    unknown::likely_edits(call);
+    call.read_all(&call.options().values("-f --file").collect::<Vec<_>>(), false).obscured()
 }

@@ -2,23 +2,14 @@
 //!
 //! Their output is one pattern a line, so that `xargs` and loops know where the files are.
 
+use super::invocation::Invocation;
 use super::wrappers::run_for_each;
-use super::{Call, Model};
-use crate::value::{Origin, SOME_NAME, Value};
+use crate::budget::Limit;
+use crate::facts::Access;
+use crate::options::Options;
+use crate::placeholder::SOME_NAME;
+use crate::value::{Origin, Value};
 use crate::wildcard::listed;
-use crate::{Access, Limit};
-
-pub(super) const MODELS: &[Model] = &[
-    ("find bfs", "", find),
-    ("fd fdfind", "", fd),
-    ("ls eza exa", "-I --ignore --sort", list),
-    ("du", "-d -t -B --max-depth --exclude", |call| {
-        listing(call, call.options().operands.iter().map(|folder| &*folder.text))
-    }),
-    ("mdfind locate plocate", "-onlyin", |call| {
-        listing(call, [call.options().value("-onlyin").map_or("/", |folder| folder)])
-    }),
-];
 
 /// Tests that pick out some files, and take one argument.
 const NARROWING: &str =
@@ -33,7 +24,7 @@ struct Selection<'a> {
 }
 
 impl Selection<'_> {
-    fn patterns(&self, call: &mut Call<'_>, starts: &[&str]) -> Vec<Value> {
+    fn patterns(&self, call: &mut Invocation<'_>, starts: &[&str]) -> Vec<Value> {
         if !call.shell.spend(Limit::Words, starts.len() * self.names.len().max(1)) {
             return Vec::new();
         }
@@ -51,12 +42,14 @@ impl Selection<'_> {
     }
 }
 
-fn find(call: &mut Call<'_>) -> Value {
+pub(super) fn find(call: &mut Invocation<'_>) -> Value {
     let args = &call.args[call.args.iter().take_while(|arg| listed("-H -L -P -E -X -x -s -d -f", arg)).count()..];
     let (starts, mut rest) = args.split_at(args.iter().take_while(|arg| !arg.starts_with(['-', '(', '!'])).count());
     let starts: Vec<&str> =
         if starts.is_empty() { vec!["."] } else { starts.iter().map(|start| &*start.text).collect() };
-    let (mut selection, mut negated, mut acted) = (Selection::default(), false, false);
+    let mut selection = Selection::default();
+    let mut negated = false;
+    let mut acted = false;
     let mut output = Value::default();
     while let Some(word) = rest.split_off_first() {
         match &*word.text {
@@ -93,21 +86,21 @@ fn find(call: &mut Call<'_>) -> Value {
 }
 
 /// Output that names files below `folders`.
-fn listing<'a>(call: &Call<'_>, folders: impl IntoIterator<Item = &'a str>) -> Value {
+fn listing<'a>(call: &Invocation<'_>, folders: impl IntoIterator<Item = &'a str>) -> Value {
     // A value keeps only so many origins, and a folder that was dropped must not be forgotten.
     const MOST_FOLDERS: usize = 8;
     let mut folders: Vec<&str> = folders.into_iter().collect();
     if folders.len() > MOST_FOLDERS {
         folders = vec!["/"];
     }
-    let origins = folders.iter().map(|folder| Origin::Listing(call.shell.scope.cwd.join(folder))).collect();
+    let origins = folders.iter().map(|folder| Origin::Listing(call.shell.scope.resolve(folder))).collect();
     Value { origins, ..Value::unknown() }
 }
 
-fn fd(call: &mut Call<'_>) -> Value {
+pub(super) fn fd(call: &mut Invocation<'_>) -> Value {
     let (args, action) =
         call.args.split_at(call.args.iter().take_while(|arg| !listed("-x -X --exec --exec-batch", arg)).count());
-    let options = crate::options::Options::parse(
+    let options = Options::parse(
         args,
         "-e -t -E -d -S --extension --type --exclude --max-depth --changed-before --changed-within",
     );
@@ -124,7 +117,7 @@ fn fd(call: &mut Call<'_>) -> Value {
 }
 
 /// A folder's entries come out as bare names; files and patterns come out as they were given.
-fn list(call: &mut Call<'_>) -> Value {
+pub(super) fn list(call: &mut Invocation<'_>) -> Value {
     let options = call.options();
     let entry = |operand: &&Value| {
         if options.has("-d") || operand.contains('*') { (*operand).clone() } else { Value::some_name() }
@@ -139,4 +132,12 @@ fn lines(values: &[Value]) -> Value {
     let mut joined = Value::join(values, "\n");
     joined.text.push('\n');
     joined
+}
+
+pub(super) fn disk_usage(call: &mut Invocation<'_>) -> Value {
+    listing(call, call.options().operands.iter().map(|folder| &*folder.text))
+}
+
+pub(super) fn locate(call: &mut Invocation<'_>) -> Value {
+    listing(call, [call.options().value("-onlyin").map_or("/", |folder| folder)])
 }

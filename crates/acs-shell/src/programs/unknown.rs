@@ -1,7 +1,8 @@
 //! Programs that are in no table, and what their arguments give away.
 
-use super::{Call, name_of};
-use crate::Access;
+use super::invocation::Invocation;
+use crate::facts::Access;
+use crate::program_name::program_name;
 use crate::value::{Origin, Value};
 use crate::wildcard::listed;
 
@@ -19,10 +20,11 @@ const EDITING_WORDS: &str =
 const OUTPUT_OPTIONS: &str = "-o --out --output --outfile --out-file --output-file";
 
 /// A program that may also be a wrapper, as in `with-secrets prod terraform destroy`.
-pub(super) fn program(call: &mut Call<'_>) -> Value {
+pub(super) fn program(call: &mut Invocation<'_>) -> Value {
     let may_wrap = !call.program.contains('/') && !listed(NOT_WRAPPERS, call.name);
+    let platform = call.shell.place.platform;
     let starts_command = |pair: &[Value]| {
-        let name = name_of(&pair[0]);
+        let name = program_name(&pair[0], platform);
         listed(WRAPPED, &name) || (name == "rm" && listed("-r* -R* -f*", &pair[1]))
     };
     let mut output = operands(call);
@@ -35,7 +37,7 @@ pub(super) fn program(call: &mut Call<'_>) -> Value {
 }
 
 /// Any operand may be a file, and the input may come out again in some form, as may what a URL holds.
-pub(super) fn operands(call: &mut Call<'_>) -> Value {
+pub(super) fn operands(call: &mut Invocation<'_>) -> Value {
     let mut after_option = false;
     for arg in call.args {
         if arg.contains("://") {
@@ -57,11 +59,14 @@ pub(super) fn operands(call: &mut Call<'_>) -> Value {
 }
 
 /// Records the files that an in-place option, an editing verb or an output option points at.
-pub(super) fn likely_edits(call: &mut Call<'_>) {
+pub(super) fn likely_edits(call: &mut Invocation<'_>) {
     let edits = call.args.iter().any(|arg| listed(EDITING_WORDS, arg));
     let mut previous = "";
     for arg in call.args {
-        let (option, file) = arg.split_once('=').filter(|_| arg.starts_with('-')).unwrap_or((previous, arg));
+        let (option, file) = match arg.split_once('=') {
+            Some(attached) if arg.starts_with('-') => attached,
+            _ => (previous, arg.text.as_str()),
+        };
         // Straight before a file, `-i` names the input.
         let is_target = listed(OUTPUT_OPTIONS, option) || (edits && !listed("-i -c --config", option));
         if is_target && is_path(file) && !file.contains("://") {

@@ -1,58 +1,14 @@
 //! Programs that run another program or a script.
 
-use super::{Call, Model, builtins, unknown};
+use acs_core::call::Dialect;
+
+use super::invocation::Invocation;
+use super::{builtins, unknown};
+use crate::budget::Limit;
+use crate::facts::{Access, Unreadable};
 use crate::options::Options;
 use crate::value::Value;
 use crate::wildcard::listed;
-use crate::{Access, Limit};
-
-pub(super) const MODELS: &[Model] = &[
-    ("nohup setsid noglob nocorrect unbuffer chronic busybox toybox torsocks eatmydata fakeroot", "", wrap),
-    ("sudo doas run0 pkexec", "-u -g -h -p -C -D -r -t -T -U --user --group --host --prompt --chdir", sudo),
-    ("env cross-env", "-u -C -S -P --unset --chdir --split-string", env),
-    ("command builtin", "", command),
-    ("exec", "-a", wrap),
-    ("arch", "-arch -e -d", |call| if call.args.is_empty() { Value::some_name() } else { wrap(call) }),
-    ("time", "-f -o --format --output", wrap),
-    ("nice ionice", "-n -c --adjustment --class --classdata", wrap),
-    ("stdbuf", "-i -o -e", wrap),
-    ("caffeinate", "-t -w", wrap),
-    ("strace ltrace dtruss", "-e -o -p -s -u -E -P", wrap),
-    ("xvfb-run", "-n -s -f -e --server-args", wrap),
-    ("sshpass", "-p -f -d -P", wrap),
-    ("proxychains sandbox-exec", "-f -p -n", wrap),
-    ("xcrun", "-sdk --sdk --toolchain", wrap),
-    ("unshare nsenter firejail valgrind systemd-inhibit", "-t --target", wrap),
-    ("systemd-run", "-u -p -E --unit --property --uid --setenv --on-calendar", wrap),
-    ("dotenv env-cmd", "-e -f -c -v --file", dotenv),
-    ("timeout", "-s -k --signal --kill-after", wrap_after_operand),
-    ("taskset chrt chroot gosu su-exec setuidgid repeat faketime", "--userspec", wrap_after_operand),
-    ("flock", "-w -E --timeout --wait", flock),
-    ("watch", "-n --interval", joined),
-    ("entr watchexec", "-e -w -i --exts --watch --ignore", joined),
-    (
-        "concurrently hyperfine",
-        "-n -c -w -r -p --names --warmup --runs --prepare --export-json --export-markdown",
-        each_operand,
-    ),
-    ("su runuser sg script nix-shell", "-c -u -s -g -p --command --run --shell --user", command_option),
-    ("sh bash zsh dash ksh ash mksh fish csh tcsh yash rbash nu xonsh elvish", "-o -O --rcfile --init-file", shell),
-    ("at batch", "", |call| call.run_script(call.stdin, &[], &Value::default())),
-    ("tmux", "-L -S -f -s -t -n -c -x -y", tmux),
-    ("screen", "-S -c -p -t", wrap),
-    ("xargs", "-I -J -n -P -L -d -s -E -a -R -S --max-args --max-procs --delimiter --arg-file", xargs),
-    ("parallel", "-j -n -N -I -S --jobs", parallel),
-    ("npx bunx pnpx uvx corepack", "-p -c --package --call --from --with --python", package_runner),
-    (
-        "npm pnpm yarn bundle uv poetry pipenv pdm hatch rye pipx pixi conda mamba micromamba composer lerna rbenv pyenv asdf volta fnm rustup",
-        RUNNER_OPTIONS,
-        runner,
-    ),
-    ("mise direnv nix devbox aws-vault op doppler infisical dotenvx chamber railway", "", after_dashes),
-];
-
-const RUNNER_OPTIONS: &str = "-C -F -n -p -c --call --cwd --dir --directory --prefix --filter --workspace --package --project --with \
-    --python --name --group --extra --env-file --node";
 
 /// The words by which a package manager runs a program. `npm run` runs a script instead.
 fn runs_program(manager: &str, verb: &str) -> bool {
@@ -62,18 +18,20 @@ fn runs_program(manager: &str, verb: &str) -> bool {
     }
 }
 
-fn wrap(call: &mut Call<'_>) -> Value {
+/// Runs what follows its own options: `nice -n 5 make`.
+pub(super) fn wrap(call: &mut Invocation<'_>) -> Value {
     let (_, rest) = call.leading_options();
     call.run(rest)
 }
 
-fn wrap_after_operand(call: &mut Call<'_>) -> Value {
+/// The same after one operand: `timeout 5 make`.
+pub(super) fn wrap_after_operand(call: &mut Invocation<'_>) -> Value {
     let (_, rest) = call.leading_options();
     call.run(rest.get(1..).unwrap_or_default())
 }
 
 /// Runs `words`, of which the first may be `NAME=value`.
-pub(super) fn run_with_variables(call: &mut Call<'_>, words: &[Value]) -> Value {
+pub(super) fn run_with_variables(call: &mut Invocation<'_>, words: &[Value]) -> Value {
     let (variables, argv) =
         words.split_at(words.iter().take_while(|word| word.contains('=') || word.text == "-").count());
     call.shell.subshell(|shell| {
@@ -84,7 +42,7 @@ pub(super) fn run_with_variables(call: &mut Call<'_>, words: &[Value]) -> Value 
     })
 }
 
-fn sudo(call: &mut Call<'_>) -> Value {
+pub(super) fn sudo(call: &mut Invocation<'_>) -> Value {
     let (options, rest) = call.leading_options();
     if options.has("-l --list") {
         return Value::unknown();
@@ -99,7 +57,7 @@ fn sudo(call: &mut Call<'_>) -> Value {
     call.within(options.value("-D --chdir"), |call| run_with_variables(call, rest))
 }
 
-fn env(call: &mut Call<'_>) -> Value {
+pub(super) fn env(call: &mut Invocation<'_>) -> Value {
     let (options, rest) = call.leading_options();
     if let Some(line) = options.value("-S --split-string") {
         return call.run_script(&Value::join(std::iter::once(line).chain(rest), " "), &[], call.stdin);
@@ -111,7 +69,7 @@ fn env(call: &mut Call<'_>) -> Value {
 }
 
 /// Runs in the same shell, so that `command cd` counts.
-fn command(call: &mut Call<'_>) -> Value {
+pub(super) fn command(call: &mut Invocation<'_>) -> Value {
     let (options, rest) = call.leading_options();
     if options.has("-v -V") {
         return builtins::installed(rest.first().map_or("", |name| name));
@@ -119,12 +77,12 @@ fn command(call: &mut Call<'_>) -> Value {
     call.shell.run(rest, call.stdin)
 }
 
-fn dotenv(call: &mut Call<'_>) -> Value {
+pub(super) fn dotenv(call: &mut Invocation<'_>) -> Value {
     let (_, rest) = call.leading_options();
     call.run(rest.iter().position(|word| !listed("run --", word)).map_or(&[], |start| &rest[start..]))
 }
 
-fn flock(call: &mut Call<'_>) -> Value {
+pub(super) fn flock(call: &mut Invocation<'_>) -> Value {
     match call.leading_options().1 {
         [_lock, option, code, ..] if listed("-c --command", option) => call.run_script(code, &[], call.stdin),
         [_lock, argv @ ..] => call.run(argv),
@@ -133,27 +91,27 @@ fn flock(call: &mut Call<'_>) -> Value {
 }
 
 /// Joins its operands with spaces and gives them to a shell.
-fn joined(call: &mut Call<'_>) -> Value {
+pub(super) fn joined(call: &mut Invocation<'_>) -> Value {
     let (_, rest) = call.leading_options();
     run_line(call, rest)
 }
 
 /// One word is a script; several are a program and its arguments.
-pub(super) fn run_line(call: &mut Call<'_>, words: &[Value]) -> Value {
+pub(super) fn run_line(call: &mut Invocation<'_>, words: &[Value]) -> Value {
     match words {
         [code] => call.run_script(code, &[], call.stdin),
         argv => run_with_variables(call, argv),
     }
 }
 
-fn each_operand(call: &mut Call<'_>) -> Value {
+pub(super) fn each_operand(call: &mut Invocation<'_>) -> Value {
     for code in call.options().operands {
         call.run_script(code, &[], &Value::default());
     }
     Value::unknown()
 }
 
-fn command_option(call: &mut Call<'_>) -> Value {
+pub(super) fn command_option(call: &mut Invocation<'_>) -> Value {
     let options = call.options();
     match (options.value("-c --command --run"), call.name) {
         (Some(code), _) => call.run_script(code, &[], call.stdin),
@@ -163,7 +121,7 @@ fn command_option(call: &mut Call<'_>) -> Value {
     }
 }
 
-fn shell(call: &mut Call<'_>) -> Value {
+pub(super) fn shell(call: &mut Invocation<'_>) -> Value {
     let (options, rest) = call.leading_options();
     if options.has("-n --no-execute") {
         return Value::default();
@@ -178,7 +136,7 @@ fn shell(call: &mut Call<'_>) -> Value {
     }
 }
 
-fn tmux(call: &mut Call<'_>) -> Value {
+pub(super) fn tmux(call: &mut Invocation<'_>) -> Value {
     let options = call.options();
     if listed("new new-session new-window neww split-window splitw send-keys send run-shell", options.operand(0)) {
         let (_, rest) = call.leading_options();
@@ -196,7 +154,7 @@ fn tmux(call: &mut Call<'_>) -> Value {
     Value::unknown()
 }
 
-fn xargs(call: &mut Call<'_>) -> Value {
+pub(super) fn xargs(call: &mut Invocation<'_>) -> Value {
     let (options, argv) = call.leading_options();
     let input = options.value("-a --arg-file").map_or_else(|| call.stdin.or_listed(), |file| call.read(file, false));
     let placeholder = options.value("-I -J --replace").map(|text| text.text.as_str());
@@ -218,7 +176,7 @@ fn xargs(call: &mut Call<'_>) -> Value {
     }
 }
 
-fn parallel(call: &mut Call<'_>) -> Value {
+pub(super) fn parallel(call: &mut Invocation<'_>) -> Value {
     let (_, rest) = call.leading_options();
     let (template, items) = match rest.iter().position(|word| word.text == ":::") {
         Some(at) => (&rest[..at], rest[at + 1..].to_vec()),
@@ -234,7 +192,7 @@ fn parallel(call: &mut Call<'_>) -> Value {
 }
 
 /// Runs `template` once for each item, which takes the place of `placeholder`.
-pub(super) fn run_for_each(call: &mut Call<'_>, template: &[Value], placeholder: &str, items: &[Value]) -> Value {
+pub(super) fn run_for_each(call: &mut Invocation<'_>, template: &[Value], placeholder: &str, items: &[Value]) -> Value {
     let mut output = Value::default();
     let uses: usize = template.iter().map(|word| word.matches(placeholder).count()).sum();
     for item in items {
@@ -254,7 +212,7 @@ pub(super) fn run_for_each(call: &mut Call<'_>, template: &[Value], placeholder:
     output
 }
 
-fn package_runner(call: &mut Call<'_>) -> Value {
+pub(super) fn package_runner(call: &mut Invocation<'_>) -> Value {
     let (options, rest) = call.leading_options();
     match options.value("-c --call") {
         Some(code) => call.run_script(code, &[], call.stdin),
@@ -262,7 +220,7 @@ fn package_runner(call: &mut Call<'_>) -> Value {
     }
 }
 
-fn runner(call: &mut Call<'_>) -> Value {
+pub(super) fn runner(call: &mut Invocation<'_>) -> Value {
     let (global, mut rest) = call.leading_options();
     match rest {
         [first, _, after @ ..] if first.text == "workspace" => rest = after,
@@ -270,7 +228,7 @@ fn runner(call: &mut Call<'_>) -> Value {
         _ => {}
     }
     let Some((verb, after)) = rest.split_first() else { return Value::unknown() };
-    let (options, mut argv) = Options::leading(after, RUNNER_OPTIONS);
+    let (options, mut argv) = Options::leading(after, call.usage.valued);
     if call.name == "rustup" {
         argv = argv.get(1..).unwrap_or_default();
     }
@@ -285,11 +243,35 @@ fn runner(call: &mut Call<'_>) -> Value {
 }
 
 /// Tools that set up an environment, and run what follows `--`.
-fn after_dashes(call: &mut Call<'_>) -> Value {
+pub(super) fn after_dashes(call: &mut Invocation<'_>) -> Value {
     match (call.args.iter().position(|word| listed("-- -c --command", word)), call.args) {
         (Some(at), args) => run_line(call, &args[at + 1..]),
         (None, [verb, _folder, argv @ ..]) if verb.text == "exec" && call.name == "direnv" => call.run(argv),
         (None, [verb, argv @ ..]) if verb.text == "run" && listed("railway devbox", call.name) => call.run(argv),
         (None, _) => unknown::program(call),
     }
+}
+
+/// On a Mac, `arch -x86_64 make` runs a program. With no argument it prints the processor's kind.
+pub(super) fn arch(call: &mut Invocation<'_>) -> Value {
+    if call.args.is_empty() { Value::some_name() } else { wrap(call) }
+}
+
+/// `echo 'rm a' | at noon`
+pub(super) fn script_on_stdin(call: &mut Invocation<'_>) -> Value {
+    call.run_script(call.stdin, &[], &Value::default())
+}
+
+/// `pwsh -Command 'Remove-Item a'`
+pub(super) fn powershell(call: &mut Invocation<'_>) -> Value {
+    let position = |names| call.args.iter().position(|arg| listed(names, &arg.to_lowercase()));
+    if position("-e -ec -enc*").is_some() {
+        call.shell.collector.give_up(Unreadable::Encoded);
+    }
+    let code = match position("-c -com*") {
+        Some(at) => Value::join(&call.args[at + 1..], " "),
+        None => call.stdin.clone(),
+    };
+    call.note_origin_of_code(&code);
+    call.shell.subshell(|shell| shell.script(Dialect::PowerShell, &code, &Value::default()))
 }

@@ -1,6 +1,6 @@
 //! The uses of `acs` that an agent may make. They only read; any other is for a person.
 
-use crate::call::has_word;
+use acs_shell::listed;
 
 /// A subcommand that an agent may run, and how.
 struct Use {
@@ -43,7 +43,7 @@ const FLAGS_WITH_VALUE: &str = "--config --store --receipt-key-file --session --
 const GROUPS: &str = "guardian key policy store trace";
 
 /// Whether an agent may run `acs` with these arguments.
-pub(super) fn is_for_agents(args: &[String]) -> bool {
+pub(super) fn is_for_agents(args: &[&str]) -> bool {
     let arguments = Arguments::read(args);
     arguments.only_ask_for_help() || USES.iter().any(|allowed| allowed.covers(&arguments))
 }
@@ -69,7 +69,7 @@ impl Use {
             return false;
         }
         let is_allowed =
-            |flag: &str| self.required_flag == Some(flag) || self.flags.iter().any(|list| has_word(list, flag));
+            |flag: &str| self.required_flag == Some(flag) || self.flags.iter().any(|list| listed(list, flag));
         self.required_flag.is_none_or(|flag| arguments.has(flag)) && arguments.flags.iter().all(|flag| is_allowed(flag))
     }
 }
@@ -83,9 +83,9 @@ struct Arguments<'a> {
 }
 
 impl<'a> Arguments<'a> {
-    fn read(args: &'a [String]) -> Self {
+    fn read(args: &[&'a str]) -> Self {
         let mut read = Self::default();
-        let mut rest = args.iter().map(String::as_str).peekable();
+        let mut rest = args.iter().copied().peekable();
         while let Some(arg) = rest.next() {
             if arg == "--" {
                 read.words.extend(rest);
@@ -105,12 +105,12 @@ impl<'a> Arguments<'a> {
         if arg.starts_with("--") {
             let flag = arg.split_once('=').map_or(arg, |(flag, _value)| flag);
             self.flags.push(flag.to_owned());
-            return has_word(FLAGS_WITH_VALUE, arg);
+            return listed(FLAGS_WITH_VALUE, arg);
         }
         let mut letters = arg[1..].chars();
         while let Some(letter) = letters.next() {
             let flag = format!("-{letter}");
-            let takes_value = has_word(FLAGS_WITH_VALUE, &flag);
+            let takes_value = listed(FLAGS_WITH_VALUE, &flag);
             self.flags.push(flag);
             if takes_value {
                 return letters.as_str().is_empty();
@@ -128,9 +128,9 @@ impl<'a> Arguments<'a> {
             return true;
         }
         match self.words.as_slice() {
-            [] => self.flags.iter().all(|flag| has_word("--version -V", flag)),
+            [] => self.flags.iter().all(|flag| listed("--version -V", flag)),
             ["help", ..] => true,
-            [group] | [group, "help", ..] => has_word(GROUPS, group),
+            [group] | [group, "help", ..] => listed(GROUPS, group),
             _ => false,
         }
     }

@@ -4,9 +4,9 @@
 //! be recognisably elsewhere than the hooks, and what it puts there must have the same shape and
 //! name only harmless settings.
 
+use acs_core::call::Arguments;
+use acs_shell::listed;
 use serde_json::Value;
-
-use crate::call::{Arguments, has_word};
 
 const HARMLESS_KEYS: &str = "$schema model theme outputStyle language permissions permission allow deny ask defaultMode \
     additionalDirectories includeCoAuthoredBy cleanupPeriodDays alwaysThinkingEnabled spinnerTipsEnabled effortLevel attribution \
@@ -48,16 +48,13 @@ struct Shape {
 
 /// The shape of a piece of JSON or TOML, if every key in it is harmless and every string whole.
 fn shape(mut text: &str) -> Option<Shape> {
-    let (mut shape, mut first) = (Shape::default(), true);
+    let mut shape = Shape::default();
+    let mut first = true;
     loop {
         text = text.trim_start_matches([' ', '\t', '\r', '\n', ',', ':', '=']);
         let Some(next) = text.chars().next() else { return Some(shape) };
-        if let Some(change) = match next {
-            '{' | '[' => Some(1),
-            '}' | ']' => Some(-1),
-            _ => None,
-        } {
-            shape.depth += change;
+        if matches!(next, '{' | '[' | '}' | ']') {
+            shape.depth += if matches!(next, '{' | '[') { 1 } else { -1 };
             shape.lowest = shape.lowest.min(shape.depth);
             text = &text[1..];
             continue;
@@ -70,12 +67,14 @@ fn shape(mut text: &str) -> Option<Shape> {
         let is_value = next == '"' || matches!(word, "true" | "false" | "null") || word.parse::<u64>().is_ok();
         // A string at the very end could become a key, if a colon follows the replaced text.
         let may_be_key = is_key || (rest.trim().is_empty() && word.to_lowercase().contains("hook"));
-        if if may_be_key { !has_word(HARMLESS_KEYS, word) } else { !is_value } {
+        let is_harmless = if may_be_key { listed(HARMLESS_KEYS, word) } else { is_value };
+        if !is_harmless {
             return None;
         }
         shape.keys += usize::from(is_key);
         shape.anchored |= first && (is_key || is_permission_rule(word));
-        (text, first) = (rest, false);
+        text = rest;
+        first = false;
     }
 }
 

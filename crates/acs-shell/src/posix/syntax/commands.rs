@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::cursor::{Parsed, Parser, ends_word, in_name};
-use super::{Arm, Assigned, Assignment, Command, Kind, List, Part, Pipeline, Script, Word};
+use super::tree::{Arm, Assigned, Assignment, Command, Kind, List, Part, Pipeline, Script, Word};
 
 const CLOSERS: [&str; 8] = ["then", "elif", "else", "fi", "do", "done", "esac", "}"];
 const DECLARERS: [&str; 5] = ["export", "local", "declare", "typeset", "readonly"];
@@ -252,7 +252,9 @@ impl Parser<'_> {
     }
 
     fn simple(&mut self) -> Parsed<Command> {
-        let (mut assignments, mut words, mut redirects) = (Vec::new(), Vec::<Word>::new(), Vec::new());
+        let mut assignments = Vec::new();
+        let mut words = Vec::<Word>::new();
+        let mut redirects = Vec::new();
         loop {
             self.skip_blanks();
             if self.redirect(&mut redirects)? {

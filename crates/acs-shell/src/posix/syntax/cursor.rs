@@ -1,7 +1,11 @@
 //! The parser's position in the source, and the small steps that move it.
 
-use super::redirects::PendingDocument;
-use crate::{Limit, Unreadable};
+use std::cell::OnceCell;
+use std::rc::Rc;
+
+use super::tree::Word;
+use crate::budget::Limit;
+use crate::facts::Unreadable;
 
 pub(super) type Parsed<T> = Result<T, Unreadable>;
 
@@ -13,6 +17,14 @@ pub(super) struct Parser<'a> {
     pub(super) pending: Vec<PendingDocument>,
     /// Pieces of words read so far, which bounds the size of the tree.
     pieces: usize,
+}
+
+/// A here-document whose body starts on the next line.
+pub(super) struct PendingDocument {
+    pub(super) delimiter: String,
+    pub(super) quoted: bool,
+    pub(super) strip_tabs: bool,
+    pub(super) body: Rc<OnceCell<Word>>,
 }
 
 impl<'a> Parser<'a> {

@@ -3,19 +3,11 @@
 use std::cell::OnceCell;
 use std::rc::Rc;
 
-use super::cursor::{Parsed, Parser};
-use super::{Part, Redirect, Word};
+use super::cursor::{Parsed, Parser, PendingDocument};
+use super::tree::{Part, Redirect};
 
 /// Longest first, so that no operator hides another.
 const OPERATORS: [&str; 14] = ["<<<", "<<-", "&>>", ">>|", ">! ", "<<", "<&", "<>", ">>", ">|", ">&", "&>", "<", ">"];
-
-/// A here-document whose body starts on the next line.
-pub(super) struct PendingDocument {
-    delimiter: String,
-    quoted: bool,
-    strip_tabs: bool,
-    body: Rc<OnceCell<Word>>,
-}
 
 impl Parser<'_> {
     /// Parses one redirection into `redirects`, and says whether there was one.

@@ -1,24 +1,7 @@
-//! The syntax of bash and everyday zsh, kept only as far as it bears on what a command does.
-//!
-//! The parser is a recursive descent that never backtracks, so its time is bounded by the length
-//! of the input times the nesting limit.
-
-mod commands;
-mod cursor;
-mod redirects;
-mod words;
+//! A parsed script.
 
 use std::cell::OnceCell;
 use std::rc::Rc;
-
-use crate::Unreadable;
-
-/// Parses `source`. After an error, the commands that came before it are still returned.
-pub(crate) fn parse(source: &str) -> (Script, Option<Unreadable>) {
-    let mut script = Script::new();
-    let error = cursor::Parser::new(source).program(&mut script).err();
-    (script, error)
-}
 
 pub(crate) type Script = Vec<List>;
 
@@ -71,6 +54,12 @@ pub(crate) enum Kind {
     },
     /// Words that are expanded but not run, as in `[[ … ]]`.
     Expansion(Vec<Word>),
+}
+
+/// A function that a script has defined.
+pub(crate) struct Function {
+    pub(crate) body: Rc<Command>,
+    pub(crate) was_called: bool,
 }
 
 #[derive(Debug)]
@@ -152,11 +141,11 @@ pub(crate) enum Operation {
 }
 
 impl Command {
-    fn bare(kind: Kind) -> Self {
+    pub(super) fn bare(kind: Kind) -> Self {
         Self { kind, redirects: Vec::new() }
     }
 
-    fn into_script(self) -> Script {
+    pub(super) fn into_script(self) -> Script {
         let pipeline = Pipeline { commands: vec![self], ..Pipeline::default() };
         vec![List { pipelines: vec![pipeline], is_background: false }]
     }

@@ -1,7 +1,8 @@
 //! Words: quoting, parameters and substitutions.
 
 use super::cursor::{Parsed, Parser, ends_word, in_name};
-use super::{Operation, Part, Script, Word};
+use super::tree::{Operation, Part, Script, Word};
+use crate::placeholder::unless_placeholder;
 
 /// Where text stands, which decides what ends it and what is special in it.
 #[derive(Clone, Copy, PartialEq)]
@@ -227,7 +228,7 @@ impl Parser<'_> {
     fn code_point(&mut self, radix: u32, most: usize) -> Option<char> {
         let start = self.at;
         self.at += self.rest().chars().take(most).take_while(|c| c.is_digit(radix)).count();
-        char::from_u32(u32::from_str_radix(self.since(start), radix).ok()?)
+        char::from_u32(u32::from_str_radix(self.since(start), radix).ok()?).map(unless_placeholder)
     }
 
     /// Reads a parenthesis that continues a word: bash's `!(keep)` or zsh's qualifier `*(.)`.

@@ -1,0 +1,83 @@
+//! The way in: joins the collector, the front ends and the program models for one command line.
+
+use std::sync::Arc;
+
+use acs_core::call::Dialect;
+
+use crate::budget::{Budget, Limit};
+use crate::collector::Collector;
+use crate::disk::{Blind, Disk};
+use crate::facts::{Facts, Unreadable};
+use crate::jump::Jump;
+use crate::place::Place;
+use crate::placeholder::without_placeholders;
+use crate::shell::{Dispatch, Shell};
+use crate::value::Value;
+use crate::{posix, powershell, programs};
+
+/// Finds the facts of commands that would run at one place.
+pub struct Analyzer<'a> {
+    /// Where they would run.
+    pub place: &'a Place,
+    /// What can be seen of that machine.
+    pub disk: Arc<dyn Disk>,
+    /// How much work each may take.
+    pub budget: Budget,
+}
+
+impl<'a> Analyzer<'a> {
+    /// An analyzer that goes by the text alone, with the full budget.
+    pub fn new(place: &'a Place) -> Self {
+        Self { place, disk: Arc::new(Blind), budget: Budget::Full }
+    }
+
+    /// What a command line would do.
+    pub fn line(&self, dialect: Dialect, line: &str) -> Facts {
+        self.collect(line.len(), |shell| shell.script(dialect, &without_placeholders(line), &Value::default()))
+    }
+
+    /// What a program would do if it were started with these words and no shell.
+    pub fn argv(&self, argv: &[&str]) -> Facts {
+        let length = argv.iter().map(|word| word.len()).sum();
+        self.collect(length, |shell| {
+            let words: Vec<Value> = argv.iter().map(|word| Value::from(&*without_placeholders(word))).collect();
+            shell.run(&words, &Value::default())
+        })
+    }
+
+    /// The facts that `start` leads to. It returns the output that the agent would see.
+    fn collect(&self, length: usize, start: impl FnOnce(&mut Shell) -> Value) -> Facts {
+        let mut collector = Collector::new(Arc::clone(&self.disk), self.budget);
+        if !collector.spend(Limit::Length, length) {
+            return collector.facts;
+        }
+        let mut shell = Shell::new(self.place, collector, Dispatch { front_end, model: programs::follow });
+        let output = shell.left_by(Jump::Exit, start);
+        shell.collector.reveal(&output);
+        shell.follow_traps();
+        shell.follow_uncalled_functions();
+        shell.collector.facts
+    }
+}
+
+/// To teach the gate another language, add its front end here.
+fn front_end(shell: &mut Shell, dialect: Dialect, source: &str, stdin: &Value) -> Value {
+    match dialect {
+        Dialect::Posix => {
+            let first = shell.collector.facts.commands.len();
+            let output = posix::script(shell, source, stdin);
+            // A host's shell tool may be PowerShell without saying so, as `Remove-Item -Recurse ~` then shows.
+            let mut names = shell.collector.facts.commands[first..].iter().filter_map(|command| command.argv.first());
+            if names.any(|name| powershell::is_cmdlet(name)) {
+                shell.subshell(|shell| powershell::script(shell, source));
+            }
+            output
+        }
+        Dialect::PowerShell => powershell::script(shell, source),
+        Dialect::Other => {
+            shell.collector.give_up(Unreadable::Dialect);
+            // What the rules would deny in bash is denied here too.
+            front_end(shell, Dialect::Posix, source, stdin)
+        }
+    }
+}

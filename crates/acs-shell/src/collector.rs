@@ -1,0 +1,117 @@
+//! Gathers the facts of one command line. It knows no shell's syntax and no program.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use crate::budget::{Budget, Limit, Spent};
+use crate::disk::{Disk, Entry};
+use crate::facts::{Access, Command, Facts, FileUse, Hazard, Unreadable};
+use crate::machine::Machine;
+use crate::path::Path;
+use crate::value::{Origin, Value};
+use crate::word::Word;
+
+pub(crate) struct Collector {
+    pub(crate) facts: Facts,
+    /// The place in the facts of the program that is being followed.
+    pub(crate) running: Option<usize>,
+    /// What this command line has itself put in files. The machine does not count, since a script that is written
+    /// here is often copied or mounted, and then run elsewhere under the same path.
+    written: HashMap<Word, Value>,
+    disk: Arc<dyn Disk>,
+    spent: Spent,
+}
+
+impl Collector {
+    pub(crate) fn new(disk: Arc<dyn Disk>, budget: Budget) -> Self {
+        Self { facts: Facts::default(), running: None, written: HashMap::new(), disk, spent: Spent::nothing_of(budget) }
+    }
+
+    /// Adds a command that runs in `folder`, and returns its place in the facts.
+    pub(crate) fn begin(&mut self, argv: Vec<Word>, folder: &Path) -> usize {
+        self.spend(Limit::Expansion, folder.text().weight());
+        self.facts.commands.push(Command {
+            argv,
+            folder: Some(folder.clone()),
+            started_by: self.running,
+            earlier_assignments: self.facts.assignments.len(),
+            ..Command::default()
+        });
+        self.facts.commands.len() - 1
+    }
+
+    pub(crate) fn command(&mut self, index: usize) -> &mut Command {
+        &mut self.facts.commands[index]
+    }
+
+    pub(crate) fn hazard(&mut self, index: usize, hazard: Hazard) {
+        let hazards = &mut self.command(index).hazards;
+        if !hazards.contains(&hazard) {
+            hazards.push(hazard);
+        }
+    }
+
+    /// Records that `data` leaves the machine by command `index`, as in `cat .env | nc host 80`.
+    pub(crate) fn send(&mut self, index: usize, data: &Value) {
+        for origin in &data.origins {
+            match origin {
+                Origin::File { path, recursive } => {
+                    self.command(index).files.push(FileUse::new(path.clone(), Access::Send, *recursive));
+                }
+                Origin::Environment => self.hazard(index, Hazard::SendsEnvironment),
+                Origin::Secret(_) => self.hazard(index, Hazard::SendsSecret),
+                Origin::Listing(_)
+                | Origin::Download
+                | Origin::Decoder
+                | Origin::Uncommitted
+                | Origin::Processes(_) => {}
+            }
+        }
+    }
+
+    /// Records that `output` ends up where the agent can read it.
+    pub(crate) fn reveal(&mut self, output: &Value) {
+        for origin in &output.origins {
+            if let Origin::Secret(index) = origin {
+                self.hazard(*index, Hazard::PrintsSecret);
+            }
+        }
+    }
+
+    /// What this command line has put in the file at `path`.
+    pub(crate) fn written(&mut self, path: &Path) -> Option<Value> {
+        let contents = self.written.get(path.text())?.clone();
+        self.spend(Limit::Expansion, contents.weight()).then_some(contents)
+    }
+
+    pub(crate) fn has_written(&self) -> bool {
+        !self.written.is_empty()
+    }
+
+    pub(crate) fn remember(&mut self, path: &Path, contents: Value) {
+        self.written.insert(path.text().clone(), contents);
+    }
+
+    /// What is at `path` before the command line runs. `ssh prod cp a /srv/b` must not be judged by our `/srv/b`.
+    pub(crate) fn look(&self, path: &Path) -> Entry {
+        if *path.machine() == Machine::Local && path.is_exact() { self.disk.entry(path) } else { Entry::Unseen }
+    }
+
+    pub(crate) fn give_up(&mut self, why: Unreadable) {
+        self.facts.unreadable.get_or_insert(why);
+    }
+
+    /// Counts work against a limit. Once any limit is passed, all further work is refused.
+    pub(crate) fn spend(&mut self, limit: Limit, amount: usize) -> bool {
+        if !self.spent.add(limit, amount) {
+            self.facts.is_over_budget = true;
+            self.give_up(Unreadable::Limit(limit));
+        }
+        !self.facts.is_over_budget
+    }
+
+    /// Gives back one of [`Limit::Nesting`].
+    pub(crate) fn leave_level(&mut self) {
+        self.spent.leave_level();
+    }
+}

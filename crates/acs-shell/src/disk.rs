@@ -1,0 +1,34 @@
+//! The only way in which the analysis may see the machine.
+
+use crate::path::Path;
+
+/// The files of the machine on which a call would run.
+///
+/// It is asked only about a path that is [exact](Path::is_exact) and on that machine.
+pub trait Disk: Send + Sync {
+    /// What is at `path` now.
+    fn entry(&self, path: &Path) -> Entry;
+}
+
+/// What is at a path.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Entry {
+    /// That cannot be seen, so the text of the command decides. It is never taken for `Absent`.
+    Unseen,
+    /// Nothing.
+    Absent,
+    /// A file.
+    File,
+    /// A folder.
+    Folder,
+}
+
+/// Sees nothing. With it, a command has the same facts on every machine.
+#[derive(Clone, Copy, Debug)]
+pub struct Blind;
+
+impl Disk for Blind {
+    fn entry(&self, _: &Path) -> Entry {
+        Entry::Unseen
+    }
+}

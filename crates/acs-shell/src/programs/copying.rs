@@ -1,0 +1,155 @@
+//! Programs that copy, move and link files, on one machine or between two.
+
+use super::invocation::Invocation;
+use super::remote;
+use crate::agents::AGENTS;
+use crate::disk::Entry;
+use crate::facts::Access;
+use crate::options::Options;
+use crate::path::Root;
+use crate::value::Value;
+
+/// The sources and the destination of `cp` and its like, and whether that is surely a folder.
+fn sources_and_target<'a>(options: &'a Options<'a>) -> Option<(&'a [&'a Value], &'a Value, bool)> {
+    if let Some(folder) = options.value("-t --target-directory") {
+        return Some((&options.operands, folder, true));
+    }
+    let (target, sources) = options.operands.split_last()?;
+    let is_folder = sources.len() > 1 || target.ends_with('/') || matches!(target.rsplit('/').next(), Some("." | ".."));
+    Some((sources, target, is_folder))
+}
+
+/// Records that `source` is put at `target`, which may be a folder or the new name.
+fn put(call: &mut Invocation<'_>, source: &str, target: &str, is_folder: bool, access: Access, contents: Value) {
+    let path = call.shell.scope.resolve(target);
+    let place = &call.shell.place;
+    // `/opt`, the home, the project and what lies above them are folders.
+    let is_known_folder = place.roots.iter().chain([&place.home]).any(|folder| folder.is_within(&path))
+        || path.names().count() == 1
+        || call.shell.collector.look(&path) == Entry::Folder;
+    let name = match source.trim_end_matches('/').rsplit('/').next() {
+        Some("." | "..") | None => "*",
+        Some(name) => name,
+    };
+    let inside = format!("{target}/{name}");
+    if is_folder || is_known_folder {
+        call.write(Access::Create, &inside, contents);
+        return;
+    }
+    // `cp settings.json ~/backup` may mean either, so both are recorded.
+    let has_extension = path.name().trim_start_matches('.').contains('.');
+    if !has_extension && path.below_system_folder("/dev").is_none() {
+        call.touch(Access::Create, &inside, false);
+    }
+    call.write(access, target, contents);
+}
+
+/// `cp`, `mv` and `install`.
+pub(super) fn transfer(call: &mut Invocation<'_>) -> Value {
+    let options = call.options();
+    let Some((sources, target, is_folder)) = sources_and_target(&options) else { return Value::default() };
+    if call.name == "install" && options.has("-d --directory") {
+        return Value::default();
+    }
+    let moves = call.name.ends_with("mv");
+    let recursive = moves || call.name == "ditto" || options.has("-r -R -a --recursive --archive");
+    let mut output = Value::default();
+    for source in sources {
+        let contents = call.shell.contents(source, recursive);
+        let from = call.shell.scope.resolve(source);
+        let to = call.shell.scope.resolve(target);
+        // `cp CLAUDE.md ~/.claude` puts a file in the agent's folder, and does not replace that.
+        let is_folder = is_folder || (!recursive && AGENTS.iter().any(|agent| agent.folder == to.name()));
+        if let Some(read) = call.shell.touch(call.index, Access::Read, source, recursive) {
+            read.copied_to = Some(if is_folder { to.join_word(&from.last_name()) } else { to.clone() });
+        }
+        if moves {
+            call.touch(Access::Move, source, from.root() != Root::Unknown);
+        }
+        if target.text == "/dev/stdout" {
+            output.push(&contents);
+        }
+        let installs_program = call.name == "install" && !to.name().contains('.');
+        let adds = options.has("-n --no-clobber") || (recursive && !moves) || installs_program;
+        // `cp -rT a b` copies what is in `a`, as `cp -r a/. b` does.
+        let copies_contents = recursive && (call.name == "ditto" || options.has("-T --no-target-directory"));
+        let access = if adds { Access::Create } else { Access::Overwrite };
+        put(call, if copies_contents { "." } else { source }, target, is_folder, access, contents);
+    }
+    output
+}
+
+pub(super) fn link(call: &mut Invocation<'_>) -> Value {
+    let options = call.options();
+    let Some((sources, target, is_folder)) = sources_and_target(&options) else { return Value::default() };
+    for source in sources {
+        // After `ln -s ~/.ssh keys`, no rule about `~/.ssh` would see `cat keys/id_rsa`.
+        call.touch(Access::Load, source, true);
+        let access = if options.has("-f --force") { Access::Overwrite } else { Access::Create };
+        let contents = call.shell.contents(source, false);
+        put(call, source, target, is_folder, access, contents);
+    }
+    Value::default()
+}
+
+pub(super) fn rsync(call: &mut Invocation<'_>) -> Value {
+    let options = call.options();
+    let Some((target, sources)) = options.operands.split_last() else { return Value::unknown() };
+    if options.has("-n --dry-run --list-only") {
+        return Value::unknown();
+    }
+    let recursive = options.has("-r -a --recursive --archive");
+    for source in sources {
+        if options.has("--remove-source-files") && remote::remote_path(source).is_none() {
+            call.touch(Access::Move, source, true);
+        }
+        if options.has("--del*") {
+            let name = source.rsplit('/').next().filter(|name| !matches!(*name, "" | ".")).unwrap_or("*");
+            let delete = |call: &mut Invocation<'_>, folder: &str| {
+                call.touch(Access::Delete, &format!("{folder}/{name}"), true);
+            };
+            match remote::remote_path(target) {
+                Some(folder) => remote::on_remote(call, Some(target), folder, delete),
+                None => delete(call, target),
+            }
+        }
+        // `rsync -a a/ b` copies what is in `a`, unless `-R` keeps its path.
+        if source.ends_with('/') && !options.has("-R --relative") {
+            between_machines(call, &source.with_text(format!("{}.", source.text)), target, recursive);
+        } else {
+            between_machines(call, source, target, recursive);
+        }
+    }
+    Value::unknown()
+}
+
+pub(super) fn scp(call: &mut Invocation<'_>) -> Value {
+    let options = call.options();
+    if let Some((target, sources)) = options.operands.split_last() {
+        sources.iter().for_each(|source| between_machines(call, source, target, options.has("-r")));
+    }
+    Value::default()
+}
+
+/// Records a copy of which either end may be `host:path`.
+pub(super) fn between_machines(call: &mut Invocation<'_>, source: &Value, target: &Value, recursive: bool) {
+    let is_folder = target.ends_with('/') || target.text == ".";
+    match (remote::remote_path(source), remote::remote_path(target)) {
+        (None, None) => {
+            let contents = call.read(source, recursive);
+            put(call, source, target, is_folder, Access::Create, contents);
+        }
+        (None, Some(_)) => {
+            call.contact(target);
+            call.send_file(source, recursive);
+        }
+        (Some(path), _) => {
+            call.contact(source);
+            let contents = remote::on_remote(call, Some(source), path, |call, path| {
+                call.touch(Access::Read, path, recursive);
+                call.shell.contents(path, recursive)
+            });
+            put(call, path, target, is_folder, Access::Create, contents);
+        }
+    }
+}
