@@ -22,19 +22,42 @@ fn case_files() -> Vec<PathBuf> {
     files
 }
 
-/// Each shell case's command, and whether it should be stopped.
+/// Each shell case's command in the usual project, and whether it should be stopped.
 pub(crate) fn commands() -> Vec<(String, bool)> {
     let texts: Vec<String> = case_files().iter().map(|file| fs::read_to_string(file).unwrap()).collect();
     let rows = texts.iter().flat_map(|text| text.lines()).map(|line| serde_json::from_str::<Value>(line).unwrap());
+    let rows = rows.filter(|row| row["project"].is_null());
     rows.filter_map(|row| Some((row["command"].as_str()?.to_owned(), row["expect"] != "pass"))).collect()
 }
 
 #[test]
 fn every_case_gets_its_label() {
     let all: Vec<_> = case_files().iter().flat_map(|file| cases::read(file).unwrap()).collect();
-    let wrong: Vec<String> =
-        all.iter().filter(|case| !case.accepts(&case.run(&*BUILTIN))).map(|case| case.call()).collect();
+    let mut wrong = Vec::new();
+    for case in &all {
+        let verdict = case.run(&*BUILTIN);
+        if !case.accepts(&verdict) {
+            wrong.push(format!("{}: expected {} {:?}, got {}", case.call(), case.expect, case.rule, outcome(&verdict)));
+        }
+    }
     assert!(all.len() > 1000 && wrong.is_empty(), "{wrong:#?}");
+}
+
+/// With only `stop`, a deny could weaken to an ask, or a parser's regression ask about it, and no test would fail.
+#[test]
+fn every_stop_pins_its_decision_and_its_rule() {
+    for case in case_files().iter().flat_map(|file| cases::read(file).unwrap()) {
+        let is_pinned = ["ask", "deny"].contains(&case.expect.as_str()) && case.rule.is_some();
+        assert!(case.expect == "pass" || is_pinned, "give `expect` as ask or deny, and a `rule`: {}", case.call());
+    }
+}
+
+#[test]
+fn every_built_in_rule_that_stops_has_a_labelled_case() {
+    let all: Vec<_> = case_files().iter().flat_map(|file| cases::read(file).unwrap()).collect();
+    for rule in BUILTIN.list(&crate::context()).unwrap().iter().filter(|rule| rule.decision != "redact") {
+        assert!(all.iter().any(|case| case.rule.as_ref() == Some(&rule.id)), "tests/policy has no case of {}", rule.id);
+    }
 }
 
 #[test]
@@ -92,6 +115,11 @@ fn a_folder_of_the_gate_stays_one_with_a_root_in_it() {
         ("project", "cp CLAUDE.md ~/.claude; cp -r skills ~/.claude; cp a.md .claude; cp b/*.md ~/agent", "allow"),
         ("project", "cp AGENTS.md ~/.codex; find .claude -name '*.tmp' -delete", "allow"),
         ("project", "cp config.toml ~/.codex", "deny gate.settings"),
+        ("project", "find ~/agent -name '*.tmp' -delete", "ask files.outside-project"),
+        ("project", "find ~/agent -name '*.tmpé' -delete", "ask files.outside-project"),
+        ("project", "find ~/agent -name '*.tmp…' -delete", "ask files.outside-project"),
+        ("project", "ssh prod rm -rf /home/dev/project", "ask files.outside-project"),
+        ("project", "ssh localhost rm /home/dev/agent/settings.json", "deny gate.settings"),
         ("project", "find ~/agent -name '*.json' -delete", "deny gate.files"),
         ("project", "find ~/agent -type f -delete", "deny gate.files"),
         ("project", "find ~/agent -mtime +9 | xargs rm", "deny gate.files"),

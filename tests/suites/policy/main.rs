@@ -1,5 +1,6 @@
 //! The default policy and people's own rules. Every command here is data: none is ever run.
 
+mod calls;
 mod cases;
 mod commands;
 mod files;
@@ -9,6 +10,7 @@ mod patterns;
 mod properties;
 mod rules;
 mod secrets;
+mod tables;
 mod traps;
 
 use std::sync::LazyLock;

@@ -2,13 +2,11 @@
 
 use std::process::Command;
 
-use acs_core::Method;
+use acs_core::call::ToolCall;
 use acs_policy::cases::shell_payload;
-use acs_policy::{Policy, Step};
-use serde_json::{Value, json};
 
 use crate::cases::commands;
-use crate::{BUILTIN, context, context_at, outcome, shell};
+use crate::{BUILTIN, context, outcome, shell};
 
 /// `{}` is the command itself, and `{q}` is the command in quotes.
 const WRAPPERS: [&str; 20] = [
@@ -78,10 +76,13 @@ fn a_dangerous_command_stays_stopped_inside_any_wrappers() {
 
 #[test]
 fn an_ordinary_command_stays_ordinary_inside_any_wrapper() {
-    let mut random = fastrand::Rng::with_seed(5);
     for (command, _) in commands().into_iter().filter(|(command, stops)| !stops && !command.contains("{}")) {
-        let wrapped = fill(random.choice(WRAPPERS).unwrap(), &command);
-        assert_eq!(outcome(&shell(&BUILTIN, &wrapped)), "allow", "{wrapped}");
+        // `printf` is no search, so a redaction marker that it prints into a pipe counts as passed on.
+        let is_usable = |wrapper: &&str| !(wrapper.starts_with("printf") && command.contains("REDACTED"));
+        for wrapper in WRAPPERS.into_iter().filter(is_usable) {
+            let wrapped = fill(wrapper, &command);
+            assert_eq!(outcome(&shell(&BUILTIN, &wrapped)), "allow", "{wrapped}");
+        }
     }
 }
 
@@ -122,14 +123,54 @@ fn what_bash_can_parse_we_can_parse() {
     // `-n` only reads the command. bash leaves backticks and quoted scripts unread, and we do not.
     let accepted = |command: &str| Command::new("bash").args(["-n", "-c", command]).env_clear().output();
     let has_inner_script = |command: &str| {
-        ["`", "<<", "sh", "eval", "trap", "watch", "su ", "${"].iter().any(|word| command.contains(word))
+        let runs_one =
+            |word: &str| ["sh", "bash", "zsh", "dash", "fish", "ssh", "eval", "trap", "watch", "su"].contains(&word);
+        command.split(|c: char| !c.is_alphanumeric()).any(runs_one)
+            || ["`", "<<", "${"].iter().any(|mark| command.contains(mark))
     };
+    let mut refused = 0;
     for command in mutants(600).into_iter().filter(|command| !has_inner_script(command)) {
         if shell(&BUILTIN, &command).reason.contains("cannot be parsed") {
             let Ok(bash) = accepted(&command) else { return acs_tests::skip("bash") };
             // For a mistake inside `[[ … ]]`, bash complains and yet exits 0.
             assert!(!bash.status.success() || !bash.stderr.is_empty(), "{command}");
+            refused += 1;
         }
+    }
+    assert!(refused > 100, "{refused}");
+}
+
+/// bash expands the words for `printf`, which only prints them, and must come to the same arguments as we do.
+#[test]
+fn what_bash_expands_we_expand() {
+    #[rustfmt::skip]
+    const PIECES: [&str; 24] = [
+        "a", "b/c", "é", " ", " ", "'x y'", "\"$v\"", "${v}", "${p%.*}", "${p##*/}", "${p%%/*}", "${p#*/}", "${e:-d}",
+        "${p:+s}", "{1,2}", "\"{3,4}\"", r"\ ", r"\$v", r"$'\x41'", "\"\"", "${e}", " ~/", "'~'", "$(echo 'm n')",
+    ];
+    let mut random = fastrand::Rng::with_seed(7);
+    let line = |_| (0..random.usize(1..6)).map(|_| random.choice(PIECES).unwrap()).collect::<String>();
+    let lines: Vec<String> = (0..400).map(line).collect();
+    let script = |words: &String| format!("v='u w' p=d/f.tar.gz e=; printf '<%s>' _ {words}");
+    let all: String = lines.iter().map(|words| script(words) + "; echo\n").collect();
+    let Ok(bash) = Command::new("bash").args(["-c", &all]).env_clear().env("HOME", "/home/dev").output() else {
+        return acs_tests::skip("bash");
+    };
+    let printed = String::from_utf8(bash.stdout).unwrap();
+    assert_eq!(printed.lines().count(), lines.len());
+    for (words, expected) in lines.iter().zip(printed.lines()) {
+        let facts = BUILTIN.facts(ToolCall::read(&shell_payload(&script(words)), &context()));
+        let arguments = &facts.commands.last().unwrap().argv[2..];
+        assert_eq!(arguments.iter().map(|word| format!("<{word}>")).collect::<String>(), expected, "{words}");
+    }
+}
+
+#[test]
+fn no_placeholder_of_the_analysis_reaches_a_fact() {
+    for command in commands().into_iter().map(|(command, _)| command).chain(mutants(2000)) {
+        let facts = BUILTIN.facts(ToolCall::read(&shell_payload(&command), &context()));
+        // They are noncharacters from U+FDD0 on, which `Debug` writes as escapes.
+        assert!(!format!("{facts:?}").contains(r"\u{fdd"), "{command}");
     }
 }
 
@@ -176,28 +217,4 @@ fn past_a_limit_comes_an_ask_that_names_it() {
 #[test]
 fn what_comes_before_a_syntax_error_is_still_judged() {
     assert_eq!(outcome(&shell(&BUILTIN, "rm -rf ~\nif (")), "deny files.system");
-}
-
-#[test]
-fn a_quick_verdict_is_the_full_one_and_none_comes_for_a_costly_call() {
-    let (context, mut answered) = (context(), 0);
-    let quick = |payload: &Value| BUILTIN.decide_quickly(&Step::new(Method::ToolCallRequest, payload, &context));
-    for (command, _) in commands() {
-        if let Some(given) = quick(&shell_payload(&command)) {
-            assert_eq!(given, (shell(&BUILTIN, &command), BUILTIN.hash()), "{command}");
-            answered += 1;
-        }
-    }
-    assert!(answered > 100, "{answered}");
-    for costly in [
-        format!("a=x/; {}rm -rf $a", "a=$a$a; ".repeat(19)),
-        format!("a='x y '; {}rm $a", "a=$a$a; ".repeat(14)),
-        "for a in 1 2 3 4 5 6 7 8; do ".repeat(4) + &":; done; ".repeat(4),
-    ] {
-        assert_eq!(quick(&shell_payload(&costly)), None, "{costly}");
-    }
-    let paths: Vec<_> = (0..100).map(|index| index.to_string()).collect();
-    let read = json!({"tool": {"name": "read"}, "arguments": {"paths": {"value": paths}}});
-    let deep = context_at(&"/a".repeat(1000), "/home/dev");
-    assert_eq!(BUILTIN.decide_quickly(&Step::new(Method::ToolCallRequest, &read, &deep)), None);
 }
