@@ -1,4 +1,4 @@
-# Not run on GitHub; a test runs the script that it calls. It assumes that acs and the agent are on PATH.
+# Untested on GitHub; a test runs the script that it calls. It assumes that acs and the agent are on PATH.
 name: agent
 on: workflow_dispatch
 jobs:

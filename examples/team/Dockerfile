@@ -1,4 +1,4 @@
-# Never built: no container engine was at hand. From the repository's root:
+# Untested: no test builds this image. From the repository's root:
 #   docker build -f examples/team/Dockerfile -t acs-guardian .
 FROM rust:1.95-bookworm AS build
 WORKDIR /src

@@ -1,4 +1,4 @@
-# Never applied to a cluster. The Secret holds guardian.toml and the files that it names:
+# Untested on a cluster. The Secret holds guardian.toml and the files that it names:
 #   kubectl create secret generic acs-guardian --from-file=/etc/acs-guardian
 apiVersion: apps/v1
 kind: Deployment
