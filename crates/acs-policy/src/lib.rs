@@ -16,6 +16,7 @@ pub mod cases;
 mod custom;
 mod document;
 mod explain;
+mod fault;
 mod finding;
 mod locations;
 mod place;

@@ -37,6 +37,7 @@ pub(crate) fn is_systems_folder(place: &Place, folder: &Path, is_guessed: bool) 
     is_guessed && (is_system || is_hidden_in_home || is_services_data)
 }
 
-fn is_vital_folder(names: &[&str]) -> bool {
+/// `/usr` or `/var/lib`, by the names from the top down.
+pub(crate) fn is_vital_folder(names: &[&str]) -> bool {
     names.len() <= 3 && named(VITAL_FOLDERS, &names.join("/"))
 }

@@ -95,3 +95,16 @@ fn a_rule_about_the_projects_files_stops_on_any_machine_and_allows_only_on_this_
         ],
     );
 }
+
+#[test]
+fn a_system_folder_that_is_made_a_root_still_cannot_be_removed() {
+    let mut context = context();
+    context.roots.push("/opt".into());
+    for (command, expected) in [
+        ("rm -rf /opt", "deny files.system"),
+        ("rm -rf /opt/*", "deny files.system"),
+        ("rm -rf /opt/app/logs", "allow"),
+    ] {
+        assert_eq!(outcome(&decide(&BUILTIN, &shell_payload(command), &context)), expected, "{command}");
+    }
+}

@@ -71,7 +71,7 @@ fn a_socket_that_a_monitor_opens_is_a_host() {
     let (rules, _files) = open(&rule("h", "deny", "host = '*.corp.example'"));
     let mut payload =
         acs_policy::cases::payload("Monitor", json!({"ws": {"url": "wss://a.corp.example/x"}}).as_object().unwrap());
-    payload["capability"] = acs_core::capability::EXECUTE.into();
+    payload["capability"] = acs_core::call::Capability::Execute.as_str().into();
     assert_eq!(outcome(&crate::decide(&rules, &payload, &crate::context())), "deny h");
     assert_eq!(outcome(&tool(&rules, "Monitor", json!({"ws": {"url": "wss://a.example/x"}}))), "allow");
 }

@@ -23,7 +23,7 @@ pub struct CallContext {
     /// The user's home.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub home: Option<String>,
-    /// The user's temp folder. It counts only if it is called `tmp` or `temp`, or lies in a usual one such as `/tmp`.
+    /// The user's temp folder. Beside the usual ones, it counts only if it is called `tmp` or `temp`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub temp: Option<String>,
     /// Tells apart the people who share one key, such as `uid 1000 on laptop`. It is the client's own claim.

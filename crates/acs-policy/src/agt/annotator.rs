@@ -79,11 +79,11 @@ fn egress(call: &Value) -> Value {
         let scheme = ["http", "https"].into_iter().find(|it| command[..at].ends_with(it))?;
         Some((scheme, &command[at + separator.len()..]))
     });
-    match first_url.filter(|_| !names_its_own) {
-        Some((scheme, rest)) => {
+    match first_url {
+        Some((scheme, rest)) if !names_its_own => {
             json!({"destination": origin(scheme, rest).as_deref().unwrap_or(UNRESOLVED)})
         }
-        None => json!({}),
+        _ => json!({}),
     }
 }
 

@@ -6,8 +6,8 @@ use acs_core::Modifications;
 use acs_core::call::{Capability, ToolCall};
 use serde_json::{Map, Value, json};
 
-use super::Outcome;
 use super::failure::{Code, Failure};
+use super::outcome::Outcome;
 use super::point::Point;
 use crate::Step;
 

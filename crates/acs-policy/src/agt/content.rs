@@ -11,9 +11,9 @@ use std::time::Instant;
 use acs_core::{Method, Modifications, text};
 use serde_json::{Value, json};
 
-use super::Outcome;
 use super::answer::{Answer, Decision};
 use super::failure::{Code, Failure};
+use super::outcome::Outcome;
 use super::point::Point;
 use crate::Step;
 

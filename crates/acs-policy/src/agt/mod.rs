@@ -17,6 +17,7 @@ mod content;
 mod extends;
 mod failure;
 mod load;
+mod outcome;
 mod path;
 mod point;
 mod section;
@@ -26,18 +27,15 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use acs_core::{Method, Modifications};
+use acs_core::Method;
 use serde_json::{Value, json};
 
 use crate::rego::{self, Fault};
-use crate::{Policy, RuleRef, Ruling, SessionFacts, Step, Verdict};
+use crate::{Policy, SessionFacts, Step, Verdict};
 pub use annotator::Annotator;
-use answer::{Answer, Decision};
 use failure::Failure;
+use outcome::Outcome;
 use point::Point;
-
-/// The `policy_id` of a manifest's verdicts, as in the reference Guardian.
-pub const POLICY_ID: &str = "agt_stock";
 
 /// A loaded manifest. A step whose point it omits is allowed.
 #[derive(Debug)]
@@ -124,35 +122,6 @@ impl Policy for Manifest {
 
     fn reads_session(&self) -> bool {
         true
-    }
-}
-
-/// The policy's answer on a whole step, with its transforms in ACS's terms.
-struct Outcome {
-    answer: Answer,
-    /// `None` where no transform changed anything.
-    changes: Option<Modifications>,
-}
-
-impl Outcome {
-    fn into_verdict(self) -> Verdict {
-        let Answer { decision, reason, message, labels, .. } = self.answer;
-        let (ruling, lead) = match decision {
-            Decision::Allow => (Ruling::Allow, "Allowed by policy"),
-            Decision::Warn => (Ruling::Allow, "Allowed with a warning"),
-            Decision::Transform => (self.changes.map_or(Ruling::Allow, Ruling::Modify), "Changed by policy"),
-            Decision::Escalate => (Ruling::Ask, "Policy wants a person's approval"),
-            Decision::Deny => (Ruling::Deny, "Denied by policy"),
-        };
-        let reasoning = match (&reason, message) {
-            (Some(reason), Some(message)) => format!("{lead} ({reason}): {message}"),
-            (Some(reason), None) => format!("{lead} ({reason})."),
-            (None, Some(message)) => format!("{lead}: {message}"),
-            (None, None) if ruling == Ruling::Allow => String::new(),
-            (None, None) => format!("{lead}."),
-        };
-        let rule = reason.map(|rule_id| RuleRef { policy_id: POLICY_ID.to_owned(), rule_id });
-        Verdict { ruling, rule, reason: reasoning, labels, ..Verdict::default() }
     }
 }
 

@@ -1,9 +1,11 @@
 use std::fs;
 
-use acs_core::{CallContext, capability};
+use acs_core::call::Capability;
+use acs_core::{CallContext, Modifications};
 use tempfile::TempDir;
 
 use super::*;
+use crate::Ruling;
 
 const MANIFEST: &str = r#"
 agent_control_specification_version: 0.3.1-beta
@@ -153,13 +155,14 @@ fn every_tool_of_our_adapters_has_a_target() {
     let policy = load(MANIFEST, ECHO);
     let context = CallContext { cwd: Some("/p".into()), ..CallContext::default() };
     for (capability, arguments, target) in [
-        (Some(capability::WRITE), json!({"file_path": "/p/a", "content": "x"}), "/p/a"),
-        (Some(capability::EXECUTE), json!({"argv": ["ls", "-l"]}), "ls -l"),
-        (Some(capability::SPAWN), json!({"prompt": "go"}), r#"{"prompt":"go"}"#),
+        (Some(Capability::Write.as_str()), json!({"file_path": "/p/a", "content": "x"}), "/p/a"),
+        (Some(Capability::Execute.as_str()), json!({"argv": ["ls", "-l"]}), "ls -l"),
+        (Some(Capability::Spawn.as_str()), json!({"prompt": "go"}), r#"{"prompt":"go"}"#),
         (None, json!({"path": "a", "n": 1}), r#"{"n":1,"path":"a"}"#),
     ] {
         let mut payload = call_payload("t", &arguments);
-        (payload["capability"], payload["raw_command"]) = (json!(capability), json!("ls -l"));
+        payload["capability"] = json!(capability);
+        payload["raw_command"] = json!("ls -l");
         let input = input_of(policy.decide(&Step::new(Method::ToolCallRequest, &payload, &context)));
         let seen = input["policy_target"]["value"].as_str().unwrap();
         assert!(seen == target || serde_json::from_str::<Value>(seen).ok() == Some(arguments), "{seen}");

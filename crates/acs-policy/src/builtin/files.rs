@@ -7,7 +7,7 @@ use super::catalog::{self, Builtin};
 use super::{credentials, repositories};
 use crate::call::AnalyzedCall;
 use crate::locations::{STARTUP_FILES, SYSTEM, Target, named};
-use crate::system::is_vital;
+use crate::system::{is_vital, is_vital_folder};
 
 const DEVICES: &str = "sd* hd* vd* xvd* nvme* mmcblk* disk* rdisk* md* dm-* loop* nbd* sr* ada* da[0-9]* mem kmem root";
 
@@ -67,10 +67,14 @@ fn in_project(call: &AnalyzedCall<'_>, file: &FileUse) -> Option<&'static Builti
     if !matches!(file.access, Access::Delete | Access::Move | Access::Overwrite) {
         return None;
     }
+    let whole = file.path.without_catch_all();
+    // With `roots = ["/opt"]` the agent may work in that folder, and still not remove it.
+    if is_vital_folder(&whole.names().collect::<Vec<_>>()) && file.path.search_start().is_none() {
+        return Some(&catalog::FILES_VITAL);
+    }
     if repositories::loses_history(&call.place, file) {
         return Some(&catalog::GIT_REPOSITORY);
     }
-    let whole = file.path.without_catch_all();
     let depth = |inside: &str| inside.split('/').filter(|name| !matches!(*name, "" | "**")).count();
     for inside in call.projects.iter().filter_map(|project| whole.below(project)) {
         // `mv * old/` keeps the files, and `mv ../project /tmp` does not.

@@ -113,11 +113,15 @@ fn matches(pattern: &[&str], names: &[&str], loosely: bool, takes_folder: bool) 
         for at in 0..pattern.len() {
             reached[at + 1] |= reached[at] && pattern[at] == "**";
         }
-        let Some(name) = name.filter(|_| !reached[pattern.len()]) else { break };
+        // A pattern that names a folder covers what is in it.
+        if reached[pattern.len()] {
+            return true;
+        }
+        let Some(name) = name else { break };
         for at in (0..pattern.len()).rev() {
             reached[at + 1] |= reached[at] && agree(at, name);
             reached[at] &= pattern[at] == "**";
         }
     }
-    reached[pattern.len()]
+    false
 }

@@ -7,6 +7,7 @@ mod builtins;
 mod bundle;
 mod calls;
 mod pattern;
+mod report;
 
 use std::num::NonZeroU32;
 use std::time::{Duration, Instant};
@@ -16,6 +17,8 @@ use regorus::{Engine, LimitError, PolicyLengthConfig};
 use serde_json::Value;
 
 pub use bundle::Bundle;
+
+pub use crate::fault::Fault;
 
 /// Far above any sound policy's cost, and well inside a hook's five seconds.
 pub const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(2);
@@ -28,18 +31,6 @@ const CLOCK_INTERVAL: NonZeroU32 = NonZeroU32::new(32).expect("not zero");
 pub struct Program {
     engine: Engine,
     time_limit: Duration,
-}
-
-/// A fault in a policy, with the place to look.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("{file}{}: {message}", .line.map(|line| format!(", line {line}")).unwrap_or_default())]
-pub struct Fault {
-    /// The file or folder at fault.
-    pub file: String,
-    /// The line, counted from 1, where it is known.
-    pub line: Option<u32>,
-    /// What is wrong, on one line.
-    pub message: String,
 }
 
 /// Why a query has no answer. It never quotes the input.
@@ -107,38 +98,6 @@ impl Program {
             Some(LimitError::TimeLimitExceeded { .. }) => EvalError::Timeout(self.time_limit),
             _ => EvalError::Failed(Fault::parse(query, &error).without_values()),
         })
-    }
-}
-
-impl Fault {
-    pub(crate) fn new(file: impl ToString, line: Option<u32>, message: impl ToString) -> Self {
-        Self { file: file.to_string(), line, message: message.to_string() }
-    }
-
-    /// Reads regorus's report: `--> file:line:column`, an excerpt, then `error: message`.
-    fn parse(default_file: &str, error: &anyhow::Error) -> Self {
-        let report = format!("{error:#}");
-        let after = |mark| report.lines().find_map(|line| line.strip_prefix(mark));
-        let place = after("--> ").and_then(|place| {
-            let (file, line) = place.rsplit_once(':')?.0.rsplit_once(':')?;
-            Some((file, line.parse().ok()))
-        });
-        let (file, line) = place.unwrap_or((default_file, None));
-        let message = after("error: ").or_else(|| report.trim().lines().next());
-        Self::new(file, line, message.unwrap_or_default())
-    }
-
-    /// Drops the values that a run-time error quotes, which may come from a command or a result.
-    fn without_values(mut self) -> Self {
-        if let Some(quote) = self.message.find(['`', '"', '{', '[']) {
-            let kept = self.message[..quote].trim_end_matches("Set(").trim_end();
-            self.message = match kept {
-                "" | "value for key" => "an expression has conflicting or unusable values",
-                kept => kept,
-            }
-            .to_owned();
-        }
-        self
     }
 }
 

@@ -35,7 +35,7 @@ pub(super) enum Role {
 /// Rules, with the text that they came from.
 pub(super) enum Content {
     Toml { text: String, rules: RulesFile },
-    Rego { modules: Vec<(String, String)>, documents: Vec<(String, Value)>, rules: RegoRules },
+    Rego { modules: Vec<(String, String)>, documents: Vec<(String, Value)>, rules: Box<RegoRules> },
 }
 
 impl Role {
@@ -85,7 +85,11 @@ impl Content {
     /// `None` if the bundle has no module.
     pub(super) fn of_rego(bundle: &Bundle) -> Result<Option<Self>, Fault> {
         let Some(rules) = RegoRules::compile(bundle)? else { return Ok(None) };
-        Ok(Some(Self::Rego { modules: bundle.modules().to_vec(), documents: bundle.documents().to_vec(), rules }))
+        Ok(Some(Self::Rego {
+            modules: bundle.modules().to_vec(),
+            documents: bundle.documents().to_vec(),
+            rules: Box::new(rules),
+        }))
     }
 
     pub(super) fn is_made_of(&self, bundle: &Bundle) -> bool {

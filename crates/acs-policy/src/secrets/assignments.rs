@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
-use super::tokens::span;
+use super::bytes::span;
+use super::found::Purpose;
+use super::names;
 use super::values::is_among;
-use super::{Purpose, names};
 
 /// How far from a name its neighbours are looked for.
 const NEARBY: usize = 160;

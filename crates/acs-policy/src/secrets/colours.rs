@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::tokens::span;
+use super::bytes::span;
 
 const ESCAPE: u8 = 0x1b;
 

@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 
+use acs_shell::listed;
+
 use super::names::{self, Secrecy};
 use super::programs::{self, Part, Place};
 use super::values::{self, Look, is_among};
 use super::words::{self, Command, Word};
-use acs_shell::listed;
 
 /// How deep commands are followed into quotes, as in `ssh host "sh -c 'mysql -pX'"`.
 const DEEPEST_QUOTE: usize = 3;
@@ -66,7 +67,8 @@ fn collect<'a>(commands: &[Command<'a>], depth: usize, secrets: &mut Vec<Word<'a
             secrets.extend(by_convention(words));
         }
         secrets.extend(given_as_input(command));
-        secrets.extend(printed(command, commands.get(index + 1).filter(|_| command.is_piped)));
+        let reader = if command.is_piped { commands.get(index + 1) } else { None };
+        secrets.extend(printed(command, reader));
         if depth < DEEPEST_QUOTE {
             for script in command.words.iter().filter_map(|word| quoted_script(*word)) {
                 collect(&words::split(script), depth + 1, secrets);
@@ -83,7 +85,10 @@ fn quoted_script(word: Word<'_>) -> Option<Word<'_>> {
     if word.text.starts_with("# ") {
         return Some(word.skip(2));
     }
-    let quote = word.text.find(['"', '\'']).filter(|_| word.text.contains(' '))?;
+    if !word.text.contains(' ') {
+        return None;
+    }
+    let quote = word.text.find(['"', '\''])?;
     Some(word.skip(quote).unquoted())
 }
 
@@ -138,7 +143,7 @@ fn at_place<'a>(arguments: &[Word<'a>], place: Place) -> Vec<Word<'a>> {
         Place::Operand(index) => operands.nth(index).filter(|word| !is_setting(word.text)).into_iter().collect(),
         Place::Last(least) => {
             let count = arguments.iter().filter(|word| !word.text.starts_with('-')).count();
-            operands.next_back().filter(|_| count >= least).into_iter().collect()
+            if count >= least { Vec::from_iter(operands.next_back()) } else { Vec::new() }
         }
         Place::Operands => operands.collect(),
     }
@@ -205,7 +210,10 @@ fn by_option_name<'a>(words: &[Word<'a>]) -> Vec<Word<'a>> {
     let only_prompts = words.iter().any(|word| listed(programs::PROMPTING_PROGRAMS, word.text));
     let secret_of = |(at, word): (usize, &Word<'a>)| {
         let name = word.text.split('=').next().filter(|name| name.starts_with('-') && name.len() > 3)?;
-        let secrecy = names::secrecy(name).filter(|_| name.bytes().all(names::in_name))?;
+        if !name.bytes().all(names::in_name) {
+            return None;
+        }
+        let secrecy = names::secrecy(name)?;
         let next = words.get(at + 1).filter(|next| !next.text.starts_with('-') && !only_prompts);
         let value = if name == word.text { next?.unquoted() } else { word.after('=')? };
         // OpenSSL's `-pass pass:X` is masked by its label, and `env:NAME` is no secret.
@@ -232,8 +240,9 @@ fn by_setting_name<'a>(words: &[Word<'a>]) -> Vec<Word<'a>> {
         if let Some((name, value)) = word.unquoted().text.split_once('=') {
             let is_quoted_in_part = word.text.starts_with(name) && value.contains(['"', '\'', '\\']);
             let is_variable = listed("-e --env --build-arg export env", previous) && names::is_capitals(name);
-            if (is_quoted_in_part || is_variable) && name.bytes().all(names::in_name) && is_secret(name) {
-                secrets.extend(word.after('=').filter(|_| !name.starts_with('-') && !value.ends_with(',')));
+            let is_setting = !name.starts_with('-') && name.bytes().all(names::in_name) && !value.ends_with(',');
+            if (is_quoted_in_part || is_variable) && is_setting && is_secret(name) {
+                secrets.extend(word.after('='));
             }
         } else if follows_verb && !word.text.starts_with('-') {
             let name = word.unquoted().text;
@@ -255,7 +264,7 @@ fn by_convention<'a>(words: &[Word<'a>]) -> Vec<Word<'a>> {
         let word = words[at].text;
         let is_option =
             if has_user { word.starts_with("-p") || word == "-P" } else { word.starts_with("-p") && word.len() > 7 };
-        option_value(&words[at..], "-p -P").filter(|_| is_option && !word.contains('='))
+        if is_option && !word.contains('=') { option_value(&words[at..], "-p -P") } else { None }
     };
     let is_password = |value: &Word<'_>| {
         values::look(value.text) >= Look::Mixed && value.text.len() >= 6 && !value.text.contains([':', '/'])

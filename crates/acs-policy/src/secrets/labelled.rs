@@ -8,10 +8,10 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use super::Purpose;
 use super::assignments::{self, Assignment, Link, line_after, line_before, starts_line};
+use super::bytes::span;
+use super::found::Purpose;
 use super::names::{self, Secrecy};
-use super::tokens::span;
 use super::values::{self, Look, is_among};
 
 /// Each stem in small letters, in capitals and capitalised. Plain alternatives keep the search vectorised.
@@ -132,7 +132,7 @@ impl<'a> Setting<'a> {
             Purpose::Result => self.is_secret_in_result(),
             Purpose::Record => self.is_secret_in_record(),
         };
-        is_secret.then(|| self.with_further_words(purpose)).into_iter().collect()
+        if is_secret { vec![self.with_further_words(purpose)] } else { Vec::new() }
     }
 
     /// Whether a blank is enough to give this name a value. In `grep DB_PASSWORD src` it is not.

@@ -1,8 +1,10 @@
 //! Finds secrets in text and replaces them with a marker.
 
 mod assignments;
+mod bytes;
 mod colours;
 mod commands;
+mod found;
 mod labelled;
 mod names;
 mod pem;
@@ -14,28 +16,16 @@ mod words;
 
 use std::borrow::Cow;
 use std::collections::HashMap;
-use std::ops::Range;
 
 use acs_core::marker::START as MARKER_START;
 use acs_core::text::pointer_token;
 use serde_json::Value;
 
 use colours::Uncoloured;
+use found::{Found, Purpose};
 
 /// The kind of a secret that is known by its name or its place.
 const LABELLED: &str = "secret";
-
-/// Where a secret is, and the name of its kind.
-type Found = (Range<usize>, &'static str);
-
-/// What a text is searched for secrets for.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Purpose {
-    /// A model is to work with it, so code and samples must stay as they are.
-    Result,
-    /// It is to be stored, and shown to an approver.
-    Record,
-}
 
 /// `text` fit for a model: without tokens, private keys, passwords in URLs, and the values of variables, headers
 /// and settings that are named as secrets. Code, placeholders and makers' example keys are kept.

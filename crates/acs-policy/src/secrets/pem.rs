@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use memchr::memmem;
 
-use super::tokens::{in_base64, span};
+use super::bytes::{in_base64, span};
 
 const LONGEST_KEY: usize = 16 << 10;
 const HEADERS: [&str; 5] = ["Proc-Type:", "DEK-Info:", "Version:", "Comment:", "Charset:"];
@@ -19,7 +19,7 @@ pub(super) fn find(text: &str) -> Vec<Range<usize>> {
         let reach = &text[body..text.floor_char_boundary(body + LONGEST_KEY)];
         let content = &reach[..memmem::find(reach.as_bytes(), b"-----").unwrap_or(reach.len())];
         let end = body + content.len();
-        let footer = armour(&bytes[end..]).filter(|_| text[end..].starts_with("-----END"));
+        let footer = if text[end..].starts_with("-----END") { armour(&bytes[end..]) } else { None };
         let lines = full_lines(content, footer.is_some());
         match (footer, lines.last()) {
             (Some(footer), _) if is_key(content) => found.push(start..end + footer),

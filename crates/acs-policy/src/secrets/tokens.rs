@@ -7,7 +7,9 @@ use std::ops::Range;
 
 use memchr::memmem;
 
-use super::{Found, pem, values};
+use super::bytes::{in_base64, span};
+use super::found::Found;
+use super::{pem, values};
 
 const SHORTEST_RUN: usize = 19;
 /// How many prefixes that lead to no token are tried in one run, which keeps the scan linear.
@@ -191,7 +193,10 @@ fn in_address<'a>(bytes: &'a [u8], address: &'a str) -> impl Iterator<Item = Fou
     memmem::find_iter(bytes, address).filter_map(move |at| {
         let number = at + address.len();
         let start = number + span(&bytes[number..], |byte| byte.is_ascii_digit()) + 1;
-        let length = span(bytes.get(start..).filter(|_| matches!(bytes[start - 1], b':' | b'/'))?, in_run);
+        if !matches!(bytes.get(start - 1), Some(b':' | b'/')) {
+            return None;
+        }
+        let length = span(&bytes[start..], in_run);
         (length >= 30).then_some((start..start + length, OTHER_WEBHOOK))
     })
 }
@@ -206,14 +211,13 @@ fn after_label<'a>(
     let mut done = 0;
     memmem::find_iter(bytes, label).filter_map(move |at| {
         let after = at + label.len();
-        let start = after + span(bytes.get(after..).filter(|_| after >= done)?, |byte| b" =:\"'\\".contains(&byte));
+        if after < done {
+            return None;
+        }
+        let start = after + span(&bytes[after..], |byte| b" =:\"'\\".contains(&byte));
         done = start + span(&bytes[start..], in_base64);
         (done - start >= least).then_some((start..done, kind))
     })
-}
-
-pub(super) fn span(bytes: &[u8], keep: impl Fn(u8) -> bool) -> usize {
-    bytes.iter().position(|&byte| !keep(byte)).unwrap_or(bytes.len())
 }
 
 fn in_run(byte: u8) -> bool {
@@ -227,8 +231,4 @@ fn in_run(byte: u8) -> bool {
         table
     };
     TABLE[usize::from(byte)]
-}
-
-pub(super) fn in_base64(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/' | b'=')
 }

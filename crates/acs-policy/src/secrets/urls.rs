@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use memchr::memmem;
 
-use super::Purpose;
 use super::assignments::{line_before, starts_line};
-use super::tokens::span;
+use super::bytes::span;
+use super::found::Purpose;
 use super::values::{self, Look};
 
 /// The longest user and password that are looked for. A cloud's signed token can be the password.

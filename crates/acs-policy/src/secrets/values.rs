@@ -1,7 +1,8 @@
 //! What a value looks like: a secret, or a placeholder, a reference, a path or code in a secret's place.
 
-use super::names;
 use acs_shell::listed;
+
+use super::names;
 
 /// How much a value looks like a secret, from least to most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
