@@ -103,10 +103,11 @@ impl CallContext {
         })
     }
 
-    /// Whether the client describes its calls, as our adapters do. Other makers' clients name at most a `cwd`.
+    /// Whether the client says where its calls happen or what they name, as our adapters do.
     #[must_use]
     pub fn describes_calls(&self) -> bool {
-        self.home.is_some() || !self.roots.is_empty() || !self.paths.is_empty() || !self.urls.is_empty()
+        let says_where = self.cwd.is_some() || self.home.is_some() || !self.roots.is_empty();
+        says_where || !self.paths.is_empty() || !self.urls.is_empty()
     }
 }
 
