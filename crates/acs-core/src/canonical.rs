@@ -47,7 +47,8 @@ pub(crate) struct Marked {
 
 pub(crate) fn mark(envelope: &Value, holder_name: &str) -> Marked {
     let mut bytes = Vec::with_capacity(size_hint(envelope));
-    let (mut holder, mut signature) = (0..0, 0..0);
+    let mut holder = 0..0;
+    let mut signature = 0..0;
     let Value::Object(root) = envelope else {
         write(envelope, &mut bytes);
         return Marked { bytes, holder, signature };

@@ -50,7 +50,10 @@ impl Envelope {
     /// The JSON-RPC `id`, or null if it is of no type that can be echoed.
     #[must_use]
     pub fn id(&self) -> &Value {
-        Some(&self.0["id"]).filter(|id| id.is_string() || id.is_number()).unwrap_or(&Value::Null)
+        match &self.0["id"] {
+            id @ (Value::String(_) | Value::Number(_)) => id,
+            _ => &Value::Null,
+        }
     }
 
     /// The method's name.

@@ -11,7 +11,8 @@ const STRING: usize = 32;
 /// About how many bytes `json` takes as a `Value`, besides the text of its strings.
 #[must_use]
 pub fn footprint(json: &[u8]) -> usize {
-    let (mut total, mut rest) = (0_usize, json);
+    let mut total = 0_usize;
+    let mut rest = json;
     while let Some((byte, after)) = rest.split_first() {
         rest = after;
         total = total.saturating_add(match byte {
@@ -31,8 +32,9 @@ pub fn footprint(json: &[u8]) -> usize {
 /// Whether the [`footprint`] of `json` is over `limit`. Short text is not even read.
 #[must_use]
 pub fn outgrows(json: &[u8], limit: usize) -> bool {
-    // Deeper than the parser goes, brackets cost nothing. Above that, `{"":}` is the dearest text.
-    json.len() > limit / ((OBJECT + STRING) / 5 + 1) && footprint(json) > limit
+    // No text that parses costs more for each byte than nested objects with empty keys: `{"":{"":0}}`.
+    let most_per_byte = (OBJECT + STRING) / r#"{"":}"#.len() + 1;
+    json.len() > limit / most_per_byte && footprint(json) > limit
 }
 
 /// What follows the quote that closes the string in which `text` begins.

@@ -1,6 +1,7 @@
 //! UUIDs for ids that hosts give in other forms.
 
 use sha2::{Digest, Sha256};
+use uuid::fmt::Hyphenated;
 use uuid::{Builder, Uuid};
 
 /// The UUIDv5 of `name` in the URL namespace, as upstream's Python adapters derive ids.
@@ -19,5 +20,5 @@ pub fn hashed(namespace: Uuid, name: &str) -> Uuid {
 /// `text` as a UUID, in the hyphenated form only: the one that the schemas admit.
 #[must_use]
 pub fn parse(text: &str) -> Option<Uuid> {
-    Uuid::try_parse(text).ok().filter(|_| text.len() == 36)
+    if text.len() == Hyphenated::LENGTH { Uuid::try_parse(text).ok() } else { None }
 }

@@ -1,10 +1,13 @@
-//! Turns a reply, or its absence, into an outcome. This is the failure table of D-040 and D-046.
+//! Turns a reply, or its absence, into an outcome.
+//!
+//! A Guardian that is absent or silent leaves the step to the client's posture. A reply that is a refusal, or that
+//! fails a check, blocks under any posture: otherwise a forged or garbled reply could let a call through.
 
 use serde::Deserialize;
 use serde_json::Value;
 
 use crate::wire::ServerHello;
-use crate::{Decision, ErrorCode, FailureClass, Modifications, ModifyError, Posture, Sealed, json, text};
+use crate::{Decision, ErrorCode, FailureClass, Method, Modifications, ModifyError, Posture, Sealed, json, text};
 
 /// The longest piece of a Guardian's error message that a cause quotes.
 const QUOTE_CHARS: usize = 300;
@@ -70,7 +73,8 @@ impl Failure {
         self.absent
     }
 
-    /// Whether the step goes on, under the client's own posture and the one in the ServerHello (D-045).
+    /// Whether the step goes on. The client's `own` posture must say so, and the one that the ServerHello `declared`
+    /// must not say `deny`.
     #[must_use]
     pub fn proceeds(&self, own: Posture, declared: Option<Posture>) -> bool {
         self.absent && own == Posture::Proceed && declared != Some(Posture::Deny)
@@ -145,7 +149,7 @@ impl Sealed {
             _ => return Err(malformed("the reply must hold either a result or an error")),
         };
         // §10 lets a ping's answer go unsigned. It is never enforcement.
-        let key = self.key.as_ref().filter(|_| self.method != crate::Method::Ping);
+        let key = if self.method == Method::Ping { None } else { self.key.as_ref() };
         if let Some(Err(fault)) = key.map(|key| key.verify(&reply, holder)) {
             return Err(match holder {
                 "error" if status == 429 => bare_status(status),

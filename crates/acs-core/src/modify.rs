@@ -50,7 +50,8 @@ impl Modifications {
     pub fn parse(value: &Value) -> Result<Self, ModifyError> {
         let object = value.as_object().ok_or(ModifyError::Malformed)?;
         let modifications = Self::deserialize(object).map_err(|_| ModifyError::Malformed)?;
-        modifications.check().map(|()| modifications)
+        modifications.check()?;
+        Ok(modifications)
     }
 
     /// Checks the rules that hold whatever the payload.
@@ -87,9 +88,10 @@ impl Modifications {
             return replace_content(payload, content);
         }
         for Redaction { path, replacement } in self.redactions.iter().flatten() {
-            let target = payload.pointer_mut(path).filter(|_| !path.is_empty());
-            *target.ok_or_else(|| ModifyError::Unresolved(shown(path)))? =
-                replacement.as_deref().unwrap_or(DEFAULT_REPLACEMENT).into();
+            // The empty pointer would name the whole payload.
+            let target = if path.is_empty() { None } else { payload.pointer_mut(path) };
+            let target = target.ok_or_else(|| ModifyError::Unresolved(shown(path)))?;
+            *target = replacement.as_deref().unwrap_or(DEFAULT_REPLACEMENT).into();
         }
         for (name, value) in self.parameter_overrides.iter().flatten() {
             let arguments = payload.get_mut("arguments").and_then(Value::as_object_mut);
@@ -111,7 +113,9 @@ fn replace_content(mut payload: Value, content: &str) -> Result<Value, ModifyErr
     match (main, &mut payload[main]) {
         ("outputs", outputs) => *outputs = json!([{"value": content}]),
         ("content", parts @ Value::Array(_)) => *parts = json!([{"type": "text", "value": content}]),
-        ("content" | "summary", Value::Object(datum)) => drop(datum.insert("value".into(), content.into())),
+        ("content" | "summary", Value::Object(datum)) => {
+            datum.insert("value".into(), content.into());
+        }
         _ => return Err(inapplicable),
     }
     Ok(payload)

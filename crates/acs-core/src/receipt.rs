@@ -39,6 +39,26 @@ words! {
         /// A result was denied or changed, and the host passed it on as it was.
         ResultNotWithheld = "result_not_withheld",
     }
+
+    /// A finding that is no [`Alert`].
+    Note {
+        /// The client named another chain head than the session's, as parallel calls do.
+        ChainMismatch = "chain_mismatch",
+        /// An unsigned client used this request id before.
+        RequestIdDuplicate = "request_id_duplicate",
+        /// A pause lifted a rule.
+        Paused = "paused",
+        /// A waiver lifted a rule.
+        Waived = "waived",
+        /// The result names no call of this session.
+        RequestIdRefUnresolved = "request_id_ref_unresolved",
+        /// The call already has a result.
+        ResultRepeated = "result_repeated",
+        /// The call goes on in the background, so its effect stays reserved.
+        Background = "background",
+        /// A later attempt holds the call's effect now.
+        EffectSuperseded = "effect_superseded",
+    }
 }
 
 impl Alert {
@@ -190,11 +210,5 @@ impl Receipt {
     /// Those of its findings that are alerts.
     pub fn alerts(&self) -> impl Iterator<Item = Alert> {
         self.findings.iter().flatten().filter_map(|finding| Alert::parse(finding))
-    }
-
-    /// Whether the call did not simply go ahead: a deny, an ask or a defer.
-    #[must_use]
-    pub fn is_stop(&self) -> bool {
-        matches!(self.decision, Some(Decision::Deny | Decision::Ask | Decision::Defer))
     }
 }

@@ -106,7 +106,9 @@ impl Request {
         let body = match &key {
             Some(key) => key.sign(&mut self.envelope, "params"),
             None => {
-                params.as_object_mut().and_then(|members| members.remove("signature"));
+                if let Some(members) = params.as_object_mut() {
+                    members.remove("signature");
+                }
                 canonical::to_vec(&self.envelope)
             }
         };

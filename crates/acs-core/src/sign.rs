@@ -4,6 +4,7 @@ use std::fmt;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use hkdf::Hkdf;
 use hmac::{Hmac, KeyInit, Mac};
 use serde_json::{Value, json};
 use sha2::Sha256;
@@ -94,7 +95,8 @@ impl Key {
     }
 
     fn extract(id: &str, secret: &[u8]) -> Self {
-        Self { id: id.to_owned(), extracted: tag(mac(&[0; 32], &[secret])) }
+        let (extracted, _) = Hkdf::<Sha256>::extract(None, secret);
+        Self { id: id.to_owned(), extracted: extracted.into() }
     }
 
     /// The configured label.
@@ -106,7 +108,9 @@ impl Key {
     /// Derives the key of one session (HKDF-SHA256), from its id exactly as sent.
     #[must_use]
     pub fn for_session(&self, session_id: &str) -> SessionKey {
-        let bytes = tag(mac(&self.extracted, &[session_id.as_bytes(), &[1]]));
+        let hkdf = Hkdf::<Sha256>::from_prk(&self.extracted).expect("it is as long as a SHA-256 hash");
+        let mut bytes = [0; 32];
+        hkdf.expand(session_id.as_bytes(), &mut bytes).expect("HKDF-SHA256 gives up to 8160 bytes");
         SessionKey { id: self.id.clone(), bytes }
     }
 }
@@ -158,7 +162,7 @@ impl SessionKey {
         let unsigned = json!({"algorithm": Algorithm::HmacSha256, "key_id": self.id, "value": PLACEHOLDER});
         members.insert("signature".into(), unsigned);
         let mut marked = canonical::mark(envelope, holder);
-        let value = STANDARD.encode(tag(self.over(&marked)));
+        let value = STANDARD.encode(tag(self.mac_of(&marked)));
         // `value` sorts last in the signature, so the last quote of the member closes it.
         let member = &mut marked.bytes[marked.signature];
         let end = member.iter().rposition(|&byte| byte == b'"').expect("the member was just written");
@@ -179,11 +183,12 @@ impl SessionKey {
         // This engine refuses every spelling but the canonical one.
         let claimed = STANDARD.decode(value).map_err(|_| SignatureError::Mismatch)?;
         let marked = canonical::mark(envelope, holder);
-        self.over(&marked).verify_slice(&claimed).map_err(|_| SignatureError::Mismatch)?;
+        self.mac_of(&marked).verify_slice(&claimed).map_err(|_| SignatureError::Mismatch)?;
         Ok(marked)
     }
 
-    fn over(&self, Marked { bytes, signature, .. }: &Marked) -> Hmac<Sha256> {
+    /// The MAC over an envelope without its `signature` member.
+    fn mac_of(&self, Marked { bytes, signature, .. }: &Marked) -> Hmac<Sha256> {
         mac(&self.bytes, &[&bytes[..signature.start], &bytes[signature.end..]])
     }
 }
@@ -202,7 +207,9 @@ impl fmt::Debug for SessionKey {
 
 fn mac(key: &[u8], parts: &[&[u8]]) -> Hmac<Sha256> {
     let mut mac = Hmac::new_from_slice(key).expect("HMAC takes a key of any length");
-    parts.iter().for_each(|part| Mac::update(&mut mac, part));
+    for part in parts {
+        Mac::update(&mut mac, part);
+    }
     mac
 }
 

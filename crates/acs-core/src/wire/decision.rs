@@ -5,7 +5,10 @@ use serde_json::Value;
 #[cfg(feature = "schema")]
 use super::pattern;
 use super::steps::Capability;
-use super::{Object, Provenance, ServerHello, Signature};
+use super::{
+    ApproverType, AuthMethod, Decision, DeferReason, Evaluator, ExtensionScope, Object, Provenance, ResolutionMethod,
+    ResultType, ServerHello, Signature, TimeoutDecision, TimeoutDisposition,
+};
 
 /// The schema rule that the word in `member` makes other members required.
 #[cfg(feature = "schema")]
@@ -148,58 +151,4 @@ object! {
         timeout_decision: TimeoutDecision,
         required_context: Vec<String>,
     };
-}
-
-words! {
-    /// The five dispositions.
-    #[must_use]
-    Decision { Allow = "allow", Deny = "deny", Modify = "modify", Ask = "ask", Defer = "defer" }
-
-    /// Why a step got no decision.
-    FailureClass {
-        Timeout = "timeout",
-        Unreachable = "unreachable",
-        MalformedResponse = "malformed_response",
-        GuardianError = "guardian_error",
-        ObservedAgentError = "observed_agent_error",
-        SignatureInvalid = "signature_invalid",
-        HandshakeFailure = "handshake_failure",
-        Other = "other",
-    }
-
-    /// Every result is final in this version.
-    ResultType { Final = "final" }
-
-    /// What kind of evaluator decided.
-    Evaluator { Deterministic = "deterministic", Agent = "agent", Composite = "composite" }
-
-    /// What kind of party approves.
-    ApproverType { Human = "human", Agent = "agent", Service = "service" }
-
-    /// An approver's credential.
-    AuthMethod { Bearer = "bearer", Mtls = "mtls" }
-
-    /// What an unanswered `ask` claims to become. D-043 voids `allow`.
-    TimeoutDisposition { Allow = "allow", Deny = "deny" }
-
-    /// How long an extension of the intent lasts.
-    ExtensionScope { ThisRequest = "this_request", Session = "session" }
-
-    /// Why a decision was put off.
-    DeferReason {
-        InsufficientContext = "insufficient_context",
-        ConflictingPolicies = "conflicting_policies",
-        LowConfidence = "low_confidence",
-        PendingDependency = "pending_dependency",
-    }
-
-    /// What would settle a `defer`.
-    ResolutionMethod {
-        AdditionalContext = "additional_context",
-        HumanApproval = "human_approval",
-        Timeout = "timeout",
-    }
-
-    /// What an unsettled `defer` becomes.
-    TimeoutDecision { Deny = "deny", Ask = "ask" }
 }

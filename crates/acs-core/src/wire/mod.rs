@@ -6,12 +6,16 @@
 
 pub mod agbom;
 mod decision;
+mod decision_words;
 mod handshake;
+mod reason_code;
 mod request;
 pub mod steps;
 
 pub use decision::*;
+pub use decision_words::*;
 pub use handshake::*;
+pub use reason_code::ReasonCode;
 pub use request::*;
 
 /// A JSON object with any members.
