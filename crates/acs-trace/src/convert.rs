@@ -162,7 +162,7 @@ fn failure(record: &Value) -> Option<Failure> {
     Some(Failure {
         reported_by: Side::Agent,
         class,
-        posture: (Posture::ALL.iter().copied()).find(|it| record["posture"] == posture_name(*it))?,
+        posture: Posture::ALL.iter().copied().find(|it| record["posture"] == posture_name(*it))?,
         // The mapping wants a detail for `other`, and the record's own may quote a reply.
         detail: (class == FailureClass::Other).then_some("see the adapter's audit log"),
         error_code: record["error_code"].as_i64(),

@@ -89,10 +89,10 @@ fn decision(receipt: &Receipt, decision: Decision) -> Value {
         let subject = receipt.rule.as_ref().or(receipt.method.as_ref());
         finding(receipt, &format!("{word}: {}", subject.map_or("", |it| it)))
     };
-    let references = receipt.policy_reference().map(|it| vec![it]);
-    let authorizations = references.iter().flatten().map(|it| {
+    let reference = receipt.policy_reference();
+    let authorizations = reference.as_ref().map(|it| {
         let policy = json!({"uid": it.policy_id, "version": it.policy_version, "name": it.policy_name});
-        json!({"decision": word, "policy": policy})
+        json!([{"decision": word, "policy": policy}])
     });
     let members = json!({
         "action_id": action.0,
@@ -101,13 +101,13 @@ fn decision(receipt: &Receipt, decision: Decision) -> Value {
         "disposition": disposition.1,
         "severity_id": severity,
         "is_alert": is_alert,
-        "authorizations": references.is_some().then(|| authorizations.collect::<Vec<_>>()),
+        "authorizations": authorizations,
         "message": receipt.reason,
         "unmapped": {"acs": {
             "decision": word,
             "reasoning": receipt.reason,
             "reason_codes": receipt.reason_codes,
-            "policy_references": references,
+            "policy_references": reference.map(|it| vec![it]),
             "chain_hash": receipt.entry_hash,
             "metadata": {"evaluator": "deterministic"},
         }},

@@ -11,22 +11,16 @@ use ureq::Agent;
 use ureq::http::header::{CONTENT_TYPE, RETRY_AFTER};
 use ureq::http::{HeaderMap, HeaderValue, Uri};
 
-use super::variables;
-use super::{Sink, StartError, Undelivered};
+use super::error::StartError;
+use super::sink::{Sink, Undelivered};
+use super::variables::{self, Address};
+use crate::log;
 use crate::otlp::Wrapper;
 
 /// OTLP's own default.
 const TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_REPLY_BYTES: u64 = 64 << 10;
 const MAX_MESSAGE_CHARS: usize = 300;
-
-/// An endpoint's URL, and where it came from.
-pub(super) enum Address {
-    /// From our own setting.
-    Configured(String),
-    /// From one of OpenTelemetry's variables, with its whole path.
-    Standard { variable: &'static str, url: String },
-}
 
 pub(super) struct Endpoint {
     url: Uri,
@@ -80,7 +74,7 @@ impl Sink for Endpoint {
             200..300 => match partial_success(&body, spans.len()) {
                 Some(Undelivered::Refused { cause, count: 0 }) => {
                     if !std::mem::replace(&mut self.has_warned, true) {
-                        super::say(&format!("trace export to {} got a warning: {cause}", self.name()));
+                        log!(WARN, "trace_export_warning", "trace export to {} got a warning: {cause}", self.name());
                     }
                     Ok(())
                 }

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::{Sink, Undelivered};
+use super::sink::{Sink, Undelivered};
 use crate::otlp::Wrapper;
 
 pub(super) struct TraceFile {

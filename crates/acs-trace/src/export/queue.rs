@@ -6,20 +6,21 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::{Sink, Undelivered};
+use super::sink::{Sink, Undelivered};
+use crate::log;
 
 /// About 8,000 ordinary spans. Beyond it the newest are dropped and counted.
 const MAX_QUEUED_BYTES: usize = 8 << 20;
 const MAX_BATCH_BYTES: usize = 512 << 10;
 /// Lets a burst of steps share one write.
-const GATHER: Duration = Duration::from_millis(20);
+const BATCH_DELAY: Duration = Duration::from_millis(20);
 const FIRST_RETRY: Duration = Duration::from_millis(250);
 const LONGEST_RETRY: Duration = Duration::from_secs(2);
 /// The most of a `Retry-After` that is obeyed, so that one bad answer cannot end the export.
 const LONGEST_ASKED_WAIT: Duration = Duration::from_secs(300);
 
 /// The most causes that are logged for one outage.
-const MOST_CAUSES: usize = 10;
+const MAX_LOGGED_CAUSES: usize = 10;
 
 /// The sending end. Dropping it lets the thread flush and end.
 #[derive(Debug)]
@@ -78,8 +79,13 @@ impl Queue {
 
     pub(super) fn wait(&self, deadline: Instant) {
         let left = deadline.saturating_duration_since(Instant::now());
-        if !self.0.pause(left, |state| state.finished) {
-            self.0.say("was still busy at shutdown; its last spans are lost");
+        if !self.0.wait_until(left, |state| state.finished) {
+            let name = &self.0.name;
+            log!(
+                WARN,
+                "trace_export_cut_short",
+                "trace export to {name} was still busy at shutdown; its last spans are lost"
+            );
         }
     }
 }
@@ -109,15 +115,16 @@ impl Shared {
             if last_try {
                 break;
             }
-            self.pause(retry_delay(backoff, wait), |state| state.closed);
+            self.wait_until(retry_delay(backoff, wait), |state| state.closed);
             backoff = LONGEST_RETRY.min(backoff * 2);
         }
         self.lock().finished = true;
         self.changed.notify_all();
     }
 
-    /// Speaks when trouble starts, when it has a new cause, and when it is over. `causes` are those told so far.
+    /// Logs when trouble starts, when it has a new cause, and when it is over. `causes` are those told so far.
     fn report(&self, delivery: &Result<(), Undelivered>, causes: &mut Vec<String>) {
+        let name = &self.name;
         let was_failing = !causes.is_empty();
         let mut state = self.lock();
         let lost = state.lost - state.reported;
@@ -134,15 +141,16 @@ impl Shared {
         };
         if recovered {
             causes.clear();
-            return self.say(&format!("works again; spans lost: {lost}"));
+            log!(INFO, "trace_export_recovered", "trace export to {name} works again; spans lost: {lost}");
+            return;
         }
-        let is_news = |cause: &&str| causes.len() < MOST_CAUSES && !causes.iter().any(|told| told == cause);
+        let is_news = |cause: &&str| causes.len() < MAX_LOGGED_CAUSES && !causes.iter().any(|told| told == cause);
         let Some(cause) = trouble.filter(is_news) else { return };
         causes.push(cause.to_owned());
         if was_failing {
-            self.say(&format!("still fails: {cause}"));
+            log!(WARN, "trace_export_failed", "trace export to {name} still fails: {cause}");
         } else {
-            self.say(&format!("failed: {cause}. Decisions are not affected"));
+            log!(WARN, "trace_export_failed", "trace export to {name} failed: {cause}. Decisions are not affected");
         }
     }
 
@@ -150,7 +158,7 @@ impl Shared {
     fn next_batch(&self) -> Option<(Vec<Arc<str>>, bool)> {
         let idle = |state: &mut State| state.spans.is_empty() && !state.closed;
         drop(self.changed.wait_while(self.lock(), idle));
-        self.pause(GATHER, |it| it.closed || it.bytes >= MAX_BATCH_BYTES);
+        self.wait_until(BATCH_DELAY, |it| it.closed || it.bytes >= MAX_BATCH_BYTES);
         let state = self.lock();
         let mut bytes = 0;
         let fits = |span: &&Arc<str>| {
@@ -170,17 +178,14 @@ impl Shared {
     }
 
     /// Waits at most `limit` for `until`, and says whether it came.
-    fn pause(&self, limit: Duration, until: impl Fn(&State) -> bool) -> bool {
-        let waited = (self.changed).wait_timeout_while(self.lock(), limit, |state| !until(state));
-        !waited.unwrap_or_else(PoisonError::into_inner).1.timed_out()
+    fn wait_until(&self, limit: Duration, until: impl Fn(&State) -> bool) -> bool {
+        let waited = self.changed.wait_timeout_while(self.lock(), limit, |state| !until(state));
+        let (_state, waited) = waited.unwrap_or_else(PoisonError::into_inner);
+        !waited.timed_out()
     }
 
     fn lock(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn say(&self, news: &str) {
-        super::say(&format!("trace export to {} {news}", self.name));
     }
 }
 
@@ -224,7 +229,8 @@ mod tests {
 
     #[test]
     fn a_stalled_output_holds_up_nobody_and_keeps_a_bounded_backlog() {
-        let ((release, gate), (report, delivered)) = (channel(), channel());
+        let (release, gate) = channel();
+        let (report, delivered) = channel();
         let queue = Queue::start(Stalled(gate, report)).unwrap();
         let span = Arc::from("x".repeat(1024));
         (0..20_000).for_each(|_| queue.push(&span));

@@ -6,11 +6,18 @@ use std::collections::BTreeMap;
 use acs_client::Variables;
 use ureq::http::{HeaderMap, HeaderName, HeaderValue};
 
-use super::StartError;
-use super::endpoint::Address;
+use super::error::StartError;
 use crate::otlp::Attributes;
 
 const BASE_ENDPOINT: &str = "OTEL_EXPORTER_OTLP_ENDPOINT";
+
+/// An endpoint's URL, and where it came from.
+pub(super) enum Address {
+    /// From our own setting.
+    Configured(String),
+    /// From one of OpenTelemetry's variables, with its whole path.
+    Standard { variable: &'static str, url: String },
+}
 
 /// The endpoint that OpenTelemetry's own variables name, unless they also turn the export of traces off.
 pub(super) fn endpoint(environment: Variables<'_>) -> Option<Address> {
@@ -54,8 +61,9 @@ pub(super) fn resource(environment: Variables<'_>) -> Attributes {
     for (key, value) in pairs(&listed).flatten() {
         all.insert(key, String::from_utf8_lossy(&value).into_owned());
     }
-    let name = environment("OTEL_SERVICE_NAME").filter(|name| !name.is_empty());
-    all.extend(name.map(|name| ("service.name", name)));
+    if let Some(name) = environment("OTEL_SERVICE_NAME").filter(|name| !name.is_empty()) {
+        all.insert("service.name", name);
+    }
     let mut attributes = Attributes::default();
     for (key, value) in all {
         attributes.set(key, &value.into());
