@@ -9,6 +9,8 @@ use serde_json::{Value, json};
 
 use crate::masked;
 
+/// What an approver's name starts with if they had no token, and opened the store themselves: `local:ann`.
+pub(crate) const LOCAL_APPROVER_PREFIX: &str = "local:";
 /// How far the clocks of replicas may differ.
 const CLOCK_SLACK: Duration = Duration::from_secs(5 * 60);
 
@@ -141,7 +143,7 @@ pub struct Approval {
 impl Approval {
     /// The state at `now`. Silence is a no.
     #[must_use]
-    pub fn state_at(&self, now: Timestamp) -> ApprovalState {
+    pub(crate) fn state_at(&self, now: Timestamp) -> ApprovalState {
         match self.state {
             ApprovalState::Open | ApprovalState::Granted if now >= self.expires || self.is_suspended_at(now) => {
                 ApprovalState::Expired
@@ -202,7 +204,8 @@ impl Approval {
     /// Moves a suspended approval to `now`. A refusal must neither lapse with the clock nor wait for it.
     pub(crate) fn bring_back_to(&mut self, now: Timestamp) {
         if self.is_suspended_at(now) {
-            (self.opened, self.expires) = (now, now + self.expires.since(self.opened));
+            self.expires = now + self.expires.since(self.opened);
+            self.opened = now;
         }
     }
 }

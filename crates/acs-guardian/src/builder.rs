@@ -1,61 +1,21 @@
 //! Puts a Guardian together from its settings, and starts it.
 
-use std::io;
-use std::path::PathBuf;
 use std::sync::Arc;
 
-use acs_config::local::LocalError;
 use acs_config::{Config, GuardianConfig};
 use acs_core::Key;
 use acs_policy::Policy;
 use acs_trace::{Outputs, Tracer};
 
+use crate::debug_logs::DebugLogs;
 use crate::guardian::Guardian;
 use crate::identity::Identity;
-use crate::journal::Journal;
-use crate::keys::{Keyring, KeysError};
+use crate::keys::Keyring;
 use crate::policy::{self, Owner};
 use crate::server::{Listener, Server};
 use crate::settings::Settings;
 use crate::throttle::Throttle;
-use crate::{IfMissing, Store, StoreError};
-
-/// Why a Guardian did not start.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum StartError {
-    /// A setting is wrong, or needs another.
-    #[error("{0}")]
-    Setting(String),
-    /// The rules or the manifest cannot be used.
-    #[error("{0}")]
-    Policy(String),
-    /// A key cannot be used.
-    #[error(transparent)]
-    Keys(#[from] KeysError),
-    /// The store cannot be used.
-    #[error(transparent)]
-    Store(#[from] StoreError),
-    /// The local Guardian's state file cannot be used.
-    #[error(transparent)]
-    Local(#[from] LocalError),
-    /// The address cannot be bound.
-    #[error("cannot listen on {address}: {cause}")]
-    Listen {
-        /// The address.
-        address: String,
-        /// What the system said.
-        cause: io::Error,
-    },
-    /// A log file cannot be opened.
-    #[error("cannot open {}: {cause}", path.display())]
-    Log {
-        /// The file.
-        path: PathBuf,
-        /// What the system said.
-        cause: io::Error,
-    },
-}
+use crate::{IfMissing, StartError, Store};
 
 /// A Guardian that has not started yet. With no `store` in its config, it remembers in memory.
 #[must_use]
@@ -114,7 +74,10 @@ impl Builder {
             Some(user) => Owner::Operator(user),
             None => Owner::Program,
         };
-        let policy = policy.map_or_else(|| policy::load(&mut config, owner, identity.nameable()), Ok)?;
+        let policy = match policy {
+            Some(policy) => policy,
+            None => policy::load(&mut config, owner, identity.principal_fields())?,
+        };
         let settings = Settings::new(&config, is_local)?;
         let listener = Listener::bind(&config, &settings)?;
         let outputs = Outputs {
@@ -124,16 +87,17 @@ impl Builder {
         };
         let open_store = if is_local { Store::open_local } else { Store::open };
         let guardian = Guardian {
-            journal: Journal::open(&config)?,
-            tracer: Tracer::start(&outputs).map_err(|error| StartError::Setting(error.to_string()))?,
+            debug_logs: DebugLogs::open(&config)?,
+            tracer: Tracer::start(&outputs)?,
             store: open_store(&config, IfMissing::Create)?,
             throttle: Throttle::new(&settings),
             transport: listener.transport(),
             metrics: Default::default(),
             validators: Default::default(),
             reported_problem: Default::default(),
-            settings,
-            keys,
+            session_locks: Default::default(),
+            settings: Arc::new(settings),
+            keys: Arc::new(keys),
             identity,
             policy,
         };

@@ -2,6 +2,7 @@
 
 use acs_core::Timestamp;
 use acs_core::steps::ExitStatus;
+use acs_core::wire::ReasonCode;
 use serde::{Deserialize, Serialize};
 
 /// What is known about an effect.
@@ -60,7 +61,7 @@ pub struct EffectRecord {
 
 /// Why a new attempt is refused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Refusal {
+pub(crate) enum AttemptRefused {
     InProgress,
     Committed,
     Ambiguous,
@@ -70,7 +71,7 @@ pub(crate) enum Refusal {
 impl EffectRecord {
     /// The state at `now`. A lapsed lease is ambiguous without anyone having to write that down.
     #[must_use]
-    pub fn state_at(&self, now: Timestamp) -> EffectState {
+    pub(crate) fn state_at(&self, now: Timestamp) -> EffectState {
         match self.state {
             EffectState::Executing if now >= self.lease_until => EffectState::Ambiguous,
             state => state,
@@ -82,12 +83,12 @@ impl EffectRecord {
     }
 
     /// What stands against another attempt.
-    pub(crate) fn refusal(&self, max_attempts: Option<u32>, now: Timestamp) -> Option<Refusal> {
+    pub(crate) fn refusal(&self, max_attempts: Option<u32>, now: Timestamp) -> Option<AttemptRefused> {
         match self.state_at(now) {
-            EffectState::Executing => Some(Refusal::InProgress),
-            EffectState::Committed => Some(Refusal::Committed),
-            EffectState::Ambiguous => Some(Refusal::Ambiguous),
-            EffectState::Failed => max_attempts.filter(|&most| self.attempts >= most).map(Refusal::Ceiling),
+            EffectState::Executing => Some(AttemptRefused::InProgress),
+            EffectState::Committed => Some(AttemptRefused::Committed),
+            EffectState::Ambiguous => Some(AttemptRefused::Ambiguous),
+            EffectState::Failed => max_attempts.filter(|&most| self.attempts >= most).map(AttemptRefused::Ceiling),
         }
     }
 
@@ -107,14 +108,14 @@ impl EffectRecord {
     }
 }
 
-impl Refusal {
+impl AttemptRefused {
     /// The reason codes, the general one first.
-    pub(crate) fn codes(self) -> &'static [&'static str] {
+    pub(crate) fn codes(self) -> &'static [ReasonCode] {
         match self {
-            Self::InProgress => &["duplicate_effect", "in_progress"],
-            Self::Committed => &["duplicate_effect", "committed"],
-            Self::Ambiguous => &["ambiguous_effect"],
-            Self::Ceiling(_) => &["attempt_ceiling"],
+            Self::InProgress => &[ReasonCode::DuplicateEffect, ReasonCode::InProgress],
+            Self::Committed => &[ReasonCode::DuplicateEffect, ReasonCode::Committed],
+            Self::Ambiguous => &[ReasonCode::AmbiguousEffect],
+            Self::Ceiling(_) => &[ReasonCode::AttemptCeiling],
         }
     }
 

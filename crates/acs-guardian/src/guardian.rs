@@ -5,29 +5,31 @@ use std::sync::{Arc, Mutex, PoisonError};
 use acs_core::receipt::Kind;
 use acs_core::wire::Transport;
 use acs_policy::Policy;
-use acs_trace::Tracer;
-use serde_json::json;
+use acs_trace::{Tracer, log};
 use tokio::task::block_in_place;
 
+use crate::debug_logs::DebugLogs;
+use crate::health::Health;
 use crate::identity::Identity;
-use crate::journal::Journal;
 use crate::keys::Keyring;
 use crate::metrics::Metrics;
 use crate::schemas::Validators;
+use crate::session_locks::SessionLocks;
 use crate::settings::Settings;
 use crate::throttle::Throttle;
-use crate::{Store, StoreError, log, masked, record};
+use crate::{Store, StoreError, masked, record};
 
 pub(crate) struct Guardian {
-    pub(crate) settings: Settings,
+    pub(crate) settings: Arc<Settings>,
     pub(crate) transport: Transport,
-    pub(crate) keys: Keyring,
+    pub(crate) keys: Arc<Keyring>,
     pub(crate) identity: Identity,
     pub(crate) policy: Arc<dyn Policy>,
     pub(crate) store: Store,
-    pub(crate) validators: Validators,
+    pub(crate) validators: Arc<Validators>,
+    pub(crate) session_locks: SessionLocks,
     pub(crate) throttle: Throttle,
-    pub(crate) journal: Journal,
+    pub(crate) debug_logs: DebugLogs,
     pub(crate) tracer: Option<Tracer>,
     pub(crate) metrics: Metrics,
     /// The policy's problem as it was last recorded.
@@ -37,13 +39,16 @@ pub(crate) struct Guardian {
 impl Guardian {
     pub(crate) fn warn_of_weak_settings(&self) {
         if self.settings.allow_unsigned {
-            let message = "warning: unsigned requests are served, so any program on this machine can send steps";
-            log::warn("unsigned_allowed", message, json!({}));
+            log!(
+                WARN,
+                "unsigned_allowed",
+                "warning: unsigned requests are served, so any program on this machine can send steps"
+            );
         }
         if self.store.holds_own_key() {
             let message = "warning: the receipt key is kept in the store, so whoever can edit the store can forge \
                            its records; docs/records.md says how to move it to a file";
-            log::warn("receipt_key_in_store", message, json!({}));
+            log!(WARN, "receipt_key_in_store", "{message}");
         }
     }
 
@@ -56,9 +61,12 @@ impl Guardian {
         }
         reported.clone_from(&problem);
         drop(reported);
-        let Some(problem) = problem else { return log::info("policy_mended", "the policy loads again", json!({})) };
+        let Some(problem) = problem else {
+            log!(INFO, "policy_mended", "the policy loads again");
+            return;
+        };
         let message = masked::cut(&format!("the last good policy stays in force: {problem}"), 2000);
-        log::warn("policy_problem", &message, json!({}));
+        log!(WARN, "policy_problem", "{message}");
         let mut receipt = record::receipt(Kind::PolicyProblem, acs_config::now());
         receipt.summary = Some(message);
         receipt.policy_hash = Some(self.policy.hash().to_string());
@@ -72,9 +80,24 @@ impl Guardian {
         let Some(retention) = self.settings.retention else { return };
         match record::prune(&self.store, retention, acs_config::now()) {
             Ok(0) => {}
-            Ok(sessions) => log::info("pruned", "old sessions were removed", json!({"sessions": sessions})),
+            Ok(sessions) => log!(INFO, "pruned", sessions, "old sessions were removed"),
             Err(error) => self.store_failed(&error),
         }
+    }
+
+    pub(crate) fn health(&self) -> Health {
+        self.report_policy_problem();
+        Health {
+            policy_problem: self.policy.problem(),
+            keys_problem: self.keys.problem(),
+            jwks_problem: self.identity.problem(),
+            is_observing: self.policy.observes(),
+        }
+    }
+
+    /// Whether it may accept a key that was revoked, or refuse one that is good.
+    pub(crate) fn has_stale_keys(&self) -> bool {
+        self.keys.problem().is_some() || self.identity.has_stale_keys()
     }
 
     /// Why steps cannot be recorded now, if they cannot.
@@ -83,7 +106,7 @@ impl Guardian {
     }
 
     pub(crate) fn store_failed(&self, error: &StoreError) {
-        self.metrics.store_failures.add();
-        log::warn("store_failed", &error.to_string(), json!({}));
+        self.metrics.store_failures.increment();
+        log!(WARN, "store_failed", "{error}");
     }
 }

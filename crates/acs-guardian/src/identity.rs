@@ -5,22 +5,25 @@ mod discovery;
 mod groups;
 mod jwks;
 mod jwt;
+mod token_error;
 
 use acs_config::{GuardianConfig, IdentityKind};
+use acs_core::wire::ReasonCode;
 use acs_policy::Principal;
+use acs_trace::log;
 use hyper::HeaderMap;
 use hyper::header::{AUTHORIZATION, HeaderName, HeaderValue};
-use serde_json::json;
 
 use self::groups::Groups;
-use self::jwt::{Holder, Jwt, Refusal};
-use crate::{StartError, log};
+use self::jwt::{Holder, Jwt};
+use self::token_error::TokenError;
+use crate::StartError;
 
 const MAX_NAME_BYTES: usize = 512;
 
 /// Why a step has no principal. It is denied.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Nameless {
+pub(crate) enum NoPrincipal {
     Unnamed,
     BadToken,
     Expired,
@@ -33,12 +36,12 @@ pub(crate) enum Identity {
     Header { principal: HeaderName, groups: Option<HeaderName> },
 }
 
-impl Nameless {
-    pub(crate) fn code(self) -> &'static str {
+impl NoPrincipal {
+    pub(crate) fn code(self) -> ReasonCode {
         match self {
-            Self::Unnamed | Self::BadToken => "no_principal",
-            Self::Expired => "principal_expired",
-            Self::RepeatedHeader => "identity_refused",
+            Self::Unnamed | Self::BadToken => ReasonCode::NoPrincipal,
+            Self::Expired => ReasonCode::PrincipalExpired,
+            Self::RepeatedHeader => ReasonCode::IdentityRefused,
         }
     }
 
@@ -80,10 +83,12 @@ impl Identity {
         }
     }
 
-    /// The members of a principal that this provider can name.
-    pub(crate) fn nameable(&self) -> Vec<String> {
-        let has_groups = matches!(self, Self::Jwt(_) | Self::Header { groups: Some(_), .. });
-        ["id"].into_iter().chain(has_groups.then_some("groups")).map(String::from).collect()
+    /// The fields of a principal that this provider fills in, and that a rule may therefore test.
+    pub(crate) fn principal_fields(&self) -> Vec<String> {
+        match self {
+            Self::Jwt(_) | Self::Header { groups: Some(_), .. } => vec!["id".into(), "groups".into()],
+            Self::KeyOwner | Self::Header { groups: None, .. } => vec!["id".into()],
+        }
     }
 
     /// Why the identity provider's keys do not load.
@@ -98,29 +103,36 @@ impl Identity {
         matches!(self, Self::Jwt(jwt) if jwt.has_stale_keys())
     }
 
-    pub(crate) fn principal(&self, key_owner: &str, headers: &HeaderMap) -> Result<Principal, Nameless> {
+    pub(crate) fn principal(&self, key_owner: &str, headers: &HeaderMap) -> Result<Principal, NoPrincipal> {
         let Holder { id, aliases, groups } = match self {
             Self::KeyOwner => Holder { id: key_owner.into(), aliases: Vec::new(), groups: Groups::default() },
-            Self::Jwt(jwt) => jwt.holder(bearer(headers)?.ok_or(Nameless::Unnamed)?).map_err(log_refusal)?,
+            Self::Jwt(jwt) => {
+                let token = bearer(headers)?.ok_or(NoPrincipal::Unnamed)?;
+                jwt.holder(token).map_err(log_token_error)?
+            }
             Self::Header { principal, groups } => named_by_proxy(headers, principal, groups.as_ref())?,
         };
         if !(1..=MAX_NAME_BYTES).contains(&id.len()) || id.contains(char::is_control) {
-            return Err(Nameless::Unnamed);
+            return Err(NoPrincipal::Unnamed);
         }
         if let Some(why) = groups.unreadable {
-            let message = format!("every group's deny applies to this principal, and no group's allow: {why}");
-            log::warn("groups_unreadable", &message, json!({"principal": id}));
+            log!(
+                WARN,
+                "groups_unreadable",
+                principal = id,
+                "every group's deny applies to this principal, and no group's allow: {why}"
+            );
         }
         Ok(Principal { id, aliases, groups: groups.names, groups_unreadable: groups.unreadable.is_some() })
     }
 }
 
-fn log_refusal(refusal: Refusal) -> Nameless {
-    match refusal {
-        Refusal::Expired => Nameless::Expired,
-        Refusal::Invalid(why) => {
-            log::warn("token_refused", &format!("a token was refused: {why}"), json!({}));
-            Nameless::BadToken
+fn log_token_error(error: TokenError) -> NoPrincipal {
+    match error {
+        TokenError::Expired => NoPrincipal::Expired,
+        TokenError::Invalid(why) => {
+            log!(WARN, "token_refused", "a token was refused: {why}");
+            NoPrincipal::BadToken
         }
     }
 }
@@ -129,11 +141,11 @@ fn named_by_proxy(
     headers: &HeaderMap,
     principal: &HeaderName,
     groups: Option<&HeaderName>,
-) -> Result<Holder, Nameless> {
+) -> Result<Holder, NoPrincipal> {
     let id = single_text(headers, principal)?.unwrap_or_default();
     // A proxy may join repeated headers with a comma.
     if id.contains(',') {
-        return Err(Nameless::RepeatedHeader);
+        return Err(NoPrincipal::RepeatedHeader);
     }
     let listed = match groups {
         Some(name) => single(headers, name)?,
@@ -144,19 +156,19 @@ fn named_by_proxy(
 }
 
 /// The token in `Authorization: Bearer …`.
-pub(crate) fn bearer(headers: &HeaderMap) -> Result<Option<&str>, Nameless> {
+pub(crate) fn bearer(headers: &HeaderMap) -> Result<Option<&str>, NoPrincipal> {
     let parts = single_text(headers, &AUTHORIZATION)?.and_then(|value| value.split_once(' '));
     Ok(parts.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, token)| token.trim()))
 }
 
-fn single_text<'a>(headers: &'a HeaderMap, name: &HeaderName) -> Result<Option<&'a str>, Nameless> {
+fn single_text<'a>(headers: &'a HeaderMap, name: &HeaderName) -> Result<Option<&'a str>, NoPrincipal> {
     Ok(single(headers, name)?.and_then(|value| str::from_utf8(value.as_bytes()).ok()).map(str::trim))
 }
 
-fn single<'a>(headers: &'a HeaderMap, name: &HeaderName) -> Result<Option<&'a HeaderValue>, Nameless> {
+fn single<'a>(headers: &'a HeaderMap, name: &HeaderName) -> Result<Option<&'a HeaderValue>, NoPrincipal> {
     let mut values = headers.get_all(name).iter();
     match (values.next(), values.next()) {
-        (_, Some(_)) => Err(Nameless::RepeatedHeader),
+        (_, Some(_)) => Err(NoPrincipal::RepeatedHeader),
         (first, None) => Ok(first),
     }
 }

@@ -13,18 +13,22 @@
 //! server.close();
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! [`Builder`], [`Server`], [`StartError`] and [`LogRateLimit`] are for outside use. The rest serves the `acs`
+//! program, and may change in any release.
+//!
+//! The Guardian logs through `tracing`. In a program with no subscriber, it writes lines of JSON to standard error.
 
 mod action;
 mod approval;
 mod builder;
+mod debug_logs;
 mod effect;
 mod guardian;
 mod health;
 mod identity;
-mod journal;
 pub mod keys;
 pub mod local;
-mod log;
 mod masked;
 mod metrics;
 pub mod operator;
@@ -33,15 +37,19 @@ mod policy;
 pub mod record;
 pub mod schemas;
 mod server;
+mod session_locks;
 mod settings;
+mod start_error;
 mod store;
 mod throttle;
 mod watched;
 
+pub use acs_trace::logging::LogRateLimit;
 pub use approval::{Approval, ApprovalState, AskedFinding};
-pub use builder::{Builder, StartError};
+pub use builder::Builder;
 pub use effect::{EffectRecord, EffectState};
 pub use server::{Server, Signals};
+pub use start_error::StartError;
 pub use store::{Count, IfMissing, Query, Repair, Store, StoreError, Thoroughness};
 
 /// The stack of a thread that decides: deep shell commands and Rego recurse. Untouched stack costs no memory.

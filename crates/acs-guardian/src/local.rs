@@ -44,8 +44,8 @@ pub fn accept_hook_key(settings: &mut GuardianConfig, config: &Config) -> Result
 /// The rules cannot be loaded.
 pub fn relief(config: &Config) -> Result<Relief, StartError> {
     let mut settings = config.guardian.clone();
-    let nameable = Identity::new(&settings)?.nameable();
-    Ok(policy::load(&mut settings, Owner::User(config), nameable)?.relief())
+    let principal_fields = Identity::new(&settings)?.principal_fields();
+    Ok(policy::load(&mut settings, Owner::User(config), principal_fields)?.relief())
 }
 
 /// Serves as this config's local Guardian until it is stopped, idle or superseded. `stamp` comes from
@@ -58,7 +58,9 @@ pub fn serve(config: &Config, stamp: &str) -> Result<(), StartError> {
     let claim = Claim::take(config, stamp)?;
     let mut settings = with_user_store(config.guardian.clone(), config);
     accept_hook_key(&mut settings, config)?;
-    (settings.listen, settings.tls_cert, settings.tls_key) = (Some("127.0.0.1:0".into()), None, None);
+    settings.listen = Some("127.0.0.1:0".into());
+    settings.tls_cert = None;
+    settings.tls_key = None;
     settings.on_decision_failure.get_or_insert(config.hook.on_failure);
     settings.timeout_ms.get_or_insert(config.hook.timeout_ms);
     settings.allow_unsigned |= !config.hook.signing;
@@ -67,13 +69,15 @@ pub fn serve(config: &Config, stamp: &str) -> Result<(), StartError> {
     let server = Builder::new(settings).local(config).start()?;
     let signals = server.listen_for_signals()?;
     claim.announce(server.address().port(), StoreAddress::of(&server.store()).file())?;
-    let mut last_use = (0, Instant::now());
+    let mut connections_seen = 0;
+    let mut last_used = Instant::now();
     server.run(signals, |guardian| {
         let connections = guardian.metrics.connections_opened.get();
-        if connections != last_use.0 || guardian.metrics.open_connections() > 0 {
-            last_use = (connections, Instant::now());
+        if connections != connections_seen || guardian.metrics.open_connections() > 0 {
+            connections_seen = connections;
+            last_used = Instant::now();
         }
-        last_use.1.elapsed() >= idle_timeout || !claim.is_held() || !guardian.store.is_current()
+        last_used.elapsed() >= idle_timeout || !claim.is_held() || !guardian.store.is_current()
     });
     Ok(())
 }

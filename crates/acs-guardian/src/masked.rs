@@ -58,7 +58,7 @@ pub(crate) fn value(name: &str, value: &Value) -> Value {
         Value::Object(members) => {
             // Headers and variables often come as `{"name": …, "value": …}`.
             let label = members.get("name").or(members.get("key")).and_then(Value::as_str);
-            let named = |member| label.filter(|_| member == "value").unwrap_or(member);
+            let named = |member| if member == "value" { label.unwrap_or(member) } else { member };
             members.iter().map(|(member, item)| (line(member), self::value(named(member), item))).collect()
         }
     }

@@ -30,7 +30,7 @@ pub(crate) struct Metrics {
 }
 
 impl Counter {
-    pub(crate) fn add(&self) {
+    pub(crate) fn increment(&self) {
         self.0.fetch_add(1, Ordering::Relaxed);
     }
 
@@ -41,12 +41,12 @@ impl Counter {
 
 impl Metrics {
     pub(crate) fn decided(&self, decision: Decision) {
-        self.decisions[decision as usize].add();
+        self.decisions[decision as usize].increment();
     }
 
     pub(crate) fn answered(&self, took: Duration) {
         let micros = u64::try_from(took.as_micros()).unwrap_or(u64::MAX);
-        self.durations[BUCKETS.partition_point(|&bound| bound < micros)].add();
+        self.durations[BUCKETS.partition_point(|&bound| bound < micros)].increment();
         self.total_micros.fetch_add(micros, Ordering::Relaxed);
     }
 

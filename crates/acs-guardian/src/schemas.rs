@@ -30,40 +30,43 @@ pub fn all() -> Vec<(String, Value)> {
     fixed.into_iter().map(|(name, schema)| (format!("{name}.json"), schema)).chain(payloads).collect()
 }
 
-/// The wire schemas, each compiled when it is first needed. An `Err` says where a value breaks one,
-/// and never quotes the value.
+/// Where a value breaks a schema. It never quotes the value.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub(crate) struct SchemaError(String);
+
+/// The wire schemas, each compiled when it is first needed.
 #[derive(Default)]
-pub struct Validators {
+pub(crate) struct Validators {
     request: OnceLock<Validator>,
     response: OnceLock<Validator>,
     payloads: [OnceLock<Validator>; Method::ALL.len()],
     with_provenance: [OnceLock<Validator>; Method::ALL.len()],
 }
 
-#[allow(clippy::missing_errors_doc, reason = "the type's own documentation covers them")]
 impl Validators {
     /// Checks a request's envelope.
-    pub fn request(&self, envelope: &Value) -> Result<(), String> {
+    pub(crate) fn request(&self, envelope: &Value) -> Result<(), SchemaError> {
         check(&self.request, schema::of::<RequestEnvelope>, envelope)
     }
 
     /// Checks a response.
-    pub fn response(&self, envelope: &Value) -> Result<(), String> {
+    pub(crate) fn response(&self, envelope: &Value) -> Result<(), SchemaError> {
         check(&self.response, schema::of::<ResponseEnvelope>, envelope)
     }
 
     /// Checks a payload.
-    pub fn payload(&self, method: Method, payload: &Value) -> Result<(), String> {
+    pub(crate) fn payload(&self, method: Method, payload: &Value) -> Result<(), SchemaError> {
         check(&self.payloads[method as usize], || schema::payload(method), payload)
     }
 
     /// Checks a payload from a client that promised provenance.
-    pub fn payload_with_provenance(&self, method: Method, payload: &Value) -> Result<(), String> {
+    pub(crate) fn payload_with_provenance(&self, method: Method, payload: &Value) -> Result<(), SchemaError> {
         check(&self.with_provenance[method as usize], || schema::payload_with_provenance(method), payload)
     }
 }
 
-fn check(slot: &OnceLock<Validator>, schema: impl FnOnce() -> Value, value: &Value) -> Result<(), String> {
+fn check(slot: &OnceLock<Validator>, schema: impl FnOnce() -> Value, value: &Value) -> Result<(), SchemaError> {
     let validator = slot.get_or_init(|| {
         let options = jsonschema::draft202012::options().should_validate_formats(true);
         options.build(&schema()).expect("the schemas are generated, and tests compile each")
@@ -73,6 +76,6 @@ fn check(slot: &OnceLock<Validator>, schema: impl FnOnce() -> Value, value: &Val
     }
     validator.validate(value).map_err(|error| {
         let fault = format!("{} at \"{}\"", error.masked(), error.instance_path());
-        text::printable(&crate::masked::line(&fault)).into_owned()
+        SchemaError(text::printable(&crate::masked::line(&fault)).into_owned())
     })
 }

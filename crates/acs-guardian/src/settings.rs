@@ -70,7 +70,8 @@ fn retention(config: &GuardianConfig) -> Result<Option<Duration>, StartError> {
 }
 
 fn address(config: &GuardianConfig) -> String {
-    let (host, port) = (config.host.as_deref().unwrap_or("127.0.0.1").trim(), config.port.unwrap_or(8787));
+    let host = config.host.as_deref().unwrap_or("127.0.0.1").trim();
+    let port = config.port.unwrap_or(8787);
     if host.contains(':') && !host.starts_with('[') { format!("[{host}]:{port}") } else { format!("{host}:{port}") }
 }
 

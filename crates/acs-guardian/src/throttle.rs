@@ -67,7 +67,8 @@ mod tests {
 
     #[test]
     fn each_key_has_its_own_rate_and_its_own_share() {
-        let (throttle, now) = (Throttle { rate: 2.0, max_in_flight: 1, keys: Mutex::default() }, Instant::now());
+        let throttle = Throttle { rate: 2.0, max_in_flight: 1, keys: Mutex::default() };
+        let now = Instant::now();
         let first = throttle.admit("noisy", now).unwrap();
         assert!(throttle.admit("noisy", now).is_none());
         drop(first);

@@ -6,9 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use acs_config::file::Version;
-use serde_json::json;
-
-use crate::log;
+use acs_trace::log;
 
 /// How long the last good content outlives a file that does not load. A slip in an edit must not stop every
 /// agent at once, but the edit may have revoked a key.
@@ -91,7 +89,7 @@ impl<T> Watched<T> {
             return state;
         }
         if version.is_none() {
-            log::warn("file_removed", "its keys are no longer accepted", json!({"file": self.path.to_string_lossy()}));
+            log!(WARN, "file_removed", file = %self.path.display(), "its keys are no longer accepted");
             *state = State { version, last_good: None, failure: None };
             return state;
         }
@@ -103,8 +101,7 @@ impl<T> Watched<T> {
                 let retry_at = started + started.elapsed() * 5;
                 if has_changed {
                     let minutes = GRACE.as_secs() / 60;
-                    let message = format!("the last good keys stay in force for {minutes} minutes: {cause}");
-                    log::warn("reload_failed", &message, json!({}));
+                    log!(WARN, "reload_failed", "the last good keys stay in force for {minutes} minutes: {cause}");
                 }
                 let since = state.failure.as_ref().map_or(started, |earlier| earlier.since);
                 state.version = version;

@@ -9,7 +9,8 @@ fn the_schema_files_have_not_drifted() {
     let is_updating = std::env::var_os("ACS_REGENERATE").is_some();
     for (name, schema) in acs_guardian::schemas::all() {
         jsonschema::draft202012::new(&schema).unwrap_or_else(|error| panic!("{name}: {error}"));
-        let (path, text) = (folder.join(&name), format!("{schema:#}\n"));
+        let path = folder.join(&name);
+        let text = format!("{schema:#}\n");
         if is_updating {
             fs::create_dir_all(path.parent().unwrap()).and_then(|()| fs::write(&path, &text)).unwrap();
         }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::jwt::{Refusal, quoted};
+use super::token_error::{TokenError, quoted};
 
 /// The result of looking for a claim.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,22 +25,23 @@ pub(super) struct Expected {
 
 impl Expected {
     /// RFC 7519, section 4.1. `now` is in seconds since 1970.
-    pub(super) fn check(&self, claims: &Value, now: f64) -> Result<(), Refusal> {
+    pub(super) fn check(&self, claims: &Value, now: f64) -> Result<(), TokenError> {
         for (claim, expected) in [("iss", &self.issuer), ("aud", &self.audience)] {
             let given = &claims[claim];
             let listed = given.as_array().map_or(std::slice::from_ref(given), Vec::as_slice);
             if !listed.iter().any(|name| name == expected) {
-                return Err(Refusal::Invalid(format!("its {claim} is {}, and not {expected:?}", quoted(given))));
+                return Err(TokenError::Invalid(format!("its {claim} is {}, and not {expected:?}", quoted(given))));
             }
         }
-        let time =
-            |claim: &str| claims[claim].as_f64().ok_or_else(|| Refusal::Invalid(format!("its {claim} is not a time")));
+        let time = |claim: &str| {
+            claims[claim].as_f64().ok_or_else(|| TokenError::Invalid(format!("its {claim} is not a time")))
+        };
         let leeway = self.leeway.as_secs_f64();
         if now >= time("exp")? + leeway {
-            return Err(Refusal::Expired);
+            return Err(TokenError::Expired);
         }
         if !claims["nbf"].is_null() && now + leeway < time("nbf")? {
-            return Err(Refusal::Invalid("it is not valid yet (nbf); check the clocks, or raise jwt_leeway".into()));
+            return Err(TokenError::Invalid("it is not valid yet (nbf); check the clocks, or raise jwt_leeway".into()));
         }
         Ok(())
     }
@@ -67,16 +68,16 @@ pub(super) fn find<'a>(object: &'a Value, name: &str) -> Lookup<'a> {
 }
 
 /// The name in `claim`. An address that the provider says it has not verified is one that anyone could have typed.
-pub(super) fn principal<'a>(claims: &'a Value, claim: &str) -> Result<&'a str, Refusal> {
+pub(super) fn principal<'a>(claims: &'a Value, claim: &str) -> Result<&'a str, TokenError> {
     let Lookup::Found(Value::String(name)) = find(claims, claim) else {
-        return Err(Refusal::Invalid(format!("it has no claim {claim:?} that holds a name")));
+        return Err(TokenError::Invalid(format!("it has no claim {claim:?} that holds a name")));
     };
     // A provider may copy the address into another claim, such as `preferred_username`.
     let is_email = claim == "email" || (claim != "sub" && claims["email"] == *name);
     // `xms_edov` is Entra's word for it.
     let is_unverified = ["email_verified", "xms_edov"].into_iter().any(|name| flag(claims, name) == Some(false));
     if is_email && is_unverified {
-        return Err(Refusal::Invalid("the provider has not verified its email".into()));
+        return Err(TokenError::Invalid("the provider has not verified its email".into()));
     }
     Ok(name)
 }

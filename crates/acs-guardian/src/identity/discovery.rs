@@ -5,13 +5,13 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use acs_client::Network;
-use serde_json::{Value, json};
+use acs_trace::log;
+use serde_json::Value;
 use ureq::http::header::CACHE_CONTROL;
 use ureq::http::{HeaderMap, Uri};
 
 use super::jwks::KeySet;
-use super::jwt::quoted;
-use crate::log;
+use super::token_error::quoted;
 
 /// The longest time between two fetches, and so the longest that a withdrawn key is accepted.
 const REFRESH: Duration = Duration::from_secs(5 * 60);
@@ -27,7 +27,7 @@ const STEP_TIMEOUT: Duration = Duration::from_secs(2);
 const MAX_BYTES: u64 = 1 << 20;
 
 /// An issuer's keys.
-pub(super) struct Discovered {
+pub(super) struct IssuerKeys {
     provider: Arc<Provider>,
     /// When a token last brought a fetch about. Steps that arrive during one wait here for its result.
     last_demand: Mutex<Option<Instant>>,
@@ -55,7 +55,7 @@ struct Fetched {
     fresh_for: Duration,
 }
 
-impl Discovered {
+impl IssuerKeys {
     /// Fetches the keys, which must work now.
     pub(super) fn start(issuer: &str) -> Result<Self, String> {
         let network = Network::from_variables(&acs_client::process_variable);
@@ -66,7 +66,7 @@ impl Discovered {
         let (stop, stopped) = mpsc::channel();
         let refreshing = provider.clone();
         let spawned = thread::Builder::new().name("acs-jwks".into()).spawn(move || {
-            while stopped.recv_timeout(refreshing.pause()) == Err(mpsc::RecvTimeoutError::Timeout) {
+            while stopped.recv_timeout(refreshing.time_to_next_fetch()) == Err(mpsc::RecvTimeoutError::Timeout) {
                 let jwks_url = find_jwks(&refreshing.network, &refreshing.issuer);
                 refreshing.keep(jwks_url.and_then(|url| fetch_keys(&refreshing.network, url, TIMEOUT)));
             }
@@ -105,7 +105,7 @@ impl Provider {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn pause(&self) -> Duration {
+    fn time_to_next_fetch(&self) -> Duration {
         let state = self.state();
         if state.failure.is_some() { RETRY.min(state.fetched.fresh_for) } else { state.fetched.fresh_for }
     }
@@ -117,7 +117,7 @@ impl Provider {
             Ok(fetched) if fetched.at < state.fetched.at => {}
             Ok(fetched) => *state = State { fetched, failure: None },
             Err(cause) => {
-                log::warn("reload_failed", &format!("the issuer's last keys stay for up to a day: {cause}"), json!({}));
+                log!(WARN, "reload_failed", "the issuer's last keys stay for up to a day: {cause}");
                 state.failure = Some(cause);
             }
         }

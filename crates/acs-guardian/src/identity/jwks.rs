@@ -1,13 +1,13 @@
 //! An identity provider's public keys (RFC 7517), and the signatures that they check (RFC 7518).
 
+use acs_trace::log;
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use jsonwebtoken::{Algorithm, DecodingKey};
 use p521::ecdsa::signature::Verifier;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::jwt::quoted;
-use crate::log;
+use super::token_error::quoted;
 
 /// RFC 7518, section 3.3.
 const MIN_RSA_BITS: usize = 2048;
@@ -67,7 +67,7 @@ impl KeySet {
 
     pub(super) fn log_if_unusable(&self) {
         if let Some(why) = self.problem() {
-            log::warn("jwks_unusable", &format!("the JWKS lets no token in: {why}"), json!({}));
+            log!(WARN, "jwks_unusable", "the JWKS lets no token in: {why}");
         }
     }
 

@@ -5,16 +5,16 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use acs_config::{GuardianConfig, file};
-use acs_core::text;
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use serde_json::Value;
 use tokio::task::block_in_place;
 
 use super::claims::{self, Expected};
-use super::discovery::Discovered;
+use super::discovery::IssuerKeys;
 use super::groups::Groups;
 use super::jwks::{KeySet, Signed};
+use super::token_error::TokenError;
 use crate::watched::Watched;
 
 const DEFAULT_LEEWAY: Duration = Duration::from_secs(60);
@@ -30,7 +30,7 @@ pub(crate) struct Jwt {
 
 enum KeySource {
     File(Watched<KeySet>),
-    Issuer(Discovered),
+    Issuer(IssuerKeys),
 }
 
 /// Whom a good token names.
@@ -38,13 +38,6 @@ pub(super) struct Holder {
     pub(super) id: String,
     pub(super) aliases: Vec<String>,
     pub(super) groups: Groups,
-}
-
-/// Why a token is refused.
-pub(super) enum Refusal {
-    Expired,
-    /// With a reason for the log, which never quotes the token.
-    Invalid(String),
 }
 
 impl Jwt {
@@ -61,7 +54,7 @@ impl Jwt {
         }
         let keys = match &config.jwks_file {
             Some(path) => KeySource::File(Watched::open(path, read_file)?),
-            None => KeySource::Issuer(Discovered::start(issuer).map_err(|cause| {
+            None => KeySource::Issuer(IssuerKeys::start(issuer).map_err(|cause| {
                 format!("cannot find the issuer's keys: {cause}. Mend that, or give them as jwks_file")
             })?),
         };
@@ -77,8 +70,8 @@ impl Jwt {
         }
     }
 
-    pub(super) fn holder(&self, token: &str) -> Result<Holder, Refusal> {
-        let claims = self.verified_claims(token).map_err(Refusal::Invalid)?;
+    pub(super) fn holder(&self, token: &str) -> Result<Holder, TokenError> {
+        let claims = self.verified_claims(token).map_err(TokenError::Invalid)?;
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         self.expected.check(&claims, now.as_secs_f64())?;
         let id = claims::principal(&claims, &self.principal_claim)?;
@@ -136,11 +129,6 @@ impl Jwt {
         keys.ok_or_else(|| format!("there is no key to check it with: {}", self.problem().unwrap_or_default()))?
             .verify(signed)
     }
-}
-
-/// A value from a token or a provider, short enough for a message.
-pub(super) fn quoted(value: &Value) -> String {
-    text::printable(&text::shorten(&value.to_string(), 200)).into_owned()
 }
 
 fn json_object(part: &str) -> Option<Value> {

@@ -1,4 +1,4 @@
-//! Listing and answering approvals, and pausing.
+//! Listing and answering approvals.
 
 use std::time::Duration;
 
@@ -10,11 +10,10 @@ use super::asker::{Asker, identify};
 use super::{Actor, Operation, OperatorError};
 use crate::approval::waiver_scope;
 use crate::store::Tx;
-use crate::{Approval, ApprovalState, Store, StoreError, record};
+use crate::{Approval, ApprovalState, Store, record};
 
 /// The longest waiver. Past that, the rule itself should change.
 const MAX_WAIVER: Duration = Duration::from_secs(30 * 24 * 3600);
-const MAX_PAUSE: Duration = Duration::from_secs(24 * 3600);
 
 /// Lists approvals, oldest first: by default those that are open, granted, denied or waiving now.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -45,17 +44,6 @@ pub struct Deny {
     pub id: String,
 }
 
-/// Has the local Guardian lift the asks and its user's own rules. No other Guardian heeds it.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Pause {
-    /// For how long; zero ends a pause.
-    pub duration: Duration,
-}
-
-/// Asks until when the local Guardian is paused.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct PauseState;
-
 impl Operation for ListApprovals {
     const NAME: &'static str = "approvals";
     type Output = Vec<Approval>;
@@ -77,8 +65,12 @@ impl ListApprovals {
             Some(id) => find(tx.approval(id)?, id).map(|approval| vec![approval]),
             None => Ok(tx.latest_approvals((!self.all).then_some(now))?),
         })?;
-        approvals.iter_mut().for_each(|approval| approval.state = approval.state_at(now));
-        approvals.iter_mut().filter(|approval| is_revoked(approval)).for_each(Approval::void);
+        for approval in &mut approvals {
+            approval.state = approval.state_at(now);
+            if is_revoked(approval) {
+                approval.void();
+            }
+        }
         let is_over = |approval: &Approval| {
             let is_void = approval.state == ApprovalState::Expired && !approval.is_suspended_at(now);
             is_void || matches!(approval.state, ApprovalState::Spent | ApprovalState::RanAfterAsk)
@@ -122,7 +114,8 @@ impl Operation for Approve {
                 return Err(OperatorError::Forbidden("the rules forbid approving for a while; approve it once".into()));
             }
             let scope = waiver_scope(&approval.principal, &approval.project, &approval.environment);
-            Ok(tx.set_waiver(&approval.id, &scope, *approval.waived_until.insert(now + length))?)
+            approval.waived_until = Some(now + length);
+            Ok(tx.set_waiver(&approval.id, &scope, now + length)?)
         })
     }
 }
@@ -138,41 +131,10 @@ impl Operation for Deny {
             if !matches!(state, ApprovalState::Open | ApprovalState::Granted) && !approval.waives_at(now) {
                 return Err(closed(approval, state));
             }
-            (approval.state, approval.waived_until) = (ApprovalState::Denied, None);
+            approval.state = ApprovalState::Denied;
+            approval.waived_until = None;
             Ok(tx.delete_waiver(&approval.id)?)
         })
-    }
-}
-
-impl Operation for Pause {
-    const NAME: &'static str = "pause";
-    type Output = Option<Timestamp>;
-
-    fn perform(self, store: &Store, actor: &Actor) -> Result<Option<Timestamp>, OperatorError> {
-        if self.duration > MAX_PAUSE {
-            return Err(OperatorError::Invalid(
-                "a pause lasts 24 hours at most; for longer, set mode = \"observe\"".into(),
-            ));
-        }
-        let now = acs_config::now();
-        let until = (!self.duration.is_zero()).then(|| now + self.duration);
-        let outcome = Some(if until.is_some() { "paused" } else { "resumed" }.into());
-        let mut receipt = Receipt { approver: Some(actor.name()), outcome, until, ..record::receipt(Kind::Pause, now) };
-        // No pause begins unrecorded, but a damaged record must not keep one from ending.
-        store.write(|tx| match record::append_own(tx, &mut receipt) {
-            Err(StoreError::Altered(_)) if until.is_none() => tx.pause(now, None),
-            recorded => recorded.and_then(|()| tx.pause(now, until)),
-        })?;
-        Ok(until)
-    }
-}
-
-impl Operation for PauseState {
-    const NAME: &'static str = "pause-state";
-    type Output = Option<Timestamp>;
-
-    fn perform(self, store: &Store, _: &Actor) -> Result<Option<Timestamp>, OperatorError> {
-        Ok(store.read(|tx| tx.paused_until(acs_config::now()))?)
     }
 }
 
@@ -206,7 +168,8 @@ fn answer(
     store.write(|tx| {
         let opener = find(tx.approval(id)?, id)?.session_id;
         let mut session = record::lock_session_or_own(tx, &opener)?;
-        let (mut approval, now) = (find(tx.lock_approval(id)?, id)?, acs_config::now());
+        let mut approval = find(tx.lock_approval(id)?, id)?;
+        let now = acs_config::now();
         change(tx, &mut approval, now)?;
         approval.approver = Some(actor.name());
         approval.credential = match actor {

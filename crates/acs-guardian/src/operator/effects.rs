@@ -32,8 +32,11 @@ impl Operation for ListEffects {
     type Output = Vec<EffectRecord>;
 
     fn perform(self, store: &Store, _: &Actor) -> Result<Vec<EffectRecord>, OperatorError> {
-        let (mut effects, now) = (store.read(|tx| tx.effects(&self.after, self.unsettled))?, acs_config::now());
-        effects.iter_mut().for_each(|effect| effect.state = effect.state_at(now));
+        let mut effects = store.read(|tx| tx.effects(&self.after, self.unsettled))?;
+        let now = acs_config::now();
+        for effect in &mut effects {
+            effect.state = effect.state_at(now);
+        }
         Ok(effects)
     }
 }
@@ -48,7 +51,8 @@ impl Operation for Resolve {
         store.write(|tx| {
             let seen = tx.effect(key)?.ok_or_else(missing)?;
             let mut session = record::lock_session_or_own(tx, &seen.session_id)?;
-            let (mut effect, now) = (tx.lock_effect(key)?.ok_or_else(missing)?, acs_config::now());
+            let mut effect = tx.lock_effect(key)?.ok_or_else(missing)?;
+            let now = acs_config::now();
             let state = effect.state_at(now);
             if state != EffectState::Ambiguous || effect.attempts != seen.attempts {
                 let message =

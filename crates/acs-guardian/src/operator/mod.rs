@@ -4,80 +4,21 @@
 mod approvals;
 mod asker;
 mod effects;
+mod operation;
+mod pause;
 mod records;
 mod remote;
 
-pub use approvals::{Approve, Deny, ListApprovals, Pause, PauseState};
+pub use approvals::{Approve, Deny, ListApprovals};
 pub use effects::{ListEffects, Resolve};
+pub use operation::{Actor, Operation, OperatorError};
+pub use pause::{Pause, PauseState};
 pub use records::{CountRecords, Listed};
 pub use remote::Remote;
-use serde::Serialize;
-use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::keys::{Approver, Keyring};
-use crate::{Query, Store, StoreError};
-
-/// What the name of an [`Actor::Local`] starts with.
-pub(crate) const LOCAL_PREFIX: &str = "local:";
-
-/// Why an operation was not done.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum OperatorError {
-    /// What it names does not exist.
-    #[error("{0}")]
-    NotFound(String),
-    /// This person may not do it.
-    #[error("{0}")]
-    Forbidden(String),
-    /// What it names is in no state for it.
-    #[error("{0}")]
-    Conflict(String),
-    /// The request is malformed.
-    #[error("{0}")]
-    Invalid(String),
-    /// The remote Guardian cannot be reached or understood.
-    #[error("{0}")]
-    Remote(String),
-    /// The store failed.
-    #[error(transparent)]
-    Store(#[from] StoreError),
-}
-
-/// Who acts.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Actor {
-    /// Someone who can open the store itself, by their login name. No one has verified it.
-    Local(String),
-    /// The holder of an approver's token.
-    Approver(Approver),
-}
-
-impl Actor {
-    /// The name in receipts.
-    fn name(&self) -> String {
-        match self {
-            Self::Local(login) => format!("{LOCAL_PREFIX}{login}"),
-            Self::Approver(approver) => approver.owner.clone(),
-        }
-    }
-}
-
-/// One thing that an operator can do.
-pub trait Operation: Serialize + DeserializeOwned {
-    /// Its route: `POST /v1/NAME`.
-    const NAME: &'static str;
-    /// What it gives back.
-    type Output: Serialize + DeserializeOwned;
-
-    /// Does it.
-    ///
-    /// # Errors
-    /// It is refused, or the store fails.
-    fn perform(self, store: &Store, actor: &Actor) -> Result<Self::Output, OperatorError>;
-}
+use crate::keys::Keyring;
+use crate::{Query, Store};
 
 /// Where an operator works.
 pub enum Desk {

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use acs_core::{Envelope, SessionKey};
 
-use super::Refusal;
-use crate::keys::Owned;
+use super::refusal::Refusal;
+use crate::keys::HookKey;
 
 /// The owner, and so the default principal, of every unsigned request.
 const UNSIGNED_OWNER: &str = "unsigned";
@@ -27,7 +27,7 @@ impl Caller {
     /// `key` is the one that the envelope names, if this Guardian has it.
     pub(super) fn authenticate(
         envelope: &Arc<Envelope>,
-        key: Option<(&Owned, &SessionKey)>,
+        key: Option<(&HookKey, &SessionKey)>,
         allow_unsigned: bool,
     ) -> Result<Arc<Self>, Refusal> {
         let request = envelope.as_value();
@@ -38,10 +38,10 @@ impl Caller {
             return Err(Refusal::Envelope("it is not a JSON-RPC 2.0 request with an id and a method".into()));
         }
         let (signer, request_hash) = match key {
-            Some((owned, key)) => {
+            Some((hook_key, key)) => {
                 let unproven = |fault| Refusal::Signature(format!("{fault}; check the secret and its encoding"));
                 let proof = envelope.verify(key).map_err(unproven)?;
-                let signer = Signer { key_id: proof.key().id().into(), owner: owned.owner.clone() };
+                let signer = Signer { key_id: proof.key().id().into(), owner: hook_key.owner.clone() };
                 (Some(signer), proof.request_hash().into())
             }
             None if envelope.is_signed() => return Err(Refusal::Signature("the key id is unknown or revoked".into())),

@@ -8,8 +8,11 @@ use acs_core::wire::{
 use acs_core::{ACS_VERSION, Envelope, Method, Response, canonical, ids};
 use serde_json::Value;
 
-use super::step::replayed;
-use super::{Answer, Arrival, Caller, Refusal};
+use super::answer::Answer;
+use super::arrival::Arrival;
+use super::caller::Caller;
+use super::refusal::Refusal;
+use super::replay;
 use crate::guardian::Guardian;
 use crate::settings::millis;
 use crate::store::{Loaded, SessionState, StoreError, Tx};
@@ -22,14 +25,17 @@ impl Guardian {
         let offered = || words(&offer["acs_versions_supported"]);
         let version =
             offered().find(|&version| version == ACS_VERSION).or_else(|| offered().find(|v| acs_core::speaks(v)));
-        let transport = self.transport_for(offer).ok_or(Refusal::Transport);
-        let terms = self.terms(offer, version.ok_or(Refusal::Version)?, transport?, implemented(offer));
-        // An error here could become a proceed in the client. So the hello succeeds, and the step that
-        // follows gets the signed deny.
+        let version = version.ok_or(Refusal::Version)?;
+        let transport = self.transport_for(offer).ok_or(Refusal::Transport)?;
         let opener = caller.clone();
-        let opened = self.store.record(arrival.thread, move |tx| open_session(tx, &opener)).await;
-        let opened = opened.inspect_err(|error| self.store_failed(error));
-        opened.unwrap_or(Ok(())).map(|()| Response::hello(envelope.id(), &terms).into())
+        match self.store.write_for_request(arrival.thread, move |tx| open_session(tx, &opener)).await {
+            Ok(opened) => opened?,
+            // An error here could become a proceed in the client. So the hello succeeds, and the step that
+            // follows gets the signed deny.
+            Err(error) => self.store_failed(&error),
+        }
+        let terms = self.terms(offer, version, transport, implemented(offer));
+        Ok(Response::hello(envelope.id(), &terms).into())
     }
 
     /// An unsigned client's hello may be a placeholder. It binds nothing, so nothing is stored.
@@ -70,9 +76,11 @@ impl Guardian {
     }
 }
 
+/// The outer error rolls back. A refusal commits, so that the request's id stays used.
 fn open_session(tx: &mut Tx<'_>, caller: &Caller) -> Result<Result<(), Refusal>, StoreError> {
     let envelope = caller.envelope();
-    let (id, offer) = (envelope.session_id().to_lowercase(), envelope.payload());
+    let id = envelope.session_id().to_lowercase();
+    let offer = envelope.payload();
     let hello = canonical::hash(offer);
     let (session, is_new) = match tx.lock_session(&id)? {
         Loaded::Found(session) if session.state.key_id.as_deref() != caller.key_id() => {
@@ -91,11 +99,11 @@ fn open_session(tx: &mut Tx<'_>, caller: &Caller) -> Result<Result<(), Refusal>,
                 continues: envelope.continues().and_then(ids::parse).map(|id| id.to_string()),
                 ..SessionState::default()
             };
-            carry_on(tx, &mut state)?;
+            inherit(tx, &mut state)?;
             (tx.new_session(&id, state)?, true)
         }
     };
-    if let Some(refusal) = replayed(tx, &session, envelope)? {
+    if let Some(refusal) = replay::check(tx, &session, envelope)? {
         return Ok(Err(refusal));
     }
     if is_new {
@@ -110,12 +118,13 @@ fn open_session(tx: &mut Tx<'_>, caller: &Caller) -> Result<Result<(), Refusal>,
 
 /// Takes over the labels and the budget of the session that this one continues. Anyone may name any
 /// session, so only the same key inherits.
-fn carry_on(tx: &mut Tx<'_>, state: &mut SessionState) -> Result<(), StoreError> {
+fn inherit(tx: &mut Tx<'_>, state: &mut SessionState) -> Result<(), StoreError> {
     let Some(earlier) = &state.continues else { return Ok(()) };
     if let Loaded::Found(earlier) = tx.session(earlier)?
         && earlier.state.key_id == state.key_id
     {
-        (state.labels, state.tool_calls) = (earlier.state.labels, earlier.state.tool_calls);
+        state.labels = earlier.state.labels;
+        state.tool_calls = earlier.state.tool_calls;
     }
     Ok(())
 }

@@ -1,66 +1,49 @@
 //! The path of one request: parse, authenticate, validate, decide, record, sign.
+//!
+//! This file takes a request as far as its method. `hello` opens a session. `step` asks the policy, and hands what it
+//! said to `transaction`, which settles approvals and effects and writes the record.
 
-mod asking;
-mod call;
+mod answer;
+mod arrival;
 mod caller;
-mod deciding;
-mod draft;
+mod evaluation;
 mod hello;
+mod incoming;
+mod panics;
 mod refusal;
-mod result;
+mod replay;
 mod step;
+mod transaction;
 
 use std::future::poll_fn;
-use std::panic::{self, AssertUnwindSafe};
 use std::pin::pin;
 use std::sync::Arc;
-use std::task::Poll;
 use std::time::{Instant, SystemTime};
 
-use acs_core::wire::StepResult;
+use acs_core::wire::{Object, StepResult};
 use acs_core::{Decision, Envelope, ErrorCode, Method, Response, SessionKey, Timestamp, ids, json};
-use acs_trace::Terms;
+use acs_trace::{Terms, log};
+use answer::Answer;
+use arrival::Arrival;
 use caller::Caller;
 use hyper::{HeaderMap, StatusCode};
+use panics::{catch_panic, refuse_on_panic};
 use refusal::Refusal;
-use serde_json::{Value, json};
+use serde_json::Value;
 use tokio::task::block_in_place;
 
 use crate::guardian::Guardian;
-use crate::log;
 use crate::settings::millis;
 use crate::store::Thread;
 
 /// A larger body takes too long to read for a thread that other connections wait on.
 const SMALL_BODY_BYTES: usize = 8 << 10;
 
-/// How and when a request came.
-#[derive(Clone, Copy)]
-struct Arrival {
-    bytes: usize,
-    began: Instant,
-    wall_clock: SystemTime,
-    thread: Thread,
-}
-
-/// A response that is ready to be signed.
-struct Answer {
-    status: StatusCode,
-    response: Response,
-    findings: Vec<String>,
-}
-
-impl From<Response> for Answer {
-    fn from(response: Response) -> Self {
-        Self { status: StatusCode::OK, response, findings: Vec::new() }
-    }
-}
-
 impl Guardian {
     /// Answers one request body. The answer is always JSON-RPC.
-    pub(crate) async fn answer(self: &Arc<Self>, body: &[u8], headers: &HeaderMap) -> (StatusCode, Vec<u8>) {
+    pub(crate) async fn answer(&self, body: &[u8], headers: &HeaderMap) -> (StatusCode, Vec<u8>) {
         // The local Guardian mostly has one step at a time, which is soonest done on one thread from end to end.
-        let is_quick = body.len() <= SMALL_BODY_BYTES && !self.settings.local && !self.journal.is_kept();
+        let is_quick = body.len() <= SMALL_BODY_BYTES && !self.settings.local && !self.debug_logs.is_on();
         let thread = if is_quick { Thread::Shared } else { Thread::Own };
         let arrival = Arrival { bytes: body.len(), began: Instant::now(), wall_clock: SystemTime::now(), thread };
         let mut answering = pin!(self.answer_body(body, headers, arrival));
@@ -71,13 +54,8 @@ impl Guardian {
         .await
     }
 
-    async fn answer_body(
-        self: &Arc<Self>,
-        body: &[u8],
-        headers: &HeaderMap,
-        arrival: Arrival,
-    ) -> (StatusCode, Vec<u8>) {
-        let exchange = self.journal.request(body);
+    async fn answer_body(&self, body: &[u8], headers: &HeaderMap, arrival: Arrival) -> (StatusCode, Vec<u8>) {
+        let exchange = self.debug_logs.request(body);
         let (mut answer, key) = match json::parse(body) {
             Ok(value) => self.answer_envelope(&Arc::new(value.into()), headers, arrival).await,
             Err(error) => {
@@ -87,75 +65,72 @@ impl Guardian {
         };
         let bytes = answer.response.seal(key.as_ref());
         debug_assert_eq!(self.validators.response(answer.response.as_value()), Ok(()));
-        self.journal.response(exchange, answer.response.as_value(), &answer.findings);
+        self.debug_logs.response(exchange, answer.response.as_value(), &answer.findings);
         self.count(answer.response.as_value(), arrival);
         (answer.status, bytes)
     }
 
     /// The answer, and the key to sign it with.
     async fn answer_envelope(
-        self: &Arc<Self>,
+        &self,
         envelope: &Arc<Envelope>,
         headers: &HeaderMap,
         arrival: Arrival,
     ) -> (Answer, Option<SessionKey>) {
-        let owned = self.keys.hook(envelope.key_id());
-        let key = owned.as_ref().map(|owned| owned.key.for_session(envelope.session_id()));
+        let hook_key = self.keys.hook(envelope.key_id());
+        let key = hook_key.as_ref().map(|hook_key| hook_key.key.for_session(envelope.session_id()));
         if envelope.method() == Method::Ping.as_str() {
-            // Strangers obtain no signature.
+            // Only someone who holds the key gets a signature made with it.
             let key = key.filter(|key| envelope.verify(key).is_ok());
             return (self.ping(envelope).unwrap_or_else(|refusal| refusal.answer(envelope, None)), key);
         }
-        let named = owned.as_ref().zip(key.as_ref());
-        let answer = match guarded(|| Caller::authenticate(envelope, named, self.settings.allow_unsigned)) {
+        let named = hook_key.as_ref().zip(key.as_ref());
+        let answer = match catch_panic(|| Caller::authenticate(envelope, named, self.settings.allow_unsigned)) {
             Some(Ok(caller)) => self.answer_caller(&caller, headers, arrival).await,
             Some(Err(refusal)) => self.reject(envelope, None, &refusal, arrival),
-            // A signed internal error counts as absence, which a stranger must not be able to obtain.
+            // A client takes a signed internal error for an outage, and may proceed. So a sender who has not been
+            // authenticated gets an unsigned one.
             None => return (self.reject(envelope, None, &Refusal::Fault, arrival), None),
         };
         (answer, key)
     }
 
-    async fn answer_caller(self: &Arc<Self>, caller: &Arc<Caller>, headers: &HeaderMap, arrival: Arrival) -> Answer {
+    async fn answer_caller(&self, caller: &Arc<Caller>, headers: &HeaderMap, arrival: Arrival) -> Answer {
         let envelope = caller.envelope();
         let method = Method::parse(envelope.method());
         let Some(_admitted) = self.throttle.admit(caller.key_id().unwrap_or_default(), arrival.began) else {
-            self.metrics.refusals.add();
+            self.metrics.refusals.increment();
             return self.reject(envelope, method, &Refusal::RateLimited, arrival);
         };
         let answering = async {
             if method == Some(Method::Hello) && !caller.is_signed() {
                 return Ok(self.unsigned_hello(envelope));
             }
-            self.vouch(envelope, arrival)?;
+            self.check_envelope(envelope, arrival)?;
             match method {
                 Some(Method::Hello) => self.hello(caller, arrival).await,
                 Some(method) => Ok(self.traced_step(caller, method, headers, arrival).await),
                 None => Err(Refusal::unserved(envelope.method())),
             }
         };
-        or_fault(answering).await.unwrap_or_else(|refusal| self.reject(envelope, method, &refusal, arrival))
+        refuse_on_panic(answering).await.unwrap_or_else(|refusal| self.reject(envelope, method, &refusal, arrival))
     }
 
     /// Checks the envelope's shape and its time.
-    fn vouch(&self, envelope: &Envelope, arrival: Arrival) -> Result<(), Refusal> {
-        self.validators.request(envelope.as_value()).map_err(Refusal::Envelope)?;
-        let (sent, now) = (Timestamp::parse(envelope.timestamp()), Timestamp::from(arrival.wall_clock));
-        match sent {
+    fn check_envelope(&self, envelope: &Envelope, arrival: Arrival) -> Result<(), Refusal> {
+        self.validators.request(envelope.as_value()).map_err(Refusal::of_envelope)?;
+        if !envelope.is_signed() {
             // With no signature a time proves nothing, and upstream's unsigned Guardian checks none.
-            _ if !envelope.is_signed() => Ok(()),
+            return Ok(());
+        }
+        let now = Timestamp::from(arrival.wall_clock);
+        match Timestamp::parse(envelope.timestamp()) {
             Some(sent) if now.since(sent).max(sent.since(now)) <= self.settings.skew => Ok(()),
             _ => Err(Refusal::Skew(self.settings.skew)),
         }
     }
 
-    async fn traced_step(
-        self: &Arc<Self>,
-        caller: &Arc<Caller>,
-        method: Method,
-        headers: &HeaderMap,
-        arrival: Arrival,
-    ) -> Answer {
+    async fn traced_step(&self, caller: &Arc<Caller>, method: Method, headers: &HeaderMap, arrival: Arrival) -> Answer {
         let envelope = caller.envelope();
         let terms = Terms {
             timeout_ms: millis(self.settings.timeout),
@@ -164,7 +139,7 @@ impl Guardian {
             started: arrival.wall_clock,
         };
         let span = self.tracer.as_ref().map(|tracer| tracer.begin(envelope.as_value(), terms));
-        let outcome = or_fault(self.step(caller, method, headers, arrival)).await;
+        let outcome = refuse_on_panic(self.step(caller, method, headers, arrival)).await;
         let rejection =
             outcome.as_ref().err().and_then(|refusal| Some((refusal.rejection()?, refusal.code().number())));
         let answer = outcome.unwrap_or_else(|refusal| refuse(envelope, Some(method), &refusal));
@@ -188,12 +163,16 @@ impl Guardian {
     }
 
     fn ping(&self, envelope: &Envelope) -> Result<Answer, Refusal> {
-        self.validators.request(envelope.as_value()).map_err(Refusal::Envelope)?;
+        self.validators.request(envelope.as_value()).map_err(Refusal::of_envelope)?;
         self.validators.payload(Method::Ping, envelope.payload()).map_err(Refusal::Payload)?;
         let mut result = StepResult::deciding(envelope.request_id(), Decision::Allow);
-        let payload = result.payload.insert([("status".to_owned(), "ok".into())].into_iter().collect());
+        let mut payload = Object::new();
+        payload.insert("status".into(), "ok".into());
         payload.insert("server_timestamp".into(), acs_config::now().to_string().into());
-        payload.extend(envelope.payload().get("echo").map(|echo| ("echo".to_owned(), echo.clone())));
+        if let Some(echo) = envelope.payload().get("echo") {
+            payload.insert("echo".into(), echo.clone());
+        }
+        result.payload = Some(payload);
         Ok(Response::decision(envelope.id(), &result).into())
     }
 
@@ -202,7 +181,7 @@ impl Guardian {
         match result["decision"].as_str().and_then(Decision::parse) {
             // Only a ping's answer has a payload.
             Some(decision) if result.get("payload").is_none() => self.metrics.decided(decision),
-            None if response.get("error").is_some() => self.metrics.errors.add(),
+            None if response.get("error").is_some() => self.metrics.errors.increment(),
             _ => {}
         }
         self.metrics.answered(arrival.began.elapsed());
@@ -210,19 +189,7 @@ impl Guardian {
 }
 
 fn refuse(envelope: &Envelope, method: Option<Method>, refusal: &Refusal) -> Answer {
-    let claimed = |id: &str| ids::parse(id).map(|id| id.to_string());
-    let fields = json!({"code": refusal.name(), "claimed_session_id": claimed(envelope.session_id())});
-    log::warn("request_refused", &refusal.to_string(), fields);
+    let claimed_session_id = ids::parse(envelope.session_id()).map(|id| id.to_string());
+    log!(WARN, "request_refused", code = refusal.name(), claimed_session_id, "{refusal}");
     refusal.answer(envelope, method)
-}
-
-/// Runs `work`, and gives `None` if it panics. The store rolls back, and every lock here survives poisoning.
-fn guarded<T>(work: impl FnOnce() -> T) -> Option<T> {
-    panic::catch_unwind(AssertUnwindSafe(work)).ok()
-}
-
-/// [`guarded`] for work that waits.
-async fn or_fault(work: impl Future<Output = Result<Answer, Refusal>>) -> Result<Answer, Refusal> {
-    let mut work = pin!(work);
-    poll_fn(|context| guarded(|| work.as_mut().poll(context)).unwrap_or(Poll::Ready(Err(Refusal::Fault)))).await
 }

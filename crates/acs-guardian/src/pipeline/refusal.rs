@@ -2,14 +2,15 @@
 
 use std::time::Duration;
 
-use acs_core::wire::StepResult;
+use acs_core::wire::{ReasonCode, StepResult};
 use acs_core::{ACS_VERSION, Decision, Envelope, ErrorCode, Method, Response, ids, text};
 use acs_trace::Rejection;
 use hyper::StatusCode;
 use serde_json::json;
 
-use super::Answer;
+use super::answer::Answer;
 use crate::StoreError;
+use crate::schemas::SchemaError;
 use crate::settings::millis;
 
 /// Its text goes to the client, so it holds no path and nothing of the payload.
@@ -18,7 +19,7 @@ pub(super) enum Refusal {
     #[error("the envelope is invalid: {0}")]
     Envelope(String),
     #[error("the payload is invalid: {0}")]
-    Payload(String),
+    Payload(SchemaError),
     #[error("{0}")]
     Signature(String),
     #[error("the request's timestamp is more than {} ms from the Guardian's clock; check both clocks", millis(*.0))]
@@ -58,6 +59,10 @@ impl Refusal {
         if is_wrapped { Self::NotNegotiated(shown) } else { Self::UnknownMethod(shown) }
     }
 
+    pub(super) fn of_envelope(error: SchemaError) -> Self {
+        Self::Envelope(error.to_string())
+    }
+
     pub(super) fn of_store(error: &StoreError) -> Self {
         Self::Store(match error {
             StoreError::Damaged { .. } | StoreError::Altered(_) => {
@@ -83,10 +88,11 @@ impl Refusal {
         }
     }
 
+    /// The word in the log, and in an error's `data.reason`.
     pub(super) fn name(&self) -> &'static str {
         match self {
-            Self::HelloChanged => "hello_changed",
-            _ => self.deny_code().unwrap_or(self.code().name()),
+            Self::HelloChanged => ReasonCode::HelloChanged.as_str(),
+            _ => self.deny_code().map_or(self.code().name(), ReasonCode::as_str),
         }
     }
 
@@ -113,13 +119,14 @@ impl Refusal {
     pub(super) fn answer(&self, envelope: &Envelope, step: Option<Method>) -> Answer {
         let deniable =
             step.is_some_and(|method| method.permits(Decision::Deny)) && ids::parse(envelope.request_id()).is_some();
-        let response = match self.deny_code().filter(|_| deniable) {
-            Some(code) => {
+        let response = match self.deny_code() {
+            Some(code) if deniable => {
                 let mut result = StepResult::deciding(envelope.request_id(), Decision::Deny);
-                (result.reasoning, result.reason_codes) = (Some(format!("Refused: {self}.")), Some(vec![code.into()]));
+                result.reasoning = Some(format!("Refused: {self}."));
+                result.reason_codes = Some(vec![code.to_string()]);
                 Response::decision(envelope.id(), &result)
             }
-            None => self.error(envelope),
+            _ => self.error(envelope),
         };
         let status = if matches!(self, Self::RateLimited) { StatusCode::TOO_MANY_REQUESTS } else { StatusCode::OK };
         Answer { status, response, findings: vec![self.name().into()] }
@@ -137,15 +144,16 @@ impl Refusal {
         }
     }
 
-    fn deny_code(&self) -> Option<&'static str> {
+    /// The reason code, if a deny may stand for this refusal.
+    fn deny_code(&self) -> Option<ReasonCode> {
         match self {
-            Self::Envelope(_) => Some("envelope_invalid"),
-            Self::Payload(_) => Some("payload_invalid"),
-            Self::KeyNotBound => Some("key_not_bound"),
-            Self::Closed => Some("session_closed"),
-            Self::RateLimited => Some("rate_limited"),
-            Self::Store(_) => Some("store_unavailable"),
-            Self::Fault => Some("evaluation_failed"),
+            Self::Envelope(_) => Some(ReasonCode::EnvelopeInvalid),
+            Self::Payload(_) => Some(ReasonCode::PayloadInvalid),
+            Self::KeyNotBound => Some(ReasonCode::KeyNotBound),
+            Self::Closed => Some(ReasonCode::SessionClosed),
+            Self::RateLimited => Some(ReasonCode::RateLimited),
+            Self::Store(_) => Some(ReasonCode::StoreUnavailable),
+            Self::Fault => Some(ReasonCode::EvaluationFailed),
             Self::Signature(_)
             | Self::Skew(_)
             | Self::Replay(_)

@@ -1,227 +1,144 @@
-//! Admitting a step to its session: who sent it, whether it is new, and whether the terms cover it.
+//! Deciding a step: first the policy, with no lock of the store held, and then one transaction.
 
 use std::sync::Arc;
 
-use acs_core::{CallContext, Envelope, Method, Response, Ungated, canonical};
-use acs_policy::{Principal, Ruling, SessionFacts, Step, Verdict};
+use acs_core::{Method, Response};
+use acs_policy::SessionFacts;
 use hyper::HeaderMap;
 use tokio::task::block_in_place;
+use tokio::time::{Instant, timeout_at};
 
-use super::deciding::{Deciding, Recorded};
-use super::draft::Draft;
-use super::{Answer, Arrival, Caller, Refusal, guarded};
+use super::answer::Answer;
+use super::arrival::Arrival;
+use super::caller::Caller;
+use super::evaluation::Evaluation;
+use super::incoming::Incoming;
+use super::refusal::Refusal;
+use super::transaction::{self, Draft, Outcome, Recorded};
 use crate::guardian::Guardian;
-use crate::identity::Nameless;
-use crate::record;
-use crate::store::{Loaded, Session, SessionState, StoreError, Thread, Tx};
+use crate::identity::Identity;
+use crate::schemas::SchemaError;
+use crate::store::{Loaded, StoreError};
 
 /// The most ungated windows that one step may report.
 const MAX_WINDOWS: usize = 1000;
-
-/// What is known of a step before the store is asked.
-pub(super) struct Incoming {
-    pub(super) guardian: Arc<Guardian>,
-    pub(super) caller: Arc<Caller>,
-    pub(super) method: Method,
-    pub(super) context: CallContext,
-    pub(super) principal: Result<Principal, Nameless>,
-    pub(super) arrival: Arrival,
-    pub(super) windows: Vec<Ungated>,
-}
-
-/// A verdict from before the session was locked, and what it knew of the session.
-#[derive(Clone)]
-struct Early {
-    verdict: Verdict,
-    policy_hash: Arc<str>,
-    facts: Option<SessionFacts>,
-}
-
-impl Early {
-    /// The verdict, unless a parallel step has changed what it rests on.
-    fn if_current(self, state: &SessionState) -> Option<Verdict> {
-        let holds = |facts: SessionFacts| {
-            (facts.labels.as_ref(), facts.tool_calls) == (state.labels.as_ref(), state.tool_calls)
-        };
-        self.facts.is_none_or(holds).then_some(self.verdict)
-    }
-}
+/// How often the policy is asked about a step whose session other replicas keep changing.
+const MAX_EVALUATIONS: usize = 16;
 
 impl Guardian {
     pub(super) async fn step(
-        self: &Arc<Self>,
+        &self,
         caller: &Arc<Caller>,
         method: Method,
         headers: &HeaderMap,
         arrival: Arrival,
     ) -> Result<Answer, Refusal> {
+        let step = Arc::new(self.incoming(caller, method, headers, arrival)?);
+        let envelope = caller.envelope();
+        let outcome = match self.validators.payload(method, envelope.payload()) {
+            Err(fault) => self.record(&step, Err(fault)).await,
+            Ok(()) if self.policy.reads_session() => self.decide_in_turn(&step).await,
+            Ok(()) => self.decide(&step, None).await,
+        };
+        let Recorded { result, receipt, entries } = match outcome {
+            Ok(Outcome::Recorded(recorded)) => *recorded,
+            Ok(Outcome::Refused(refusal)) => return Err(refusal),
+            Ok(Outcome::SessionChanged) => unreachable!("`decide_in_turn` ends with a verdict that reads no session"),
+            Err(error) => {
+                self.store_failed(&error);
+                return Err(Refusal::of_store(&error));
+            }
+        };
+        // Every entry but the step's own is a window.
+        for _ in 1..entries.len() {
+            self.metrics.ungated_windows.increment();
+        }
+        if receipt.late.is_some() {
+            self.metrics.late.increment();
+        }
+        self.debug_logs.entries(envelope.session_id(), &entries);
+        self.report_policy_problem();
+        let mut answer = Answer::from(Response::decision(envelope.id(), &result));
+        answer.findings = receipt.findings.unwrap_or_default();
+        Ok(answer)
+    }
+
+    fn incoming(
+        &self,
+        caller: &Arc<Caller>,
+        method: Method,
+        headers: &HeaderMap,
+        arrival: Arrival,
+    ) -> Result<Incoming, Refusal> {
         let envelope = caller.envelope();
         let unreadable = |name: &str| Refusal::Envelope(format!("metadata.{name} has the wrong shape"));
-        let windows = envelope.ungated().ok().filter(|windows| windows.len() <= MAX_WINDOWS);
-        let step = Arc::new(Incoming {
-            guardian: self.clone(),
+        let context = envelope.context().map_err(|_| unreadable("x_context"))?;
+        let windows = match envelope.ungated() {
+            Ok(windows) if windows.len() <= MAX_WINDOWS => windows,
+            _ => return Err(unreadable("x_ungated")),
+        };
+        Ok(Incoming {
             caller: caller.clone(),
             method,
-            context: envelope.context().map_err(|_| unreadable("x_context"))?,
+            context,
             principal: self.identity.principal(caller.owner(), headers),
+            may_share_principal: !self.settings.local && matches!(self.identity, Identity::KeyOwner),
             arrival,
-            windows: windows.ok_or_else(|| unreadable("x_ungated"))?,
-        });
-        let fault = self.validators.payload(method, envelope.payload()).err();
-        let early = if fault.is_none() { step.consult_early().await } else { None };
-        let policy_hash =
-            early.as_ref().map_or_else(|| block_in_place(|| self.policy.hash()), |early| early.policy_hash.clone());
-        let (queued, draft) = (step.clone(), Draft::of(&step, fault.is_none(), &policy_hash));
-        let outcome = self
-            .store
-            .record(arrival.thread, move |tx| queued.decide(tx, draft.clone(), fault.clone(), early.clone()))
-            .await;
-        let Recorded { result, receipt, entries } = outcome.map_err(|error| {
-            self.store_failed(&error);
-            Refusal::of_store(&error)
-        })??;
-        // Every entry but the step's own is a window.
-        entries.iter().skip(1).for_each(|_| self.metrics.ungated_windows.add());
-        receipt.late.iter().for_each(|_| self.metrics.late.add());
-        self.journal.entries(envelope.session_id(), &entries);
-        self.report_policy_problem();
-        Ok(Answer {
-            findings: receipt.findings.unwrap_or_default(),
-            ..Response::decision(envelope.id(), &result).into()
+            windows,
+            settings: self.settings.clone(),
+            keys: self.keys.clone(),
+            validators: self.validators.clone(),
         })
     }
-}
 
-impl Incoming {
-    pub(super) fn envelope(&self) -> &Envelope {
-        self.caller.envelope()
-    }
-
-    /// Asks the policy, with what the store knows of the session.
-    pub(super) fn consult(&self, session: Option<&SessionFacts>) -> Verdict {
-        let mut step = match self.for_policy() {
-            Ok(step) => step,
-            Err(nameless) => return refusing(nameless.code(), nameless.explain()),
-        };
-        step.session = session;
-        let failed = || refusing("evaluation_failed", "The policy failed while deciding this step, so it is denied.");
-        guarded(|| self.guardian.policy.decide(&step)).unwrap_or_else(failed)
-    }
-
-    fn for_policy(&self) -> Result<Step<'_>, Nameless> {
-        let mut step = Step::new(self.method, self.envelope().payload(), &self.context);
-        step.request_id = self.envelope().request_id();
-        step.principal = Some(self.principal.as_ref().map_err(|nameless| *nameless)?);
-        step.environment = &self.guardian.settings.environment;
-        Ok(step)
-    }
-
-    /// Asks the policy before any lock is taken, so that a slow one keeps no other step waiting.
-    async fn consult_early(&self) -> Option<Early> {
-        let mut facts = None;
-        if self.guardian.policy.reads_session() {
-            let id = self.stored_session_id();
-            let loaded = self.guardian.store.glance(self.arrival.thread, move |tx| tx.session(&id)).await;
-            let Ok(Loaded::Found(session)) = loaded else { return None };
-            facts = Some(session.state.facts(acs_config::now()));
-        }
-        let policy = &self.guardian.policy;
-        let mut step = self.for_policy().ok().filter(|_| self.arrival.thread == Thread::Shared);
-        step.iter_mut().for_each(|step| step.session = facts.as_ref());
-        let quick = step.and_then(|step| guarded(|| policy.decide_quickly(&step)).flatten());
-        let (verdict, policy_hash) = quick.unwrap_or_else(|| {
-            block_in_place(|| {
-                let hash = policy.hash();
-                (self.consult(facts.as_ref()), hash)
-            })
-        });
-        Some(Early { verdict, policy_hash, facts })
-    }
-
-    /// Under a name of its own, an unsigned session cannot take the place of a signed one that comes later.
-    fn stored_session_id(&self) -> String {
-        let suffix = if self.caller.is_signed() { "" } else { record::UNSIGNED_SUFFIX };
-        self.envelope().session_id().to_lowercase() + suffix
-    }
-
-    /// The outer error rolls back. A refusal commits, so that the request's id stays used.
-    fn decide(
-        &self,
-        tx: &mut Tx<'_>,
-        draft: Draft,
-        fault: Option<String>,
-        early: Option<Early>,
-    ) -> Result<Result<Recorded, Refusal>, StoreError> {
-        let session = match self.find_session(tx)? {
-            Ok(session) => session,
-            Err(refusal) => return Ok(Err(refusal)),
-        };
-        let replay = replayed(tx, &session, self.envelope())?;
-        // Upstream's unsigned clients derive ids from the call, and so repeat them.
-        let is_tolerated = !self.caller.is_signed();
-        if let Some(refusal) = replay.clone().filter(|_| !is_tolerated).or_else(|| self.outside_terms(&session.state)) {
-            return Ok(Err(refusal));
-        }
-        let promised =
-            || self.guardian.validators.payload_with_provenance(self.method, self.envelope().payload()).err();
-        let fault = fault.or_else(|| session.state.provenance.then(promised).flatten());
-        let verdict = early.and_then(|early| early.if_current(&session.state));
-        let mut deciding = Deciding::begin(self, tx, session, draft);
-        if replay.is_some() {
-            deciding.note("request_id_duplicate");
-        }
-        match fault {
-            Some(fault) => deciding.record_invalid(Refusal::Payload(fault)).map(Err),
-            None => deciding.record(verdict).map(Ok),
-        }
-    }
-
-    fn find_session(&self, tx: &mut Tx<'_>) -> Result<Result<Session, Refusal>, StoreError> {
-        let (id, key_id) = (self.stored_session_id(), self.caller.key_id());
-        if let Some(signed) = id.strip_suffix(record::UNSIGNED_SUFFIX)
-            && !matches!(tx.session(signed)?, Loaded::Absent)
-        {
-            return Ok(Err(Refusal::KeyNotBound));
-        }
-        Ok(match tx.lock_session(&id)? {
-            Loaded::Found(session) if session.state.key_id.as_deref() == key_id => Ok(*session),
-            Loaded::Found(_) => Err(Refusal::KeyNotBound),
-            Loaded::Absent if key_id.is_none() => {
-                Ok(tx.new_session(&id, SessionState { began: acs_config::now(), ..SessionState::default() })?)
+    /// Decides with a policy that reads the session, such as one that allows ten tool calls.
+    ///
+    /// Two parallel calls must not both be the tenth. So a session's steps take turns in this process, where the policy
+    /// then runs once for each. If another replica changes the session meanwhile, the policy is asked again.
+    async fn decide_in_turn(&self, step: &Arc<Incoming>) -> Result<Outcome, StoreError> {
+        // The deny must still reach the client before its own deadline.
+        let deadline = Instant::from_std(step.arrival.began + self.settings.timeout / 2);
+        // With the key in its name, no one can hold up a session that is another key's.
+        let name = format!("{} {}", step.stored_session_id(), step.caller.key_id().unwrap_or_default());
+        if let Ok(_turn) = timeout_at(deadline, self.session_locks.lock(name)).await {
+            for _ in 0..MAX_EVALUATIONS {
+                let session = self.read_session(step).await?;
+                match self.decide(step, Some(session)).await? {
+                    Outcome::SessionChanged if Instant::now() >= deadline => break,
+                    Outcome::SessionChanged => {}
+                    outcome => return Ok(outcome),
+                }
             }
-            // An altered session stays as it is, for `acs verify`, and the client opens a new one.
-            Loaded::Absent | Loaded::Altered => Err(Refusal::NoSession),
+        }
+        let denied = block_in_place(|| Evaluation::contended(&*self.policy));
+        self.record(step, Ok(denied)).await
+    }
+
+    async fn read_session(&self, step: &Incoming) -> Result<SessionFacts, StoreError> {
+        let id = step.stored_session_id();
+        Ok(match self.store.read_for_request(step.arrival.thread, move |tx| tx.session(&id)).await? {
+            Loaded::Found(session) => session.state.facts(acs_config::now()),
+            // The transaction opens the session, if the client is unsigned, or else refuses the step.
+            Loaded::Absent | Loaded::Altered => SessionFacts::default(),
         })
     }
 
-    fn outside_terms(&self, state: &SessionState) -> Option<Refusal> {
-        if state.unnegotiated.contains(&self.method) {
-            Some(Refusal::NotNegotiated(self.method.to_string()))
-        } else if !self.envelope().params()["acs_version"].as_str().is_some_and(acs_core::speaks) {
-            // An unsigned client may take an error for leave to go on.
-            let invalid = || Refusal::Envelope(Refusal::Version.to_string());
-            Some(if self.envelope().is_signed() { Refusal::Version } else { invalid() })
-        } else {
-            state.closed.then_some(Refusal::Closed)
-        }
+    async fn decide(&self, step: &Arc<Incoming>, session: Option<SessionFacts>) -> Result<Outcome, StoreError> {
+        let evaluation = block_in_place(|| Evaluation::new(&*self.policy, step, session));
+        self.record(step, Ok(evaluation)).await
     }
-}
 
-/// Uses up the request's id and nonce, and refuses one that was used before.
-pub(super) fn replayed(tx: &mut Tx<'_>, session: &Session, envelope: &Envelope) -> Result<Option<Refusal>, StoreError> {
-    if !tx.first_sight(session, &request_mark(envelope.request_id()))? {
-        return Ok(Some(Refusal::Replay("request_id")));
+    /// Runs the step's transaction. A payload that breaks its schema is never shown to the policy.
+    async fn record(
+        &self,
+        step: &Arc<Incoming>,
+        evaluation: Result<Evaluation, SchemaError>,
+    ) -> Result<Outcome, StoreError> {
+        let draft = Draft::of(step, evaluation.is_ok());
+        let thread = step.arrival.thread;
+        let step = step.clone();
+        self.store
+            .write_for_request(thread, move |tx| transaction::run(tx, &step, draft.clone(), evaluation.clone()))
+            .await
     }
-    let Some(nonce) = envelope.params().get("nonce") else { return Ok(None) };
-    Ok((!tx.first_sight(session, &format!("nonce {}", canonical::hash(nonce)))?).then_some(Refusal::Replay("nonce")))
-}
-
-/// The name of the mark that remembers a request. A UUID is the same in either letter case.
-pub(super) fn request_mark(request_id: &str) -> String {
-    request_id.to_lowercase()
-}
-
-/// A deny that is the Guardian's own, and no rule's.
-pub(super) fn refusing(code: &str, reason: &str) -> Verdict {
-    Verdict { ruling: Ruling::Deny, code: Some(code.into()), reason: reason.into(), ..Verdict::default() }
 }

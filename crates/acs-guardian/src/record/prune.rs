@@ -9,55 +9,63 @@ use super::{OWN_SESSION, append_own, receipt};
 use crate::store::{Loaded, Session, Store, StoreError, Tx};
 
 /// The most sessions in one transaction.
-const SESSIONS: u64 = 10;
+const MAX_SESSIONS: u64 = 10;
 /// About the most rows in one transaction: few enough that steps do not wait long.
-const ROWS: u64 = 5000;
-/// How long a reading of the clock must stand, as a share of the retention: a day in 90.
-const TRIAL_SHARE: u32 = 90;
+const MAX_ROWS: u64 = 5000;
+/// A reading of the clock is trusted once it is older than the retention divided by this: after a day, for 90 days.
+const CLOCK_TRIAL_DIVISOR: u32 = 90;
 
 /// What makes a session old.
 #[derive(Clone, Copy)]
 struct Cutoff {
     before: Timestamp,
-    /// Of the oldest record that must stay. What was written after it is newer, whatever a slow clock made it say.
+    /// The position of the oldest record that must stay. A record past it is newer, even if a clock that was set
+    /// back dated it years ago.
     position: Option<i64>,
 }
 
 /// Removes the sessions that are past `retention`, and counts them. Effects are all kept.
 pub(crate) fn prune(store: &Store, retention: Duration, now: Timestamp) -> Result<usize, StoreError> {
-    let Some(proven) = store.chore(|tx| proven_time(tx, retention / TRIAL_SHARE, now))? else { return Ok(0) };
-    let (before, mut after, mut removed) = (proven - retention, String::new(), 0);
-    let cutoff = Cutoff { before, position: store.read(|tx| tx.first_position_between(before, proven))? };
+    let Some(trusted) = store.long_write(|tx| trusted_time(tx, retention / CLOCK_TRIAL_DIVISOR, now))? else {
+        return Ok(0);
+    };
+    let before = trusted - retention;
+    let mut after = String::new();
+    let mut removed = 0;
+    let cutoff = Cutoff { before, position: store.read(|tx| tx.first_position_between(before, trusted))? };
     loop {
-        let mut ids = store.read(|tx| tx.idle_sessions(before, &after, SESSIONS))?;
+        let mut ids = store.read(|tx| tx.idle_sessions(before, &after, MAX_SESSIONS))?;
         let Some(last) = ids.last() else { break };
         after.clone_from(last);
         ids.retain(|id| id != OWN_SESSION);
         while !ids.is_empty() {
-            removed += store.chore(|tx| remove_some(tx, &mut ids, cutoff))?;
+            removed += store.long_write(|tx| remove_some(tx, &mut ids, cutoff))?;
         }
     }
-    store.chore(|tx| tx.delete_approvals_before(before))?;
+    store.long_write(|tx| tx.delete_approvals_before(before))?;
     store.shrink()?;
     Ok(removed)
 }
 
-/// An earlier reading of the clock that has stood for `trial`, once. A clock that leaps ahead by
-/// mistake, and is set right within that time, therefore removes nothing.
-fn proven_time(tx: &mut Tx<'_>, trial: Duration, now: Timestamp) -> Result<Option<Timestamp>, StoreError> {
+/// The time to prune by: the stored reading of the clock, if that is at least `trial` old. It is then replaced by `now`.
+/// So a clock that leaps to next year by mistake, and is set right within `trial`, removes nothing.
+fn trusted_time(tx: &mut Tx<'_>, trial: Duration, now: Timestamp) -> Result<Option<Timestamp>, StoreError> {
     match tx.clock_reading()?.filter(|&reading| reading <= now) {
         Some(reading) if now.since(reading) < trial => Ok(None),
-        proven => tx.set_clock_reading(now).map(|()| proven),
+        trusted => tx.set_clock_reading(now).map(|()| trusted),
     }
 }
 
 /// Does one transaction's share of the work, and takes the sessions that it has dealt with off `ids`.
 fn remove_some(tx: &mut Tx<'_>, ids: &mut Vec<String>, cutoff: Cutoff) -> Result<usize, StoreError> {
-    let (mut heads, mut rows) = (Vec::new(), 0);
-    while let Some(id) = ids.first().filter(|_| rows < ROWS) {
+    let mut heads = Vec::new();
+    let mut rows = 0;
+    while rows < MAX_ROWS
+        && let Some(id) = ids.first()
+    {
         if let Some(session) = lock_if_idle(tx, id, cutoff)? {
             // Marks are most of the work, and no evidence. The records go together, or a session would look cut.
-            if session.state.seq > ROWS && tx.delete_marks(id, ROWS)? {
+            if session.state.seq > MAX_ROWS && tx.delete_marks(id, MAX_ROWS)? {
                 break;
             }
             tx.delete_session(id)?;
@@ -104,7 +112,7 @@ mod tests {
                 append(tx, &mut session, &mut receipt(Kind::Step, at))
             })
         };
-        store.chore(|tx| sessions.iter().try_for_each(|session| fill(tx, session))).unwrap();
+        store.long_write(|tx| sessions.iter().try_for_each(|session| fill(tx, session))).unwrap();
         store
     }
 
@@ -131,11 +139,14 @@ mod tests {
     #[test]
     fn a_long_session_goes_in_several_transactions_and_the_record_is_whole_after_each() {
         let now = acs_config::now();
-        let store = store_of(&[("a", ROWS + 1, now - DAY), ("b", 2, now - DAY), ("c", 2, now)]);
+        let store = store_of(&[("a", MAX_ROWS + 1, now - DAY), ("b", 2, now - DAY), ("c", 2, now)]);
         let exported = verify(&store, &[], |_, _| {}).unwrap().heads;
-        let (mut ids, mut removed) = (["a", "b", "c"].map(String::from).to_vec(), Vec::new());
+        let mut ids = ["a", "b", "c"].map(String::from).to_vec();
+        let mut removed = Vec::new();
         while !ids.is_empty() {
-            removed.push(store.chore(|tx| remove_some(tx, &mut ids, Cutoff { before: now, position: None })).unwrap());
+            removed.push(
+                store.long_write(|tx| remove_some(tx, &mut ids, Cutoff { before: now, position: None })).unwrap(),
+            );
             assert_eq!(verify(&store, &exported, |_, _| {}).unwrap().breaks, []);
         }
         assert_eq!(removed, [0, 1, 1]);

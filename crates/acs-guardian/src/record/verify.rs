@@ -61,7 +61,8 @@ pub fn verify(
 ) -> Result<Verification, StoreError> {
     store.check(Thoroughness::Full)?;
     store.read(|tx| {
-        let (key, total) = (tx.receipt_key()?.clone(), tx.record_count()?);
+        let key = tx.receipt_key()?.clone();
+        let total = tx.record_count()?;
         let mut expected = unpruned(tx, exported, &key)?;
         let mut found = Verification { losses: losses(tx)?, ..Verification::default() };
         for id in tx.session_ids()? {
@@ -74,12 +75,9 @@ pub fn verify(
             }
         }
         let fault = "removed: the whole session is gone, and no pruning accounts for it";
-        found.breaks.extend(expected.into_keys().map(|id| Break {
-            session_id: id.into(),
-            seq: 1,
-            request_id: None,
-            fault,
-        }));
+        for id in expected.into_keys() {
+            found.breaks.push(Break { session_id: id.into(), seq: 1, request_id: None, fault });
+        }
         Ok(found)
     })
 }
@@ -143,9 +141,12 @@ impl<'a> Walk<'a> {
                 match self.follow(record) {
                     Ok(receipt) => pruned.extend(receipt.pruned.into_iter().flatten()),
                     Err(fault) => {
-                        let request_id = record.parse().ok().and_then(|receipt| receipt.request_id);
-                        let is_gap = record.seq > self.seq + 1;
-                        return Ok(Err(Break { request_id: request_id.filter(|_| !is_gap), ..self.broken(fault) }));
+                        let mut broken = self.broken(fault);
+                        // After a gap, this record is not the one that is missing.
+                        if record.seq <= broken.seq {
+                            broken.request_id = record.parse().ok().and_then(|receipt| receipt.request_id);
+                        }
+                        return Ok(Err(broken));
                     }
                 }
             }
@@ -163,8 +164,10 @@ impl<'a> Walk<'a> {
             });
         }
         let is_sealed = self.sealer.record_is_sealed(record.receipt.as_bytes(), &record.seal);
-        let receipt =
-            record.parse().ok().filter(|_| is_sealed).ok_or("edited or inserted: its receipt does not fit its seal")?;
+        let receipt = match record.parse() {
+            Ok(receipt) if is_sealed => receipt,
+            _ => return Err("edited or inserted: its receipt does not fit its seal"),
+        };
         if receipt.seq != record.seq || record.position <= self.position {
             return Err("reordered or copied: another record stands in its place");
         }
@@ -184,7 +187,8 @@ impl<'a> Walk<'a> {
         if self.exported.iter().any(|head| head.seq == receipt.seq && Some(&head.hash) != receipt.hash.as_ref()) {
             return Err("rewritten: it differs from the exported head");
         }
-        (self.seq, self.position) = (record.seq, record.position);
+        self.seq = record.seq;
+        self.position = record.position;
         self.receipt_head.clone_from(&receipt.hash);
         self.chain_head = receipt.entry_hash.clone().or(self.chain_head.take());
         Ok(receipt)
@@ -209,7 +213,7 @@ impl<'a> Walk<'a> {
             return Err("removed: the tail is cut from here on");
         }
         let fits =
-            (state.seq, &state.receipt_head, &state.chain_head) == (self.seq, &self.receipt_head, &self.chain_head);
+            state.seq == self.seq && state.receipt_head == self.receipt_head && state.chain_head == self.chain_head;
         if fits { Ok(session.head()) } else { Err("the session's head was put back to an older one") }
     }
 

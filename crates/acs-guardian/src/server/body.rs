@@ -14,8 +14,9 @@ use tokio::time::timeout;
 const FREE_BYTES: usize = 256 << 10;
 /// How many of the largest bodies may be in memory at once.
 const LARGEST_AT_ONCE: usize = 8;
-/// The same two, for what bodies take once parsed, which can be a hundred times their size.
+/// As [`FREE_BYTES`], for the memory that a body takes once parsed, which can be a hundred times its size.
 const FREE_FOOTPRINT: usize = 1 << 20;
+/// The most that all larger bodies together may take once parsed.
 const SHARED_FOOTPRINT: usize = 2 * json::MAX_FOOTPRINT;
 /// How long an oversized body is read and thrown away, so that its sender gets to read the refusal.
 const DISCARD_TIME: Duration = Duration::from_secs(1);
@@ -81,13 +82,15 @@ impl Budget {
                 body.extend(data)?;
             }
         }
-        body.reserve_footprint().map(|()| body)
+        body.reserve_footprint()?;
+        Ok(body)
     }
 }
 
 impl Body<'_> {
     fn extend(&mut self, data: &[u8]) -> Result<(), BodyError> {
-        let (length, budget) = (self.bytes.len() + data.len(), self.budget);
+        let length = self.bytes.len() + data.len();
+        let budget = self.budget;
         if length > budget.max_body {
             return Err(BodyError::TooLarge(budget.max_body));
         }

@@ -5,10 +5,10 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
+use acs_trace::log;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
-use serde_json::json;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::watch;
@@ -19,14 +19,16 @@ use tokio_rustls::TlsAcceptor;
 use super::body::Budget;
 use super::routes;
 use crate::guardian::Guardian;
-use crate::log;
 
 /// How long open requests get to finish at shutdown.
-const DRAIN: Duration = Duration::from_secs(3);
+const DRAIN_TIMEOUT: Duration = Duration::from_secs(3);
 /// How long a connection that was just accepted gets to begin its request at shutdown.
-const LAST_CALL: Duration = Duration::from_millis(100);
-/// Connections past the limit that are held just long enough to be told so, and for how long.
-const OVERFLOW: (usize, Duration) = (128, Duration::from_secs(1));
+const FIRST_REQUEST_GRACE: Duration = Duration::from_millis(100);
+/// How long to wait after `accept` fails, as it does when no file descriptor is left.
+const ACCEPT_RETRY: Duration = Duration::from_millis(100);
+/// How many connections past the limit are held just long enough to be told so.
+const MAX_OVERFLOW: usize = 128;
+const OVERFLOW_LIFETIME: Duration = Duration::from_secs(1);
 const MAX_HEADER_BYTES: usize = 64 << 10;
 /// No connection outlives this, so a client that never reads its answer cannot hold one for ever.
 const LIFETIME: Duration = Duration::from_secs(600);
@@ -54,9 +56,11 @@ pub(super) async fn accept(
         };
         while open.try_join_next().is_some() {}
         match accepted {
-            Ok(_) if open.len() >= guardian.settings.max_connections + OVERFLOW.0 => guardian.metrics.refusals.add(),
+            Ok(_) if open.len() >= guardian.settings.max_connections + MAX_OVERFLOW => {
+                guardian.metrics.refusals.increment()
+            }
             Ok((stream, _)) => {
-                guardian.metrics.connections_opened.add();
+                guardian.metrics.connections_opened.increment();
                 let is_over_limit = open.len() >= guardian.settings.max_connections;
                 let peer = Peer {
                     guardian: guardian.clone(),
@@ -67,14 +71,14 @@ pub(super) async fn accept(
                 open.spawn(peer.serve(stream, tls.clone()));
             }
             Err(error) => {
-                log::warn("accept_failed", &error.to_string(), json!({}));
-                sleep(LAST_CALL).await;
+                log!(WARN, "accept_failed", "{error}");
+                sleep(ACCEPT_RETRY).await;
             }
         }
     }
     drop(listener);
-    if timeout(DRAIN, open.join_all()).await.is_err() {
-        log::warn("drain_cut_short", "some requests did not finish in time", json!({}));
+    if timeout(DRAIN_TIMEOUT, open.join_all()).await.is_err() {
+        log!(WARN, "drain_cut_short", "some requests did not finish in time");
     }
 }
 
@@ -82,7 +86,7 @@ impl Peer {
     /// A connection that breaks is the client's to notice, so its errors end here.
     async fn serve(self, stream: TcpStream, tls: Option<TlsAcceptor>) {
         let read_timeout = self.guardian.settings.read_timeout;
-        let limit = if self.is_over_limit { OVERFLOW.1 } else { LIFETIME + read_timeout };
+        let limit = if self.is_over_limit { OVERFLOW_LIFETIME } else { LIFETIME + read_timeout };
         let exchange = async {
             match tls {
                 None => self.speak_http(stream).await,
@@ -113,7 +117,7 @@ impl Peer {
         let mut stopping = self.stopping.clone();
         let closing_time = async {
             drop(timeout(LIFETIME, stopping.wait_for(|&stop| stop)).await);
-            sleep(LAST_CALL).await;
+            sleep(FIRST_REQUEST_GRACE).await;
         };
         tokio::select! {
             biased;
@@ -126,6 +130,6 @@ impl Peer {
 
 impl Drop for Peer {
     fn drop(&mut self) {
-        self.guardian.metrics.connections_closed.add();
+        self.guardian.metrics.connections_closed.increment();
     }
 }

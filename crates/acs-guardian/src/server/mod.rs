@@ -3,17 +3,18 @@
 mod body;
 mod connections;
 mod routes;
+mod signals;
 mod tls;
 
 use std::net::{SocketAddr, TcpListener, ToSocketAddrs};
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
 use std::time::Duration;
 use std::{io, thread};
 
 use acs_config::{GuardianConfig, os};
 use acs_core::Posture;
 use acs_core::wire::Transport;
-use serde_json::json;
+use acs_trace::log;
 use socket2::{Domain, Socket, Type};
 use tokio::runtime::{self, Runtime};
 use tokio::sync::watch;
@@ -21,7 +22,7 @@ use tokio_rustls::TlsAcceptor;
 
 use crate::guardian::Guardian;
 use crate::settings::Settings;
-use crate::{STACK_BYTES, StartError, log};
+use crate::{STACK_BYTES, StartError};
 
 const LOCAL_THREADS: usize = 6;
 const BACKLOG: i32 = 4096;
@@ -44,7 +45,7 @@ pub struct Server {
 }
 
 /// SIGINT and SIGTERM, caught from the moment that this exists.
-pub struct Signals(std::sync::mpsc::Receiver<()>);
+pub struct Signals(mpsc::Receiver<()>);
 
 impl Listener {
     pub(crate) fn bind(config: &GuardianConfig, settings: &Settings) -> Result<Self, StartError> {
@@ -67,8 +68,11 @@ impl Listener {
         os::allow_open_files(2 * settings.max_connections as u64 + 256);
         let listen = || {
             let socket = Socket::new(Domain::for_address(wanted), Type::STREAM, None)?;
-            socket.set_reuse_address(true).and(socket.set_nonblocking(true)).and(socket.set_tcp_nodelay(true))?;
-            socket.bind(&wanted.into()).and_then(|()| socket.listen(BACKLOG))?;
+            socket.set_reuse_address(true)?;
+            socket.set_nonblocking(true)?;
+            socket.set_tcp_nodelay(true)?;
+            socket.bind(&wanted.into())?;
+            socket.listen(BACKLOG)?;
             Ok(TcpListener::from(socket))
         };
         let socket = listen().map_err(fault)?;
@@ -132,8 +136,8 @@ impl Server {
     pub fn listen_for_signals(&self) -> Result<Signals, StartError> {
         let _inside = self.runtime.enter();
         let signalled =
-            signal::stop().map_err(|error| StartError::Setting(format!("cannot catch signals: {error}")))?;
-        let (sender, receiver) = std::sync::mpsc::channel();
+            signals::stop().map_err(|error| StartError::Setting(format!("cannot catch signals: {error}")))?;
+        let (sender, receiver) = mpsc::channel();
         self.runtime.spawn(async move {
             signalled.await;
             sender.send(())
@@ -148,16 +152,14 @@ impl Server {
 
     /// The same, but it also closes once `is_done` says so.
     pub(crate) fn run(self, signals: Signals, mut is_done: impl FnMut(&Guardian) -> bool) {
-        log::info(
-            "started",
-            "the Guardian is serving",
-            json!({"url": self.url(), "version": env!("CARGO_PKG_VERSION")}),
-        );
-        while signals.0.recv_timeout(TICK) == Err(std::sync::mpsc::RecvTimeoutError::Timeout)
-            && !is_done(&self.guardian)
-        {}
+        log!(INFO, "started", url = self.url(), version = env!("CARGO_PKG_VERSION"), "the Guardian is serving");
+        while signals.0.recv_timeout(TICK) == Err(mpsc::RecvTimeoutError::Timeout) {
+            if is_done(&self.guardian) {
+                break;
+            }
+        }
         self.close();
-        log::info("stopped", "the Guardian has stopped", json!({}));
+        log!(INFO, "stopped", "the Guardian has stopped");
     }
 
     /// Stops listening, lets open requests finish and flushes the traces, each for a few seconds at most.
@@ -169,7 +171,7 @@ impl Drop for Server {
         self.stop.send_replace(true);
         // If that thread panicked, it has said so.
         drop(self.thread.take().map(thread::JoinHandle::join));
-        self.guardian.store.settle();
+        self.guardian.store.on_shutdown();
         if let Some(tracer) = &self.guardian.tracer {
             tracer.shutdown();
         }
@@ -195,22 +197,5 @@ async fn prune_now_and_then(guardian: Arc<Guardian>) {
     loop {
         tokio::task::block_in_place(|| guardian.prune());
         tokio::time::sleep((retention / 10).clamp(TICK, 3600 * TICK)).await;
-    }
-}
-
-/// Tokio's own signal types differ by system, and `acs-config` has no runtime to wrap them with.
-mod signal {
-    #[cfg(unix)]
-    pub(super) fn stop() -> std::io::Result<impl Future<Output = ()>> {
-        use tokio::signal::unix::{SignalKind, signal};
-        let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-        Ok(async move {
-            tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
-        })
-    }
-
-    #[cfg(not(unix))]
-    pub(super) fn stop() -> std::io::Result<impl Future<Output = ()>> {
-        Ok(async { drop(tokio::signal::ctrl_c().await) })
     }
 }

@@ -29,11 +29,13 @@ pub(super) async fn route(guardian: &Arc<Guardian>, budget: &Budget, request: Re
     let body = match budget.read(source, guardian.settings.read_timeout).await {
         Ok(body) => body,
         Err(error) => {
-            guardian.metrics.refusals.add();
+            guardian.metrics.refusals.increment();
             return refusal(error.status(), &error.to_string());
         }
     };
-    if let Some((status, why)) = guardian.settings.allow_unsigned.then(|| from_a_web_page(&head)).flatten() {
+    if guardian.settings.allow_unsigned
+        && let Some((status, why)) = from_a_web_page(&head)
+    {
         return refusal(status, why);
     }
     let path = head.uri.path();
@@ -61,7 +63,7 @@ pub(super) async fn route(guardian: &Arc<Guardian>, budget: &Budget, request: Re
 }
 
 pub(super) fn too_many_connections(guardian: &Guardian) -> Response {
-    guardian.metrics.refusals.add();
+    guardian.metrics.refusals.increment();
     refusal(StatusCode::SERVICE_UNAVAILABLE, "the Guardian is at its limit of connections; retry in a moment")
 }
 

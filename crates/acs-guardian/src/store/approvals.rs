@@ -1,16 +1,17 @@
-//! Approvals, and the relief that people give for a while: waivers and the pause.
+//! Approvals, and what people allow for a while: waivers and the pause. The table `relief` holds those two.
 
 use acs_core::Timestamp;
 
 use super::sql::Param;
-use super::{StoreError, Tx, from_json, to_json};
+use super::tx::{from_json, to_json};
+use super::{StoreError, Tx};
 use crate::approval::{Approval, ApprovalState, is_ahead};
 
 /// The id and scope of the pause, which is one waiver for everything.
 const PAUSE: &str = "pause";
 const PAUSE_BEGAN: &str = "pause_began";
 /// The most approvals that one listing holds: the latest.
-const LISTED: u64 = 1000;
+const MAX_LISTED: u64 = 1000;
 
 impl Tx<'_> {
     /// The approvals of one action that have not expired. Keeps other writers away from them.
@@ -43,7 +44,8 @@ impl Tx<'_> {
     pub(crate) fn latest_approvals(&mut self, in_force_at: Option<Timestamp>) -> Result<Vec<Approval>, StoreError> {
         let clause =
             "expires_ms > ?1 OR id IN (SELECT id FROM relief WHERE until_ms > ?1) ORDER BY expires_ms DESC LIMIT ?2";
-        let mut approvals = self.approvals_where(clause, &[in_force_at.unwrap_or_default().into(), LISTED.into()])?;
+        let mut approvals =
+            self.approvals_where(clause, &[in_force_at.unwrap_or_default().into(), MAX_LISTED.into()])?;
         approvals.sort_by_key(|approval| approval.opened);
         Ok(approvals)
     }
@@ -61,7 +63,7 @@ impl Tx<'_> {
         )
     }
 
-    /// Removes the approvals and the relief that ended before `time`. Their receipts stay.
+    /// Removes the approvals, waivers and pauses that ended before `time`. Their receipts stay.
     pub(crate) fn delete_approvals_before(&mut self, time: Timestamp) -> Result<(), StoreError> {
         self.sql.run("DELETE FROM relief WHERE until_ms < ?1", &[time.into()])?;
         self.sql
@@ -93,14 +95,13 @@ impl Tx<'_> {
         let statement = "SELECT until_ms FROM relief WHERE id = ?1 AND until_ms > ?2";
         let Some(mut row) = self.sql.rows(statement, &[PAUSE.into(), now.into()])?.pop() else { return Ok(None) };
         let is_void = self.time(PAUSE_BEGAN)?.is_some_and(|began| is_ahead(began, now));
-        Ok((!is_void).then(|| Timestamp::from_millis(row.int())))
+        Ok(if is_void { None } else { Some(Timestamp::from_millis(row.int())) })
     }
 
     pub(crate) fn pause(&mut self, now: Timestamp, until: Option<Timestamp>) -> Result<(), StoreError> {
-        match until {
-            Some(until) => self.set_time(PAUSE_BEGAN, now).and_then(|()| self.set_waiver(PAUSE, PAUSE, until)),
-            None => self.delete_waiver(PAUSE),
-        }
+        let Some(until) = until else { return self.delete_waiver(PAUSE) };
+        self.set_time(PAUSE_BEGAN, now)?;
+        self.set_waiver(PAUSE, PAUSE, until)
     }
 
     fn approvals_where(&mut self, clause: &str, params: &[Param<'_>]) -> Result<Vec<Approval>, StoreError> {

@@ -1,6 +1,7 @@
 //! Effects. They are never deleted: a forgotten one could happen again.
 
-use super::{Query, StoreError, Tx, from_json, to_json};
+use super::tx::{from_json, to_json};
+use super::{Query, StoreError, Tx};
 use crate::effect::EffectRecord;
 
 impl Tx<'_> {

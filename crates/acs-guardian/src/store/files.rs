@@ -10,24 +10,11 @@ use acs_config::{GuardianConfig, StoreAddress, os};
 use super::lock::Lock;
 use super::sqlite::Sqlite;
 use super::sqlite::files::{self, Scratch, hidden_beside};
-use super::{IfMissing, Store, StoreError, Thoroughness};
+use super::{Held, IfMissing, Store, StoreError, Thoroughness};
 use crate::record;
 
 /// How often a store is copied while another machine keeps changing it.
-const COPY_TRIES: usize = 5;
-
-/// What a store keeps hold of for as long as it is open.
-pub(super) enum Held {
-    Nothing,
-    Lock {
-        _lock: Lock,
-    },
-    /// It is a copy, since `machine` has the real one open. Writing to it would change nothing.
-    Copy {
-        machine: String,
-        _folder: Scratch,
-    },
-}
+const COPY_ATTEMPTS: usize = 5;
 
 /// Where a store's files are.
 pub(super) struct StoreFile {
@@ -45,7 +32,7 @@ impl Store {
     pub fn on_this_machine(mut config: GuardianConfig) -> GuardianConfig {
         if let Some(shared) = StoreFile::of(&config) {
             let own = shared.for_this_machine();
-            if own.path.exists() || own.witness().exists() {
+            if own.path.exists() || own.marker().exists() {
                 config.store = Some(own.name);
             }
         }
@@ -133,8 +120,8 @@ impl StoreFile {
             found => found?,
         }
         files::set_stray_log_aside(&self.path).map_err(|error| self.fault(&error))?;
-        // A store of release 0.1.0 has no witness, and only its key shows that it was there.
-        let was_used = self.witness().exists() || (self.has_default_key && self.key_file.exists());
+        // A store of release 0.1.0 has no marker, and only its key shows that it was there.
+        let was_used = self.marker().exists() || (self.has_default_key && self.key_file.exists());
         let is_blank = Sqlite::is_blank(&self.path)?;
         let backend = match missing {
             _ if is_blank && was_used => return Err(StoreError::emptied(&self.path)),
@@ -144,23 +131,23 @@ impl StoreFile {
         };
         let store = self.store_on(backend, missing)?;
         if missing == IfMissing::Create {
-            file::open_private(&self.witness(), File::options().append(true)).map_err(|error| self.fault(&error))?;
+            file::open_private(&self.marker(), File::options().append(true)).map_err(|error| self.fault(&error))?;
         }
         Ok(Store { held, ..store })
     }
 
     fn store_on(&self, backend: Sqlite, missing: IfMissing) -> Result<Store, StoreError> {
-        Store::on(Box::new(backend), self.name.clone(), Some(&self.key_file), missing)
+        Store::new(Box::new(backend), self.name.clone(), Some(&self.key_file), missing)
     }
 
-    /// An empty file that outlives the store, and so tells a store that was removed from one that never was.
-    fn witness(&self) -> PathBuf {
+    /// `.guardian.db.created`: an empty file that outlives the store, and so tells a store that was removed from one that never was.
+    fn marker(&self) -> PathBuf {
         hidden_beside(&self.path, "created")
     }
 
     fn ensure_exists(&self) -> Result<(), StoreError> {
-        // The witness is made last, so it is looked for first.
-        let was_created = self.witness().exists();
+        // The marker is made last, so it is looked for first.
+        let was_created = self.marker().exists();
         match self.path.try_exists().map_err(|error| self.fault(&error))? {
             true => Ok(()),
             false if was_created => Err(StoreError::Removed(self.name.as_str().into())),
@@ -202,7 +189,8 @@ impl StoreFile {
         }
     }
 
-    /// So this machine still lists what it recorded in `shared`, and repeats none of those effects.
+    /// Makes this file a copy of `shared`, so that this machine still lists what it recorded there, and repeats none
+    /// of those effects.
     fn begin_as_copy_of(&self, shared: &Self) -> Result<(), StoreError> {
         if !shared.path.exists() {
             // The other machine is only now making it.
@@ -227,7 +215,7 @@ impl StoreFile {
     /// Copies a store that another machine is writing. Its log only grows, until a checkpoint changes the main file.
     fn copy_into(&self, scratch: &Scratch) -> Result<PathBuf, StoreError> {
         let mut failure = StoreError::busy();
-        for attempt in 0..COPY_TRIES {
+        for attempt in 0..COPY_ATTEMPTS {
             let copy = scratch.file(&format!("copy-{attempt}.db"));
             let before = Version::of(&self.path);
             files::copy(&self.path, &copy).map_err(|error| self.fault(&error))?;

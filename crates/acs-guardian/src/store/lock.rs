@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use acs_config::{file, os};
 
 use super::StoreError;
-use super::sql::PATIENCE;
+use super::sql::STORE_TIMEOUT;
 use super::sqlite::files::hidden_beside;
 
 const MAX_NAME_BYTES: u64 = 1024;
@@ -69,7 +69,7 @@ fn wait_for(try_lock: impl Fn() -> Result<(), TryLockError>) -> io::Result<bool>
         match try_lock() {
             Ok(()) => return Ok(true),
             Err(TryLockError::Error(error)) => return Err(error),
-            Err(TryLockError::WouldBlock) if began.elapsed() > PATIENCE => return Ok(false),
+            Err(TryLockError::WouldBlock) if began.elapsed() > STORE_TIMEOUT => return Ok(false),
             Err(TryLockError::WouldBlock) => thread::sleep(Duration::from_millis(5)),
         }
     }

@@ -2,9 +2,12 @@
 //! adds only connections, transactions and locks.
 
 mod approvals;
+mod backend;
 mod effects;
+mod error;
 mod files;
 mod lock;
+mod open;
 mod postgres;
 mod queued;
 mod records;
@@ -14,122 +17,36 @@ mod sessions;
 mod settings;
 mod sql;
 mod sqlite;
+mod tx;
 
-use std::path::{Path, PathBuf};
-use std::{fmt, io};
+use std::fmt;
+use std::path::Path;
 
-use acs_config::secret::SecretError;
-use acs_config::{GuardianConfig, StoreAddress};
 use acs_core::Key;
-use files::{Held, StoreFile};
+use backend::{Backend, Durability, Queue, TxKind};
+pub use backend::{IfMissing, Thoroughness};
+pub use error::StoreError;
+use lock::Lock;
 pub(crate) use records::StoredRecord;
 pub use records::{Count, Query};
 pub use repair::Repair;
 pub(crate) use sessions::{Loaded, Session, SessionState};
-use sql::{Access, Backend, Connection, Durability};
+use sql::Connection;
+use sqlite::files::Scratch;
 use tokio::task::block_in_place;
+pub(crate) use tx::Tx;
 
-/// Why the store could not do something.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum StoreError {
-    /// There is none yet, and this command does not make one.
-    #[error("there is no store at {}: no call has been gated yet, or --store is wrong", .0.display())]
-    Missing(PathBuf),
-    /// There was one, and it is gone.
-    #[error("the store {} was removed. Put it back, or the next call starts a new one and records the loss", .0.display())]
-    Removed(PathBuf),
-    /// A later release wrote it.
-    #[error("the store has format {0}, and this release reads format {format}: upgrade acs", format = schema::FORMAT)]
-    Newer(i64),
-    /// Its file is no usable store.
-    #[error(
-        "the store {path:?} is damaged ({cause}). Run `acs store repair --store {path:?}` in a terminal, which keeps \
-         the damaged file and copies all that can be read to a new store. Move it away only to start with an empty one"
-    )]
-    Damaged {
-        /// The file.
-        path: PathBuf,
-        /// What is wrong with it.
-        cause: String,
+/// What a store keeps hold of for as long as it is open.
+enum Held {
+    Nothing,
+    Lock {
+        _lock: Lock,
     },
-    /// A row does not hold what it should.
-    #[error("the store holds an unreadable or altered {0}; run `acs verify`")]
-    Altered(&'static str),
-    /// The receipt key is not the one that sealed this store.
-    #[error(
-        "the receipt key is missing or is not this store's. Restore it, name it with --receipt-key-file, or move the store aside to start a new one"
-    )]
-    WrongKey,
-    /// The receipt key cannot be read or made.
-    #[error(transparent)]
-    Key(#[from] SecretError),
-    /// The `store` setting names neither a file nor a database. It is not quoted, since it may hold a password.
-    #[error(
-        "the store must be a file, a postgres:// URL or `host=… dbname=…`; write a file with an unusual name as ./NAME"
-    )]
-    UnclearAddress,
-    /// A new PostgreSQL store has nowhere to keep its receipt key.
-    #[error(
-        "a new PostgreSQL store needs receipt_key_file (--receipt-key-file), the same for every replica: a key that \
-         lay beside the records would let whoever can edit them forge them. A file that does not exist yet is made"
-    )]
-    NoKeyFile,
-    /// Its disk has no room.
-    #[error("the disk of the store {} is full; free some space", .0.display())]
-    Full(PathBuf),
-    /// The database is unreachable, read-only or busy.
-    #[error("the store is unavailable: {0}")]
-    Unavailable(String),
-}
-
-impl StoreError {
-    fn busy() -> Self {
-        Self::Unavailable("it is busy".into())
-    }
-
-    fn not_run() -> Self {
-        Self::Unavailable("the transaction did not run".into())
-    }
-
-    fn emptied(path: &Path) -> Self {
-        Self::Damaged { path: path.into(), cause: "it was emptied".into() }
-    }
-
-    fn of_file(path: &Path, error: &io::Error) -> Self {
-        match error.kind() {
-            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => Self::Full(path.into()),
-            _ => Self::Unavailable(format!("{}: {error}", path.display())),
-        }
-    }
-
-    /// The same failure, for another of the transactions that shared a commit.
-    fn duplicate(&self) -> Self {
-        match self {
-            Self::Damaged { path, cause } => Self::Damaged { path: path.clone(), cause: cause.clone() },
-            Self::Full(path) => Self::Full(path.clone()),
-            Self::Unavailable(cause) => Self::Unavailable(cause.clone()),
-            other => Self::Unavailable(other.to_string()),
-        }
-    }
-}
-
-/// How much of a store [`Store::check`] reads.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Thoroughness {
-    /// Every page.
-    Quick,
-    /// Also whether each index fits its table.
-    Full,
-}
-
-/// Whether opening a store may create it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum IfMissing {
-    /// Make it, as a Guardian does.
-    Create,
-    /// Fail, as a reader does.
-    Fail,
+    /// It is a copy, since `machine` has the real one open. Writing to it would change nothing.
+    Copy {
+        machine: String,
+        _folder: Scratch,
+    },
 }
 
 /// What a request's own thread may do.
@@ -151,36 +68,8 @@ pub struct Store {
     held: Held,
 }
 
-/// One transaction. Locks are taken in the order session, action, effect, so none can deadlock.
-pub(crate) struct Tx<'a> {
-    sql: &'a mut dyn Connection,
-    receipt_key: Option<&'a Key>,
-    durability: Durability,
-}
-
 impl Store {
-    /// Opens the store that `config.store` names; with none, one in memory.
-    ///
-    /// # Errors
-    /// It is missing, unreachable, damaged or of a newer format, or its receipt key is unusable.
-    pub fn open(config: &GuardianConfig, missing: IfMissing) -> Result<Self, StoreError> {
-        let key_file = config.receipt_key_file.as_deref();
-        let Some(store) = config.store.as_deref() else {
-            return Self::on(Box::new(sqlite::Sqlite::in_memory()?), "memory".into(), key_file, missing);
-        };
-        match StoreAddress::of(store) {
-            StoreAddress::File(_) => StoreFile::new(store, config).open(missing),
-            StoreAddress::Postgres(connection_string) => {
-                let pool = postgres::Postgres::open(connection_string, config, missing)?;
-                let name = pool.name();
-                let store = Self::on(Box::new(pool), name, key_file, missing)?;
-                Ok(Self { holds_own_key: key_file.is_none(), ..store })
-            }
-            StoreAddress::Unclear => Err(StoreError::UnclearAddress),
-        }
-    }
-
-    fn on(
+    fn new(
         backend: Box<dyn Backend>,
         name: String,
         key_file: Option<&Path>,
@@ -208,8 +97,7 @@ impl Store {
     }
 
     /// Whether the receipt key lies in the store, where anyone who can edit records can read it.
-    #[must_use]
-    pub fn holds_own_key(&self) -> bool {
+    pub(crate) fn holds_own_key(&self) -> bool {
         self.holds_own_key
     }
 
@@ -220,7 +108,7 @@ impl Store {
 
     /// Tunes it for a Guardian that many share.
     pub(crate) fn expect_load(&self) -> Result<(), StoreError> {
-        self.backend.queue().map_or(Ok(()), sql::Queue::expect_load)
+        self.backend.queue().map_or(Ok(()), Queue::expect_load)
     }
 
     /// Whether a thread of its own does its writing.
@@ -228,78 +116,89 @@ impl Store {
         self.backend.queue().is_some()
     }
 
-    pub(crate) fn settle(&self) {
-        self.backend.settle();
+    /// Tidies up when the Guardian stops.
+    pub(crate) fn on_shutdown(&self) {
+        self.backend.on_shutdown();
     }
 
     /// Runs `work` in a transaction that is committed when it returns `Ok`.
     pub(crate) fn write<T, E: From<StoreError>>(&self, work: impl FnOnce(&mut Tx<'_>) -> Result<T, E>) -> Result<T, E> {
-        self.transact(Access::Step, work)
+        self.transact(TxKind::Write, work)
     }
 
     /// Runs `work` on one snapshot.
     pub(crate) fn read<T, E: From<StoreError>>(&self, work: impl FnOnce(&mut Tx<'_>) -> Result<T, E>) -> Result<T, E> {
-        self.transact(Access::Survey, work)
+        self.transact(TxKind::LongRead, work)
     }
 
     /// [`write`](Self::write) for a request, which may share its commit with others. If one of those fails,
     /// `work` is rolled back and runs again.
-    pub(crate) async fn record<T: Send + 'static>(
+    pub(crate) async fn write_for_request<T: Send + 'static>(
         &self,
         thread: Thread,
         work: impl Fn(&mut Tx<'_>) -> Result<T, StoreError> + Send + 'static,
     ) -> Result<T, StoreError> {
-        self.submit(Access::Step, thread, work).await
+        self.submit(TxKind::Write, thread, work).await
     }
 
-    /// [`read`](Self::read) for a request, within its patience.
-    pub(crate) async fn glance<T: Send + 'static>(
+    /// [`read`](Self::read) for a request. It fails rather than wait long.
+    pub(crate) async fn read_for_request<T: Send + 'static>(
         &self,
         thread: Thread,
         work: impl Fn(&mut Tx<'_>) -> Result<T, StoreError> + Send + 'static,
     ) -> Result<T, StoreError> {
-        self.submit(Access::Glance, thread, work).await
+        self.submit(TxKind::Read, thread, work).await
     }
 
     /// [`write`](Self::write) with no client waiting, so that it may take long.
-    pub(crate) fn chore<T>(&self, work: impl FnOnce(&mut Tx<'_>) -> Result<T, StoreError>) -> Result<T, StoreError> {
-        self.transact(Access::Chore, work)
+    pub(crate) fn long_write<T>(
+        &self,
+        work: impl FnOnce(&mut Tx<'_>) -> Result<T, StoreError>,
+    ) -> Result<T, StoreError> {
+        self.transact(TxKind::LongWrite, work)
     }
 
     async fn submit<T: Send + 'static>(
         &self,
-        access: Access,
+        kind: TxKind,
         thread: Thread,
         work: impl Fn(&mut Tx<'_>) -> Result<T, StoreError> + Send + 'static,
     ) -> Result<T, StoreError> {
         // A lone request does its own writing, which spares its hook two hand-overs between threads.
-        let Some(queue) = self.backend.queue().filter(|queue| thread == Thread::Shared || !queue.is_idle()) else {
-            return block_in_place(|| self.transact(access, work));
+        let queue = match self.backend.queue() {
+            Some(queue) if thread == Thread::Shared || !queue.is_idle() => queue,
+            _ => return block_in_place(|| self.transact(kind, work)),
         };
         let key = self.receipt_key.clone();
         let work = move |sql: &mut dyn Connection| {
-            let mut tx = Tx { sql, receipt_key: key.as_ref(), durability: Durability::Process };
+            let mut tx = Tx::new(sql, key.as_ref());
             work(&mut tx).map(|done| (done, tx.durability))
         };
-        match queued::submit(|job| queue.enqueue(job), work).await? {
-            (done, Durability::Process) => Ok(done),
-            (done, Durability::Disk) => block_in_place(|| queue.sync()).map(|()| done),
+        let (done, durability) = queued::submit(|job| queue.enqueue(job), work).await?;
+        if durability == Durability::Disk {
+            block_in_place(|| queue.sync())?;
         }
+        Ok(done)
     }
 
     fn transact<T, E: From<StoreError>>(
         &self,
-        access: Access,
+        kind: TxKind,
         work: impl FnOnce(&mut Tx<'_>) -> Result<T, E>,
     ) -> Result<T, E> {
-        if let Some(machine) = self.copied_from().filter(|_| matches!(access, Access::Step | Access::Chore)) {
+        if kind.writes()
+            && let Held::Copy { machine, .. } = &self.held
+        {
             return Err(StoreError::Unavailable(format!("the machine {machine} has it open; do this there")).into());
         }
-        let (mut work, mut outcome) = (Some(work), None);
-        let ended = self.backend.transact(access, &mut |sql| {
-            let mut tx = Tx { sql, receipt_key: self.receipt_key.as_ref(), durability: Durability::Process };
+        let mut work = Some(work);
+        let mut outcome = None;
+        let ended = self.backend.transact(kind, &mut |sql| {
+            let mut tx = Tx::new(sql, self.receipt_key.as_ref());
             let result = work.take()?(&mut tx);
-            outcome.insert(result).is_ok().then_some(tx.durability)
+            let commits = result.is_ok();
+            outcome = Some(result);
+            commits.then_some(tx.durability)
         });
         match (outcome, ended) {
             (Some(Err(error)), _) => Err(error),
@@ -315,28 +214,4 @@ impl fmt::Display for Store {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.name)
     }
-}
-
-impl Tx<'_> {
-    /// Makes this transaction survive a power cut, and not only a killed process.
-    pub(crate) fn sync_to_disk(&mut self) {
-        self.durability = Durability::Disk;
-    }
-
-    pub(crate) fn receipt_key(&self) -> Result<&Key, StoreError> {
-        self.receipt_key.ok_or(StoreError::WrongKey)
-    }
-
-    /// Fails unless a write would work now.
-    pub(crate) fn probe(&mut self) -> Result<(), StoreError> {
-        self.sql.run("DELETE FROM marks WHERE session_id = '' AND name = ''", &[])
-    }
-}
-
-fn to_json(value: &impl serde::Serialize) -> String {
-    serde_json::to_string(value).expect("stored types have string keys")
-}
-
-fn from_json<T: serde::de::DeserializeOwned>(text: &str, what: &'static str) -> Result<T, StoreError> {
-    serde_json::from_str(text).map_err(|_| StoreError::Altered(what))
 }

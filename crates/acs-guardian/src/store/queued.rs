@@ -9,7 +9,7 @@ use tokio::sync::oneshot;
 use tokio::time::timeout;
 
 use super::StoreError;
-use super::sql::{Connection, PATIENCE};
+use super::sql::{Connection, STORE_TIMEOUT};
 
 /// The writer's end.
 pub(super) struct Job {
@@ -47,7 +47,10 @@ impl Job {
 
 impl<T: Send, W: Fn(&mut dyn Connection) -> Result<T, StoreError> + Send> Task for Submitted<T, W> {
     fn run(&mut self, sql: &mut dyn Connection) -> bool {
-        matches!(self.outcome.insert(panic::catch_unwind(AssertUnwindSafe(|| (self.work)(sql)))), Ok(Ok(_)))
+        let outcome = panic::catch_unwind(AssertUnwindSafe(|| (self.work)(sql)));
+        let has_succeeded = matches!(outcome, Ok(Ok(_)));
+        self.outcome = Some(outcome);
+        has_succeeded
     }
 
     fn finish(self: Box<Self>, ended: Result<(), StoreError>) {
@@ -64,7 +67,7 @@ impl<T: Send, W: Fn(&mut dyn Connection) -> Result<T, StoreError> + Send> Task f
     }
 }
 
-/// Hands `work` to `enqueue`, and waits until it is committed. If it has not begun within [`PATIENCE`],
+/// Hands `work` to `enqueue`, and waits until it is committed. If it has not begun within [`STORE_TIMEOUT`],
 /// it never will. If it panics, so does this.
 pub(super) async fn submit<T: Send + 'static>(
     enqueue: impl FnOnce(Job),
@@ -74,7 +77,7 @@ pub(super) async fn submit<T: Send + 'static>(
     let task: Box<dyn Task> = Box::new(Submitted { work, outcome: None, sender });
     let task = Arc::new(Mutex::new(Some(task)));
     enqueue(Job { task: task.clone() });
-    let outcome = match timeout(PATIENCE, &mut answer).await {
+    let outcome = match timeout(STORE_TIMEOUT, &mut answer).await {
         Ok(outcome) => outcome,
         // It is being written, and the answer must be the one that the record will hold.
         Err(_) if task.lock().take().is_none() => answer.await,

@@ -6,7 +6,8 @@ use acs_core::{Decision, Method, Receipt, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::sql::{Param, Row};
-use super::{Session, StoreError, Tx, from_json, to_json};
+use super::tx::{from_json, to_json};
+use super::{Session, StoreError, Tx};
 use crate::ApprovalState;
 
 /// Which records to list or count. Every filter that is set must fit.
@@ -105,7 +106,8 @@ impl StoredRecord {
 
     /// Whether the columns beside the receipt say what it says.
     pub(crate) fn agrees_with(&self, receipt: &Receipt) -> bool {
-        (self.seq, self.at_ms) == (receipt.seq, receipt.at.millis())
+        self.seq == receipt.seq
+            && self.at_ms == receipt.at.millis()
             && self.columns.each_ref().map(Option::as_deref) == columns(receipt)
     }
 }
@@ -137,8 +139,12 @@ impl Query {
             Some(other) => terms.push(format!("decision = '{other}' AND decision <> 'allow'")),
             None => {}
         }
-        terms.extend(self.rule.as_ref().map(|rule| format!("rule = {}", bind(rule.into()))));
-        terms.extend(self.kind.map(|kind| format!("kind = '{kind}'")));
+        if let Some(rule) = &self.rule {
+            terms.push(format!("rule = {}", bind(rule.into())));
+        }
+        if let Some(kind) = self.kind {
+            terms.push(format!("kind = '{kind}'"));
+        }
         for (time, test, bound) in [(self.since, ">=", ">= (SELECT min"), (self.until, "<", "<= (SELECT max")] {
             let Some(fits) = time.map(|time| format!("at_ms {test} {}", bind(time.into()))) else { continue };
             // The first page finds its place by the index of times, and not by reading all before it.
@@ -147,7 +153,9 @@ impl Query {
             }
             terms.push(fits);
         }
-        terms.extend(self.after.map(|after| format!("n > {}", bind(after.into()))));
+        if let Some(after) = self.after {
+            terms.push(format!("n > {}", bind(after.into())));
+        }
         if self.notable {
             let call = Method::ToolCallRequest;
             let ran_anyway = ran_anyway();
@@ -188,7 +196,8 @@ impl Tx<'_> {
         state.chain_head = receipt.entry_hash.clone().or(state.chain_head.take());
         session.updated = receipt.at;
 
-        let (text, entry) = (to_json(receipt), entry.map(to_json));
+        let text = to_json(receipt);
+        let entry = entry.map(to_json);
         let seal = session.sealer.seal_record(text.as_bytes());
         let [kind, method, decision, rule] = columns(receipt).map(Param::from);
         self.sql.run(
@@ -214,7 +223,8 @@ impl Tx<'_> {
         let ranges = self.session_ranges(query)?;
         let (clause, mut params) = query.clause(&ranges);
         params.push(query.limit.unwrap_or(Query::PAGE).min(Query::PAGE).into());
-        let (order, limit) = (if query.latest { "DESC" } else { "ASC" }, params.len());
+        let order = if query.latest { "DESC" } else { "ASC" };
+        let limit = params.len();
         // Sorting positions alone reads only an index, however many records match.
         let page = format!("SELECT n FROM records WHERE {clause} ORDER BY n {order} LIMIT ?{limit}");
         let rows = self.sql.rows(&format!("SELECT {COLUMNS} FROM records WHERE n IN ({page}) ORDER BY n"), &params)?;

@@ -45,7 +45,7 @@ impl Store {
 
         let kept = files::kept_name(&file.path, "damaged");
         let store = file.open_staged(&staged)?;
-        let repair = store.chore(|tx| finish(tx, kept))?;
+        let repair = store.long_write(|tx| finish(tx, kept))?;
         drop(store);
         files::copy(&file.path, &repair.kept).map_err(fault)?;
         replace(&file.path, &staged).map_err(fault)?;

@@ -1,7 +1,5 @@
 //! The tables. A later format adds a migration; it never edits an earlier one.
 
-use super::StoreError;
-
 /// `MIGRATIONS[n]` takes a store from format `n` to `n + 1`. Braces hold the [`Dialect`].
 const MIGRATIONS: [&str; 1] = ["
     CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);
@@ -39,6 +37,9 @@ const MIGRATIONS: [&str; 1] = ["
 
 pub(super) const FORMAT: i64 = MIGRATIONS.len() as i64;
 
+/// A format that this release has no migration from.
+pub(super) struct UnknownFormat(pub(super) i64);
+
 /// The three things that the databases spell differently.
 pub(super) struct Dialect {
     /// The type of a key that counts up.
@@ -50,8 +51,8 @@ pub(super) struct Dialect {
 }
 
 /// The statements that bring a store of format `found` up to date; empty if it is.
-pub(super) fn migration(found: i64, dialect: &Dialect) -> Result<String, StoreError> {
+pub(super) fn migration(found: i64, dialect: &Dialect) -> Result<String, UnknownFormat> {
     let pending = usize::try_from(found).ok().and_then(|found| MIGRATIONS.get(found..));
-    let script = pending.ok_or(StoreError::Newer(found))?.concat();
+    let script = pending.ok_or(UnknownFormat(found))?.concat();
     Ok(script.replace("{serial}", dialect.serial).replace("{id}", dialect.id).replace("{clustered}", dialect.clustered))
 }

@@ -1,4 +1,5 @@
-//! Sessions, each under a sealed head, and the marks by which they remember ids.
+//! Sessions and their marks. A session's row is its head, sealed with the receipt key. A mark is a name and a value
+//! that a session remembers, such as the id of a request that it has seen.
 
 use acs_core::receipt::{self, Head};
 use acs_core::{Key, Method, SessionKey, Timestamp};
@@ -6,7 +7,8 @@ use acs_policy::SessionFacts;
 use serde::{Deserialize, Serialize};
 
 use super::sql::Row;
-use super::{StoreError, Tx, from_json, to_json};
+use super::tx::{from_json, to_json};
+use super::{StoreError, Tx};
 
 /// A session that this transaction has locked or read.
 pub(crate) struct Session {
@@ -141,7 +143,7 @@ impl Tx<'_> {
     }
 
     /// Sets a mark that holds nothing, and tells whether it is new.
-    pub(crate) fn first_sight(&mut self, session: &Session, name: &str) -> Result<bool, StoreError> {
+    pub(crate) fn add_mark(&mut self, session: &Session, name: &str) -> Result<bool, StoreError> {
         self.sql.insert(
             "INSERT INTO marks (session_id, name, value) VALUES (?1, ?2, '') ON CONFLICT (session_id, name) DO NOTHING",
             &[(&session.id).into(), name.into()],
@@ -150,7 +152,9 @@ impl Tx<'_> {
 }
 
 fn unseal(id: &str, mut row: Row, key: &Key) -> Loaded {
-    let (updated, state, seal) = (row.int(), row.text(), row.text());
+    let updated = row.int();
+    let state = row.text();
+    let seal = row.text();
     let sealer = key.for_session(id);
     match from_json(&state, "session") {
         Ok(parsed) if sealer.record_is_sealed(sealed_text(updated, &state).as_bytes(), &seal) => {

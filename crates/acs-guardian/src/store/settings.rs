@@ -36,7 +36,8 @@ impl Tx<'_> {
                 stored_key(&text).ok_or(StoreError::WrongKey)?
             }
         };
-        self.set_setting("receipt_key_check", &key_check(&key)).map(|()| key)
+        self.set_setting("receipt_key_check", &key_check(&key))?;
+        Ok(key)
     }
 
     /// What the clock said when pruning last looked.

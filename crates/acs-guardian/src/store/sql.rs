@@ -1,83 +1,13 @@
-//! What a database must offer. Statements number their parameters `?1`, `?2` and so on.
+//! Statements, their parameters and their rows. Statements number their parameters `?1`, `?2` and so on.
 
 use std::time::Duration;
 
 use acs_core::Timestamp;
 
-use super::queued::Job;
-use super::{StoreError, Thoroughness};
+use super::StoreError;
 
 /// How long a step waits for a connection or a lock. A signed deny must still beat the client's deadline.
-pub(super) const PATIENCE: Duration = Duration::from_secs(2);
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Access {
-    /// Writes, while a client waits.
-    Step,
-    /// Reads, while a client waits.
-    Glance,
-    /// Writes, and may take long.
-    Chore,
-    /// Reads one snapshot, and may take long.
-    Survey,
-}
-
-impl Access {
-    pub(super) fn is_hurried(self) -> bool {
-        matches!(self, Self::Step | Self::Glance)
-    }
-}
-
-/// What a commit must survive.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Durability {
-    Process,
-    Disk,
-}
-
-/// The body of a transaction. `None` rolls it back.
-pub(super) type Work<'a> = &'a mut dyn FnMut(&mut dyn Connection) -> Option<Durability>;
-
-pub(super) trait Backend: Send + Sync {
-    /// Runs `work` at most once, inside a transaction.
-    fn transact(&self, access: Access, work: Work<'_>) -> Result<(), StoreError>;
-
-    /// Its queue, if it has one writer that transactions must share.
-    fn queue(&self) -> Option<&dyn Queue> {
-        None
-    }
-
-    /// False once the store's name stands for another database than the one that was opened.
-    fn is_current(&self) -> bool {
-        true
-    }
-
-    /// Looks for damage, where the database does not do that by itself.
-    fn check(&self, _: Thoroughness) -> Result<(), StoreError> {
-        Ok(())
-    }
-
-    /// Gives the room of deleted rows back to the disk, where the database does not do that by itself.
-    fn shrink(&self) -> Result<(), StoreError> {
-        Ok(())
-    }
-
-    /// Tidies up when the Guardian stops. Nothing is lost if it is never called.
-    fn settle(&self) {}
-}
-
-pub(super) trait Queue: Sync {
-    /// Trades disk space for steps a second.
-    fn expect_load(&self) -> Result<(), StoreError>;
-
-    /// Whether no transaction is running now.
-    fn is_idle(&self) -> bool;
-
-    fn enqueue(&self, job: Job);
-
-    /// Makes all that is committed survive a power cut.
-    fn sync(&self) -> Result<(), StoreError>;
-}
+pub(super) const STORE_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub(super) trait Connection {
     fn rows(&mut self, statement: &str, params: &[Param<'_>]) -> Result<Vec<Row>, StoreError>;

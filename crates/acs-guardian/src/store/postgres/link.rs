@@ -12,7 +12,7 @@ use crate::store::StoreError;
 use crate::store::sql::{Cell, Connection, Param, Row};
 
 /// The limit of one statement for which no client waits.
-const LONGEST: Duration = Duration::from_secs(600);
+const LONG_STATEMENT_TIMEOUT: Duration = Duration::from_secs(600);
 
 pub(super) struct Link {
     client: Client,
@@ -37,9 +37,8 @@ impl Link {
     }
 
     /// Sets when all that follows must be over.
-    pub(super) fn until(&mut self, deadline: Option<Instant>) -> &mut Self {
+    pub(super) fn set_deadline(&mut self, deadline: Option<Instant>) {
         self.driver.deadline = deadline;
-        self
     }
 
     /// Runs statements that have no parameters.
@@ -71,7 +70,8 @@ impl Connection for Link {
 
 impl Driver {
     fn wait<T>(&self, exchange: impl Future<Output = Result<T, Error>>) -> Result<T, StoreError> {
-        let limit = self.deadline.map_or(LONGEST, |deadline| deadline.saturating_duration_since(Instant::now()));
+        let limit =
+            self.deadline.map_or(LONG_STATEMENT_TIMEOUT, |deadline| deadline.saturating_duration_since(Instant::now()));
         let finish = |runtime: &Runtime| runtime.block_on(async { tokio::time::timeout(limit, exchange).await.ok() });
         match self.runtime.as_ref().and_then(finish) {
             Some(outcome) => outcome.map_err(|error| unavailable(&error)),

@@ -1,5 +1,6 @@
 //! The shared store: a small pool of PostgreSQL connections, with one advisory lock a session.
 
+mod address;
 mod connect;
 mod conninfo;
 mod link;
@@ -17,16 +18,18 @@ use link::Link;
 use options::Environment;
 use settings::Settings;
 
+use super::backend::{Backend, TxKind, Work};
 use super::schema::{self, Dialect};
-use super::sql::{Access, Backend, Connection, PATIENCE, Work};
+use super::sql::{Connection, STORE_TIMEOUT};
 use super::{IfMissing, StoreError};
 
 const DIALECT: Dialect = Dialect { serial: "BIGSERIAL", id: r#"TEXT COLLATE "C""#, clustered: "" };
 const POOL_SIZE: usize = 16;
 /// The server drops a step that its client has given up, and the locks of a frozen replica.
-const BEGIN_STEP: &str = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL statement_timeout = '3s';
+const BEGIN_WRITE: &str = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL statement_timeout = '3s';
     SET LOCAL idle_in_transaction_session_timeout = '10s'";
-const BEGIN_CHORE: &str = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '10s'";
+const BEGIN_LONG_WRITE: &str =
+    "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '10s'";
 const BEGIN_READ: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY";
 
 pub(super) struct Postgres {
@@ -72,7 +75,7 @@ impl Postgres {
 
     fn lease(&self) -> Result<Lease<'_>, StoreError> {
         let free = self.free.lock().unwrap_or_else(PoisonError::into_inner);
-        let waited = self.freed.wait_timeout_while(free, PATIENCE, |free| free.is_empty());
+        let waited = self.freed.wait_timeout_while(free, STORE_TIMEOUT, |free| free.is_empty());
         let slot = waited.unwrap_or_else(PoisonError::into_inner).0.pop();
         let reusable = slot.ok_or_else(|| StoreError::Unavailable("all its connections are busy".into()))?;
         Ok(Lease { pool: self, reusable })
@@ -80,14 +83,17 @@ impl Postgres {
 }
 
 impl Backend for Postgres {
-    fn transact(&self, access: Access, work: Work<'_>) -> Result<(), StoreError> {
-        let begin = match access {
-            Access::Step => BEGIN_STEP,
-            Access::Chore => BEGIN_CHORE,
-            Access::Glance | Access::Survey => BEGIN_READ,
+    fn transact(&self, kind: TxKind, work: Work<'_>) -> Result<(), StoreError> {
+        let begin = match kind {
+            TxKind::Write => BEGIN_WRITE,
+            TxKind::LongWrite => BEGIN_LONG_WRITE,
+            TxKind::Read | TxKind::LongRead => BEGIN_READ,
         };
-        let deadline = Instant::now() + PATIENCE;
-        let begun = |mut link: Link| link.until(Some(deadline)).script(begin).map(|()| link);
+        let deadline = Instant::now() + STORE_TIMEOUT;
+        let begun = |mut link: Link| {
+            link.set_deadline(Some(deadline));
+            link.script(begin).map(|()| link)
+        };
         let mut lease = self.lease()?;
         // A pooled connection may have died with a restart of the server.
         let mut link = match lease.reusable.take().map(begun) {
@@ -100,7 +106,8 @@ impl Backend for Postgres {
         };
         // Every commit is as durable as the server's `synchronous_commit` makes it. After a failure
         // the connection is dropped, which rolls back, and finds the new primary after a failover.
-        if work(link.until(access.is_hurried().then_some(deadline))).is_some() {
+        link.set_deadline(kind.has_deadline().then_some(deadline));
+        if work(&mut link).is_some() {
             link.script("COMMIT")?;
             lease.reusable = Some(link);
         }
@@ -117,7 +124,7 @@ impl Drop for Lease<'_> {
 
 /// Makes the tables, or brings them up to date. Replicas that start together take turns.
 fn migrate(link: &mut Link, config: &GuardianConfig) -> Result<(), StoreError> {
-    link.script(BEGIN_CHORE)?;
+    link.script(BEGIN_LONG_WRITE)?;
     link.lock("migration")?;
     let found = stored_format(link)?;
     check_encoding(link, found.is_some())?;

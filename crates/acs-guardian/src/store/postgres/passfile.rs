@@ -4,10 +4,9 @@ use std::fs;
 use std::path::Path;
 
 use acs_config::{file, os};
-use serde_json::json;
+use acs_trace::log;
 
 use super::options::MAX_FILE_BYTES;
-use crate::log;
 
 #[derive(Default)]
 pub(super) struct Passfile {
@@ -29,8 +28,7 @@ impl Passfile {
         match text {
             Ok(text) => Self { text },
             Err(cause) => {
-                let message = format!("the password file {} is passed over: {cause}", path.display());
-                log::warn("passfile_unused", &message, json!({}));
+                log!(WARN, "passfile_unused", "the password file {} is passed over: {cause}", path.display());
                 Self::default()
             }
         }
@@ -41,7 +39,7 @@ impl Passfile {
         self.text.lines().find_map(|line| {
             let fields = split_fields(line);
             let fits = fields.iter().zip(wanted).all(|(field, wanted)| field == "*" || field == wanted);
-            fields.into_iter().nth(4).filter(|_| fits)
+            if fits { fields.into_iter().nth(4) } else { None }
         })
     }
 }

@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 
 use acs_config::{file, os, secret};
 
+use crate::store::StoreError;
+
 /// Where the header says whether the file has a write-ahead log: 2 if it has, 1 if not.
 const JOURNAL_MODE_AT: usize = 18;
 
@@ -106,4 +108,12 @@ pub(in crate::store) fn unless_gone(result: io::Result<()>) -> io::Result<()> {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
         other => other,
     }
+}
+
+/// Syncs the write-ahead log, outside the writer's turn. SQLite keeps no lock on that file, so
+/// closing our own handle to it releases none.
+pub(super) fn sync_log(path: &Path) -> Result<(), StoreError> {
+    let log = with_suffix(path, "-wal");
+    let synced = File::options().append(true).open(log).and_then(|log| log.sync_data());
+    synced.map_err(|error| StoreError::Unavailable(format!("cannot sync it: {error}")))
 }

@@ -1,21 +1,23 @@
 //! The embedded store: one file in WAL mode, which several processes may share.
 
+mod database;
 pub(super) mod files;
-mod open;
 pub(super) mod salvage;
 mod table_list;
+mod tables;
 mod upkeep;
 mod writer;
 
-use std::fs::{self, File};
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use acs_config::os;
-use open::Open;
+use database::Database;
 use writer::Writer;
 
+use super::backend::{Backend, Durability, Queue, TxKind, Work};
 use super::queued::Job;
-use super::sql::{Access, Backend, Connection, Durability, Queue, Work};
+use super::sql::Connection;
 use super::{StoreError, Thoroughness};
 
 pub(super) struct Sqlite {
@@ -27,53 +29,55 @@ pub(super) struct Sqlite {
 
 impl Sqlite {
     pub(super) fn in_memory() -> Result<Self, StoreError> {
-        Ok(Self { path: None, has_log: false, writer: Writer::new(Open::in_memory()?, None) })
+        Ok(Self { path: None, has_log: false, writer: Writer::new(Database::in_memory()?, None) })
     }
 
     /// Whether the file at `path` holds no store yet, or none any more.
     pub(super) fn is_blank(path: &Path) -> Result<bool, StoreError> {
         // On opening an empty file, SQLite would delete its log, which may hold every record.
         let length = fs::metadata(path).map_err(|error| StoreError::of_file(path, &error))?.len();
-        Ok(length == 0 || Open::for_reading(path)?.format()? == 0)
+        Ok(length == 0 || Database::for_reading(path)?.format()? == 0)
     }
 
     /// Opens a store for a Guardian, which first brings it up to date.
     pub(super) fn for_writing(path: &Path) -> Result<Self, StoreError> {
-        let mut open = Open::file(path)?;
-        open.prepare_for_writing()?;
-        Self::on(open, path)
+        let mut database = Database::open(path)?;
+        database.prepare_for_writing()?;
+        Self::new(database, path)
     }
 
     /// Opens a store without migrating it or changing its journal mode.
     pub(super) fn as_it_is(path: &Path) -> Result<Self, StoreError> {
-        let mut open = Open::for_reading(path)?;
-        if open.needs_migration()? {
+        let mut database = Database::for_reading(path)?;
+        if database.needs_migration()? {
             return Err(StoreError::Unavailable("it has an older format; start a Guardian to migrate it".into()));
         }
-        Self::on(open, path)
+        Self::new(database, path)
     }
 
-    fn on(mut open: Open, path: &Path) -> Result<Self, StoreError> {
-        let has_log = open.has_log()?;
+    fn new(mut database: Database, path: &Path) -> Result<Self, StoreError> {
+        let has_log = database.has_log()?;
         if !has_log {
             // With no log for us to sync, SQLite must sync each commit.
-            open.script("PRAGMA synchronous = FULL")?;
+            database.script("PRAGMA synchronous = FULL")?;
         }
         let path = os::real_path(path);
-        Ok(Self { writer: Writer::new(open, Some(path.clone())), path: Some(path), has_log })
+        Ok(Self { writer: Writer::new(database, Some(path.clone())), path: Some(path), has_log })
     }
 }
 
 impl Backend for Sqlite {
-    fn transact(&self, access: Access, work: Work<'_>) -> Result<(), StoreError> {
-        match (access, &self.path) {
+    fn transact(&self, kind: TxKind, work: Work<'_>) -> Result<(), StoreError> {
+        match (kind, &self.path) {
             // On a connection of its own, a long read keeps no step waiting. Closing it ends the snapshot.
-            (Access::Survey, Some(path)) => {
+            (TxKind::LongRead, Some(path)) => {
                 self.writer.check_current()?;
-                let mut reader = Open::for_reading(path)?;
-                reader.run("BEGIN", &[]).map(|()| _ = work(&mut reader))
+                let mut reader = Database::for_reading(path)?;
+                reader.run("BEGIN", &[])?;
+                work(&mut reader);
+                Ok(())
             }
-            _ => match self.writer.transact(access, work)? {
+            _ => match self.writer.transact(kind, work)? {
                 Some(Durability::Disk) => self.sync(),
                 Some(Durability::Process) | None => Ok(()),
             },
@@ -97,11 +101,13 @@ impl Backend for Sqlite {
         self.shrink_file()
     }
 
-    /// Folds the log into the main file, which is then a whole copy by itself.
-    fn settle(&self) {
-        if let Some(path) = self.path.as_deref().filter(|_| self.is_current()) {
+    /// Moves the log into the main file, which is then a whole copy by itself.
+    fn on_shutdown(&self) {
+        if let Some(path) = &self.path
+            && self.is_current()
+        {
             // The log stays valid if this fails.
-            let _ = Open::file(path).and_then(Open::fold_log);
+            let _ = Database::open(path).and_then(Database::checkpoint);
         }
     }
 }
@@ -120,14 +126,9 @@ impl Queue for Sqlite {
     }
 
     fn sync(&self) -> Result<(), StoreError> {
-        self.path.as_deref().filter(|_| self.has_log).map_or(Ok(()), sync_log)
+        match &self.path {
+            Some(path) if self.has_log => files::sync_log(path),
+            _ => Ok(()),
+        }
     }
-}
-
-/// Syncs the write-ahead log, outside the writer's turn. SQLite keeps no lock on that file, so
-/// closing our own handle to it releases none.
-fn sync_log(path: &Path) -> Result<(), StoreError> {
-    let log = files::with_suffix(path, "-wal");
-    let synced = File::options().append(true).open(log).and_then(|log| log.sync_data());
-    synced.map_err(|error| StoreError::Unavailable(format!("cannot sync it: {error}")))
 }

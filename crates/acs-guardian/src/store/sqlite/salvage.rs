@@ -7,23 +7,19 @@ use std::path::Path;
 
 use acs_config::file;
 
-use super::open::Open;
+use super::database::Database;
 use super::table_list;
-use super::upkeep::DOCUMENTS;
+use super::tables::{BY_SESSION, DOCUMENTS, NUMBERED};
 use crate::store::StoreError;
 use crate::store::sql::{Connection, Param, Row};
 
-/// The tables that have a `rowid`.
-pub(super) const NUMBERED: [&str; 5] = ["settings", "records", "approvals", "relief", "effects"];
-/// The others, each with the column that holds its session's id.
-pub(super) const BY_SESSION: [(&str, &str); 2] = [("sessions", "id"), ("marks", "session_id")];
 /// After this many failures in a row, the stride through the row numbers doubles.
-const TRIES_A_STRIDE: u32 = 2000;
+const FAILURES_PER_STRIDE: u32 = 2000;
 
 /// Makes a store at `new` with the rows of `damaged`, which must be a copy: it is written to.
 pub(in crate::store) fn copy_readable(damaged: &Path, new: &Path) -> Result<(), StoreError> {
     file::open_private(new, File::options().append(true)).map_err(|error| StoreError::of_file(new, &error))?;
-    let mut new = Open::file(new)?;
+    let mut new = Database::open(new)?;
     new.prepare_for_writing()?;
     write_sound_header(damaged).map_err(|error| StoreError::of_file(damaged, &error))?;
     let mut old = match open_tables(damaged, &mut new) {
@@ -54,11 +50,11 @@ pub(in crate::store) fn copy_readable(damaged: &Path, new: &Path) -> Result<(), 
 }
 
 /// Opens `damaged`, with its list of tables made anew if that is lost.
-fn open_tables(damaged: &Path, model: &mut Open) -> Result<Open, StoreError> {
-    match Open::forgiving(damaged) {
-        Ok(mut open) => {
-            if open.rows("SELECT * FROM records LIMIT 0", &[]).is_ok() {
-                return Ok(open);
+fn open_tables(damaged: &Path, model: &mut Database) -> Result<Database, StoreError> {
+    match Database::open_damaged(damaged) {
+        Ok(mut database) => {
+            if database.rows("SELECT * FROM records LIMIT 0", &[]).is_ok() {
+                return Ok(database);
             }
         }
         Err(StoreError::Damaged { .. }) => {}
@@ -80,7 +76,7 @@ fn write_sound_header(path: &Path) -> io::Result<()> {
     File::options().write(true).open(path)?.write_all(&header)
 }
 
-fn copy_numbered(old: &mut Open, new: &mut Open, table: &str) -> Result<(), StoreError> {
+fn copy_numbered(old: &mut Database, new: &mut Database, table: &str) -> Result<(), StoreError> {
     // A damaged entry in the list of tables shows as "no such table".
     if old.rows(&format!("SELECT * FROM {table} LIMIT 0"), &[]).is_err() {
         return Ok(());
@@ -104,19 +100,19 @@ fn copy_numbered(old: &mut Open, new: &mut Open, table: &str) -> Result<(), Stor
             from = rowid.checked_add(1);
         } else {
             failures += 1;
-            from = 2_i64.checked_pow(failures / TRIES_A_STRIDE).and_then(|stride| wanted.checked_add(stride));
+            from = 2_i64.checked_pow(failures / FAILURES_PER_STRIDE).and_then(|stride| wanted.checked_add(stride));
         }
     }
     Ok(())
 }
 
-fn is_at(old: &mut Open, statement: &str, rowid: i64) -> Result<bool, StoreError> {
+fn is_at(old: &mut Database, statement: &str, rowid: i64) -> Result<bool, StoreError> {
     let row = readable(old.rows(statement, &[rowid.into()]))?.and_then(|mut rows| rows.pop());
     Ok(row.is_some_and(|mut row| row.int() == rowid))
 }
 
 /// Those of the records that were saved, and those of the heads up to the first damage.
-fn session_ids(old: &mut Open, new: &mut Open) -> Result<BTreeSet<String>, StoreError> {
+fn session_ids(old: &mut Database, new: &mut Database) -> Result<BTreeSet<String>, StoreError> {
     let of_records = new.rows("SELECT DISTINCT session_id FROM records", &[])?;
     let mut ids: BTreeSet<_> = of_records.into_iter().map(|mut row| row.text()).collect();
     let mut after = String::new();
@@ -138,7 +134,7 @@ fn readable(rows: Result<Vec<Row>, StoreError>) -> Result<Option<Vec<Row>>, Stor
 }
 
 /// Every cell goes in as text, and its column turns a number back into one.
-fn insert(new: &mut Open, table: &str, row: Row) -> Result<(), StoreError> {
+fn insert(new: &mut Database, table: &str, row: Row) -> Result<(), StoreError> {
     let cells = row.into_texts();
     let params: Vec<Param<'_>> = cells.iter().map(|cell| cell.as_deref().into()).collect();
     new.run(&format!("INSERT OR IGNORE INTO {table} VALUES ({})", vec!["?"; cells.len()].join(", ")), &params)

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Seek, SeekFrom, Write};
 use std::path::Path;
 
-use super::open::Open;
+use super::database::Database;
 use crate::store::StoreError;
 use crate::store::sql::Connection;
 
@@ -20,28 +20,29 @@ const TABLES: [(&str, &str); 5] = [
 const LAST_ROOT_PAGE: i64 = 32;
 
 /// Opens `damaged`, which is written to, with the tables whose root pages can be found. `model` is a sound store.
-pub(super) fn rebuild(damaged: &Path, model: &mut Open) -> Result<Open, StoreError> {
+pub(super) fn rebuild(damaged: &Path, model: &mut Database) -> Result<Database, StoreError> {
     write_empty_list(damaged).map_err(|error| StoreError::of_file(damaged, &error))?;
-    let mut open = Open::forgiving(damaged)?;
+    let mut database = Database::open_damaged(damaged)?;
     for (table, condition) in TABLES {
         let definition = model.text("SELECT sql FROM sqlite_schema WHERE name = ?1", &[table.into()])?;
         let probe = format!("SELECT 1 FROM (SELECT * FROM {table} NOT INDEXED LIMIT 20) WHERE {condition}");
         // A table's other pages pass the probe too, but its root has the lowest number.
         for page in 2..=LAST_ROOT_PAGE {
             let entry = "INSERT INTO sqlite_schema VALUES ('table', ?1, ?1, ?2, ?3)";
-            open.run(entry, &[table.into(), page.into(), definition.as_deref().into()])?;
-            reload(&open)?;
-            if open.rows(&probe, &[]).is_ok_and(|rows| !rows.is_empty()) {
+            database.run(entry, &[table.into(), page.into(), definition.as_deref().into()])?;
+            reload(&database)?;
+            if database.rows(&probe, &[]).is_ok_and(|rows| !rows.is_empty()) {
                 break;
             }
-            open.run("DELETE FROM sqlite_schema WHERE name = ?1", &[table.into()])?;
+            database.run("DELETE FROM sqlite_schema WHERE name = ?1", &[table.into()])?;
         }
     }
-    reload(&open).map(|()| open)
+    reload(&database)?;
+    Ok(database)
 }
 
-fn reload(open: &Open) -> Result<(), StoreError> {
-    open.script("PRAGMA writable_schema = RESET; PRAGMA writable_schema = ON")
+fn reload(database: &Database) -> Result<(), StoreError> {
+    database.script("PRAGMA writable_schema = RESET; PRAGMA writable_schema = ON")
 }
 
 /// After the file's header: a table's leaf page with no cells, whose content would start at the page's end.

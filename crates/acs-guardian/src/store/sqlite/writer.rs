@@ -5,20 +5,22 @@ use std::path::PathBuf;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
-use std::{fs, iter, thread};
+use std::{fs, thread};
 
 use acs_config::os;
 use parking_lot::{Mutex, MutexGuard};
 
-use super::open::{Open, identity};
+use super::database::{Database, identity};
+use super::files::sync_log;
 use crate::store::StoreError;
+use crate::store::backend::{Durability, TxKind, Work};
 use crate::store::queued::{Job, Task};
-use crate::store::sql::{Access, Durability, PATIENCE, Work};
+use crate::store::sql::STORE_TIMEOUT;
 
 /// Bounds how long the first of a batch waits for the last.
 const BATCH_TIME: Duration = Duration::from_millis(20);
 /// After this many batches the log is synced in the background, so that a checkpoint need not wait for all of it.
-const BATCHES_A_SYNC: usize = 32;
+const BATCHES_PER_SYNC: usize = 32;
 
 pub(super) struct Writer {
     file: Arc<File>,
@@ -27,7 +29,7 @@ pub(super) struct Writer {
 }
 
 struct File {
-    open: Mutex<Open>,
+    database: Mutex<Database>,
     /// `None` in memory.
     path: Option<PathBuf>,
     /// Which file was opened, to notice when the store is moved away or replaced.
@@ -35,17 +37,17 @@ struct File {
 }
 
 impl Writer {
-    pub(super) fn new(open: Open, path: Option<PathBuf>) -> Self {
-        let file = File { open: Mutex::new(open), identity: path.as_deref().and_then(identity), path };
+    pub(super) fn new(database: Database, path: Option<PathBuf>) -> Self {
+        let file = File { database: Mutex::new(database), identity: path.as_deref().and_then(identity), path };
         Self { file: Arc::new(file), queue: OnceLock::new() }
     }
 
     pub(super) fn lengthen_log(&self) -> Result<(), StoreError> {
-        self.file.open.lock().lengthen_log()
+        self.file.database.lock().lengthen_log()
     }
 
     pub(super) fn is_idle(&self) -> bool {
-        !self.file.open.is_locked()
+        !self.file.database.is_locked()
     }
 
     pub(super) fn check_current(&self) -> Result<(), StoreError> {
@@ -53,21 +55,22 @@ impl Writer {
     }
 
     /// Runs `work` on this thread, with a commit of its own. `None` means that it rolled itself back.
-    pub(super) fn transact(&self, access: Access, work: Work<'_>) -> Result<Option<Durability>, StoreError> {
-        let open = &self.file.open;
-        let turn = if access.is_hurried() { open.try_lock_for(PATIENCE) } else { Some(open.lock()) };
-        let mut turn = turn.ok_or_else(StoreError::busy)?;
+    pub(super) fn transact(&self, kind: TxKind, work: Work<'_>) -> Result<Option<Durability>, StoreError> {
+        let database = &self.file.database;
+        let locked = if kind.has_deadline() { database.try_lock_for(STORE_TIMEOUT) } else { Some(database.lock()) };
+        let mut locked = locked.ok_or_else(StoreError::busy)?;
         self.file.check_current()?;
-        let ended = turn.transaction(|open| work(open));
-        // A run of chores must not keep the turn from the steps that wait for it.
-        MutexGuard::unlock_fair(turn);
+        let ended = locked.transaction(|database| work(database));
+        // Pruning makes many transactions in a row, and must not keep the lock from the steps that wait for it.
+        MutexGuard::unlock_fair(locked);
         ended
     }
 
     /// Queues `job`. If the system has no thread to give, it is never run, and its sender gives up on it.
     pub(super) fn enqueue(&self, job: Job) {
         let queue = self.queue.get_or_init(|| {
-            let ((queue, jobs), file) = (mpsc::channel(), self.file.clone());
+            let (queue, jobs) = mpsc::channel();
+            let file = self.file.clone();
             let thread = thread::Builder::new().name("acs-writer".into()).stack_size(crate::STACK_BYTES);
             drop(thread.spawn(move || file.serve(&jobs)));
             queue
@@ -94,42 +97,62 @@ impl File {
         // No answer rests on these syncs, so one that fails or is skipped does no harm.
         let (sync, wanted) = mpsc::sync_channel(0);
         if let Some(path) = self.path.clone() {
-            let syncer = move || wanted.iter().for_each(|()| drop(super::sync_log(&path)));
+            let syncer = move || {
+                for () in wanted {
+                    let _ = sync_log(&path);
+                }
+            };
             drop(thread::Builder::new().name("acs-syncer".into()).spawn(syncer));
         }
         for (first, count) in jobs.iter().filter(|job| !job.is_withdrawn()).zip(1_usize..) {
             self.write_batch(first, jobs);
-            if count.is_multiple_of(BATCHES_A_SYNC) {
+            if count.is_multiple_of(BATCHES_PER_SYNC) {
                 let _ = sync.try_send(());
             }
         }
     }
 
+    /// Runs `first`, and the jobs that arrive meanwhile, in one transaction.
     fn write_batch(&self, first: Job, jobs: &Receiver<Job>) {
-        let (mut first, mut members) = (Some(first), Vec::new());
-        let mut turn = self.open.lock();
-        let run_all = |open: &mut Open| {
+        let mut next = Some(first);
+        let mut members = Vec::new();
+        let mut locked = self.database.lock();
+        let run_all = |database: &mut Database| {
             let began = Instant::now();
-            let later = iter::from_fn(|| (began.elapsed() < BATCH_TIME).then(|| jobs.try_recv().ok())?);
-            let mut tasks = first.take().into_iter().chain(later).filter_map(Job::take);
-            tasks.all(|task| members.push_mut(task).run(open)).then_some(())
+            while let Some(job) = next.take() {
+                if let Some(task) = job.take()
+                    && !members.push_mut(task).run(database)
+                {
+                    return None;
+                }
+                if began.elapsed() < BATCH_TIME {
+                    next = jobs.try_recv().ok();
+                }
+            }
+            Some(())
         };
-        let ended = self.check_current().and_then(|()| turn.transaction(run_all));
+        let ended = self.check_current().and_then(|()| locked.transaction(run_all));
         if matches!(ended, Ok(None)) && members.len() > 1 {
-            return write_singly(&mut turn, members);
+            return write_singly(&mut locked, members);
         }
-        drop(turn);
+        drop(locked);
+        // If the transaction could not begin, `first` is still here, and must learn that too.
+        if let Some(task) = next.and_then(Job::take) {
+            members.push(task);
+        }
         let ended = ended.map(drop);
-        members.into_iter().chain(first.and_then(Job::take)).for_each(|task| task.finish(copy_of(&ended)));
+        for task in members {
+            task.finish(copy_of(&ended));
+        }
     }
 }
 
 /// Writes a batch again that one member's failure has rolled back. That is rare, and a savepoint for every
-/// member is dear. Once the store itself fails, the rest do not each wait for it anew.
-fn write_singly(open: &mut Open, members: Vec<Box<dyn Task>>) {
+/// member is costly. Once the store itself fails, the rest do not each wait for it anew.
+fn write_singly(database: &mut Database, members: Vec<Box<dyn Task>>) {
     let mut ended = Ok(());
     for mut task in members {
-        let write = |()| open.transaction(|open| task.run(open).then_some(())).map(drop);
+        let write = |()| database.transaction(|database| task.run(database).then_some(())).map(drop);
         ended = ended.and_then(write);
         task.finish(copy_of(&ended));
     }
@@ -150,7 +173,7 @@ mod tests {
     use crate::store::sql::Connection;
 
     fn writer() -> Arc<Writer> {
-        Arc::new(Writer::new(Open::in_memory().unwrap(), None))
+        Arc::new(Writer::new(Database::in_memory().unwrap(), None))
     }
 
     /// Stores `id`. Multiples of 5 then fail, and multiples of 97 panic.
@@ -166,13 +189,14 @@ mod tests {
     }
 
     fn stored(writer: &Writer) -> Vec<u64> {
-        let rows = writer.file.open.lock().rows("SELECT name + 0 FROM settings ORDER BY 1", &[]).unwrap();
+        let rows = writer.file.database.lock().rows("SELECT name + 0 FROM settings ORDER BY 1", &[]).unwrap();
         rows.into_iter().map(|mut row| row.count()).collect()
     }
 
     #[tokio::test]
     async fn a_member_that_fails_or_panics_takes_no_other_with_it() {
-        let (writer, mut told) = (writer(), Vec::new());
+        let writer = writer();
+        let mut told = Vec::new();
         let mut all: JoinSet<_> = (1..300).map(|id| insert(writer.clone(), id)).collect();
         while let Some(outcome) = all.join_next().await {
             told.extend(outcome.ok().and_then(Result::ok));
@@ -183,14 +207,15 @@ mod tests {
     }
 
     #[tokio::test]
-    async fn what_was_given_up_behind_a_long_chore_is_never_written() {
+    async fn what_was_given_up_behind_a_long_write_is_never_written() {
         let writer = writer();
-        let ((began, has_begun), (end, may_end)) = (mpsc::channel(), mpsc::channel());
-        let chore = writer.clone();
-        thread::spawn(move || chore.transact(Access::Chore, &mut |_| began.send(()).ok().and(may_end.recv().ok()?)));
+        let (began, has_begun) = mpsc::channel();
+        let (end, may_end) = mpsc::channel();
+        let slow = writer.clone();
+        thread::spawn(move || slow.transact(TxKind::LongWrite, &mut |_| began.send(()).ok().and(may_end.recv().ok()?)));
         has_begun.recv().unwrap();
         let direct = writer.clone();
-        let direct = thread::spawn(move || direct.transact(Access::Step, &mut |_| unreachable!()).is_err());
+        let direct = thread::spawn(move || direct.transact(TxKind::Write, &mut |_| unreachable!()).is_err());
         assert!(insert(writer.clone(), 1).await.unwrap_err().to_string().contains("busy"));
         assert!(direct.join().unwrap());
         end.send(None).unwrap();

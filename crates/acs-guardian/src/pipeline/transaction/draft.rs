@@ -1,20 +1,17 @@
-//! What a step's record says whatever the store holds. It is worked out before the store's turn, which
-//! all steps share.
+//! What a step's record says whatever the store holds. Masking it takes time, so that is done before the transaction.
 
 use acs_core::wire::Provenance;
 use acs_core::{Envelope, Method, canonical};
 use serde::Deserialize;
 
-use super::step::Incoming;
-use crate::action::Action;
 use crate::masked;
+use crate::pipeline::incoming::Incoming;
 
 /// All of it is masked and bounded.
-#[derive(Clone)]
-pub(super) struct Draft {
+#[derive(Clone, Default)]
+pub(in crate::pipeline) struct Draft {
     pub(super) agent_id: String,
     pub(super) tool: Option<String>,
-    pub(super) policy_hash: String,
     pub(super) provenance: Option<Vec<Provenance>>,
     pub(super) summary: Option<String>,
     pub(super) cwd: Option<String>,
@@ -24,21 +21,28 @@ pub(super) struct Draft {
 
 impl Draft {
     /// `is_valid` says whether the payload fits its schema.
-    pub(super) fn of(step: &Incoming, is_valid: bool, policy_hash: &str) -> Self {
+    pub(in crate::pipeline) fn of(step: &Incoming, is_valid: bool) -> Self {
         let envelope = step.envelope();
-        let action = Action { payload: envelope.payload(), context: &step.context };
-        let action = (is_valid && step.method == Method::ToolCallRequest).then_some(action);
-        let mark = |call: &str| format!("call {}", &canonical::hash_bytes(call.as_bytes())[..32]);
-        Self {
+        let mut draft = Self {
             agent_id: masked::line(envelope.agent_id()),
             tool: envelope.payload()["tool"]["name"].as_str().map(masked::line),
-            policy_hash: policy_hash.into(),
-            provenance: is_valid.then(|| stored_provenance(envelope)).flatten(),
-            summary: action.map(Action::summary),
-            cwd: action.and(step.context.cwd.as_deref()).map(masked::line),
-            call_mark: action.and(envelope.call()).map(mark),
+            ..Self::default()
+        };
+        if !is_valid {
+            return draft;
         }
+        draft.provenance = stored_provenance(envelope);
+        if step.method == Method::ToolCallRequest {
+            draft.summary = Some(step.action().summary());
+            draft.cwd = step.context.cwd.as_deref().map(masked::line);
+            draft.call_mark = envelope.call().map(call_mark);
+        }
+        draft
     }
+}
+
+fn call_mark(call_id: &str) -> String {
+    format!("call {}", &canonical::hash_bytes(call_id.as_bytes())[..32])
 }
 
 fn stored_provenance(envelope: &Envelope) -> Option<Vec<Provenance>> {
@@ -47,5 +51,6 @@ fn stored_provenance(envelope: &Envelope) -> Option<Vec<Provenance>> {
         ..Provenance::new(masked::line(&found.provenance_id), found.origin)
     };
     let all = acs_trace::provenance(envelope.payload()).filter_map(|value| Provenance::deserialize(value).ok());
-    Some(all.map(kept).collect::<Vec<_>>()).filter(|all| !all.is_empty())
+    let all: Vec<_> = all.map(kept).collect();
+    if all.is_empty() { None } else { Some(all) }
 }

@@ -12,7 +12,7 @@ use rusqlite::{ErrorCode, OpenFlags, ToSql};
 use super::files;
 use crate::store::StoreError;
 use crate::store::schema::{self, Dialect};
-use crate::store::sql::{Cell, Connection, PATIENCE, Param, Row};
+use crate::store::sql::{Cell, Connection, Param, Row, STORE_TIMEOUT};
 
 /// A commit reaches the operating system, which outlives a killed process; `Durability::Disk` syncs.
 /// Checkpoints are rare enough to stay out of the 99th percentile.
@@ -25,39 +25,41 @@ const LONG_LOG: &str = "PRAGMA wal_autocheckpoint = 32000; PRAGMA journal_size_l
 
 const DIALECT: Dialect = Dialect { serial: "INTEGER", id: "TEXT", clustered: "WITHOUT ROWID" };
 
-pub(super) struct Open {
-    db: rusqlite::Connection,
+pub(super) struct Database {
+    connection: rusqlite::Connection,
 }
 
-impl Open {
+impl Database {
     /// Connects, and changes nothing in the file.
-    pub(super) fn file(path: &Path) -> Result<Self, StoreError> {
-        let open = Self { db: connect(path)? };
-        open.script(TUNING)?;
-        Ok(open)
+    pub(super) fn open(path: &Path) -> Result<Self, StoreError> {
+        let database = Self { connection: connect(path)? };
+        database.script(TUNING)?;
+        Ok(database)
     }
 
     /// The same, and it leaves a log that a crash left behind as it is. The two files may be evidence.
     pub(super) fn for_reading(path: &Path) -> Result<Self, StoreError> {
         let had_log = files::has_log(&os::real_path(path));
-        let open = Self { db: connect(path)? };
-        let kept = open.db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, had_log);
-        kept.map_err(|error| opening_fault(&error, path))?;
-        open.script(TUNING).map(|()| open)
+        let database = Self { connection: connect(path)? };
+        let kept = database.connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, had_log);
+        kept.map_err(|error| store_error(&error, path))?;
+        database.script(TUNING)?;
+        Ok(database)
     }
 
     /// Connects to a damaged file. `writable_schema` lets SQLite read one that was cut short.
-    pub(super) fn forgiving(path: &Path) -> Result<Self, StoreError> {
-        let open = Self { db: connect(path)? };
-        open.script("PRAGMA writable_schema = ON; PRAGMA cell_size_check = ON; SELECT count(*) FROM sqlite_schema")?;
-        Ok(open)
+    pub(super) fn open_damaged(path: &Path) -> Result<Self, StoreError> {
+        let database = Self { connection: connect(path)? };
+        database
+            .script("PRAGMA writable_schema = ON; PRAGMA cell_size_check = ON; SELECT count(*) FROM sqlite_schema")?;
+        Ok(database)
     }
 
     pub(super) fn in_memory() -> Result<Self, StoreError> {
-        let db = rusqlite::Connection::open_in_memory().map_err(|error| opening_fault(&error, Path::new("")))?;
-        let mut open = Self { db };
-        open.prepare_for_writing()?;
-        Ok(open)
+        let db = rusqlite::Connection::open_in_memory().map_err(|error| store_error(&error, Path::new("")))?;
+        let mut database = Self { connection: db };
+        database.prepare_for_writing()?;
+        Ok(database)
     }
 
     /// The store's format, which is 0 before it has any table.
@@ -86,9 +88,9 @@ impl Open {
         }
         // Changing the journal mode ignores the busy timeout when two processes do it at once.
         let began = Instant::now();
-        while let Err(error) = self.db.execute_batch("PRAGMA journal_mode = WAL") {
-            if error.sqlite_error_code() != Some(ErrorCode::DatabaseBusy) || began.elapsed() > PATIENCE {
-                return Err(opening_fault(&error, self.path()));
+        while let Err(error) = self.connection.execute_batch("PRAGMA journal_mode = WAL") {
+            if error.sqlite_error_code() != Some(ErrorCode::DatabaseBusy) || began.elapsed() > STORE_TIMEOUT {
+                return Err(store_error(&error, self.path()));
             }
             thread::sleep(Duration::from_millis(5));
         }
@@ -110,7 +112,7 @@ impl Open {
     }
 
     /// Moves the log into the main file and empties it. While others use the store, it does what it can at once.
-    pub(super) fn fold_log(mut self) -> Result<(), StoreError> {
+    pub(super) fn checkpoint(mut self) -> Result<(), StoreError> {
         self.script("PRAGMA busy_timeout = 50")?;
         self.run("PRAGMA wal_checkpoint(TRUNCATE)", &[])
     }
@@ -126,11 +128,11 @@ impl Open {
     }
 
     pub(super) fn script(&self, statements: &str) -> Result<(), StoreError> {
-        self.db.execute_batch(statements).map_err(|error| opening_fault(&error, self.path()))
+        self.connection.execute_batch(statements).map_err(|error| store_error(&error, self.path()))
     }
 
     fn path(&self) -> &Path {
-        Path::new(self.db.path().unwrap_or_default())
+        Path::new(self.connection.path().unwrap_or_default())
     }
 
     /// Runs `work` with the file locked for writing, and commits if it gives something.
@@ -147,16 +149,17 @@ impl Open {
             // Lets a log that has filled the disk start over. It may well fail too.
             let _ = self.run("PRAGMA wal_checkpoint(PASSIVE)", &[]);
         }
-        committed.map(|()| Some(done))
+        committed?;
+        Ok(Some(done))
     }
 }
 
 /// Ends a transaction that is still open, even on a panic, and with it the lock on the file.
-struct RollBack<'a>(&'a mut Open);
+struct RollBack<'a>(&'a mut Database);
 
 impl Drop for RollBack<'_> {
     fn drop(&mut self) {
-        if !self.0.db.is_autocommit() {
+        if !self.0.connection.is_autocommit() {
             // If it fails, so does the next BEGIN.
             let _ = self.0.run("ROLLBACK", &[]);
         }
@@ -168,15 +171,15 @@ pub(super) fn identity(path: &Path) -> Option<u64> {
 }
 
 fn connect(path: &Path) -> Result<rusqlite::Connection, StoreError> {
-    let fault = |error| opening_fault(&error, path);
+    let fault = |error| store_error(&error, path);
     let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
     let db = rusqlite::Connection::open_with_flags(path, flags).map_err(fault)?;
-    db.busy_timeout(PATIENCE).map_err(fault)?;
+    db.busy_timeout(STORE_TIMEOUT).map_err(fault)?;
     db.set_prepared_statement_cache_capacity(64);
     Ok(db)
 }
 
-fn opening_fault(error: &rusqlite::Error, path: &Path) -> StoreError {
+fn store_error(error: &rusqlite::Error, path: &Path) -> StoreError {
     let message = error.to_string();
     match error.sqlite_error_code() {
         Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
@@ -199,10 +202,10 @@ fn opening_fault(error: &rusqlite::Error, path: &Path) -> StoreError {
     }
 }
 
-impl Connection for Open {
+impl Connection for Database {
     fn rows(&mut self, statement: &str, params: &[Param<'_>]) -> Result<Vec<Row>, StoreError> {
-        let fault = |error| opening_fault(&error, self.path());
-        let mut statement = self.db.prepare_cached(statement).map_err(fault)?;
+        let fault = |error| store_error(&error, self.path());
+        let mut statement = self.connection.prepare_cached(statement).map_err(fault)?;
         let columns = statement.column_count();
         let read = |row: &rusqlite::Row<'_>| {
             (0..columns).map(|index| row.get_ref(index).map(cell)).collect::<Result<_, _>>().map(Row::new)
@@ -212,7 +215,8 @@ impl Connection for Open {
 
     /// `RETURNING` would cost a temporary table.
     fn insert(&mut self, statement: &str, params: &[Param<'_>]) -> Result<bool, StoreError> {
-        self.run(statement, params).map(|()| self.db.changes() == 1)
+        self.run(statement, params)?;
+        Ok(self.connection.changes() == 1)
     }
 
     /// A write transaction already has the whole file to itself.

@@ -1,75 +1,110 @@
 //! A call that needs a person: the question that is put to them, and the grant or waiver that answers it.
 
-use acs_core::Decision;
-use acs_core::wire::{Approver, ApproverType, AskDetails};
-use acs_policy::{Ruling, Verdict};
+use std::mem;
 
-use super::deciding::{Deciding, decision};
+use acs_core::receipt::Note;
+use acs_core::wire::{Approver, ApproverType, AskDetails, ReasonCode};
+use acs_policy::{Finding, Ruling, Verdict};
+
+use super::step_tx::StepTx;
 use crate::approval::{Approval, ApprovalState, AskedFinding, waiver_scope};
-use crate::identity::Identity;
 use crate::masked;
 use crate::store::StoreError;
 
-impl Deciding<'_, '_> {
-    /// Whether `approval` was opened by this caller, and not by someone else who has the same key.
-    pub(super) fn is_callers(&self, approval: &Approval) -> bool {
-        approval.account.is_none() || approval.account == self.account()
+/// Leaves room in the answer's reason for the words on how to approve.
+const MAX_REASON_CHARS: usize = 3000;
+
+impl StepTx<'_, '_> {
+    /// Locks the action, and gives the approvals in force that this caller opened for it.
+    pub(super) fn lock_approvals(&mut self, action_hash: &str) -> Result<Vec<Approval>, StoreError> {
+        let mut approvals = self.tx.lock_approvals(action_hash, self.now)?;
+        approvals.retain(|approval| self.is_callers(approval));
+        Ok(approvals)
+    }
+
+    /// The verdict without what people have waived or granted. A grant is spent, or if it falls short, expired.
+    pub(super) fn apply_waivers_and_grant(
+        &mut self,
+        verdict: Verdict,
+        action_hash: &str,
+        grant: Option<Approval>,
+    ) -> Result<Verdict, StoreError> {
+        let (verdict, waiver) = self.apply_waivers(verdict, action_hash)?;
+        if let Some(grant) = grant {
+            if self.covers(&grant, &verdict) {
+                self.spend(grant)?;
+                return Ok(granted(verdict));
+            }
+            self.tx.save_approval(&Approval { expires: self.now, ..grant })?;
+        }
+        if let Some(waiver) = waiver
+            && !verdict.ruling.stops()
+        {
+            self.receipt.approver = waiver.approver;
+            self.receipt.approval = Some(waiver.id);
+            self.note(Note::Waived);
+        }
+        Ok(verdict)
+    }
+
+    /// The verdict without the findings that a person has waived in this project, and the first waiver that was used.
+    fn apply_waivers(
+        &mut self,
+        verdict: Verdict,
+        action_hash: &str,
+    ) -> Result<(Verdict, Option<Approval>), StoreError> {
+        if !verdict.standing().any(|finding| finding.is_waivable) {
+            return Ok((verdict, None));
+        }
+        let scope = waiver_scope(self.step.principal_id(), &self.project(), &self.step.settings.environment);
+        let mut waivers = self.tx.waivers(&scope, self.now)?;
+        waivers.retain(|waiver| self.is_callers(waiver));
+        let mut used = None;
+        let verdict = verdict.lift(|finding| {
+            let waiver = waivers.iter().find(|waiver| self.waives(waiver, finding, action_hash));
+            used = used.or(waiver);
+            waiver.is_some()
+        });
+        Ok((verdict, used.cloned()))
+    }
+
+    fn waives(&self, waiver: &Approval, finding: &Finding, action_hash: &str) -> bool {
+        let asked = AskedFinding::from(finding);
+        let was_shown = waiver.showed_target_of(&asked) || (waiver.action_hash == action_hash && waiver.showed(&asked));
+        finding.is_waivable && was_shown && self.still_counts(waiver, finding.self_approval)
     }
 
     /// Whether `grant` lets all that still stands of `verdict` pass.
-    pub(super) fn is_covered_by(&self, grant: &Approval, verdict: &Verdict) -> bool {
+    fn covers(&self, grant: &Approval, verdict: &Verdict) -> bool {
         let needs_approver = verdict.standing().any(|finding| finding.needs_approver);
         self.still_counts(grant, verdict.self_approval || !verdict.ruling.stops())
             && (grant.needs_approver || !needs_approver)
             && verdict.standing().all(|finding| grant.showed(&finding.into()))
     }
 
-    /// It does not if its approver was revoked, or was the one who asked and the rules no longer let them approve.
+    /// Whether `approval` was opened by this caller, and not by someone else who has the same key.
+    fn is_callers(&self, approval: &Approval) -> bool {
+        approval.account.is_none() || approval.account == self.account()
+    }
+
+    /// A grant or a waiver stops counting when its approver is revoked. So does one that Ann gave herself, once the
+    /// rules have changed and no longer let her.
     fn still_counts(&self, approval: &Approval, allows_self_approval: bool) -> bool {
         let is_outdated = approval.self_approval
             && !allows_self_approval
             && self.receipt.policy_hash.as_ref() != Some(&approval.policy_hash)
             && approval.approver.as_ref().is_some_and(|approver| approval.was_asked_by(approver));
-        !is_outdated && !self.step.guardian.keys.has_revoked(approval)
+        !is_outdated && !self.step.keys.has_revoked(approval)
     }
 
-    pub(super) fn spend(&mut self, mut grant: Approval) -> Result<(), StoreError> {
+    fn spend(&mut self, mut grant: Approval) -> Result<(), StoreError> {
         grant.state = ApprovalState::Spent;
         self.tx.sync_to_disk();
         self.tx.save_approval(&grant)?;
-        (self.receipt.approval, self.receipt.approver) = (Some(grant.id), grant.approver);
+        self.receipt.approval = Some(grant.id);
+        self.receipt.approver = grant.approver;
         self.receipt.outcome = Some(grant.state.as_str().into());
         Ok(())
-    }
-
-    /// The verdict without the findings that a person has waived in this project, and a waiver that was used.
-    pub(super) fn waived(
-        &mut self,
-        verdict: Verdict,
-        action_hash: &str,
-    ) -> Result<(Verdict, Option<Approval>), StoreError> {
-        let guardian = &self.step.guardian;
-        if !verdict.standing().any(|finding| finding.is_waivable) {
-            return Ok((verdict, None));
-        }
-        let scope = waiver_scope(self.principal(), &self.project(), &guardian.settings.environment);
-        let mut waivers = self.tx.waivers(&scope, self.now)?;
-        waivers.retain(|waiver| self.is_callers(waiver));
-        if waivers.is_empty() || !guardian.policy.relief().waivers {
-            return Ok((verdict, None));
-        }
-        let mut used = None;
-        let verdict = verdict.lift(|finding| {
-            let asked = AskedFinding::from(finding);
-            let covers = |waiver: &&Approval| {
-                (waiver.showed_target_of(&asked) || (waiver.action_hash == action_hash && waiver.showed(&asked)))
-                    && self.still_counts(waiver, finding.self_approval)
-            };
-            let waiver = waivers.iter().find(covers).filter(|_| finding.is_waivable);
-            used = used.or(waiver);
-            waiver.is_some()
-        });
-        Ok((verdict, used.cloned()))
     }
 
     /// Opens an approval, unless one is open, and says how to grant it.
@@ -79,7 +114,8 @@ impl Deciding<'_, '_> {
         action_hash: String,
         open: Option<Approval>,
     ) -> Result<Verdict, StoreError> {
-        let approval = self.put_question(self.question(&verdict, action_hash)?, open)?;
+        let question = self.question(&verdict, action_hash)?;
+        let approval = self.put_question(question, open)?;
         // The host's prompt reports no refusal and names no one, so it cannot guard a reservation.
         if verdict.effect.is_some() {
             verdict.ruling = Ruling::Approve;
@@ -94,15 +130,16 @@ impl Deciding<'_, '_> {
         };
         let stop = if approval.reason.is_empty() || approval.reason.ends_with(['.', '!', '?']) { "" } else { "." };
         verdict.reason = format!("{}{stop} {how}", approval.reason).trim_start().into();
-        if decision(&verdict.ruling) == Decision::Ask {
+        if verdict.ruling == Ruling::Ask {
             let seconds = approval.expires.since(self.now).as_secs().max(1);
             let approver = Approver::new(ApproverType::Human, "operator".into());
             self.result.ask_details = Some(AskDetails::new(approver, verdict.reason.clone(), seconds));
         } else {
-            self.code("approval_required");
+            self.add_code(ReasonCode::ApprovalRequired);
         }
         self.result.policy_data = Some([("approval_id".to_owned(), id.as_str().into())].into_iter().collect());
-        (self.receipt.approval, self.receipt.outcome) = (Some(approval.id), Some(approval.state.as_str().into()));
+        self.receipt.approval = Some(approval.id);
+        self.receipt.outcome = Some(approval.state.as_str().into());
         Ok(verdict)
     }
 
@@ -118,22 +155,26 @@ impl Deciding<'_, '_> {
                 }
                 current
             }
-            // Its id has been shown with other findings, which are the ones that a person would mean to grant.
-            Some(open) => self.tx.save_approval(&Approval { expires: self.now, ..open }).map(|()| question)?,
+            // A person who grants the old id would mean the findings that it was shown with, so it expires.
+            Some(open) => {
+                self.tx.save_approval(&Approval { expires: self.now, ..open })?;
+                question
+            }
             None => question,
         };
-        self.tx.save_approval(&approval).map(|()| approval)
+        self.tx.save_approval(&approval)?;
+        Ok(approval)
     }
 
     fn question(&self, verdict: &Verdict, action_hash: String) -> Result<Approval, StoreError> {
-        let (guardian, action) = (&self.step.guardian, self.action());
+        let action = self.step.action();
         let random = acs_config::secret::random_hex(6).map_err(|error| StoreError::Unavailable(error.to_string()))?;
         Ok(Approval {
             id: format!("apr_{random}"),
             state: ApprovalState::Open,
             action_hash,
             session_id: self.session.id.clone(),
-            principal: self.principal().into(),
+            principal: self.step.principal_id().into(),
             key_owner: self.step.caller.owner().into(),
             aliases: self.aliases(),
             account: self.account(),
@@ -143,17 +184,17 @@ impl Deciding<'_, '_> {
             arguments: action.shown_arguments(),
             cwd: self.receipt.cwd.clone(),
             project: self.project(),
-            environment: guardian.settings.environment.clone(),
+            environment: self.step.settings.environment.clone(),
             rule: verdict.rule.as_ref().map(|rule| masked::line(&rule.rule_id)),
             findings: verdict.standing().map(AskedFinding::from).collect(),
-            reason: masked::cut(&verdict.reason, 3000),
+            reason: masked::cut(&verdict.reason, MAX_REASON_CHARS),
             policy_hash: self.receipt.policy_hash.clone().unwrap_or_default(),
             effect: self.receipt.effect.clone(),
-            waivable: verdict.standing().all(|finding| finding.is_waivable) && guardian.policy.relief().waivers,
+            waivable: verdict.standing().all(|finding| finding.is_waivable),
             self_approval: verdict.self_approval,
             needs_approver: verdict.standing().any(|finding| finding.needs_approver),
             opened: self.now,
-            expires: self.now + guardian.settings.approval_ttl,
+            expires: self.now + self.step.settings.approval_ttl,
             approver: None,
             credential: None,
             waived_until: None,
@@ -162,8 +203,7 @@ impl Deciding<'_, '_> {
 
     /// What the client says of who runs it, if only its key names the principal. A fleet may share one key.
     fn account(&self) -> Option<String> {
-        let guardian = &self.step.guardian;
-        if guardian.settings.local || !matches!(guardian.identity, Identity::KeyOwner) {
+        if !self.step.may_share_principal {
             return None;
         }
         let context = &self.step.context;
@@ -173,11 +213,16 @@ impl Deciding<'_, '_> {
 
     /// Other names of the one who asks. They only ever keep an approver from approving, so a mere claim will do.
     fn aliases(&self) -> Vec<String> {
-        let provided = self.step.principal.iter().flat_map(|principal| &principal.aliases).map(String::as_str);
-        let home = self.step.context.home.as_deref().unwrap_or_default();
-        let login = home.strip_prefix("/home/").or_else(|| home.strip_prefix("/Users/"));
-        let claimed = self.claimed_user().into_iter().chain(login).filter(|_| self.account().is_some());
-        provided.chain(claimed).map(masked::line).collect()
+        let mut names = Vec::new();
+        if let Ok(principal) = &self.step.principal {
+            names.extend(principal.aliases.iter().map(String::as_str));
+        }
+        if self.step.may_share_principal {
+            let home = self.step.context.home.as_deref().unwrap_or_default();
+            let login = home.strip_prefix("/home/").or_else(|| home.strip_prefix("/Users/"));
+            names.extend([self.claimed_user(), login].into_iter().flatten());
+        }
+        names.into_iter().map(masked::line).collect()
     }
 
     fn claimed_user(&self) -> Option<&str> {
@@ -194,4 +239,14 @@ impl Deciding<'_, '_> {
             .cloned()
             .unwrap_or_else(|| format!("session {}", self.session.id))
     }
+}
+
+/// The verdict after a person has agreed.
+pub(super) fn granted(mut verdict: Verdict) -> Verdict {
+    if verdict.ruling.stops() {
+        let ruling = verdict.once_granted.take().map_or(Ruling::Allow, Ruling::Modify);
+        verdict.set_aside = Some(mem::replace(&mut verdict.ruling, ruling));
+        verdict.reason = "A person approved this call.".into();
+    }
+    verdict
 }

@@ -9,19 +9,20 @@ use std::sync::{Mutex, PoisonError};
 use acs_config::{GuardianConfig, file, os};
 use acs_core::chain::Entry;
 use acs_core::json::to_value;
+use acs_trace::log;
 use serde_json::{Value, json};
 
-use crate::{StartError, log};
+use crate::StartError;
 
 const FORMAT: u32 = 1;
 
-pub(crate) struct Journal {
+pub(crate) struct DebugLogs {
     envelopes: Option<Mutex<File>>,
     chain: Option<Mutex<File>>,
     exchanges: AtomicU64,
 }
 
-impl Journal {
+impl DebugLogs {
     pub(crate) fn open(config: &GuardianConfig) -> Result<Self, StartError> {
         Ok(Self {
             envelopes: config.envelope_log.as_deref().map(open).transpose()?,
@@ -31,7 +32,7 @@ impl Journal {
     }
 
     /// Whether either log is written.
-    pub(crate) fn is_kept(&self) -> bool {
+    pub(crate) fn is_on(&self) -> bool {
         self.envelopes.is_some() || self.chain.is_some()
     }
 
@@ -78,6 +79,6 @@ fn append(file: &Mutex<File>, mut line: Value) {
     line["format"] = FORMAT.into();
     let text = format!("{line}\n");
     if let Err(error) = file.lock().unwrap_or_else(PoisonError::into_inner).write_all(text.as_bytes()) {
-        log::warn("log_failed", &format!("an opt-in log cannot be written: {error}"), json!({}));
+        log!(WARN, "log_failed", "an opt-in log cannot be written: {error}");
     }
 }

@@ -1,0 +1,66 @@
+//! What the policy said about a step. It is all that the step's transaction learns of the policy.
+
+use std::sync::Arc;
+
+use acs_core::wire::ReasonCode;
+use acs_policy::{Policy, Ruling, SessionFacts, Step, Verdict};
+
+use super::incoming::Incoming;
+use super::panics::catch_panic;
+use crate::store::SessionState;
+
+#[derive(Clone)]
+pub(super) struct Evaluation {
+    /// A finding is pausable or waivable here only if the rules allow pauses or waivers at all.
+    pub(super) verdict: Verdict,
+    pub(super) policy_hash: Arc<str>,
+    /// The session as the policy saw it, if it reads the session.
+    session: Option<SessionFacts>,
+}
+
+impl Evaluation {
+    /// Asks the policy, which may take seconds.
+    pub(super) fn new(policy: &dyn Policy, step: &Incoming, session: Option<SessionFacts>) -> Self {
+        let policy_hash = policy.hash();
+        let mut verdict = decide(policy, step, session.as_ref()).itemised();
+        if !verdict.findings.is_empty() {
+            let allowed = policy.relief();
+            for finding in &mut verdict.findings {
+                finding.is_pausable &= allowed.pause;
+                finding.is_waivable &= allowed.waivers;
+            }
+        }
+        Self { verdict, policy_hash, session }
+    }
+
+    /// The deny for a step that never found its session at rest.
+    pub(super) fn contended(policy: &dyn Policy) -> Self {
+        let reason = "Too many steps of this session are being decided at once. Retry this one by itself.";
+        Self { verdict: own_deny(ReasonCode::SessionContended, reason), policy_hash: policy.hash(), session: None }
+    }
+
+    /// Whether the session is still as the policy saw it, but for the time that has passed.
+    pub(super) fn holds_for(&self, state: &SessionState) -> bool {
+        self.session.as_ref().is_none_or(|seen| seen.labels == state.labels && seen.tool_calls == state.tool_calls)
+    }
+}
+
+fn decide(policy: &dyn Policy, incoming: &Incoming, session: Option<&SessionFacts>) -> Verdict {
+    let principal = match &incoming.principal {
+        Ok(principal) => principal,
+        Err(missing) => return own_deny(missing.code(), missing.explain()),
+    };
+    let mut step = Step::new(incoming.method, incoming.envelope().payload(), &incoming.context);
+    step.request_id = incoming.envelope().request_id();
+    step.principal = Some(principal);
+    step.environment = &incoming.settings.environment;
+    step.session = session;
+    catch_panic(|| policy.decide(&step)).unwrap_or_else(|| {
+        own_deny(ReasonCode::EvaluationFailed, "The policy failed while deciding this step, so it is denied.")
+    })
+}
+
+/// A deny that is the Guardian's own, and no rule's.
+pub(super) fn own_deny(code: ReasonCode, reason: &str) -> Verdict {
+    Verdict { ruling: Ruling::Deny, code: Some(code.to_string()), reason: reason.into(), ..Verdict::default() }
+}

@@ -1,0 +1,62 @@
+//! What is known of a step before the policy or the store is asked.
+
+use std::sync::Arc;
+
+use acs_core::{CallContext, Envelope, Method, Ungated};
+use acs_policy::Principal;
+
+use super::arrival::Arrival;
+use super::caller::Caller;
+use crate::action::Action;
+use crate::identity::NoPrincipal;
+use crate::keys::Keyring;
+use crate::schemas::Validators;
+use crate::settings::Settings;
+
+/// Ends the stored id of a session that an unsigned client opened. Under a name of its own, such a session cannot
+/// take the place of a signed one that comes later.
+const UNSIGNED_SUFFIX: &str = "+unsigned";
+
+/// An authenticated step, with the parts of the Guardian that its transaction needs. The policy is not among them,
+/// so it cannot run under the store's lock.
+pub(super) struct Incoming {
+    pub(super) caller: Arc<Caller>,
+    pub(super) method: Method,
+    pub(super) context: CallContext,
+    pub(super) principal: Result<Principal, NoPrincipal>,
+    /// Whether a team's Guardian knows the principal only as the owner of a key, which a whole fleet may share.
+    pub(super) may_share_principal: bool,
+    pub(super) arrival: Arrival,
+    /// The stretches in which the client let steps run with no decision.
+    pub(super) windows: Vec<Ungated>,
+    pub(super) settings: Arc<Settings>,
+    pub(super) keys: Arc<Keyring>,
+    pub(super) validators: Arc<Validators>,
+}
+
+impl Incoming {
+    pub(super) fn envelope(&self) -> &Envelope {
+        self.caller.envelope()
+    }
+
+    /// The call, if this step is a valid `steps/toolCallRequest`.
+    pub(super) fn action(&self) -> Action<'_> {
+        Action { payload: self.envelope().payload(), context: &self.context }
+    }
+
+    /// Empty if there is no principal, and the step is denied for that.
+    pub(super) fn principal_id(&self) -> &str {
+        self.principal.as_ref().map_or("", |principal| &principal.id)
+    }
+
+    /// The id under which the store keeps a signed session of this name.
+    pub(super) fn signed_session_id(&self) -> String {
+        self.envelope().session_id().to_lowercase()
+    }
+
+    /// The id under which the store keeps this step's session.
+    pub(super) fn stored_session_id(&self) -> String {
+        let suffix = if self.caller.is_signed() { "" } else { UNSIGNED_SUFFIX };
+        self.signed_session_id() + suffix
+    }
+}

@@ -1,0 +1,149 @@
+//! A step's transaction: it admits the step to its session, settles the verdict against pauses, approvals and effects,
+//! and records it. It holds the store's lock, so it gets the policy's [`Evaluation`] and never the policy.
+
+mod approvals;
+mod call;
+mod draft;
+mod effects;
+mod past_call;
+mod result;
+mod skill;
+mod step_tx;
+
+use acs_core::Method;
+use acs_core::receipt::Note;
+use acs_core::wire::ReasonCode;
+use acs_policy::{Ruling, Verdict};
+pub(super) use draft::Draft;
+pub(super) use step_tx::Recorded;
+use step_tx::StepTx;
+
+use super::evaluation::{Evaluation, own_deny};
+use super::incoming::Incoming;
+use super::refusal::Refusal;
+use super::replay;
+use crate::schemas::SchemaError;
+use crate::store::{Loaded, Session, SessionState, StoreError, Tx};
+
+/// How a transaction that commits has ended. A refusal commits too, so that the request's id stays used.
+pub(super) enum Outcome {
+    Recorded(Box<Recorded>),
+    Refused(Refusal),
+    /// The session is no longer as the policy saw it. Nothing was written.
+    SessionChanged,
+}
+
+pub(super) fn run(
+    tx: &mut Tx<'_>,
+    step: &Incoming,
+    draft: Draft,
+    mut evaluation: Result<Evaluation, SchemaError>,
+) -> Result<Outcome, StoreError> {
+    let session = match lock_session(tx, step)? {
+        Ok(session) => session,
+        Err(refusal) => return Ok(Outcome::Refused(refusal)),
+    };
+    if evaluation.as_ref().is_ok_and(|evaluation| !evaluation.holds_for(&session.state)) {
+        return Ok(Outcome::SessionChanged);
+    }
+    let is_repeated = match replay::check(tx, &session, step.envelope())? {
+        Some(refusal) if step.caller.is_signed() => return Ok(Outcome::Refused(refusal)),
+        // Upstream's unsigned clients derive ids from the call, and so repeat them.
+        Some(_) => true,
+        None => false,
+    };
+    if let Err(refusal) = check_terms(step, &session.state) {
+        return Ok(Outcome::Refused(refusal));
+    }
+    if session.state.provenance
+        && evaluation.is_ok()
+        && let Err(fault) = step.validators.payload_with_provenance(step.method, step.envelope().payload())
+    {
+        evaluation = Err(fault);
+    }
+
+    let mut step_tx = StepTx::begin(step, tx, session, draft);
+    if is_repeated {
+        step_tx.note(Note::RequestIdDuplicate);
+    }
+    match evaluation {
+        Ok(evaluation) => Ok(Outcome::Recorded(Box::new(record(step_tx, evaluation)?))),
+        Err(fault) => {
+            let refusal = Refusal::Payload(fault);
+            step_tx.record_refusal(&refusal)?;
+            Ok(Outcome::Refused(refusal))
+        }
+    }
+}
+
+fn lock_session(tx: &mut Tx<'_>, step: &Incoming) -> Result<Result<Session, Refusal>, StoreError> {
+    let is_signed = step.caller.is_signed();
+    if !is_signed && !matches!(tx.session(&step.signed_session_id())?, Loaded::Absent) {
+        return Ok(Err(Refusal::KeyNotBound));
+    }
+    let id = step.stored_session_id();
+    Ok(match tx.lock_session(&id)? {
+        Loaded::Found(session) if session.state.key_id.as_deref() == step.caller.key_id() => Ok(*session),
+        Loaded::Found(_) => Err(Refusal::KeyNotBound),
+        Loaded::Absent if !is_signed => {
+            Ok(tx.new_session(&id, SessionState { began: acs_config::now(), ..SessionState::default() })?)
+        }
+        // An altered session stays as it is, for `acs verify`, and the client opens a new one.
+        Loaded::Absent | Loaded::Altered => Err(Refusal::NoSession),
+    })
+}
+
+/// Checks that what the handshake agreed on covers the step.
+fn check_terms(step: &Incoming, state: &SessionState) -> Result<(), Refusal> {
+    let envelope = step.envelope();
+    if state.unnegotiated.contains(&step.method) {
+        return Err(Refusal::NotNegotiated(step.method.to_string()));
+    }
+    if !envelope.params()["acs_version"].as_str().is_some_and(acs_core::speaks) {
+        // An unsigned client may proceed after an error, so it gets a refusal that is sent as a deny.
+        return Err(if envelope.is_signed() {
+            Refusal::Version
+        } else {
+            Refusal::Envelope(Refusal::Version.to_string())
+        });
+    }
+    if state.closed { Err(Refusal::Closed) } else { Ok(()) }
+}
+
+fn record(mut step_tx: StepTx<'_, '_>, evaluation: Evaluation) -> Result<Recorded, StoreError> {
+    let step = step_tx.step;
+    if let Some(seen) = step.envelope().metadata()["session_state"]["chain_hash"].as_str()
+        && Some(seen) != step_tx.session.state.chain_head.as_deref()
+    {
+        step_tx.note(Note::ChainMismatch);
+    }
+    step_tx.record_windows()?;
+    step_tx.receipt.policy_hash = Some(evaluation.policy_hash.to_string());
+    let mut verdict = apply_pause(&mut step_tx, evaluation.verdict)?;
+    if let Ruling::Modify(changes) = &verdict.ruling
+        && let Err(fault) = changes.check()
+    {
+        verdict = own_deny(ReasonCode::ModifyInvalid, &format!("The policy's change cannot be sent: {fault}."));
+    }
+    if let Some(labels) = verdict.labels.take() {
+        step_tx.session.state.labels = Some(labels);
+    }
+    match step.method {
+        Method::ToolCallRequest => step_tx.gate_call(verdict)?,
+        Method::ToolCallResult => step_tx.gate_result(verdict)?,
+        Method::SkillRegister | Method::SkillLoad => step_tx.gate_skill(verdict)?,
+        _ => step_tx.conclude(verdict),
+    }
+    step_tx.session.state.closed = step.method == Method::SessionEnd && step.caller.is_signed();
+    step_tx.finish()
+}
+
+/// The verdict without the findings that `acs pause` lifts, while the local Guardian is paused.
+fn apply_pause(step_tx: &mut StepTx<'_, '_>, verdict: Verdict) -> Result<Verdict, StoreError> {
+    let could_lift = step_tx.step.settings.local && verdict.standing().any(|finding| finding.is_pausable);
+    if !could_lift || step_tx.tx.paused_until(step_tx.now)?.is_none() {
+        return Ok(verdict);
+    }
+    step_tx.note(Note::Paused);
+    Ok(verdict.lift(|finding| finding.is_pausable))
+}

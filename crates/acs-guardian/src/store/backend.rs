@@ -1,0 +1,100 @@
+//! What SQLite and PostgreSQL each add to the shared statements: connections and transactions.
+
+use super::StoreError;
+use super::queued::Job;
+use super::sql::Connection;
+
+/// How much of a store [`Store::check`] reads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Thoroughness {
+    /// Every page.
+    Quick,
+    /// Also whether each index fits its table.
+    Full,
+}
+
+/// Whether opening a store may create it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum IfMissing {
+    /// Make it, as a Guardian does.
+    Create,
+    /// Fail, as a reader does.
+    Fail,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum TxKind {
+    /// Writes, while a client waits.
+    Write,
+    /// Reads, while a client waits.
+    Read,
+    /// Writes, and may take long, as pruning does.
+    LongWrite,
+    /// Reads one snapshot, and may take long, as `acs verify` does.
+    LongRead,
+}
+
+impl TxKind {
+    /// Whether it gives up after [`STORE_TIMEOUT`](super::sql::STORE_TIMEOUT).
+    pub(super) fn has_deadline(self) -> bool {
+        matches!(self, Self::Write | Self::Read)
+    }
+
+    pub(super) fn writes(self) -> bool {
+        matches!(self, Self::Write | Self::LongWrite)
+    }
+}
+
+/// What a commit must survive.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Durability {
+    /// A Guardian that is killed.
+    Process,
+    /// A power cut.
+    Disk,
+}
+
+/// The body of a transaction. `None` rolls it back.
+pub(super) type Work<'a> = &'a mut dyn FnMut(&mut dyn Connection) -> Option<Durability>;
+
+pub(super) trait Backend: Send + Sync {
+    /// Runs `work` at most once, inside a transaction.
+    fn transact(&self, kind: TxKind, work: Work<'_>) -> Result<(), StoreError>;
+
+    /// Its queue, if it has one writer that transactions must share.
+    fn queue(&self) -> Option<&dyn Queue> {
+        None
+    }
+
+    /// False once the store's name stands for another database than the one that was opened.
+    fn is_current(&self) -> bool {
+        true
+    }
+
+    /// Looks for damage, where the database does not do that by itself.
+    fn check(&self, _: Thoroughness) -> Result<(), StoreError> {
+        Ok(())
+    }
+
+    /// Gives the room of deleted rows back to the disk, where the database does not do that by itself.
+    fn shrink(&self) -> Result<(), StoreError> {
+        Ok(())
+    }
+
+    /// Tidies up when the Guardian stops. Nothing is lost if it is never called.
+    fn on_shutdown(&self) {}
+}
+
+/// The way to a backend's only writer.
+pub(super) trait Queue: Sync {
+    /// Trades disk space for steps a second.
+    fn expect_load(&self) -> Result<(), StoreError>;
+
+    /// Whether no transaction is running now.
+    fn is_idle(&self) -> bool;
+
+    fn enqueue(&self, job: Job);
+
+    /// Makes all that is committed survive a power cut.
+    fn sync(&self) -> Result<(), StoreError>;
+}
