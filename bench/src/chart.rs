@@ -19,8 +19,10 @@ pub(crate) fn bars(title: &str, bars: &[Bar]) -> String {
     let scale = LONGEST_BAR / bars.iter().map(|bar| bar.milliseconds).fold(f64::EPSILON, f64::max);
     let height = TOP + ROW_HEIGHT * bars.len() as f64 + 8.0;
     let row = |(index, bar): (usize, &Bar)| {
-        let (top, length) = (TOP + ROW_HEIGHT * index as f64, bar.milliseconds * scale);
-        let (label, value) = (bar.label, Figure::Milliseconds(bar.milliseconds));
+        let top = TOP + ROW_HEIGHT * index as f64;
+        let length = bar.milliseconds * scale;
+        let label = bar.label;
+        let value = Figure::Milliseconds(bar.milliseconds);
         let colour = if bar.ours { "#0969da" } else { "#8c959f" };
         format!(
             r#"<g transform="translate({LABEL_WIDTH} {top})"><text x="-10" y="15" text-anchor="end">{label}</text><rect width="{length:.1}" height="20" fill="{colour}"/><text x="{:.1}" y="15">{value}</text></g>

@@ -7,10 +7,10 @@ use acs_core::Decision::Allow;
 use acs_core::{Metadata, Receipt};
 use anyhow::{Context, Result};
 
-use crate::Plan;
 use crate::home::Home;
 use crate::hook::median;
 use crate::load::{self, Maker, Mix, Session};
+use crate::plan::Plan;
 use crate::report::{Figure, Report, Target};
 use crate::samples::interleave;
 
@@ -19,10 +19,12 @@ const SESSION_STEPS: usize = 500;
 const AT_ONCE: usize = 20;
 
 pub(crate) fn measure(plan: &Plan, report: &mut Report) -> Result<()> {
-    let (session_steps, store_steps) = (plan.count(100_000), plan.count(1_000_000));
+    let session_steps = plan.count(100_000);
+    let store_steps = plan.count(1_000_000);
     let home = Home::new(plan)?;
     home.time_call(Allow)?;
-    let (guardian, key) = (home.guardian()?, secret::hook_key(&home.config)?);
+    let guardian = home.guardian()?;
+    let key = secret::hook_key(&home.config)?;
 
     // The steps go straight to the Guardian, in the hook's own session.
     let long = [Session::join(&guardian.url(), Maker::Us, &key, hook_session(&home)?)?];
@@ -31,7 +33,8 @@ pub(crate) fn measure(plan: &Plan, report: &mut Report) -> Result<()> {
     }
     compare_with_new(plan, report, &home, &format!("Call after {session_steps} steps of its session"))?;
 
-    let (mut stored, mut early) = (session_steps, None);
+    let mut stored = session_steps;
+    let mut early = None;
     while stored < store_steps {
         let sessions = Session::open(&guardian.url(), Maker::Us, &key, AT_ONCE)?;
         stored += load::burst(&sessions, Mix::CallsAndResults, SESSION_STEPS)?.latencies.len();
@@ -42,7 +45,8 @@ pub(crate) fn measure(plan: &Plan, report: &mut Report) -> Result<()> {
 
     report.memory("Local Guardian's peak memory", megabytes(guardian.pid, "VmHWM:")?, 40.0);
     let (early_steps, early) = early.context("the store did not grow")?;
-    let (early, late) = (Figure::Megabytes(early), Figure::Megabytes(megabytes(guardian.pid, "VmRSS:")?));
+    let early = Figure::Megabytes(early);
+    let late = Figure::Megabytes(megabytes(guardian.pid, "VmRSS:")?);
     let measure = format!("Its memory after {stored} steps");
     report.compare(&measure, late, (&format!("after {early_steps}"), early), Target::AtMost(1.2));
     Ok(())

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 use uuid::Uuid;
 
-use crate::Plan;
+use crate::plan::Plan;
 
 pub(crate) const HARMLESS: &str = "cargo test --workspace 2>&1 | tail -20";
 /// Only ever sent as data.
@@ -31,7 +31,8 @@ pub(crate) struct Home {
 impl Home {
     pub(crate) fn new(plan: &Plan) -> Result<Self> {
         let folder = tempfile::Builder::new().prefix("acs-bench-").tempdir()?;
-        let (project, config) = (folder.path().join("project"), folder.path().join(".config/acs/config.toml"));
+        let project = folder.path().join("project");
+        let config = folder.path().join(".config/acs/config.toml");
         fs::create_dir_all(project.join(".git"))?;
         file::replace_private(&config, b"")?;
         let config = Config::parse("", &config, folder.path())?;
@@ -102,7 +103,8 @@ impl Home {
             }
         };
         ensure!(is_right, "{} should answer {expected}, but printed {reply:.500}", program.display());
-        self.ensure_decided().map(|()| time)
+        self.ensure_decided()?;
+        Ok(time)
     }
 
     /// A gate that has broken down denies too, but it says so in its audit log.
@@ -125,7 +127,8 @@ impl Home {
 
     /// From the spawn to the exit, with standard input from a file and the output read from a pipe.
     pub(crate) fn time(&self, mut command: Command, payload: &Value) -> Result<(Duration, Vec<u8>)> {
-        let (input, errors) = (self.path("stdin"), self.path("stderr"));
+        let input = self.path("stdin");
+        let errors = self.path("stderr");
         fs::write(&input, payload.to_string())?;
         command.stdin(File::open(input)?).stdout(Stdio::piped()).stderr(File::create(&errors)?);
         let started = Instant::now();

@@ -6,9 +6,9 @@ use acs_core::Decision::{Allow, Deny};
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
-use crate::Plan;
 use crate::chart::{self, Bar};
 use crate::home::Home;
+use crate::plan::Plan;
 use crate::report::Figure::Milliseconds;
 use crate::report::{Figure, Report, Target};
 use crate::samples::{Samples, interleave};
@@ -38,7 +38,8 @@ pub(crate) fn ordinary(plan: &Plan, report: &mut Report) -> Result<()> {
         let measure = format!("{kind} call, median");
         report.compare(&measure, median(ours), ("cat", median(&cat)), Target::AtMost(2.5));
         report.compare(&measure, median(ours), (PEER, median(peer)), Target::Faster(30.0));
-        let (ours, cat) = (Milliseconds(ours.p99_ms()), Milliseconds(cat.p99_ms()));
+        let ours = Milliseconds(ours.p99_ms());
+        let cat = Milliseconds(cat.p99_ms());
         report.compare(&format!("{kind} call, p99"), ours, ("cat", cat), Target::AtMost(3.0));
     }
     let measure = "First call, making the key and the store and starting the Guardian";
@@ -59,7 +60,8 @@ pub(crate) fn ordinary(plan: &Plan, report: &mut Report) -> Result<()> {
 
 pub(crate) fn large(plan: &Plan, report: &mut Report) -> Result<()> {
     let home = Home::new(plan)?;
-    let (small, big) = (source_code(1_000_000), source_code(10_000_000));
+    let small = source_code(1_000_000);
+    let big = source_code(10_000_000);
     let write = |text: &str| {
         home.payload("PreToolUse", "Write", json!({"file_path": home.project.join("big.rs"), "content": text}))
     };
@@ -96,7 +98,8 @@ fn source_code(bytes: usize) -> String {
 
 /// By GNU time: the kernel counts the spawning process's memory into a child's peak, and ours is large.
 fn adapter_megabytes(home: &Home) -> Result<f64> {
-    let (adapter, figure) = (home.adapter(), home.path("peak"));
+    let adapter = home.adapter();
+    let figure = home.path("peak");
     let mut timed = home.command("/usr/bin/time");
     timed.args(["--format", "%M", "--output"]).arg(&figure).arg(adapter.get_program()).args(adapter.get_args());
     home.time_hook(timed, &home.shell_call(Allow), Allow)?;

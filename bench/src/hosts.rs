@@ -8,9 +8,9 @@ use anyhow::{Result, ensure};
 use serde_json::Value;
 use uuid::Uuid;
 
-use crate::Plan;
 use crate::home::{DANGEROUS, HARMLESS, Home};
 use crate::hook::median;
+use crate::plan::Plan;
 use crate::report::{Report, Target};
 use crate::samples::interleave;
 
@@ -55,5 +55,6 @@ fn time(home: &Home, host: &str, payload: &Value, expected: Decision) -> Result<
     let (time, reply) = home.time(home.adapter_of(host), payload)?;
     let reply = String::from_utf8_lossy(&reply);
     ensure!(reply.contains("\"deny\"") == (expected == Deny), "acs-{host} should answer {expected}: {reply:.500}");
-    home.ensure_decided().map(|()| time)
+    home.ensure_decided()?;
+    Ok(time)
 }

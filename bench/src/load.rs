@@ -16,7 +16,7 @@ use uuid::Uuid;
 
 use crate::home::{DANGEROUS, HARMLESS};
 
-const PATIENCE: Duration = Duration::from_secs(60);
+const READ_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// Whose Guardian it is.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -60,32 +60,39 @@ struct Reply {
     latency: Duration,
 }
 
+/// One session's part of a burst.
+struct Run {
+    started: Instant,
+    replies: Vec<Reply>,
+    ended: Instant,
+}
+
 type Connection = BufReader<TcpStream>;
 
 /// Has all sessions send `steps` at once, each waiting for a reply before its next step.
 pub(crate) fn burst(sessions: &[Session], mix: Mix, steps: usize) -> Result<Burst> {
     let prepared: Vec<_> = sessions.iter().map(|session| session.prepare(mix, steps)).collect();
-    let start = Barrier::new(sessions.len());
-    let runs: Vec<_> = thread::scope(|scope| {
-        let spawn = |(session, steps): (_, _)| {
-            let (session, steps, start): (&Session, &Vec<Prepared>, _) = (session, steps, &start);
-            scope.spawn(move || {
+    let start = &Barrier::new(sessions.len());
+    let runs: Vec<Run> = thread::scope(|scope| {
+        let mut threads = Vec::new();
+        for (session, steps) in sessions.iter().zip(&prepared) {
+            threads.push(scope.spawn(move || {
                 start.wait();
-                let (started, mut connection) = (Instant::now(), None);
-                let replies = steps.iter().map(|step| session.exchange(&mut connection, &step.http));
-                Ok((started, replies.collect::<Result<Vec<_>>>()?, Instant::now()))
-            })
-        };
-        let threads: Vec<_> = sessions.iter().zip(&prepared).map(spawn).collect();
+                session.send_all(steps)
+            }));
+        }
         threads.into_iter().map(|it| it.join().map_err(|_| anyhow!("a session panicked"))?).collect::<Result<_>>()
     })?;
     let mut latencies = Vec::new();
-    for ((session, steps), (_, replies, _)) in sessions.iter().zip(&prepared).zip(&runs) {
-        steps.iter().zip(replies).try_for_each(|(step, reply)| session.check(step, reply))?;
-        latencies.extend(replies.iter().map(|reply| reply.latency));
+    for ((session, steps), run) in sessions.iter().zip(&prepared).zip(&runs) {
+        for (step, reply) in steps.iter().zip(&run.replies) {
+            session.check(step, reply)?;
+            latencies.push(reply.latency);
+        }
     }
-    let (first, last) = (runs.iter().map(|run| run.0).min(), runs.iter().map(|run| run.2).max());
-    Ok(Burst { elapsed: last.zip(first).map(|(last, first)| last - first).unwrap_or_default(), latencies })
+    let started = runs.iter().map(|run| run.started).min().context("there is no session")?;
+    let ended = runs.iter().map(|run| run.ended).max().context("there is no session")?;
+    Ok(Burst { elapsed: ended - started, latencies })
 }
 
 impl Session {
@@ -152,11 +159,19 @@ impl Session {
 
     fn seal(&self, mut request: Request, expected: Decision) -> Prepared {
         let sealed = request.seal(Stamp { request_id: Uuid::new_v4(), at: acs_config::now() }, Some(&self.key));
-        let (host, length) = (&self.address, sealed.body.len());
+        let host = &self.address;
+        let length = sealed.body.len();
         let head = format!(
             "POST /acs HTTP/1.1\r\nHost: {host}\r\nContent-Type: application/json\r\nContent-Length: {length}\r\n\r\n"
         );
         Prepared { http: [head.as_bytes(), &sealed.body].concat(), sealed, expected }
+    }
+
+    fn send_all(&self, steps: &[Prepared]) -> Result<Run> {
+        let started = Instant::now();
+        let mut connection = None;
+        let replies = steps.iter().map(|step| self.exchange(&mut connection, &step.http)).collect::<Result<_>>()?;
+        Ok(Run { started, replies, ended: Instant::now() })
     }
 
     /// Sends one request, on `kept` if the server left that open.
@@ -178,7 +193,7 @@ impl Session {
     fn connect(&self) -> Result<Connection> {
         let stream = TcpStream::connect(&self.address)?;
         stream.set_nodelay(true)?;
-        stream.set_read_timeout(Some(PATIENCE))?;
+        stream.set_read_timeout(Some(READ_TIMEOUT))?;
         Ok(BufReader::new(stream))
     }
 
@@ -207,7 +222,8 @@ fn shell_call(command: &str) -> Value {
 }
 
 fn context() -> CallContext {
-    let (home, project) = ("/home/dev".to_owned(), "/home/dev/project".to_owned());
+    let home = "/home/dev".to_owned();
+    let project = format!("{home}/project");
     let gate_paths =
         [".config/acs", ".local/state/acs", ".claude/settings.json"].map(|it| format!("{home}/{it}")).into();
     CallContext { cwd: Some(project.clone()), roots: vec![project], home: Some(home), gate_paths, ..Default::default() }

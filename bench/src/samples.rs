@@ -36,16 +36,19 @@ impl Samples {
 
 /// Runs each trial once in every so many `rounds`, in a new order each round, so that a busy moment
 /// or a cold cache falls on all alike.
-pub(crate) fn interleave<const N: usize>(rounds: usize, trials: [(usize, Trial<'_>); N]) -> Result<[Samples; N]> {
+pub(crate) fn interleave<const N: usize>(rounds: usize, mut trials: [(usize, Trial<'_>); N]) -> Result<[Samples; N]> {
     let mut times = [const { Vec::new() }; N];
     let mut order: [usize; N] = std::array::from_fn(|index| index);
     let mut random = fastrand::Rng::with_seed(1);
-    for round in (0..WARM_UP).map(|_| None).chain((0..rounds).map(Some)) {
+    for round in 0..WARM_UP + rounds {
+        let is_counted = round >= WARM_UP;
         random.shuffle(&mut order);
         for index in order {
-            if round.is_none_or(|round| round % trials[index].0 == 0) {
-                let time = (trials[index].1)()?;
-                times[index].extend(round.map(|_| time));
+            let (every, trial) = &mut trials[index];
+            if !is_counted {
+                trial()?;
+            } else if (round - WARM_UP).is_multiple_of(*every) {
+                times[index].push(trial()?);
             }
         }
     }
