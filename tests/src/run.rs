@@ -51,7 +51,8 @@ impl Ran {
 pub fn run(command: &mut Command, stdin: impl AsRef<[u8]>) -> Ran {
     let spawned = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
     let mut child = spawned.unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
-    let (mut pipe, stdin) = (child.stdin.take().unwrap(), stdin.as_ref());
+    let mut pipe = child.stdin.take().unwrap();
+    let stdin = stdin.as_ref();
     let output = thread::scope(|scope| {
         // A program may rightly stop reading early.
         scope.spawn(move || drop(pipe.write_all(stdin)));

@@ -55,7 +55,8 @@ fn our_canonical_form_is_the_reference_crates() {
 
 #[test]
 fn a_signature_survives_any_reserialisation_and_no_mutation() {
-    let (mut rng, key) = (Rng::with_seed(2), Key::new("k", &[7; 32], SecretEncoding::Raw).unwrap());
+    let mut rng = Rng::with_seed(2);
+    let key = Key::new("k", &[7; 32], SecretEncoding::Raw).unwrap();
     let session_key = key.for_session(SESSION);
     let verifies =
         |bytes: &[u8]| json::parse(bytes).is_ok_and(|value| Envelope::from(value).verify(&session_key).is_ok());

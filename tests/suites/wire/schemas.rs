@@ -32,7 +32,8 @@ impl Sampler {
             return self.pick(&odd).clone();
         }
         if let Some((file, pointer)) = schema["$ref"].as_str().map(|to| to.split_once('#').unwrap_or((to, ""))) {
-            let (path, other) = (folder.join(file), (!file.is_empty()).then(|| read(&folder.join(file))));
+            let path = folder.join(file);
+            let other = (!file.is_empty()).then(|| read(&folder.join(file)));
             let root = other.as_ref().unwrap_or(root);
             return self.sample(
                 root.pointer(pointer).unwrap(),
@@ -103,7 +104,8 @@ impl Sampler {
 fn compare(upstream: &Upstream, theirs: &str, ours: &Value, sampled: &str) {
     let folder = acs_tests::shared("acs/schemas").unwrap();
     let validator = jsonschema::draft202012::options().should_validate_formats(true).build(ours).unwrap();
-    let (mut sampler, mut accepted) = (Sampler { rng: Rng::with_seed(3), fault_rate: 0 }, 0);
+    let mut sampler = Sampler { rng: Rng::with_seed(3), fault_rate: 0 };
+    let mut accepted = 0;
     for round in 0..SAMPLES {
         sampler.fault_rate = [0, 8, 40, 200][round / 2 % 4];
         let source = if round % 2 == 0 { &json!({"$ref": sampled}) } else { ours };

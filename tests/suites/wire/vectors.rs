@@ -89,7 +89,8 @@ fn chains() {
 #[test]
 fn derived_ids() {
     each("derived_ids", |case, _| {
-        let (namespace, name) = (ids::parse(text(case, "namespace")).unwrap(), text(case, "name"));
+        let namespace = ids::parse(text(case, "namespace")).unwrap();
+        let name = text(case, "name");
         let derived = match case["version"].as_u64() {
             Some(8) => ids::hashed(namespace, name),
             _ if namespace == Uuid::NAMESPACE_URL => ids::named(name),
