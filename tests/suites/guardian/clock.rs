@@ -82,7 +82,8 @@ impl Laptop {
 #[test]
 fn after_a_sleep_work_goes_on_and_what_had_a_deadline_has_lapsed() {
     let Some(laptop) = Laptop::new() else { return };
-    let (_served, refund) = (laptop.serve(), json!({"payment_id": "p", "amount": 1}));
+    let _served = laptop.serve();
+    let refund = json!({"payment_id": "p", "amount": 1});
     assert_eq!(laptop.call("mcp__billing__refund", refund.clone()), "");
     let granted = laptop.asked("deploy");
     laptop.acs(&["approve", &granted, "--yes", "--for", "1h"]).exits(0);
@@ -102,7 +103,8 @@ fn a_clock_that_is_set_back_stretches_no_grant_or_waiver_and_lifts_no_refusal() 
     let Some(laptop) = Laptop::new() else { return };
     let _served = laptop.serve();
     laptop.set_clock("+1y");
-    let (waived, refused) = (laptop.asked("deploy"), laptop.asked("git reset --hard"));
+    let waived = laptop.asked("deploy");
+    let refused = laptop.asked("git reset --hard");
     laptop.acs(&["approve", &waived, "--yes", "--for", "1h"]).exits(0);
     let open = laptop.asked("restart-mine");
     laptop.acs(&["deny", &refused]).exits(0);

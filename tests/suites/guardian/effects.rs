@@ -67,11 +67,13 @@ on_both_stores! {
     fn of_many_processes_racing_for_a_key_one_wins(rig) {
         let replicas = [rig.serve(&[]), rig.serve(&[])];
         let racers = (0..16).map(|index| {
-            let (url, key) = (&replicas[index % 2].url, rig.sandbox.key("test").1);
+    let url = &replicas[index % 2].url;
+    let key = rig.sandbox.key("test").1;
             let config = format!("[hook]\nurl = '{url}'\nkey_id = 'test'\nsecret_file = '{}'\ntimeout_ms = 25000", key.display());
             let mut command = rig.sandbox.command(bin("acs-claude-code"));
             command.arg("--config").arg(rig.sandbox.write(format!("{index}.toml"), config));
-            let (session, input) = (uuid::Uuid::new_v4().to_string(), json!({"payment_id": "p", "amount": 1}));
+    let session = uuid::Uuid::new_v4().to_string();
+    let input = json!({"payment_id": "p", "amount": 1});
             (command, event(&rig.sandbox, "PreToolUse", &session, "call", "mcp__billing__refund", input))
         });
         let racers: Vec<_> = racers.collect();
@@ -82,7 +84,8 @@ on_both_stores! {
     }
 
     fn a_kill_at_any_moment_never_lets_an_effect_through_twice(rig) {
-        let (mut rng, allowed) = (fastrand::Rng::with_seed(4), Mutex::new(Vec::new()));
+    let mut rng = fastrand::Rng::with_seed(4);
+    let allowed = Mutex::new(Vec::new());
         for _ in 0..6 {
             let mut served = rig.serve(&[]);
             let before = allowed.lock().unwrap().len();
@@ -189,10 +192,13 @@ enum Model {
 fn the_state_machine_follows_its_model() {
     let rig = Rig::sqlite();
     let (served, first) = rig.start(&[]);
-    let (clients, mut rng) = ([first, rig.client(&served)], fastrand::Rng::with_seed(5));
-    let (mut model, mut calls) = (HashMap::<String, Model>::new(), Vec::<(&Client, String, Reply)>::new());
+    let clients = [first, rig.client(&served)];
+    let mut rng = fastrand::Rng::with_seed(5);
+    let mut model = HashMap::<String, Model>::new();
+    let mut calls = Vec::<(&Client, String, Reply)>::new();
     for round in 0..600 {
-        let (client, key) = (&clients[rng.usize(..2)], format!("{}-{}", round / 60, rng.usize(..2)));
+        let client = &clients[rng.usize(..2)];
+        let key = format!("{}-{}", round / 60, rng.usize(..2));
         let now = model.get(&key).cloned().unwrap_or(Model::Free);
         match rng.u32(..20) {
             0..9 => {
@@ -202,8 +208,8 @@ fn the_state_machine_follows_its_model() {
             }
             9..19 if !calls.is_empty() => {
                 let index = calls.len() - 1 - rng.usize(..calls.len().min(5));
-                let ((caller, key, call), status) =
-                    (&calls[index], rng.choice(["success", "blocked", "blocked", "failure", "timeout"]).unwrap());
+                let (caller, key, call) = &calls[index];
+                let status = rng.choice(["success", "blocked", "blocked", "failure", "timeout"]).unwrap();
                 client.finish(call, status);
                 if model[key] == Model::HeldBy(index) && caller.session == client.session {
                     let next = [("success", Model::Committed), ("blocked", Model::Free)]

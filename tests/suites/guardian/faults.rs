@@ -74,7 +74,8 @@ impl Load {
     }
 
     fn left_a_whole_record(self, rig: &Rig) {
-        let (ran, receipts) = (self.ran.into_inner().unwrap(), rig.receipts());
+        let ran = self.ran.into_inner().unwrap();
+        let receipts = rig.receipts();
         assert_eq!(ran.iter().collect::<HashSet<_>>().len(), ran.len(), "an effect ran twice");
         let allowed = receipts
             .iter()
@@ -91,7 +92,9 @@ impl Load {
 #[test]
 fn two_replicas_outlive_a_kill_a_database_crash_and_a_read_only_store() {
     let Some(rig) = Rig::postgres() else { return };
-    let (postgres, mut first, second) = (rig.postgres.as_ref().unwrap(), rig.serve(&[]), rig.serve(&[]));
+    let postgres = rig.postgres.as_ref().unwrap();
+    let mut first = rig.serve(&[]);
+    let second = rig.serve(&[]);
     let probe = Client::new(&second.url, None);
     let set_read_only = |value| {
         postgres.sql(&format!("ALTER SYSTEM SET default_transaction_read_only = {value}; SELECT pg_reload_conf()"));
@@ -120,7 +123,8 @@ fn two_replicas_outlive_a_kill_a_database_crash_and_a_read_only_store() {
 #[test]
 fn a_full_disk_denies_and_service_returns_with_the_space() {
     let mut rig = Rig::sqlite();
-    let (disk, key) = (rig.sandbox.root().join("disk"), rig.sandbox.key("test").1);
+    let disk = rig.sandbox.root().join("disk");
+    let key = rig.sandbox.key("test").1;
     fs::create_dir(&disk).unwrap();
     if run(rig.sandbox.command("unshare").args(["-rm", "mount", "-t", "tmpfs", "tmpfs"]).arg(&disk), "").code != Some(0)
     {

@@ -23,7 +23,8 @@ fn with_headers(client: &Client, headers: &[(&str, &str)]) -> Client {
 
 #[test]
 fn a_token_must_be_signed_current_and_meant_for_this_guardian() {
-    let (rig, key) = (Rig::sqlite(), signing_key());
+    let rig = Rig::sqlite();
+    let key = signing_key();
     rig.sandbox.write(".config/acs/rules.toml", RULES);
     let publish = |key| {
         rig.sandbox.write(

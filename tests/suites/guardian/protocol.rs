@@ -71,7 +71,8 @@ on_both_stores! {
 
 #[test]
 fn every_kind_of_answer_fits_upstreams_schema() {
-    let (Some(upstream), rig) = (Upstream::load(), Rig::sqlite()) else { return };
+    let Some(upstream) = Upstream::load() else { return };
+    let rig = Rig::sqlite();
     let (_served, client) = rig.start(&[]);
     let mut leak = client.result_envelope(&client.shell("ls"), "success");
     leak["params"]["payload"]["outputs"] = json!([{"value": format!("ghp_{}", "aB3dE6gH9jK2".repeat(3))}]);
@@ -116,7 +117,8 @@ fn a_stale_or_future_timestamp_is_refused() {
         envelope["params"]["timestamp"] = json!(time);
         client.send(envelope)
     };
-    let (now, minute) = (acs_config::now(), Duration::from_secs(60));
+    let now = acs_config::now();
+    let minute = Duration::from_secs(60);
     for time in [now - 6 * minute, now + 7 * minute] {
         assert_eq!(sent_at(time).fails(-32006).body["error"]["data"]["skew_window_ms"], 300_000);
     }
@@ -183,7 +185,8 @@ fn an_authenticated_step_that_is_invalid_gets_a_signed_deny() {
 fn promised_provenance_is_required() {
     let rig = Rig::sqlite();
     let served = rig.serve(&[]);
-    let (client, mut offer) = (Client::new(&served.url, Some(rig.sandbox.key("test").0)), Client::offer());
+    let client = Client::new(&served.url, Some(rig.sandbox.key("test").0));
+    let mut offer = Client::offer();
     offer["provenance_producer"] = "deterministic".into();
     client.step("handshake/hello", offer);
     let mut envelope = client.shell("ls").is_denied("payload_invalid").request;
@@ -198,8 +201,9 @@ fn unknown_members_are_signed_and_ignored_and_an_id_keeps_its_type() {
     let rig = Rig::sqlite();
     let (_served, client) = rig.start(&[]);
     let mut envelope = client.call_envelope("Bash", json!({"command": "ls"}));
-    (envelope["id"], envelope["params"]["new"], envelope["params"]["payload"]["new"]) =
-        (7.into(), json!([1.5]), json!({}));
+    envelope["id"] = 7.into();
+    envelope["params"]["new"] = json!([1.5]);
+    envelope["params"]["payload"]["new"] = json!({});
     assert_eq!(client.send(envelope).is("allow").body["id"], 7);
 }
 

@@ -75,7 +75,8 @@ fn a_session_does_not_wait_for_another() {
 #[test]
 fn it_connects_over_tls_with_a_password_that_it_never_shows() {
     let Some(rig) = Rig::postgres() else { return };
-    let (postgres, password) = (rig.postgres.as_ref().unwrap(), "s3cr:et@pw");
+    let postgres = rig.postgres.as_ref().unwrap();
+    let password = "s3cr:et@pw";
     let [issued, other] = [(); 2].map(|()| rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap());
     postgres.sql(&format!("ALTER SYSTEM SET ssl = on; ALTER ROLE acs PASSWORD '{password}'"));
     postgres.control("stop");
@@ -109,7 +110,8 @@ fn it_connects_over_tls_with_a_password_that_it_never_shows() {
 #[test]
 fn a_database_that_hangs_gives_a_signed_deny() {
     let Some(rig) = Rig::postgres() else { return };
-    let ((_served, client), postgres) = (rig.start(&[]), rig.postgres.as_ref().unwrap());
+    let (_served, client) = rig.start(&[]);
+    let postgres = rig.postgres.as_ref().unwrap();
     let server = std::fs::read_to_string(postgres.data().join("postmaster.pid")).unwrap();
     let backends = postgres.sql("SELECT pid FROM pg_stat_activity WHERE application_name = 'acs-guardian'");
     let signal = |name| {
@@ -121,7 +123,8 @@ fn a_database_that_hangs_gives_a_signed_deny() {
         )
     };
     signal("-STOP");
-    let (hung, readiness) = (client.shell("ls"), client.get("/readyz").0);
+    let hung = client.shell("ls");
+    let readiness = client.get("/readyz").0;
     signal("-CONT");
     hung.is_denied("store_unavailable");
     assert_eq!(readiness, 503);

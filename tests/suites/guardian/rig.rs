@@ -98,9 +98,11 @@ impl Rig {
 
     /// PostgreSQL needs a file for its receipt key, unless `args` name one.
     pub(crate) fn store_args(&self, args: &[&str]) -> Vec<&str> {
-        let needs_key = self.postgres.is_some() && !args.contains(&"--receipt-key-file");
-        let key = ["--receipt-key-file", "receipts.key"].into_iter().filter(|_| needs_key);
-        ["--store", &self.store].into_iter().chain(key).collect()
+        let mut store_args = vec!["--store", &self.store];
+        if self.postgres.is_some() && !args.contains(&"--receipt-key-file") {
+            store_args.extend(["--receipt-key-file", "receipts.key"]);
+        }
+        store_args
     }
 
     pub(crate) fn approve(&self, asked: &Reply) {
@@ -133,7 +135,9 @@ pub(crate) fn refund(client: &Client, payment: &str, amount: u32) -> Reply {
 /// A Claude Code event about one call.
 pub(crate) fn event(sandbox: &Sandbox, name: &str, session: &str, id: &str, tool: &str, input: Value) -> String {
     let mut event = json!({"session_id": session, "cwd": sandbox.project, "hook_event_name": name});
-    (event["tool_name"], event["tool_input"], event["tool_use_id"]) = (tool.into(), input, id.into());
+    event["tool_name"] = tool.into();
+    event["tool_input"] = input;
+    event["tool_use_id"] = id.into();
     event["tool_response"] = "done".into();
     event.to_string()
 }
@@ -141,7 +145,8 @@ pub(crate) fn event(sandbox: &Sandbox, name: &str, session: &str, id: &str, tool
 /// Puts a shell command through the real Claude Code adapter, and gives its reply: empty for an allow.
 #[track_caller]
 pub(crate) fn hook(sandbox: &Sandbox, command: &str) -> String {
-    let (session, id) = ("5e55104e-0000-4000-8000-000000000001", uuid::Uuid::new_v4().to_string());
+    let session = "5e55104e-0000-4000-8000-000000000001";
+    let id = uuid::Uuid::new_v4().to_string();
     sandbox
         .hook("claude-code", event(sandbox, "PreToolUse", session, &id, "Bash", json!({"command": command})))
         .exits(0)

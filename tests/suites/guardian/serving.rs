@@ -57,7 +57,8 @@ fn the_example_config_is_valid() {
 
 #[test]
 fn an_adapter_reaches_it_over_tls_with_the_ca_file() {
-    let (rig, issued) = (Rig::sqlite(), rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap());
+    let rig = Rig::sqlite();
+    let issued = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
     let certificate = rig.sandbox.write("project/cert.pem", issued.cert.pem());
     rig.sandbox.write("project/key.pem", issued.signing_key.serialize_pem());
     let served = rig.serve(&["--tls-cert", "cert.pem", "--tls-key", "key.pem"]);

@@ -66,7 +66,8 @@ fn keys_are_added_rotated_and_revoked_with_no_restart() {
 #[test]
 fn an_approver_works_remotely_and_is_named_in_the_receipt() {
     let team = Team::start();
-    let (ann, bo) = (team.ann(), |args: &[&str]| team.remotely("bo-approver", args).exits(0));
+    let ann = team.ann();
+    let bo = |args: &[&str]| team.remotely("bo-approver", args).exits(0);
     let id = refund(&ann, "p", 2000).approval();
     bo(&["approvals"]).says(&id);
     bo(&["approve", &id, "--yes"]).says("2000");
@@ -96,7 +97,8 @@ fn no_one_approves_their_own_request_unless_the_rule_permits_it() {
 #[test]
 fn an_approval_follows_rules_that_are_tightened_after_it_was_opened() {
     let team = Team::start();
-    let (ann, approve) = (team.ann(), |id: &str| team.remotely("ann-approver", &["approve", id, "--yes"]));
+    let ann = team.ann();
+    let approve = |id: &str| team.remotely("ann-approver", &["approve", id, "--yes"]);
     let rules = |id: &str, reason: &str| {
         let rule =
             format!("[[rule]]\nid = '{id}'\ncommand = 'restart-mine'\ndecision = 'approve'\nreason = '{reason}'");

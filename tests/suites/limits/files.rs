@@ -90,10 +90,14 @@ fn rules_that_match_too_slowly_deny_and_say_whose_they_are() {
 fn a_bundle_is_an_error_at_load() {
     let Some(capped) = Capped::new() else { return };
     for (file, text, limit) in [
-        ("long.rego".into(), format!("package a\n#{}", "x".repeat(2 * MIB)), "size"),
-        ("tall.rego".into(), format!("package a\n{}", "\n".repeat(30_000)), "line"),
+        (
+            "long.rego".into(),
+            format!("package a\n#{}", "x".repeat(2 * MIB)),
+            "maximum allowed policy file size 1048576 bytes",
+        ),
+        ("tall.rego".into(), format!("package a\n{}", "\n".repeat(30_000)), "maximum allowed line count 20000"),
         ("data.json".into(), dense(15 * MIB), "320 MiB once parsed"),
-        ("a/".repeat(20) + "a.rego", "package a".into(), "16"),
+        ("a/".repeat(20) + "a.rego", "package a".into(), "folders nest more than 16 deep"),
     ] {
         capped.0.write(format!("project/bundle/{file}"), text);
         capped.acs(&["check", "--policy-dir", "bundle", "ls"]).exits(2).says("bundle").says(limit);
@@ -122,7 +126,7 @@ fn a_manifest_is_an_error_at_load() {
         let text = format!("agent_control_specification_version: 0.3.1-beta\nextends: [m{}.yaml]", link + 1);
         capped.0.write(format!("project/m{link}.yaml"), text);
     }
-    refused("m0.yaml").says("16");
+    refused("m0.yaml").says("a chain of over 16 files");
 }
 
 #[test]

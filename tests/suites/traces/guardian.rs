@@ -21,7 +21,8 @@ fn serve(sandbox: &Sandbox, variables: &[(&str, &str)], args: &[&str]) -> (Serve
 
 /// The span's name, then its decision, its failure's class and code, or its rejection.
 fn outline(span: &Value) -> String {
-    let (events, attributes) = (&span["events"], &span["attributes"]);
+    let events = &span["events"];
+    let attributes = &span["attributes"];
     let failure = &events["acs.decision.failure"];
     let parts = [
         &span["name"],
@@ -95,7 +96,8 @@ fn a_decision_past_the_negotiated_timeout_is_a_failure_too() {
 
 #[test]
 fn the_endpoint_gets_the_headers_and_no_proxy_and_an_outage_is_told_once() {
-    let (sandbox, collector) = (Sandbox::new(), Collector::start(&[503, 503, 0]));
+    let sandbox = Sandbox::new();
+    let collector = Collector::start(&[503, 503, 0]);
     let proxy = TcpListener::bind("127.0.0.1:0").unwrap();
     let proxy_url = format!("http://{}", proxy.local_addr().unwrap());
     let variables = [
@@ -122,7 +124,8 @@ fn the_endpoint_gets_the_headers_and_no_proxy_and_an_outage_is_told_once() {
 #[test]
 fn spans_that_a_collector_rejects_are_told_and_counted_and_not_sent_again() {
     let answer = concat!("\r\n", r#"{"partialSuccess": {"rejectedSpans": "1", "errorMessage": "too \u001b[2Jold"}}"#);
-    let (sandbox, collector) = (Sandbox::new(), Collector::saying(&[], answer));
+    let sandbox = Sandbox::new();
+    let collector = Collector::saying(&[], answer);
     let (served, client) = serve(&sandbox, &[("ACS_OTEL_ENDPOINT", &collector.url)], &[]);
     for _ in 0..2 {
         let call = client.shell("ls").is("allow");
@@ -140,7 +143,8 @@ fn spans_that_a_collector_rejects_are_told_and_counted_and_not_sent_again() {
 #[test]
 fn a_collectors_warning_is_no_failure() {
     let answer = concat!("\r\n", r#"{"partialSuccess": {"errorMessage": "deprecated"}}"#);
-    let (sandbox, collector) = (Sandbox::new(), Collector::saying(&[200, 200, 401], answer));
+    let sandbox = Sandbox::new();
+    let collector = Collector::saying(&[200, 200, 401], answer);
     let (served, client) = serve(&sandbox, &[("ACS_OTEL_ENDPOINT", &collector.url)], &[]);
     for _ in 0..3 {
         client.shell("ls").is("allow");
@@ -172,16 +176,21 @@ fn the_standard_variables_name_an_endpoint() {
 #[test]
 fn export_that_a_standard_variable_turns_off_says_so() {
     for (variable, value, says, has_file) in [
-        ("OTEL_SDK_DISABLED", "TRUE", "OTEL_SDK_DISABLED is true", false),
-        ("OTEL_EXPORTER_OTLP_PROTOCOL", "grpc", "set to gRPC", true),
-        ("OTEL_TRACES_EXPORTER", "none", "", true),
+        ("OTEL_SDK_DISABLED", "TRUE", Some("OTEL_SDK_DISABLED is true"), false),
+        ("OTEL_EXPORTER_OTLP_PROTOCOL", "grpc", Some("set to gRPC"), true),
+        ("OTEL_TRACES_EXPORTER", "none", None, true),
     ] {
-        let (sandbox, collector) = (Sandbox::new(), TcpListener::bind("127.0.0.1:0").unwrap());
+        let sandbox = Sandbox::new();
+        let collector = TcpListener::bind("127.0.0.1:0").unwrap();
         let url = format!("http://{}", collector.local_addr().unwrap());
         let (mut served, client) = serve(&sandbox, &[("OTEL_EXPORTER_OTLP_ENDPOINT", &url), (variable, value)], &[]);
         client.shell("ls").is("allow");
         served.terminate();
-        assert!(served.stderr().contains(says), "{}", served.stderr());
+        let log = served.stderr();
+        match says {
+            Some(words) => assert!(log.contains(words), "{log}"),
+            None => assert!(!log.contains("trace_export"), "{log}"),
+        }
         assert_eq!(sandbox.project.join("trace.jsonl").exists(), has_file, "{variable}");
         collector.set_nonblocking(true).unwrap();
         assert!(collector.accept().is_err(), "{variable}");

@@ -1,6 +1,6 @@
 //! The two outputs, when they work and when they do not.
 
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::{BufRead, BufReader, ErrorKind, Read, Write};
 use std::net::TcpListener;
 use std::sync::mpsc::{Receiver, channel};
 use std::time::{Duration, Instant};
@@ -84,7 +84,8 @@ fn a_collector_that_asks_for_time_gets_it() {
 
 #[test]
 fn a_broken_file_fails_alone_and_recovers() {
-    let (collector, folder) = (Collector::start(&[]), tempfile::tempdir().unwrap());
+    let collector = Collector::start(&[]);
+    let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("trace.jsonl");
     fs::create_dir(&file).unwrap();
     let tracer =
@@ -105,6 +106,12 @@ fn shutdown_does_not_wait_for_a_collector_that_never_answers() {
     let endpoint = Some(format!("http://{}", silent.local_addr().unwrap()));
     let tracer = start(&Outputs { file: Some(file.clone()), endpoint, ..Outputs::default() });
     (0..2000).for_each(|number| tracer.begin(&call(number), terms()).failed(-32603));
+    let (mut unanswered, _) = silent.accept().unwrap();
     tracer.shutdown();
+
+    // Had the shutdown waited for the request to time out, the exporter would have hung up by now.
+    unanswered.set_nonblocking(true).unwrap();
+    let end = unanswered.read_to_end(&mut Vec::new());
+    assert_eq!(end.map_err(|error| error.kind()), Err(ErrorKind::WouldBlock));
     eventually("the file has every span", || (spans_in(&file).len() == 2000).then_some(()));
 }

@@ -32,7 +32,8 @@ fn generate() -> String {
     });
 
     let folder = tempfile::tempdir().unwrap();
-    let (audit, out) = (folder.path().join("audit"), folder.path().join("out"));
+    let audit = folder.path().join("audit");
+    let out = folder.path().join("out");
     let mut undelivered = failure_record(5);
     undelivered["at"] = json!(Timestamp::from(SystemTime::now()));
     fs::write(&audit, undelivered.to_string()).unwrap();
@@ -48,7 +49,8 @@ fn essence(mut span: Value) -> Value {
 
 #[test]
 fn the_sample_is_current_and_follows_the_mapping() {
-    let (path, fresh) = (repo("examples/trace/sample.jsonl"), generate());
+    let path = repo("examples/trace/sample.jsonl");
+    let fresh = generate();
     if env::var_os("ACS_REGENERATE").is_some() {
         fs::write(&path, &fresh).unwrap();
     }

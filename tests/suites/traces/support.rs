@@ -53,7 +53,8 @@ pub(crate) fn spans(lines: &str) -> Vec<Value> {
         for span in items(&request["resourceSpans"][0]["scopeSpans"][0]["spans"]) {
             let events = items(&span["events"]).map(|event| (event["name"].as_str().unwrap(), attributes(event)));
             let mut plain = span.clone();
-            (plain["attributes"], plain["events"]) = (attributes(span), events.collect());
+            plain["attributes"] = attributes(span);
+            plain["events"] = events.collect();
             spans.push(plain);
         }
     }
@@ -96,7 +97,8 @@ impl Mapping {
         let common = &self.0["step_span_attributes"]["properties"]["required_attributes"]["default"];
         let mut rows = self.steps().values().filter(|row| row["span_name"] == span["name"]);
         let fits = |row: &Value| {
-            let (conditional, optional) = (&row["conditional_attributes"], &row["optional_attributes"]);
+            let conditional = &row["conditional_attributes"];
+            let optional = &row["optional_attributes"];
             let others =
                 [conditional, optional, &provenance["required"]["default"], &provenance["optional"]["default"]];
             conforms(&span["attributes"], &[common, &row["required_attributes"]], &others)
@@ -111,7 +113,8 @@ impl Mapping {
     fn check_event(&self, name: &str, attributes: &Value) {
         let mut rules = ["decision_event", "decision_failure_event"].map(|it| &self.0[it]["properties"]).into_iter();
         let rule = rules.find(|rule| rule["event_name"]["const"] == name).unwrap();
-        let (required, others) = (&rule["required_attributes"]["default"], &rule["conditional_attributes"]["default"]);
+        let required = &rule["required_attributes"]["default"];
+        let others = &rule["conditional_attributes"]["default"];
         assert!(conforms(attributes, &[required], &[others]), "{attributes}");
         for (key, allowed) in rule["attribute_values"]["default"].as_object().into_iter().flatten() {
             assert!(items(allowed).any(|value| *value == attributes[key]), "{attributes}");
@@ -127,7 +130,8 @@ fn conforms(attributes: &Value, required: &[&Value], others: &[&Value]) -> bool 
     let names = |lists: &[&Value]| -> BTreeSet<String> {
         lists.iter().flat_map(|list| items(list)).map(|name| name.as_str().unwrap().to_owned()).collect()
     };
-    let (present, required) = (keys(attributes), names(required));
+    let present = keys(attributes);
+    let required = names(required);
     present.is_superset(&required) && present.is_subset(&(&required | &names(others)))
 }
 
