@@ -86,7 +86,7 @@ impl Builder {
             allow_plain_http: config.otel_allow_plain_http,
         };
         let open_store = if is_local { Store::open_local } else { Store::open };
-        let guardian = Guardian {
+        let mut guardian = Guardian {
             debug_logs: DebugLogs::open(&config)?,
             tracer: Tracer::start(&outputs)?,
             store: open_store(&config, IfMissing::Create)?,

@@ -2,12 +2,9 @@
 
 use std::time::{Instant, SystemTime};
 
-use crate::store::Thread;
-
 #[derive(Clone, Copy)]
 pub(super) struct Arrival {
     pub(super) bytes: usize,
     pub(super) began: Instant,
     pub(super) wall_clock: SystemTime,
-    pub(super) thread: Thread,
 }

@@ -9,7 +9,6 @@ use acs_core::{ACS_VERSION, Envelope, Method, Response, canonical, ids};
 use serde_json::Value;
 
 use super::answer::Answer;
-use super::arrival::Arrival;
 use super::caller::Caller;
 use super::refusal::Refusal;
 use super::replay;
@@ -18,7 +17,7 @@ use crate::settings::millis;
 use crate::store::{Loaded, SessionState, StoreError, Tx};
 
 impl Guardian {
-    pub(super) async fn hello(&self, caller: &Arc<Caller>, arrival: Arrival) -> Result<Answer, Refusal> {
+    pub(super) async fn hello(&self, caller: &Arc<Caller>) -> Result<Answer, Refusal> {
         let envelope = caller.envelope();
         let offer = envelope.payload();
         self.validators.payload(Method::Hello, offer).map_err(Refusal::Payload)?;
@@ -28,7 +27,7 @@ impl Guardian {
         let version = version.ok_or(Refusal::Version)?;
         let transport = self.transport_for(offer).ok_or(Refusal::Transport)?;
         let opener = caller.clone();
-        match self.store.write_for_request(arrival.thread, move |tx| open_session(tx, &opener)).await {
+        match self.store.write_for_request(move |tx| open_session(tx, &opener)).await {
             Ok(opened) => opened?,
             // An error here could become a proceed in the client. So the hello succeeds, and the step that
             // follows gets the signed deny.

@@ -34,7 +34,6 @@ use tokio::task::block_in_place;
 
 use crate::guardian::Guardian;
 use crate::settings::millis;
-use crate::store::Thread;
 
 /// A larger body takes too long to read for a thread that other connections wait on.
 const SMALL_BODY_BYTES: usize = 8 << 10;
@@ -42,16 +41,14 @@ const SMALL_BODY_BYTES: usize = 8 << 10;
 impl Guardian {
     /// Answers one request body. The answer is always JSON-RPC.
     pub(crate) async fn answer(&self, body: &[u8], headers: &HeaderMap) -> (StatusCode, Vec<u8>) {
-        // The local Guardian mostly has one step at a time, which is soonest done on one thread from end to end.
-        let is_quick = body.len() <= SMALL_BODY_BYTES && !self.settings.local && !self.debug_logs.is_on();
-        let thread = if is_quick { Thread::Shared } else { Thread::Own };
-        let arrival = Arrival { bytes: body.len(), began: Instant::now(), wall_clock: SystemTime::now(), thread };
+        let arrival = Arrival { bytes: body.len(), began: Instant::now(), wall_clock: SystemTime::now() };
         let mut answering = pin!(self.answer_body(body, headers, arrival));
-        poll_fn(|context| match thread {
-            Thread::Shared => answering.as_mut().poll(context),
-            Thread::Own => block_in_place(|| answering.as_mut().poll(context)),
-        })
-        .await
+        // Parsing a large body, or writing a debug log, would hold up the connections that share this thread. And the
+        // local Guardian mostly has one step at a time, which is soonest done on one thread from end to end.
+        if body.len() > SMALL_BODY_BYTES || self.debug_logs.is_on() || self.settings.local {
+            return poll_fn(|context| block_in_place(|| answering.as_mut().poll(context))).await;
+        }
+        answering.await
     }
 
     async fn answer_body(&self, body: &[u8], headers: &HeaderMap, arrival: Arrival) -> (StatusCode, Vec<u8>) {
@@ -108,7 +105,7 @@ impl Guardian {
             }
             self.check_envelope(envelope, arrival)?;
             match method {
-                Some(Method::Hello) => self.hello(caller, arrival).await,
+                Some(Method::Hello) => self.hello(caller).await,
                 Some(method) => Ok(self.traced_step(caller, method, headers, arrival).await),
                 None => Err(Refusal::unserved(envelope.method())),
             }

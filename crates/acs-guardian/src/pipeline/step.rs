@@ -1,11 +1,12 @@
 //! Deciding a step: first the policy, with no lock of the store held, and then one transaction.
 
+use std::panic;
 use std::sync::Arc;
 
 use acs_core::{Method, Response};
-use acs_policy::SessionFacts;
+use acs_policy::{Policy, SessionFacts};
 use hyper::HeaderMap;
-use tokio::task::block_in_place;
+use tokio::task::{block_in_place, spawn_blocking};
 use tokio::time::{Instant, timeout_at};
 
 use super::answer::Answer;
@@ -110,13 +111,13 @@ impl Guardian {
                 }
             }
         }
-        let denied = block_in_place(|| Evaluation::contended(&*self.policy));
+        let denied = self.with_policy(Evaluation::contended).await;
         self.record(step, Ok(denied)).await
     }
 
     async fn read_session(&self, step: &Incoming) -> Result<SessionFacts, StoreError> {
         let id = step.stored_session_id();
-        Ok(match self.store.read_for_request(step.arrival.thread, move |tx| tx.session(&id)).await? {
+        Ok(match self.store.read_for_request(move |tx| tx.session(&id)).await? {
             Loaded::Found(session) => session.state.facts(acs_config::now()),
             // The transaction opens the session, if the client is unsigned, or else refuses the step.
             Loaded::Absent | Loaded::Altered => SessionFacts::default(),
@@ -124,8 +125,21 @@ impl Guardian {
     }
 
     async fn decide(&self, step: &Arc<Incoming>, session: Option<SessionFacts>) -> Result<Outcome, StoreError> {
-        let evaluation = block_in_place(|| Evaluation::new(&*self.policy, step, session));
+        let asked = step.clone();
+        let evaluation = self.with_policy(move |policy| Evaluation::new(policy, &asked, session)).await;
         self.record(step, Ok(evaluation)).await
+    }
+
+    /// Runs `ask` on a thread that no other connection waits for. Even a short command can take a policy seconds.
+    async fn with_policy(&self, ask: impl FnOnce(&dyn Policy) -> Evaluation + Send + 'static) -> Evaluation {
+        if self.settings.local {
+            // This step has its thread to itself already.
+            return block_in_place(|| ask(&*self.policy));
+        }
+        // Under load this costs less than `block_in_place`, which moves all other connections to another thread.
+        let policy = self.policy.clone();
+        let asked = spawn_blocking(move || ask(&*policy)).await;
+        asked.unwrap_or_else(|failure| panic::resume_unwind(Box::new(failure)))
     }
 
     /// Runs the step's transaction. A payload that breaks its schema is never shown to the policy.
@@ -135,10 +149,7 @@ impl Guardian {
         evaluation: Result<Evaluation, SchemaError>,
     ) -> Result<Outcome, StoreError> {
         let draft = Draft::of(step, evaluation.is_ok());
-        let thread = step.arrival.thread;
         let step = step.clone();
-        self.store
-            .write_for_request(thread, move |tx| transaction::run(tx, &step, draft.clone(), evaluation.clone()))
-            .await
+        self.store.write_for_request(move |tx| transaction::run(tx, &step, draft.clone(), evaluation.clone())).await
     }
 }

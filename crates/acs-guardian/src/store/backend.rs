@@ -4,7 +4,7 @@ use super::StoreError;
 use super::queued::Job;
 use super::sql::Connection;
 
-/// How much of a store [`Store::check`] reads.
+/// How much of a store [`Store::check`](crate::Store::check) reads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Thoroughness {
     /// Every page.

@@ -49,15 +49,6 @@ enum Held {
     },
 }
 
-/// What a request's own thread may do.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Thread {
-    /// It serves other connections too, so it must not wait.
-    Shared,
-    /// It has handed them on.
-    Own,
-}
-
 /// Everything that a Guardian remembers.
 pub struct Store {
     backend: Box<dyn Backend>,
@@ -66,6 +57,8 @@ pub struct Store {
     name: String,
     holds_own_key: bool,
     held: Held,
+    /// Many clients share it, so that a request should always share its commit.
+    expects_load: bool,
 }
 
 impl Store {
@@ -75,7 +68,8 @@ impl Store {
         key_file: Option<&Path>,
         missing: IfMissing,
     ) -> Result<Self, StoreError> {
-        let mut store = Self { backend, receipt_key: None, name, holds_own_key: false, held: Held::Nothing };
+        let mut store =
+            Self { backend, receipt_key: None, name, holds_own_key: false, held: Held::Nothing, expects_load: false };
         store.receipt_key = match missing {
             IfMissing::Create => Some(store.write(|tx| tx.adopt_receipt_key(key_file))?),
             IfMissing::Fail => store.read(|tx| tx.find_receipt_key(key_file))?,
@@ -107,7 +101,8 @@ impl Store {
     }
 
     /// Tunes it for a Guardian that many share.
-    pub(crate) fn expect_load(&self) -> Result<(), StoreError> {
+    pub(crate) fn expect_load(&mut self) -> Result<(), StoreError> {
+        self.expects_load = true;
         self.backend.queue().map_or(Ok(()), Queue::expect_load)
     }
 
@@ -135,19 +130,17 @@ impl Store {
     /// `work` is rolled back and runs again.
     pub(crate) async fn write_for_request<T: Send + 'static>(
         &self,
-        thread: Thread,
         work: impl Fn(&mut Tx<'_>) -> Result<T, StoreError> + Send + 'static,
     ) -> Result<T, StoreError> {
-        self.submit(TxKind::Write, thread, work).await
+        self.submit(TxKind::Write, work).await
     }
 
     /// [`read`](Self::read) for a request. It fails rather than wait long.
     pub(crate) async fn read_for_request<T: Send + 'static>(
         &self,
-        thread: Thread,
         work: impl Fn(&mut Tx<'_>) -> Result<T, StoreError> + Send + 'static,
     ) -> Result<T, StoreError> {
-        self.submit(TxKind::Read, thread, work).await
+        self.submit(TxKind::Read, work).await
     }
 
     /// [`write`](Self::write) with no client waiting, so that it may take long.
@@ -161,12 +154,11 @@ impl Store {
     async fn submit<T: Send + 'static>(
         &self,
         kind: TxKind,
-        thread: Thread,
         work: impl Fn(&mut Tx<'_>) -> Result<T, StoreError> + Send + 'static,
     ) -> Result<T, StoreError> {
-        // A lone request does its own writing, which spares its hook two hand-overs between threads.
+        // In the local Guardian a lone request does its own writing, which spares its hook two switches of thread.
         let queue = match self.backend.queue() {
-            Some(queue) if thread == Thread::Shared || !queue.is_idle() => queue,
+            Some(queue) if self.expects_load || !queue.is_idle() => queue,
             _ => return block_in_place(|| self.transact(kind, work)),
         };
         let key = self.receipt_key.clone();
