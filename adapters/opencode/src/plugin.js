@@ -81,21 +81,28 @@ function hasAgreeingClient() {
 function connect(directory, tell, lookUp) {
   /** @type {Map<string, string>} For each session, the one that the user started: itself, or a subagent's ancestor. */
   const roots = new Map();
+  /** @type {Set<string>} The sessions that the adapter was told were roots, and that must be ended. */
+  const begun = new Set();
   /** @type {Promise<unknown>} OpenCode does not wait for event handlers; this keeps their order. */
   let events = Promise.resolve();
 
   /** @param {string} session @returns {Promise<string>} */
   async function rootOf(session) {
-    if (!roots.has(session)) {
-      const parent = (await lookUp(session).catch(() => undefined))?.parentID;
-      roots.set(session, parent ? await rootOf(parent) : session);
-    }
-    return roots.get(session) ?? session;
+    const known = roots.get(session);
+    if (known) return known;
+    const details = await lookUp(session).catch(() => undefined);
+    // A look-up that failed is tried again at the next event, or a subagent would pass for a root for good.
+    if (!details) return session;
+    const parent = details.parentID;
+    const root = parent ? await rootOf(parent) : session;
+    if (!parent || roots.has(parent)) roots.set(session, root);
+    return root;
   }
 
   /** @param {string} hook @param {string} session @param {Data} input @param {Data} [output] */
   async function carry(hook, session, input, output) {
     const root = await rootOf(session);
+    begun.add(root);
     const reply = await runAdapter({ hook, directory, root: root === session ? undefined : root, input, output });
     if (reply.notice) Promise.resolve(reply.notice).then(tell).catch(() => {});
     return reply;
@@ -111,7 +118,7 @@ function connect(directory, tell, lookUp) {
     },
     async close() {
       await events;
-      await Promise.all([...new Set(roots.values())].map((sessionID) => carry("dispose", sessionID, { sessionID })));
+      await Promise.all([...begun].map((sessionID) => runAdapter({ hook: "dispose", directory, input: { sessionID } })));
     },
   };
 }

@@ -8,6 +8,7 @@ mod local;
 mod mock;
 mod network;
 mod payloads;
+mod plugin;
 mod properties;
 mod relocation;
 mod sessions;
