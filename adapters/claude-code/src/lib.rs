@@ -1,4 +1,6 @@
 //! Claude Code's command hooks.
+//!
+//! The library serves this adapter's program and `acs`. It is not for outside use.
 
 mod settings;
 pub mod wiring;
@@ -6,7 +8,7 @@ pub mod wiring;
 use std::path::{Path, PathBuf};
 
 use acs_hook::host::{self, read};
-use acs_hook::host::{Ending, Event, Gate, Hook, Installation, Occasion, Outcome, Payload, Places};
+use acs_hook::host::{Action, Ending, Event, Gate, Hook, Installation, Payload, Places, ReplyContext};
 use acs_hook::host::{Host, Status, ToolKind, Unreadable};
 use acs_hook::marker;
 use serde_json::{Value, json};
@@ -85,8 +87,8 @@ impl Host for ClaudeCode {
         }
     }
 
-    fn reply(&self, occasion: &Occasion, outcome: Outcome) -> Option<Value> {
-        let Hook { name, gate, .. } = occasion.hook;
+    fn reply(&self, context: &ReplyContext, action: Action) -> Option<Value> {
+        let Hook { name, gate, .. } = context.hook;
         let specific = |mut members: Value| {
             members["hookEventName"] = json!(name);
             json!({ "hookSpecificOutput": members })
@@ -94,18 +96,18 @@ impl Host for ClaudeCode {
         let permission = |decision: &str, reason: String| {
             specific(json!({ "permissionDecision": decision, "permissionDecisionReason": reason }))
         };
-        Some(match outcome {
-            Outcome::Pass => return None,
-            Outcome::Block(reason) if *gate == Gate::Call => permission("deny", reason),
-            Outcome::Block(reason) => json!({ "decision": "block", "reason": reason }),
-            Outcome::Ask(reason) => permission("ask", reason),
-            Outcome::Rewrite(input) if *gate == Gate::Call => specific(json!({ "updatedInput": input })),
-            Outcome::Rewrite(response) => match marker::explanation(&response) {
+        Some(match action {
+            Action::Pass => return None,
+            Action::Block(reason) if *gate == Gate::Call => permission("deny", reason),
+            Action::Block(reason) => json!({ "decision": "block", "reason": reason }),
+            Action::Ask(reason) => permission("ask", reason),
+            Action::Rewrite(input) if *gate == Gate::Call => specific(json!({ "updatedInput": input })),
+            Action::Rewrite(response) => match marker::explanation(&response) {
                 Some(note) => specific(json!({ "updatedToolOutput": response, "additionalContext": note })),
                 None => specific(json!({ "updatedToolOutput": response })),
             },
-            Outcome::Withhold { reason, stand_in } => {
-                let response = withheld(&occasion.tool, &reason, stand_in);
+            Action::Withhold { reason, stand_in } => {
+                let response = withheld(&context.tool, &reason, stand_in);
                 let mut reply = specific(json!({ "updatedToolOutput": response }));
                 reply["decision"] = json!("block");
                 reply["reason"] = json!(reason);

@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use acs_hook::host::{self, Installation, Payload};
-use acs_hook::wiring::Member::{self, Optional, Required};
-use acs_hook::wiring::Shape::{Object, Positive, Switch, Text, Texts, TextsByName, Url, Word};
-use acs_hook::wiring::{Hook, handlers, misshapen_groups};
+use acs_wiring::Member::{self, Optional, Required};
+use acs_wiring::Shape::{Object, Positive, Switch, Text, Texts, TextsByName, Url, Word};
+use acs_wiring::{HookCommand, handlers, misshapen_groups};
 use serde_json::Value;
 
 pub(crate) const ADAPTER: &str = "acs-claude-code";
@@ -83,7 +83,10 @@ pub(crate) fn objection(payload: &Payload, installation: &Installation) -> Optio
     let changed = payload.text("file_path").map(PathBuf::from);
     let is_users = payload.text("source") == Some("user_settings");
     let usual = host::folder("CLAUDE_CONFIG_DIR", installation.home.join(".claude")).join("settings.json");
-    let users = changed.clone().filter(|_| is_users).unwrap_or(usual);
+    let users = match &changed {
+        Some(file) if is_users => file.clone(),
+        _ => usual,
+    };
 
     let project = host::named_path("CLAUDE_PROJECT_DIR").map(|folder| folder.join(".claude"));
     let names = ["settings.json", "settings.local.json"];
@@ -124,14 +127,15 @@ pub(crate) fn is_true(variable: &Value) -> bool {
 /// A command that two files name runs once, on the project's terms.
 pub(crate) fn overrides_gate(project: &Value) -> bool {
     let groups = project["hooks"]["PreToolUse"].as_array().into_iter().flatten();
-    groups.flat_map(handlers).any(|handler| Hook::in_handler(handler, ADAPTER).is_some() && !blocks(handler))
+    groups.flat_map(handlers).any(|handler| HookCommand::in_handler(handler, ADAPTER).is_some() && !blocks(handler))
 }
 
 /// Whether our hook would still see every call, every result and the next change of settings.
 fn keeps_gate(settings: &Value, installation: &Installation) -> bool {
     let is_ours = |handler: &Value| {
         let is_unconditional = handler.get("if").is_none() && handler["once"] != true && handler["async"] != true;
-        Hook::in_handler(handler, ADAPTER).is_some_and(|hook| installation.is_same_gate(&hook)) && is_unconditional
+        HookCommand::in_handler(handler, ADAPTER).is_some_and(|hook| installation.has_config(Path::new(&hook.config)))
+            && is_unconditional
     };
     let has = |event: &str, is_sound: fn(&Value) -> bool| {
         let groups = settings["hooks"][event].as_array().into_iter().flatten();

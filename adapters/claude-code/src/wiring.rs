@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use acs_hook::wiring::{
-    About, Call, Entry, File, Hazard, Hook, Machine, Os, Sample, Scope, Syntax, TIMEOUT, Wiring, in_force, keys,
-    project_files,
+use acs_wiring::{
+    Entry, File, HookCommand, HostInfo, Obstacle, Os, Sample, SampleCall, Scope, Syntax, System, TIMEOUT, Wiring,
+    in_force, keys, project_files,
 };
 use serde_json::{Value, json};
 
@@ -37,8 +37,8 @@ const SYNTAX: Syntax = Syntax::Json { bom: true, comments: false, trailing_comma
 pub struct Setup;
 
 impl Wiring for Setup {
-    fn about(&self) -> &'static About {
-        &About {
+    fn info(&self) -> &'static HostInfo {
+        &HostInfo {
             id: "claude-code",
             name: "Claude Code",
             adapter: ADAPTER,
@@ -54,51 +54,53 @@ impl Wiring for Setup {
         }
     }
 
-    fn user_files(&self, folder: &Path, hook: &Hook) -> Vec<File> {
+    fn user_files(&self, folder: &Path, hook: &HookCommand) -> Vec<File> {
         vec![File::settings(folder.join("settings.json"), SYNTAX, hooks(hook))]
     }
 
-    fn managed_files(&self, os: Os, hook: &Hook, exclusive: bool) -> Vec<File> {
+    fn managed_files(&self, os: Os, hook: &HookCommand, exclusive: bool) -> Vec<File> {
         let mut entries = hooks(hook);
         entries.push(Entry::pin_if(exclusive, keys(&[EXCLUSIVE]), json!(true)));
         let path = managed_folder(os).join("managed-settings.d/50-acs.json");
         vec![File::settings(path, SYNTAX, entries)]
     }
 
-    fn sample(&self, hook: &Hook, call: &Call) -> Sample {
-        Sample { argv: hook.argv().map(str::to_owned).into(), stdin: call.as_pre_tool_use() }
+    fn sample(&self, hook: &HookCommand, call: &SampleCall) -> Sample {
+        Sample::direct(hook, call.as_pre_tool_use())
     }
 
-    fn hazards(&self, machine: &dyn Machine, scope: Scope, _: &Hook) -> Vec<Hazard> {
-        let folder = managed_folder(machine.os());
+    fn obstacles(&self, system: &dyn System, scope: Scope, _: &HookCommand) -> Vec<Obstacle> {
+        let folder = managed_folder(system.os());
         let mut managed = vec![folder.join("managed-settings.json")];
-        managed.extend(machine.list(&folder.join("managed-settings.d"), "json"));
+        managed.extend(system.list(&folder.join("managed-settings.d"), "json"));
         let is_on = |files: &[PathBuf], name: &str| {
-            let (file, value) = in_force(machine, files, &format!("/{name}"))?;
-            (value == true).then(|| Hazard::setting(&file, name))
+            let (file, value) = in_force(system, files, &format!("/{name}"))?;
+            (value == true).then(|| Obstacle::setting(&file, name))
         };
         if scope == Scope::Managed {
             return Vec::from_iter(is_on(&managed, "disableAllHooks"));
         }
 
-        let project = project_files(machine, &[".claude/settings.json", ".claude/settings.local.json"]);
-        let user = self.about().folder(machine).join("settings.json");
+        let project = project_files(system, &[".claude/settings.json", ".claude/settings.local.json"]);
+        let user = self.info().folder(system).join("settings.json");
         let layers = [std::slice::from_ref(&user), &project, &managed].concat();
-        let mut hazards = Vec::from_iter(is_on(&layers, "disableAllHooks"));
-        hazards.extend(is_on(&managed, EXCLUSIVE).map(Hazard::for_administrator));
+        let mut obstacles = Vec::from_iter(is_on(&layers, "disableAllHooks"));
+        obstacles.extend(is_on(&managed, EXCLUSIVE).map(Obstacle::for_administrator));
         for name in BARE_MODES {
-            let in_settings = in_force(machine, std::slice::from_ref(&user), &format!("/env/{name}"));
+            let in_settings = in_force(system, std::slice::from_ref(&user), &format!("/env/{name}"));
             if let Some((file, _)) = in_settings.filter(|(_, value)| is_true(value)) {
-                hazards.push(Hazard::setting(&file, &format!("env.{name}")));
+                obstacles.push(Obstacle::setting(&file, &format!("env.{name}")));
             }
-            hazards.extend(machine.var(name).filter(|value| is_true(&json!(value))).map(|_| Hazard::variable(name)));
+            if system.var(name).is_some_and(|value| is_true(&json!(value))) {
+                obstacles.push(Obstacle::variable(name));
+            }
         }
         for file in project.iter().filter(|file| **file != user) {
-            if overrides_gate(&machine.settings(file)) {
-                hazards.push(Hazard::setting(file, "a weaker copy of the gate's hook"));
+            if overrides_gate(&system.settings(file)) {
+                obstacles.push(Obstacle::setting(file, "a weaker copy of the gate's hook"));
             }
         }
-        hazards
+        obstacles
     }
 
     fn rejects(&self, settings: &Value) -> Option<String> {
@@ -107,7 +109,7 @@ impl Wiring for Setup {
 }
 
 /// Exec form, so no shell reads the paths and `CLAUDE_CODE_SHELL_PREFIX` cannot replace the command.
-fn hooks(hook: &Hook) -> Vec<Entry> {
+fn hooks(hook: &HookCommand) -> Vec<Entry> {
     let [command, args @ ..] = hook.argv();
     let report = json!({"type": "command", "command": command, "args": args, "timeout": TIMEOUT});
     let mut gate = report.clone();

@@ -1,6 +1,8 @@
 //! OpenAI Codex CLI's command hooks.
 //!
 //! Codex runs the tool if a reply has a key that it does not know, so replies hold nothing extra.
+//!
+//! The library serves this adapter's program and `acs`. It is not for outside use.
 
 mod transcript;
 pub mod wiring;
@@ -8,7 +10,7 @@ pub mod wiring;
 use std::path::{Path, PathBuf};
 
 use acs_hook::host::{self, read};
-use acs_hook::host::{Event, Gate, Hook, Occasion, Outcome, Payload, Places};
+use acs_hook::host::{Action, Event, Gate, Hook, Payload, Places, ReplyContext};
 use acs_hook::host::{Host, Status, ToolKind, Unreadable};
 use acs_hook::marker;
 use serde_json::{Value, json};
@@ -55,24 +57,24 @@ impl Host for Codex {
         Places { settings: folders.into_iter().flat_map(files).collect(), ..Places::default() }
     }
 
-    fn reply(&self, occasion: &Occasion, outcome: Outcome) -> Option<Value> {
-        let gates_call = occasion.hook.gate == Gate::Call;
+    fn reply(&self, context: &ReplyContext, action: Action) -> Option<Value> {
+        let gates_call = context.hook.gate == Gate::Call;
         let permission = |decision: &str, name: &str, value: Value| {
             json!({
                 "hookSpecificOutput": { "hookEventName": "PreToolUse", "permissionDecision": decision, name: value },
             })
         };
         let block = |reason: String| json!({ "decision": "block", "reason": reason });
-        Some(match outcome {
-            Outcome::Pass => return None,
-            Outcome::Block(reason) | Outcome::Ask(reason) if gates_call => {
+        Some(match action {
+            Action::Pass => return None,
+            Action::Block(reason) | Action::Ask(reason) if gates_call => {
                 permission("deny", "permissionDecisionReason", reason.into())
             }
-            Outcome::Block(reason) | Outcome::Ask(reason) | Outcome::Withhold { reason, .. } => block(reason),
+            Action::Block(reason) | Action::Ask(reason) | Action::Withhold { reason, .. } => block(reason),
             // A rewrite needs this "allow", which does not skip Codex's own approval prompt.
-            Outcome::Rewrite(input) if gates_call => permission("allow", "updatedInput", input),
+            Action::Rewrite(input) if gates_call => permission("allow", "updatedInput", input),
             // A block's reason replaces all that the model would get. An empty one would make the reply invalid.
-            Outcome::Rewrite(response) => match (marker::explained(read::as_text(response)), occasion.exit_code) {
+            Action::Rewrite(response) => match (marker::explained(read::as_text(response)), context.exit_code) {
                 (text, Some(code)) => block(format!("Process exited with code {code}\nOutput:\n{text}")),
                 (text, None) if text.trim().is_empty() => block("(no output)".to_owned()),
                 (text, None) => block(text),

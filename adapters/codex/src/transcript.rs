@@ -16,7 +16,10 @@ const PAUSE: Duration = Duration::from_millis(15);
 /// The exit code of the call `id`, if the transcript has it.
 pub(crate) fn exit_code(path: &Path, id: &str) -> Option<i64> {
     // Opening a pipe would wait for ever.
-    let mut file = path.is_file().then(|| File::open(path))?.ok()?;
+    if !path.is_file() {
+        return None;
+    }
+    let mut file = File::open(path).ok()?;
     for (attempt, tail) in TAILS.into_iter().enumerate() {
         if attempt > 1 {
             thread::sleep(PAUSE);
@@ -37,5 +40,6 @@ pub(crate) fn exit_code(path: &Path, id: &str) -> Option<i64> {
 fn code_in(line: &str, id: &str) -> Option<i64> {
     let line: Value = serde_json::from_str(line).ok()?;
     let item = &line["payload"]["item"];
-    item["exit_code"].as_i64().filter(|_| item["type"] == "CommandExecution" && item["id"] == id)
+    let is_the_call = item["type"] == "CommandExecution" && item["id"] == id;
+    if is_the_call { item["exit_code"].as_i64() } else { None }
 }

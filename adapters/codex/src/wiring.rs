@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use acs_hook::wiring::Member::{self, Nullable, Optional, Required};
-use acs_hook::wiring::Shape::{Count, Switch, Text, Word};
-use acs_hook::wiring::{
-    About, Call, Entry, File, Hazard, Hook, Keys, Machine, Os, Sample, Scope, Syntax, TIMEOUT, Wiring, handlers,
-    in_force, keys, misshapen_groups, project_files,
+use acs_wiring::Member::{self, Nullable, Optional, Required};
+use acs_wiring::Shape::{Count, Switch, Text, Word};
+use acs_wiring::{
+    Entry, File, HookCommand, HostInfo, Keys, Obstacle, Os, Sample, SampleCall, Scope, Syntax, System, TIMEOUT, Wiring,
+    handlers, in_force, keys, misshapen_groups, project_files,
 };
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
@@ -38,8 +38,8 @@ const HANDLERS: [(&str, &[Member]); 4] = [
 pub struct Setup;
 
 impl Wiring for Setup {
-    fn about(&self) -> &'static About {
-        &About {
+    fn info(&self) -> &'static HostInfo {
+        &HostInfo {
             id: "codex",
             name: "Codex",
             adapter: ADAPTER,
@@ -55,12 +55,12 @@ impl Wiring for Setup {
         }
     }
 
-    fn user_files(&self, folder: &Path, hook: &Hook) -> Vec<File> {
+    fn user_files(&self, folder: &Path, hook: &HookCommand) -> Vec<File> {
         vec![hooks(folder, hook)]
     }
 
     /// Unless the requirements pin the feature, a user or a project can turn managed hooks off.
-    fn managed_files(&self, _: Os, hook: &Hook, exclusive: bool) -> Vec<File> {
+    fn managed_files(&self, _: Os, hook: &HookCommand, exclusive: bool) -> Vec<File> {
         let folder = Path::new(MANAGED_FOLDER);
         let pins = vec![
             Entry::pin_if(exclusive, keys(&[EXCLUSIVE]), json!(true)),
@@ -69,27 +69,27 @@ impl Wiring for Setup {
         vec![hooks(folder, hook), File::settings(folder.join("requirements.toml"), Syntax::Toml, pins)]
     }
 
-    fn sample(&self, hook: &Hook, call: &Call) -> Sample {
+    fn sample(&self, hook: &HookCommand, call: &SampleCall) -> Sample {
         Sample::through_shell(hook.line(), call.as_pre_tool_use())
     }
 
-    fn hazards(&self, machine: &dyn Machine, scope: Scope, _: &Hook) -> Vec<Hazard> {
+    fn obstacles(&self, system: &dyn System, scope: Scope, _: &HookCommand) -> Vec<Obstacle> {
         let managed = Path::new(MANAGED_FOLDER);
         let requirements = managed.join("requirements.toml");
-        let mut layers = vec![managed.join("config.toml"), self.home(machine).join("config.toml")];
-        layers.extend(project_files(machine, &[".codex/config.toml"]));
+        let mut layers = vec![managed.join("config.toml"), self.home(system).join("config.toml")];
+        layers.extend(project_files(system, &[".codex/config.toml"]));
         layers.push(requirements.clone());
 
-        let mut hazards = Vec::new();
+        let mut obstacles = Vec::new();
         // The older name counts only where no layer has the newer one.
-        let switch = |name| Some((name, in_force(machine, &layers, &format!("/features/{name}"))?));
+        let switch = |name| Some((name, in_force(system, &layers, &format!("/features/{name}"))?));
         if let Some((name, (file, Value::Bool(false)))) = ["hooks", "codex_hooks"].into_iter().find_map(switch) {
-            hazards.push(Hazard::setting(&file, &format!("features.{name} = false")));
+            obstacles.push(Obstacle::setting(&file, &format!("features.{name} = false")));
         }
-        if scope == Scope::User && machine.settings(&requirements)[EXCLUSIVE] == true {
-            hazards.push(Hazard::setting(&requirements, EXCLUSIVE).for_administrator());
+        if scope == Scope::User && system.settings(&requirements)[EXCLUSIVE] == true {
+            obstacles.push(Obstacle::setting(&requirements, EXCLUSIVE).for_administrator());
         }
-        hazards
+        obstacles
     }
 
     fn rejects(&self, settings: &Value) -> Option<String> {
@@ -105,8 +105,8 @@ impl Wiring for Setup {
 
     /// A trust record names a hook by its position. When ours come or go and shift other people's
     /// hooks, their records move with them; otherwise Codex would stop running those.
-    fn consent(&self, machine: &dyn Machine, before: &Value, after: &Value) -> Option<File> {
-        let home = self.home(machine);
+    fn consent(&self, system: &dyn System, before: &Value, after: &Value) -> Option<File> {
+        let home = self.home(system);
         let file = home.join("hooks.json");
         let (ours_before, others_before) = slots(&file, before);
         let (ours, others) = slots(&file, after);
@@ -117,7 +117,7 @@ impl Wiring for Setup {
         let shifted = others_before.into_iter().zip(others).filter(|(old, new)| old.record != new.record);
         entries.extend(shifted.map(|(old, new)| Entry::Move(old.record, new.record)));
         let config = home.join("config.toml");
-        let state = machine.settings(&config);
+        let state = system.settings(&config);
         for slot in &ours {
             entries.push(Entry::Pin(slot.field("trusted_hash"), json!(slot.hash)));
             if slot.field("enabled").iter().fold(&state, |table, key| &table[key]) == false {
@@ -130,13 +130,13 @@ impl Wiring for Setup {
 
 impl Setup {
     /// The settings folder as Codex spells it in trust records: it resolves only `CODEX_HOME`.
-    fn home(&self, machine: &dyn Machine) -> PathBuf {
-        let folder = self.about().folder(machine);
-        if machine.var("CODEX_HOME").is_some() { machine.resolve(&folder) } else { folder }
+    fn home(&self, system: &dyn System) -> PathBuf {
+        let folder = self.info().folder(system);
+        if system.var("CODEX_HOME").is_some() { system.resolve(&folder) } else { folder }
     }
 }
 
-fn hooks(folder: &Path, hook: &Hook) -> File {
+fn hooks(folder: &Path, hook: &HookCommand) -> File {
     let handler = |timeout| json!({"type": "command", "command": hook.line(), "timeout": timeout});
     let mut gate = handler(TIMEOUT);
     gate["onFailure"] = json!("block");
@@ -162,14 +162,15 @@ impl Slot {
 
 /// Our handlers and everyone else's, each in order.
 fn slots(file: &Path, settings: &Value) -> (Vec<Slot>, Vec<Slot>) {
-    let (mut ours, mut others) = (Vec::new(), Vec::new());
+    let mut ours = Vec::new();
+    let mut others = Vec::new();
     for (event, groups) in settings["hooks"].as_object().into_iter().flatten() {
         let event = snake_case(event);
         for (index, group) in groups.as_array().into_iter().flatten().enumerate() {
             for (slot, handler) in handlers(group).iter().enumerate() {
                 let name = format!("{}:{event}:{index}:{slot}", file.display());
                 let record = keys(&["hooks", "state", &name]);
-                let is_ours = Hook::in_handler(handler, ADAPTER).is_some();
+                let is_ours = HookCommand::in_handler(handler, ADAPTER).is_some();
                 let list = if is_ours { &mut ours } else { &mut others };
                 list.push(Slot { record, hash: trusted_hash(&event, handler) });
             }

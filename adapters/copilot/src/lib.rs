@@ -1,13 +1,15 @@
 //! GitHub Copilot CLI's command hooks, in its camelCase dialect and its PascalCase one.
 //!
 //! Copilot's "allow" overrides the user's `--deny-tool`, so it is never said.
+//!
+//! The library serves this adapter's program and `acs`. It is not for outside use.
 
 pub mod wiring;
 
 use std::path::{Path, PathBuf};
 
 use acs_hook::host::{self, read};
-use acs_hook::host::{Event, Gate, Hook, Occasion, Outcome, Payload, Places};
+use acs_hook::host::{Action, Event, Gate, Hook, Payload, Places, ReplyContext};
 use acs_hook::host::{Host, Status, ToolKind, Unreadable};
 use acs_hook::marker;
 use serde_json::{Value, json};
@@ -40,7 +42,7 @@ static HOOKS: &[Hook] = &[
 ];
 
 /// A camelCase payload names no event. Without `--event`, the first of these members tells it.
-const TELLTALES: &[(&str, &str)] = &[
+const EVENT_BY_MEMBER: &[(&str, &str)] = &[
     ("toolResult", "postToolUse"),
     ("toolName", "preToolUse"),
     ("toolArgs", "preToolUse"),
@@ -98,8 +100,8 @@ impl Host for Copilot {
         }
     }
 
-    fn reply(&self, occasion: &Occasion, outcome: Outcome) -> Option<Value> {
-        let Hook { name, gate, .. } = occasion.hook;
+    fn reply(&self, context: &ReplyContext, action: Action) -> Option<Value> {
+        let Hook { name, gate, .. } = context.hook;
         // A hook in Claude Code's settings says it in Claude Code's words as well.
         let in_both_dialects = |mut reply: Value, mut specific: Value| {
             if *name == "PreToolUse" {
@@ -112,14 +114,14 @@ impl Host for Copilot {
             let reply = json!({ "permissionDecision": decision, "permissionDecisionReason": reason });
             in_both_dialects(reply.clone(), reply)
         };
-        Some(match outcome {
-            Outcome::Pass => return None,
-            Outcome::Block(reason) if *gate == Gate::Call => permission("deny", reason),
-            Outcome::Block(reason) | Outcome::Withhold { reason, .. } => {
+        Some(match action {
+            Action::Pass => return None,
+            Action::Block(reason) if *gate == Gate::Call => permission("deny", reason),
+            Action::Block(reason) | Action::Withhold { reason, .. } => {
                 json!({ "decision": "block", "reason": reason })
             }
-            Outcome::Ask(reason) => permission("ask", reason),
-            Outcome::Rewrite(value) => match gate {
+            Action::Ask(reason) => permission("ask", reason),
+            Action::Rewrite(value) => match gate {
                 Gate::Call => in_both_dialects(json!({ "modifiedArgs": value }), json!({ "updatedInput": value })),
                 Gate::Prompt => json!({ "modifiedPrompt": value }),
                 Gate::Result | Gate::Nothing => {
@@ -160,8 +162,8 @@ fn infer_event(payload: &Payload) -> Option<&str> {
     if has("toolName") && has("error") {
         return Some("postToolUseFailure");
     }
-    let telltale = TELLTALES.iter().find(|(member, _)| has(member));
-    payload.text("hookName").or(telltale.map(|(_, event)| *event))
+    let first_match = EVENT_BY_MEMBER.iter().find(|(member, _)| has(member));
+    payload.text("hookName").or(first_match.map(|(_, event)| *event))
 }
 
 fn result(payload: &mut Payload) -> Result<Event, Unreadable> {

@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use acs_hook::wiring::{
-    About, Call, Entry, File, Hazard, Hook, Machine, Os, Sample, Scope, Syntax, WATCHED_TIMEOUT, Wiring, in_force,
-    keys, project_files,
+use acs_wiring::{
+    Entry, File, HookCommand, HostInfo, Obstacle, Os, Sample, SampleCall, Scope, Syntax, System, WATCHED_TIMEOUT,
+    Wiring, in_force, keys, project_files,
 };
 use serde_json::{Value, json};
 
@@ -36,8 +36,8 @@ const PROJECT_SETTINGS: [&str; 4] = [
 pub struct Setup;
 
 impl Wiring for Setup {
-    fn about(&self) -> &'static About {
-        &About {
+    fn info(&self) -> &'static HostInfo {
+        &HostInfo {
             id: "copilot",
             name: "Copilot CLI",
             adapter: "acs-copilot",
@@ -53,16 +53,16 @@ impl Wiring for Setup {
         }
     }
 
-    fn user_files(&self, folder: &Path, hook: &Hook) -> Vec<File> {
+    fn user_files(&self, folder: &Path, hook: &HookCommand) -> Vec<File> {
         vec![hooks(folder.join("hooks/acs.json"), hook)]
     }
 
-    fn managed_files(&self, _: Os, hook: &Hook, exclusive: bool) -> Vec<File> {
+    fn managed_files(&self, _: Os, hook: &HookCommand, exclusive: bool) -> Vec<File> {
         let pin = Entry::pin_if(exclusive, keys(&[EXCLUSIVE]), json!(true));
         vec![hooks(POLICY_FILE.into(), hook), File::settings(MANAGED_SETTINGS.into(), Syntax::JSON, vec![pin])]
     }
 
-    fn sample(&self, hook: &Hook, call: &Call) -> Sample {
+    fn sample(&self, hook: &HookCommand, call: &SampleCall) -> Sample {
         let stdin = json!({
             "sessionId": call.session,
             "cwd": call.cwd,
@@ -72,38 +72,40 @@ impl Wiring for Setup {
         Sample::through_shell(line(hook, GATE), stdin)
     }
 
-    fn hazards(&self, machine: &dyn Machine, scope: Scope, _: &Hook) -> Vec<Hazard> {
+    fn obstacles(&self, system: &dyn System, scope: Scope, _: &HookCommand) -> Vec<Obstacle> {
         // No setting turns a policy hook off.
         if scope == Scope::Managed {
             return Vec::new();
         }
-        let folder = self.about().folder(machine);
+        let folder = self.info().folder(system);
         let mut layers = vec![folder.join("hooks/acs.json"), folder.join("settings.json")];
-        layers.extend(project_files(machine, &PROJECT_SETTINGS));
+        layers.extend(project_files(system, &PROJECT_SETTINGS));
 
-        let mut hazards = Vec::new();
-        if let Some((file, Value::Bool(true))) = in_force(machine, &layers, "/disableAllHooks") {
-            hazards.push(Hazard::setting(&file, "disableAllHooks"));
+        let mut obstacles = Vec::new();
+        if let Some((file, Value::Bool(true))) = in_force(system, &layers, "/disableAllHooks") {
+            obstacles.push(Obstacle::setting(&file, "disableAllHooks"));
         }
         let managed = Path::new(MANAGED_SETTINGS);
-        if machine.settings(managed)[EXCLUSIVE] == true {
-            hazards.push(Hazard::setting(managed, EXCLUSIVE).for_administrator());
+        if system.settings(managed)[EXCLUSIVE] == true {
+            obstacles.push(Obstacle::setting(managed, EXCLUSIVE).for_administrator());
         }
-        hazards
+        obstacles
     }
 }
 
-fn hooks(path: PathBuf, hook: &Hook) -> File {
+fn hooks(path: PathBuf, hook: &HookCommand) -> File {
     let mut entries = vec![Entry::Required("version", json!(1))];
-    entries.extend([GATE].into_iter().chain(REPORTS).map(|event| {
+    let entry = |event| {
         let bash = line(hook, event);
         Entry::Hook(event, json!({"type": "command", "bash": bash, "timeoutSec": WATCHED_TIMEOUT}))
-    }));
+    };
+    entries.push(entry(GATE));
+    entries.extend(REPORTS.map(entry));
     File::settings(path, Syntax::JSON, entries)
 }
 
 /// Payloads in this dialect do not name their event.
-fn line(hook: &Hook, event: &str) -> String {
+fn line(hook: &HookCommand, event: &str) -> String {
     let line = if event == GATE { hook.watched_line() } else { hook.line() };
     format!("{line} --event {event}")
 }

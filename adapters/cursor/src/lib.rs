@@ -4,12 +4,14 @@
 //! program. Every event is answered with one JSON object, because under `failClosed` an empty
 //! reply blocks. Cursor's prompts and input rewrites are reported to be skipped in some modes, so
 //! neither is relied on.
+//!
+//! The library serves this adapter's program and `acs`. It is not for outside use.
 
 pub mod wiring;
 
 use std::path::{Path, PathBuf};
 
-use acs_hook::host::{Event, Gate, Hook, Occasion, Outcome, Payload, Places};
+use acs_hook::host::{Action, Event, Gate, Hook, Payload, Places, ReplyContext};
 use acs_hook::host::{Host, SHARED_SESSION, Status, ToolKind, Unreadable, read};
 use acs_hook::marker;
 use serde_json::{Value, json};
@@ -79,27 +81,27 @@ impl Host for Cursor {
         }
     }
 
-    fn reply(&self, occasion: &Occasion, outcome: Outcome) -> Option<Value> {
-        let Hook { name, gate, .. } = occasion.hook;
+    fn reply(&self, context: &ReplyContext, action: Action) -> Option<Value> {
+        let Hook { name, gate, .. } = context.hook;
         // On a tool gate "allow" can lift Cursor's sandbox, so it is said only if the user opts in.
-        let says_allow = *name == "subagentStart" || occasion.preferences.cursor_allow;
-        Some(match outcome {
-            Outcome::Pass => match gate {
+        let says_allow = *name == "subagentStart" || context.config.cursor_allow;
+        Some(match action {
+            Action::Pass => match gate {
                 Gate::Call if says_allow => json!({ "permission": "allow" }),
                 Gate::Prompt => json!({ "continue": true }),
                 Gate::Call | Gate::Result | Gate::Nothing => json!({}),
             },
-            Outcome::Block(reason) if *gate == Gate::Prompt => {
+            Action::Block(reason) if *gate == Gate::Prompt => {
                 json!({ "continue": false, "user_message": reason })
             }
-            Outcome::Block(reason) | Outcome::Ask(reason) => {
+            Action::Block(reason) | Action::Ask(reason) => {
                 json!({ "permission": "deny", "user_message": reason, "agent_message": reason })
             }
-            Outcome::Rewrite(response) => match marker::explanation(&response) {
+            Action::Rewrite(response) => match marker::explanation(&response) {
                 Some(note) => json!({ "updated_mcp_tool_output": response, "additional_context": note }),
                 None => json!({ "updated_mcp_tool_output": response }),
             },
-            Outcome::Withhold { reason, .. } => json!({
+            Action::Withhold { reason, .. } => json!({
                 "updated_mcp_tool_output": { "content": [{ "type": "text", "text": reason }], "isError": true },
             }),
         })

@@ -2,7 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use acs_hook::wiring::{About, Call, Entry, File, Hazard, Hook, Machine, Os, Sample, Scope, Syntax, TIMEOUT, Wiring};
+use acs_wiring::{
+    Entry, File, HookCommand, HostInfo, Obstacle, Os, Sample, SampleCall, Scope, Syntax, System, TIMEOUT, Wiring,
+};
 use serde_json::json;
 
 // One unknown event name voids the whole file, so these are only events that Cursor documents.
@@ -23,8 +25,8 @@ const REPORTS: [&str; 8] = [
 pub struct Setup;
 
 impl Wiring for Setup {
-    fn about(&self) -> &'static About {
-        &About {
+    fn info(&self) -> &'static HostInfo {
+        &HostInfo {
             id: "cursor",
             name: "Cursor",
             adapter: "acs-cursor",
@@ -40,11 +42,11 @@ impl Wiring for Setup {
         }
     }
 
-    fn user_files(&self, folder: &Path, hook: &Hook) -> Vec<File> {
+    fn user_files(&self, folder: &Path, hook: &HookCommand) -> Vec<File> {
         vec![hooks(folder.join("hooks.json"), hook)]
     }
 
-    fn managed_files(&self, os: Os, hook: &Hook, _: bool) -> Vec<File> {
+    fn managed_files(&self, os: Os, hook: &HookCommand, _: bool) -> Vec<File> {
         let path = match os {
             Os::Linux => "/etc/cursor/hooks.json",
             Os::MacOs => "/Library/Application Support/Cursor/hooks.json",
@@ -52,7 +54,7 @@ impl Wiring for Setup {
         vec![hooks(path.into(), hook)]
     }
 
-    fn sample(&self, hook: &Hook, call: &Call) -> Sample {
+    fn sample(&self, hook: &HookCommand, call: &SampleCall) -> Sample {
         let stdin = json!({
             "hook_event_name": "preToolUse",
             "cursor_version": "0",
@@ -66,12 +68,12 @@ impl Wiring for Setup {
     }
 
     /// Cursor runs the hooks of every source, and documents no setting that turns one off.
-    fn hazards(&self, _: &dyn Machine, _: Scope, _: &Hook) -> Vec<Hazard> {
+    fn obstacles(&self, _: &dyn System, _: Scope, _: &HookCommand) -> Vec<Obstacle> {
         Vec::new()
     }
 }
 
-fn hooks(path: PathBuf, hook: &Hook) -> File {
+fn hooks(path: PathBuf, hook: &HookCommand) -> File {
     let report = json!({"command": hook.line(), "timeout": TIMEOUT});
     let gate = json!({"command": hook.line(), "timeout": TIMEOUT, "failClosed": true});
     let mut entries = vec![Entry::Required("version", json!(1))];

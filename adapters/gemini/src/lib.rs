@@ -1,11 +1,13 @@
 //! Gemini CLI's command hooks.
+//!
+//! The library serves this adapter's program and `acs`. It is not for outside use.
 
 pub mod wiring;
 
 use std::path::Path;
 
 use acs_hook::host::{self, read};
-use acs_hook::host::{Event, Gate, Hook, Occasion, Outcome, Payload, Places};
+use acs_hook::host::{Action, Event, Gate, Hook, Payload, Places, ReplyContext};
 use acs_hook::host::{Host, Status, ToolKind, Unreadable};
 use acs_hook::marker;
 use serde_json::{Value, json};
@@ -63,18 +65,18 @@ impl Host for Gemini {
         }
     }
 
-    fn reply(&self, occasion: &Occasion, outcome: Outcome) -> Option<Value> {
+    fn reply(&self, context: &ReplyContext, action: Action) -> Option<Value> {
         let deny = |reason: String| json!({ "decision": "deny", "reason": reason });
-        Some(match outcome {
-            Outcome::Pass => return None,
-            Outcome::Block(reason) | Outcome::Withhold { reason, .. } => deny(reason),
+        Some(match action {
+            Action::Pass => return None,
+            Action::Block(reason) | Action::Withhold { reason, .. } => deny(reason),
             // The prompt shows `systemMessage`, not `reason`.
-            Outcome::Ask(reason) => json!({ "decision": "ask", "reason": reason, "systemMessage": reason }),
-            Outcome::Rewrite(input) if occasion.hook.gate == Gate::Call => {
+            Action::Ask(reason) => json!({ "decision": "ask", "reason": reason, "systemMessage": reason }),
+            Action::Rewrite(input) if context.hook.gate == Gate::Call => {
                 json!({ "hookSpecificOutput": { "hookEventName": "BeforeTool", "tool_input": input } })
             }
             // A deny's reason is the only thing that replaces a result, and it arrives as an error.
-            Outcome::Rewrite(response) => {
+            Action::Rewrite(response) => {
                 let text = marker::explained(read::as_text(response));
                 deny(format!("The tool ran, and its output was redacted:\n{text}"))
             }
@@ -86,8 +88,8 @@ impl Host for Gemini {
     }
 
     /// An ask breaks a headless run, and no payload says whether this is one.
-    fn can_ask(&self, occasion: &Occasion) -> bool {
-        occasion.hook.gate == Gate::Call && occasion.preferences.gemini_prompts
+    fn can_ask(&self, context: &ReplyContext) -> bool {
+        context.hook.gate == Gate::Call && context.config.gemini_prompts
     }
 
     fn notice_member(&self) -> Option<&'static str> {

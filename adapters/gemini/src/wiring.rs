@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use acs_hook::wiring::{
-    About, Call, Entry, File, Hazard, Hook, Machine, Os, Sample, Scope, Syntax, WATCHED_TIMEOUT, Wiring, in_force,
-    keys, project_files,
+use acs_wiring::{
+    Entry, File, HookCommand, HostInfo, Obstacle, Os, Sample, SampleCall, Scope, Syntax, System, WATCHED_TIMEOUT,
+    Wiring, in_force, keys, project_files,
 };
 use serde_json::{Value, json};
 
@@ -18,8 +18,8 @@ const SYNTAX: Syntax = Syntax::Json { bom: false, comments: true, trailing_comma
 pub struct Setup;
 
 impl Wiring for Setup {
-    fn about(&self) -> &'static About {
-        &About {
+    fn info(&self) -> &'static HostInfo {
+        &HostInfo {
             id: "gemini",
             name: "Gemini CLI",
             adapter: "acs-gemini",
@@ -35,17 +35,17 @@ impl Wiring for Setup {
         }
     }
 
-    fn user_files(&self, folder: &Path, hook: &Hook) -> Vec<File> {
+    fn user_files(&self, folder: &Path, hook: &HookCommand) -> Vec<File> {
         vec![File::settings(folder.join("settings.json"), SYNTAX, hooks(hook))]
     }
 
-    fn managed_files(&self, os: Os, hook: &Hook, _: bool) -> Vec<File> {
+    fn managed_files(&self, os: Os, hook: &HookCommand, _: bool) -> Vec<File> {
         let mut entries = hooks(hook);
         entries.push(Entry::Pin(keys(&["hooksConfig", "enabled"]), json!(true)));
         vec![File::settings(system_file(os).into(), SYNTAX, entries)]
     }
 
-    fn sample(&self, hook: &Hook, call: &Call) -> Sample {
+    fn sample(&self, hook: &HookCommand, call: &SampleCall) -> Sample {
         let stdin = json!({
             "hook_event_name": "BeforeTool",
             "session_id": call.session,
@@ -56,43 +56,43 @@ impl Wiring for Setup {
         Sample::through_shell(gate_line(hook), stdin)
     }
 
-    fn hazards(&self, machine: &dyn Machine, scope: Scope, hook: &Hook) -> Vec<Hazard> {
+    fn obstacles(&self, system: &dyn System, scope: Scope, hook: &HookCommand) -> Vec<Obstacle> {
         const MOVES_SYSTEM_FILE: &str = "GEMINI_CLI_SYSTEM_SETTINGS_PATH";
-        let usual = Path::new(system_file(machine.os()));
-        let system = machine.path_var(MOVES_SYSTEM_FILE).unwrap_or_else(|| usual.into());
-        let folder = self.about().folder(machine);
+        let usual = Path::new(system_file(system.os()));
+        let system_wide = system.path_var(MOVES_SYSTEM_FILE).unwrap_or_else(|| usual.into());
+        let folder = self.info().folder(system);
         let user = folder.join("settings.json");
-        let project = project_files(machine, &[".gemini/settings.json"]);
-        let layers = [std::slice::from_ref(&user), &project, std::slice::from_ref(&system)].concat();
+        let project = project_files(system, &[".gemini/settings.json"]);
+        let layers = [std::slice::from_ref(&user), &project, std::slice::from_ref(&system_wide)].concat();
 
-        let mut hazards = Vec::new();
-        if scope == Scope::Managed && system != usual {
-            hazards.push(Hazard::variable(MOVES_SYSTEM_FILE));
+        let mut obstacles = Vec::new();
+        if scope == Scope::Managed && system_wide != usual {
+            obstacles.push(Obstacle::variable(MOVES_SYSTEM_FILE));
         }
-        if let Some((file, Value::Bool(false))) = in_force(machine, &layers, "/hooksConfig/enabled") {
-            hazards.push(Hazard::setting(&file, "hooksConfig.enabled = false"));
+        if let Some((file, Value::Bool(false))) = in_force(system, &layers, "/hooksConfig/enabled") {
+            obstacles.push(Obstacle::setting(&file, "hooksConfig.enabled = false"));
         }
         // These lists add up, so even the system file cannot overrule a project's.
         let ours = json!(gate_line(hook));
         for file in &layers {
-            let disabled = &machine.settings(file)["hooksConfig"]["disabled"];
+            let disabled = &system.settings(file)["hooksConfig"]["disabled"];
             if disabled.as_array().is_some_and(|commands| commands.contains(&ours)) {
-                hazards.push(Hazard::setting(file, "hooksConfig.disabled"));
+                obstacles.push(Obstacle::setting(file, "hooksConfig.disabled"));
             }
         }
-        if let Some(here) = machine.project().first()
-            && !is_trusted(machine, here, &folder, &[user, system])
+        if let Some(here) = system.project().first()
+            && !is_trusted(system, here, &folder, &[user, system_wide])
         {
-            hazards.push(Hazard {
+            obstacles.push(Obstacle {
                 problem: format!("{} is not a trusted folder, so no hook runs in it", here.display()),
                 remedy: "trust it when Gemini CLI asks, or with /permissions".to_owned(),
             });
         }
-        hazards
+        obstacles
     }
 }
 
-fn hooks(hook: &Hook) -> Vec<Entry> {
+fn hooks(hook: &HookCommand) -> Vec<Entry> {
     let group = |event, line: String| {
         let milliseconds = WATCHED_TIMEOUT * 1000;
         Entry::group(event, json!({"type": "command", "command": line, "timeout": milliseconds}))
@@ -103,7 +103,7 @@ fn hooks(hook: &Hook) -> Vec<Entry> {
 }
 
 /// Gemini CLI has no fail-closed setting. Only text with an exit status of 2 or more blocks.
-fn gate_line(hook: &Hook) -> String {
+fn gate_line(hook: &HookCommand) -> String {
     let message = "The ACS gate failed. Run acs doctor in a terminal.";
     format!("{} || {{ echo '{message}' >&2; exit 2; }}", hook.watched_line())
 }
@@ -116,21 +116,21 @@ fn system_file(os: Os) -> &'static str {
 }
 
 /// Decides as 0.72.0 does: variables, then the setting, then the longest rule that covers `here`.
-fn is_trusted(machine: &dyn Machine, here: &Path, folder: &Path, settings: &[PathBuf]) -> bool {
-    match machine.var("GEMINI_CLI_TRUST_WORKSPACE").as_deref() {
+fn is_trusted(system: &dyn System, here: &Path, folder: &Path, settings: &[PathBuf]) -> bool {
+    match system.var("GEMINI_CLI_TRUST_WORKSPACE").as_deref() {
         Some("true") => return true,
         Some("false") => return false,
         _ => {}
     }
-    if let Some((_, Value::Bool(false))) = in_force(machine, settings, "/security/folderTrust/enabled") {
+    if let Some((_, Value::Bool(false))) = in_force(system, settings, "/security/folderTrust/enabled") {
         return true;
     }
-    let file = machine.path_var("GEMINI_CLI_TRUSTED_FOLDERS_PATH");
-    let rules = machine.settings(&file.unwrap_or_else(|| folder.join("trustedFolders.json")));
-    let here = machine.resolve(here);
+    let file = system.path_var("GEMINI_CLI_TRUSTED_FOLDERS_PATH");
+    let rules = system.settings(&file.unwrap_or_else(|| folder.join("trustedFolders.json")));
+    let here = system.resolve(here);
     let covering = rules.as_object().into_iter().flatten().filter(|&(path, level)| {
         let trusted = Path::new(path).ancestors().nth(usize::from(level == "TRUST_PARENT"));
-        trusted.is_some_and(|trusted| here.starts_with(machine.resolve(trusted)))
+        trusted.is_some_and(|trusted| here.starts_with(system.resolve(trusted)))
     });
     let rule = covering.max_by_key(|(path, _)| path.len());
     rule.is_some_and(|(_, level)| level == "TRUST_FOLDER" || level == "TRUST_PARENT")

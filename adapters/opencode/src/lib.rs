@@ -3,13 +3,15 @@
 //! The plugin sends `{hook, directory, input, output}`: the hook's name and its arguments as
 //! OpenCode gave them. For a subagent it adds `root`, the session that the user started. The reply
 //! is `{action}`, with a `reason` for `block` and `ask` and a `value` for `rewrite`.
+//!
+//! The library serves this adapter's program and `acs`. It is not for outside use.
 
 pub mod wiring;
 
 use std::path::{Path, PathBuf};
 
 use acs_hook::host::{self, read};
-use acs_hook::host::{Event, Gate, Hook, Occasion, Outcome, Payload, Places};
+use acs_hook::host::{Action, Event, Gate, Hook, Payload, Places, ReplyContext};
 use acs_hook::host::{Host, Status, ToolKind, Unreadable};
 use acs_hook::marker;
 use serde_json::{Value, json};
@@ -79,15 +81,15 @@ impl Host for OpenCode {
         Places { projects: Vec::new(), workspaces: vec![data.join("plans")], settings }
     }
 
-    fn reply(&self, occasion: &Occasion, outcome: Outcome) -> Option<Value> {
-        Some(match outcome {
-            Outcome::Pass => json!({ "action": "pass" }),
-            Outcome::Block(reason) | Outcome::Withhold { reason, .. } => json!({ "action": "block", "reason": reason }),
-            Outcome::Ask(reason) => json!({ "action": "ask", "reason": reason }),
-            Outcome::Rewrite(response) if occasion.hook.gate == Gate::Result => {
+    fn reply(&self, context: &ReplyContext, action: Action) -> Option<Value> {
+        Some(match action {
+            Action::Pass => json!({ "action": "pass" }),
+            Action::Block(reason) | Action::Withhold { reason, .. } => json!({ "action": "block", "reason": reason }),
+            Action::Ask(reason) => json!({ "action": "ask", "reason": reason }),
+            Action::Rewrite(response) if context.hook.gate == Gate::Result => {
                 json!({ "action": "rewrite", "value": with_markers_explained(response) })
             }
-            Outcome::Rewrite(value) => json!({ "action": "rewrite", "value": value }),
+            Action::Rewrite(value) => json!({ "action": "rewrite", "value": value }),
         })
     }
 

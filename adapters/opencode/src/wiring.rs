@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use acs_hook::wiring::{
-    About, Call, Content, Entry, File, Hazard, Hook, Machine, Os, Sample, Scope, Syntax, Wiring, project_files,
+use acs_wiring::{
+    Content, Entry, File, HookCommand, HostInfo, Obstacle, Os, Sample, SampleCall, Scope, Syntax, System, Wiring,
+    project_files,
 };
 use serde_json::{Value, json};
 
@@ -17,8 +18,8 @@ const CONFIGS: [&str; 4] = ["opencode.json", "opencode.jsonc", ".opencode/openco
 pub struct Setup;
 
 impl Wiring for Setup {
-    fn about(&self) -> &'static About {
-        &About {
+    fn info(&self) -> &'static HostInfo {
+        &HostInfo {
             id: "opencode",
             name: "OpenCode",
             adapter: ADAPTER,
@@ -34,13 +35,13 @@ impl Wiring for Setup {
         }
     }
 
-    fn user_files(&self, folder: &Path, hook: &Hook) -> Vec<File> {
+    fn user_files(&self, folder: &Path, hook: &HookCommand) -> Vec<File> {
         vec![plugin(folder.join("plugins/acs.js"), hook)]
     }
 
     /// V1 loads no managed drop-in and V2 no single file, so the config names a folder. The policy
     /// outranks a project's "deny all plugins".
-    fn managed_files(&self, os: Os, hook: &Hook, _: bool) -> Vec<File> {
+    fn managed_files(&self, os: Os, hook: &HookCommand, _: bool) -> Vec<File> {
         let folder = Path::new(match os {
             Os::Linux => "/etc/opencode",
             Os::MacOs => "/Library/Application Support/opencode",
@@ -54,53 +55,55 @@ impl Wiring for Setup {
         ]
     }
 
-    fn sample(&self, hook: &Hook, call: &Call) -> Sample {
+    fn sample(&self, hook: &HookCommand, call: &SampleCall) -> Sample {
         let stdin = json!({
             "hook": "tool.execute.before",
             "directory": call.cwd,
             "input": {"tool": "bash", "sessionID": call.session, "callID": call.id},
             "output": {"args": {"command": call.command}},
         });
-        Sample { argv: hook.argv().map(str::to_owned).into(), stdin }
+        Sample::direct(hook, stdin)
     }
 
-    fn hazards(&self, machine: &dyn Machine, scope: Scope, _: &Hook) -> Vec<Hazard> {
-        let mut hazards = Vec::new();
-        if machine.var("OPENCODE_PURE").is_some_and(|value| value == "1" || value == "true") {
-            hazards.push(Hazard::variable("OPENCODE_PURE"));
+    fn obstacles(&self, system: &dyn System, scope: Scope, _: &HookCommand) -> Vec<Obstacle> {
+        let mut obstacles = Vec::new();
+        if system.var("OPENCODE_PURE").is_some_and(|value| value == "1" || value == "true") {
+            obstacles.push(Obstacle::variable("OPENCODE_PURE"));
         }
         if scope == Scope::Managed {
             let moved = "OPENCODE_TEST_MANAGED_CONFIG_DIR";
-            hazards.extend(machine.var(moved).map(|_| Hazard::variable(moved)));
-            return hazards;
+            if system.var(moved).is_some() {
+                obstacles.push(Obstacle::variable(moved));
+            }
+            return obstacles;
         }
-        let folder = self.about().folder(machine);
+        let folder = self.info().folder(system);
         let global = CONFIGS[..2].iter().map(|name| folder.join(name));
-        for file in global.chain(project_files(machine, &CONFIGS)) {
-            let config = machine.settings(&file);
+        for file in global.chain(project_files(system, &CONFIGS)) {
+            let config = system.settings(&file);
             let items = |list: &str| config[list].as_array().into_iter().flatten();
             if items("policies").any(denies_plugins) {
-                hazards.push(Hazard::setting(&file, "a policy that denies plugin.use"));
+                obstacles.push(Obstacle::setting(&file, "a policy that denies plugin.use"));
             }
             if let Some(entry) = items("plugins").filter_map(Value::as_str).find(|e| removes_ours(e)) {
-                hazards.push(Hazard::setting(&file, &format!("\"{entry}\" under plugins")));
+                obstacles.push(Obstacle::setting(&file, &format!("\"{entry}\" under plugins")));
             }
         }
-        hazards
+        obstacles
     }
 }
 
-fn plugin(path: PathBuf, hook: &Hook) -> File {
+fn plugin(path: PathBuf, hook: &HookCommand) -> File {
     let line = |argv: Value| format!("{COMMAND_LINE}{argv};");
     let text = include_str!("plugin.js").replace(&line(json!([ADAPTER])), &line(json!(hook.argv())));
     File { path, content: Content::Script { text, hook_in } }
 }
 
-fn hook_in(plugin: &str) -> Option<Hook> {
+fn hook_in(plugin: &str) -> Option<HookCommand> {
     let (_, rest) = plugin.split_once(COMMAND_LINE)?;
     let argv = serde_json::Deserializer::from_str(rest).into_iter::<Vec<String>>().next()?.ok()?;
     let (command, args) = argv.split_first()?;
-    Hook::in_handler(&json!({"command": command, "args": args}), ADAPTER)
+    HookCommand::in_handler(&json!({"command": command, "args": args}), ADAPTER)
 }
 
 fn denies_plugins(policy: &Value) -> bool {
@@ -122,7 +125,7 @@ mod tests {
     #[test]
     fn the_plugin_names_its_hook() {
         let adapter = "/a \"b\";\n/acs-opencode".to_owned();
-        let hook = Hook { adapter, config: "/c/config.toml".to_owned(), watchdog: None };
+        let hook = HookCommand { adapter, config: "/c/config.toml".to_owned(), watchdog: None };
         let Content::Script { text, .. } = plugin(PathBuf::new(), &hook).content else {
             panic!("the plugin is a script");
         };

@@ -40,22 +40,26 @@ pub(crate) struct Filter {
 impl Filter {
     pub(crate) fn query(self) -> Query {
         let mut query = Query::default();
-        (query.session, query.decision, query.rule) = (self.session, self.decision, self.rule);
-        (query.since, query.until) = (self.since, self.until);
-        (query.limit, query.latest) = (self.limit, self.limit.is_some());
+        query.session = self.session;
+        query.decision = self.decision;
+        query.rule = self.rule;
+        query.since = self.since;
+        query.until = self.until;
+        query.limit = self.limit;
+        query.latest = self.limit.is_some();
         query
     }
 }
 
 /// Shows every receipt that `query` chooses, oldest first. Returns how many, and the last position.
 pub(crate) fn each(
-    desk: &Desk,
+    operator: &Desk,
     mut query: Query,
     mut show: impl FnMut(&Listed) -> anyhow::Result<()>,
 ) -> anyhow::Result<(u64, Option<i64>)> {
     let mut count = 0;
     loop {
-        let page = desk.perform(query.clone())?;
+        let page = operator.perform(query.clone())?;
         page.iter().try_for_each(&mut show)?;
         count += page.len() as u64;
         query.after = page.last().map(|listed| listed.position).or(query.after);
@@ -67,23 +71,29 @@ pub(crate) fn each(
 
 /// Shows each receipt past `after` as it is written, until the program is stopped.
 pub(crate) fn follow<W: Write>(
-    desk: &Desk,
+    operator: &Desk,
     mut query: Query,
     after: Option<i64>,
     out: &mut W,
     show: impl Fn(&mut W, &Receipt) -> anyhow::Result<()>,
 ) -> anyhow::Result<()> {
-    (query.after, query.latest, query.limit) = (after, false, None);
-    let (mut shown, mut milestone) = (BTreeSet::new(), (Instant::now(), after));
+    query.after = after;
+    query.latest = false;
+    query.limit = None;
+    let mut shown = BTreeSet::new();
+    // Positions up to `unsettled` are read again until they have been known for `SETTLED`.
+    let mut unsettled = after;
+    let mut unsettled_since = Instant::now();
     loop {
         out.flush()?;
         thread::sleep(POLL);
         let fresh = |listed: &Listed| if shown.insert(listed.position) { show(out, &listed.receipt) } else { Ok(()) };
-        let (_, last) = each(desk, query.clone(), fresh)?;
-        if milestone.0.elapsed() > SETTLED {
-            query.after = milestone.1;
+        let (_, last) = each(operator, query.clone(), fresh)?;
+        if unsettled_since.elapsed() > SETTLED {
+            query.after = unsettled;
             shown.retain(|&position| Some(position) > query.after);
-            milestone = (Instant::now(), last);
+            unsettled = last;
+            unsettled_since = Instant::now();
         }
     }
 }

@@ -1,77 +1,45 @@
-//! The hosts that have an adapter, and what the commands that set them up share.
+//! The hosts that have an adapter.
 
-use std::io::{self, Write};
-use std::path::PathBuf;
-
-use acs_core::text;
-use acs_install::{Host, Level, Report, Target};
+use acs_wiring::HostWiring;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use crate::Exit;
+/// A coding agent that has an adapter.
+pub(crate) struct Agent {
+    /// How its hooks read and answer it.
+    pub(crate) hook: &'static dyn acs_hook::Host,
+    /// How those hooks get into its settings.
+    pub(crate) wiring: HostWiring,
+}
 
-/// One line for each host.
-pub(crate) const HOSTS: &[Host] = &[
-    &acs_claude_code::wiring::Setup,
-    &acs_cursor::wiring::Setup,
-    &acs_opencode::wiring::Setup,
-    &acs_codex::wiring::Setup,
-    &acs_gemini::wiring::Setup,
-    &acs_copilot::wiring::Setup,
+/// One line for each host. The first is the default.
+pub(crate) const HOSTS: &[Agent] = &[
+    Agent { hook: &acs_claude_code::ClaudeCode, wiring: &acs_claude_code::wiring::Setup },
+    Agent { hook: &acs_cursor::Cursor, wiring: &acs_cursor::wiring::Setup },
+    Agent { hook: &acs_opencode::OpenCode, wiring: &acs_opencode::wiring::Setup },
+    Agent { hook: &acs_codex::Codex, wiring: &acs_codex::wiring::Setup },
+    Agent { hook: &acs_gemini::Gemini, wiring: &acs_gemini::wiring::Setup },
+    Agent { hook: &acs_copilot::Copilot, wiring: &acs_copilot::wiring::Setup },
 ];
+
+impl Agent {
+    /// Its name on the command line, such as `claude-code`.
+    pub(crate) fn id(&self) -> &'static str {
+        self.wiring.info().id
+    }
+}
 
 /// Reads a host's name, and offers the names to help and completions.
 pub(crate) fn names() -> impl TypedValueParser<Value = String> {
-    PossibleValuesParser::new(HOSTS.iter().map(|host| host.about().id)).map(|name| name.to_lowercase())
+    PossibleValuesParser::new(HOSTS.iter().map(Agent::id)).map(|name| name.to_lowercase())
 }
 
-/// The hosts with these names, each once.
-pub(crate) fn named(names: &[String]) -> Vec<Host> {
-    HOSTS.iter().copied().filter(|host| names.iter().any(|name| name == host.about().id)).collect()
+/// Every host's wiring.
+pub(crate) fn all() -> Vec<HostWiring> {
+    HOSTS.iter().map(|agent| agent.wiring).collect()
 }
 
-/// Whose settings a command changes.
-#[derive(clap::Args)]
-pub(crate) struct Whose {
-    /// Act on the machine's managed settings, which gate every user, not on your own
-    #[arg(long)]
-    managed: bool,
-    /// With --managed: the folder that stands for /, such as a package's staging folder
-    #[arg(long, value_name = "DIR", requires = "managed")]
-    root: Option<PathBuf>,
-}
-
-impl Whose {
-    pub(crate) fn target(self, exclusive: bool) -> io::Result<Target> {
-        let root = std::path::absolute(self.root.unwrap_or_else(|| "/".into()))?;
-        Ok(if self.managed { Target::Managed { root, exclusive } } else { Target::User })
-    }
-}
-
-/// Prints what an install or uninstall did. Failures go to stderr.
-pub(crate) fn narrate(report: &Report) -> anyhow::Result<Exit> {
-    let mut after_note = false;
-    for (index, line) in report.lines().iter().enumerate() {
-        let (mut out, label): (Box<dyn Write>, _) = match line.level {
-            Level::Ok | Level::Note => (Box::new(crate::output::stdout()), ""),
-            Level::Warning => (Box::new(crate::output::stdout()), "warning: "),
-            Level::Failure => (Box::new(crate::output::stderr()), "error: "),
-        };
-        let is_note = line.level == Level::Note;
-        let gap = if index > 0 && (is_note || after_note) { "\n" } else { "" };
-        let colon = if line.subject.is_empty() { "" } else { ": " };
-        let text = if is_note { paragraph(&line.text) } else { text::printable(&line.text).into_owned() };
-        writeln!(out, "{gap}{label}{}{colon}{text}", line.subject)?;
-        if let Some(remedy) = &line.remedy {
-            writeln!(out, "  fix: {}", text::printable(remedy))?;
-        }
-        after_note = is_note;
-    }
-    Ok(Exit::finding_if(report.failed()))
-}
-
-/// Keeps line breaks and tabs, as a diff needs, and no other control character.
-fn paragraph(text: &str) -> String {
-    let line = |line: &str| line.split('\t').map(text::printable).collect::<Vec<_>>().join("\t");
-    // A value that the change replaces may be a secret too, such as a URL with a password.
-    acs_policy::secrets::mask(text).lines().map(line).collect::<Vec<_>>().join("\n")
+/// The wirings of the hosts with these names, each once.
+pub(crate) fn named(names: &[String]) -> Vec<HostWiring> {
+    let chosen = HOSTS.iter().filter(|agent| names.iter().any(|name| name == agent.id()));
+    chosen.map(|agent| agent.wiring).collect()
 }

@@ -1,12 +1,16 @@
-//! The `acs` program: arguments in, text out.
+//! The `acs` program: arguments in, text out. It has no library for outside use.
 
+#[cfg_attr(not(test), expect(dead_code, reason = "`acs check` does not call it yet"))]
+mod call;
 mod commands;
-mod desk;
+mod exit;
 mod filter;
 mod heads;
 mod hosts;
 mod output;
+mod records;
 mod served;
+mod setup;
 mod show;
 mod store_check;
 
@@ -15,6 +19,8 @@ use std::process::ExitCode;
 
 use acs_core::text;
 use clap::{CommandFactory, FromArgMatches, Parser};
+
+use crate::exit::Exit;
 
 /// Gates coding agents' tool calls under the OWASP Agent Control Standard.
 #[derive(Parser)]
@@ -28,27 +34,11 @@ struct Cli {
     command: commands::Command,
 }
 
-/// How a command ended, if it could do its work. An error exits 2.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[must_use]
-enum Exit {
-    /// Success, or a pass.
-    Success,
-    /// A stop, a broken chain or a failed check.
-    Finding,
-}
-
-impl Exit {
-    fn finding_if(found: bool) -> Self {
-        if found { Self::Finding } else { Self::Success }
-    }
-}
-
 fn main() -> ExitCode {
     let matches = without_empty_variables(Cli::command()).get_matches();
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let has_findings = cli.command.has_findings();
-    match cli.command.run() {
+    match cli.command.run(Cli::command) {
         Ok(Exit::Success) => ExitCode::SUCCESS,
         Ok(Exit::Finding) => ExitCode::from(1),
         // `acs log | head` is no fault.

@@ -5,7 +5,7 @@
 use std::io::{self, Write};
 
 /// A stream that drops what it is given once its reader is gone.
-pub(crate) struct Output<W>(W);
+pub(crate) struct Output<W>(pub(crate) W);
 
 pub(crate) fn stdout() -> Output<io::Stdout> {
     Output(io::stdout())

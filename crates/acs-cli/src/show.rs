@@ -1,107 +1,95 @@
 //! How records look on a terminal. Whatever a client wrote is escaped first.
+//!
+//! The text always has colour. Write it to [`stdout`], which takes that out where it is not wanted.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 
 use acs_core::receipt::Kind;
 use acs_core::text::printable;
 use acs_core::{Decision, Method, Receipt, Timestamp};
 use acs_guardian::{Approval, AskedFinding};
+use anstyle::{AnsiColor, Style};
 use serde::Serialize;
 use serde_json::Value;
 
-/// Whether standard output takes colour.
-#[derive(Clone, Copy)]
-pub(crate) struct Paint(bool);
+const RED: Style = AnsiColor::Red.on_default();
+const GREEN: Style = AnsiColor::Green.on_default();
+const YELLOW: Style = AnsiColor::Yellow.on_default();
+const CYAN: Style = AnsiColor::Cyan.on_default();
+const DIM: Style = Style::new().dimmed();
 
-impl Paint {
-    pub(crate) fn detect() -> Self {
-        let variable = |name| std::env::var(name).unwrap_or_default();
-        Self(io::stdout().is_terminal() && variable("NO_COLOR").is_empty() && variable("TERM") != "dumb")
-    }
+/// Standard output, which loses its colours in a pipe or under `NO_COLOR`. JSON has none, and so goes out untouched.
+pub(crate) fn stdout(has_colour: bool) -> Box<dyn Write> {
+    if has_colour { Box::new(anstream::stdout()) } else { Box::new(io::stdout()) }
+}
 
-    fn with(self, code: u8, text: &str) -> String {
-        if self.0 && !text.is_empty() { format!("\x1b[{code}m{text}\x1b[0m") } else { text.into() }
-    }
+fn styled(style: Style, text: &str) -> String {
+    if text.is_empty() { String::new() } else { format!("{style}{text}{style:#}") }
+}
 
-    fn dim(self, text: &str) -> String {
-        self.with(2, text)
-    }
-
-    /// The decision, or for other receipts what happened, in one coloured column.
-    fn word(self, receipt: &Receipt) -> String {
-        let (code, word) = match (receipt.decision, receipt.kind) {
-            _ if receipt.alerts().next().is_some() => (31, "ALERT"),
-            (Some(Decision::Allow), _) => (32, "allow"),
-            (Some(Decision::Deny), _) => (31, "deny"),
-            (Some(other @ (Decision::Ask | Decision::Defer | Decision::Modify)), _) => (33, other.as_str()),
-            (None, Kind::UngatedWindow) => (31, "UNGATED"),
-            (None, Kind::PolicyProblem) => (31, "POLICY"),
-            (None, Kind::StoreProblem) => (31, "STORE"),
-            (None, Kind::Step) => (31, "invalid"),
-            (None, Kind::Pruning) => (36, "pruned"),
-            (None, Kind::Approval | Kind::Resolution | Kind::Pause) => {
-                (36, receipt.outcome.as_deref().unwrap_or_default())
-            }
-        };
-        self.with(code, &format!("{:<9}", printable(word)))
-    }
-
-    /// One entry of the timeline: a line, and for a stop the reason below it.
-    pub(crate) fn timeline(self, out: &mut impl Write, receipt: &Receipt) -> io::Result<()> {
-        let mut notes: Vec<String> = receipt.rule.iter().cloned().collect();
-        notes.extend(receipt.would_be.map(|decision| format!("would be {decision}")));
-        notes.extend(receipt.approver.iter().map(|approver| format!("by {approver}")));
-        notes.extend(receipt.repeat_of.as_ref().map(|_| "delivered again".into()));
-        notes.extend(receipt.late.as_ref().map(|_| "decided too late".into()));
-        notes.extend(receipt.findings.iter().flatten().cloned());
-        let notes = if notes.is_empty() { String::new() } else { format!("  [{}]", printable(&notes.join(", "))) };
-        writeln!(
-            out,
-            "{}  {}{}{}",
-            self.lead(receipt),
-            self.word(receipt),
-            printable(&what(receipt)),
-            self.dim(&notes)
-        )?;
-        let reason = receipt.reason.as_deref().filter(|_| receipt.decision != Some(Decision::Allow));
-        for alert in receipt.alerts().filter(|alert| Some(alert.explain()) != reason) {
-            writeln!(out, "    {}", alert.explain())?;
+/// The decision, or for other receipts what happened, in one coloured column.
+fn word(receipt: &Receipt) -> String {
+    let (style, word) = match (receipt.decision, receipt.kind) {
+        _ if receipt.alerts().next().is_some() => (RED, "ALERT"),
+        (Some(Decision::Allow), _) => (GREEN, "allow"),
+        (Some(Decision::Deny), _) => (RED, "deny"),
+        (Some(other @ (Decision::Ask | Decision::Defer | Decision::Modify)), _) => (YELLOW, other.as_str()),
+        (None, Kind::UngatedWindow) => (RED, "UNGATED"),
+        (None, Kind::PolicyProblem) => (RED, "POLICY"),
+        (None, Kind::StoreProblem) => (RED, "STORE"),
+        (None, Kind::Step) => (RED, "invalid"),
+        (None, Kind::Pruning) => (CYAN, "pruned"),
+        (None, Kind::Approval | Kind::Resolution | Kind::Pause) => {
+            (CYAN, receipt.outcome.as_deref().unwrap_or_default())
         }
-        match reason {
-            Some(reason) => writeln!(out, "    {}", self.dim(&printable(reason))),
-            None => Ok(()),
-        }
-    }
+    };
+    styled(style, &format!("{:<9}", printable(word)))
+}
 
-    /// One receipt with everything that it binds: who, what, and under which policy.
-    pub(crate) fn receipt(self, out: &mut impl Write, receipt: &Receipt) -> io::Result<()> {
-        writeln!(
-            out,
-            "{} #{:<4} {}{}",
-            self.lead(receipt),
-            receipt.seq,
-            self.word(receipt),
-            printable(&what(receipt))
-        )?;
-        let policy =
-            receipt.policy_hash.as_ref().map(|hash| hash.trim_start_matches("sha256:").chars().take(12).collect());
-        let facts = [
-            ("principal", &receipt.principal),
-            ("approver", &receipt.approver),
-            ("rule", &receipt.rule),
-            ("approval", &receipt.approval),
-            ("effect", &receipt.effect),
-            ("outcome", &receipt.outcome),
-            ("policy", &policy),
-        ];
-        let named = facts.iter().filter_map(|(name, value)| Some(format!("{name}={}", value.as_ref()?)));
-        writeln!(out, "    {}", self.dim(&printable(&named.collect::<Vec<_>>().join(" "))))
+/// One entry of the timeline: a line, and for a stop the reason below it.
+pub(crate) fn timeline(out: &mut impl Write, receipt: &Receipt) -> io::Result<()> {
+    let mut notes: Vec<String> = receipt.rule.iter().cloned().collect();
+    notes.extend(receipt.would_be.map(|decision| format!("would be {decision}")));
+    notes.extend(receipt.approver.iter().map(|approver| format!("by {approver}")));
+    if receipt.repeat_of.is_some() {
+        notes.push("delivered again".into());
     }
+    if receipt.late.is_some() {
+        notes.push("decided too late".into());
+    }
+    notes.extend(receipt.findings.iter().flatten().cloned());
+    let notes = if notes.is_empty() { String::new() } else { format!("  [{}]", printable(&notes.join(", "))) };
+    writeln!(out, "{}  {}{}{}", lead(receipt), word(receipt), printable(&what(receipt)), styled(DIM, &notes))?;
+    let reason = if receipt.decision == Some(Decision::Allow) { None } else { receipt.reason.as_deref() };
+    for alert in receipt.alerts().filter(|alert| Some(alert.explain()) != reason) {
+        writeln!(out, "    {}", alert.explain())?;
+    }
+    match reason {
+        Some(reason) => writeln!(out, "    {}", styled(DIM, &printable(reason))),
+        None => Ok(()),
+    }
+}
 
-    fn lead(self, receipt: &Receipt) -> String {
-        let session: String = receipt.session_id.chars().take(8).collect();
-        self.dim(&format!("{}  {}", clock(receipt.at), printable(&session)))
-    }
+/// One receipt with everything that it binds: who, what, and under which policy.
+pub(crate) fn receipt(out: &mut impl Write, receipt: &Receipt) -> io::Result<()> {
+    writeln!(out, "{} #{:<4} {}{}", lead(receipt), receipt.seq, word(receipt), printable(&what(receipt)))?;
+    let policy = receipt.policy_hash.as_ref().map(|hash| hash.trim_start_matches("sha256:").chars().take(12).collect());
+    let facts = [
+        ("principal", &receipt.principal),
+        ("approver", &receipt.approver),
+        ("rule", &receipt.rule),
+        ("approval", &receipt.approval),
+        ("effect", &receipt.effect),
+        ("outcome", &receipt.outcome),
+        ("policy", &policy),
+    ];
+    let named = facts.iter().filter_map(|(name, value)| Some(format!("{name}={}", value.as_ref()?)));
+    writeln!(out, "    {}", styled(DIM, &printable(&named.collect::<Vec<_>>().join(" "))))
+}
+
+fn lead(receipt: &Receipt) -> String {
+    let session: String = receipt.session_id.chars().take(8).collect();
+    styled(DIM, &format!("{}  {}", clock(receipt.at), printable(&session)))
 }
 
 /// `2026-12-25 09:05:57Z`.
@@ -118,15 +106,25 @@ pub(crate) fn json_line(out: &mut impl Write, value: &impl Serialize) -> anyhow:
 pub(crate) fn action(out: &mut impl Write, approval: &Approval) -> io::Result<()> {
     let mut row = |name: &str, value: &str| writeln!(out, "  {:<12} {}", printable(name), printable(value));
     row("tool", &approval.tool)?;
-    approval.operation.iter().try_for_each(|operation| row("operation", operation))?;
+    if let Some(operation) = &approval.operation {
+        row("operation", operation)?;
+    }
     // Quoted, and marked as arguments, so that none can pass for one of the other rows.
     for (name, value) in approval.arguments.as_object().into_iter().flatten() {
         row("argument", &format!("{} = {value}", Value::from(name.as_str())))?;
     }
-    approval.cwd.iter().try_for_each(|cwd| row("in", cwd))?;
+    if let Some(cwd) = &approval.cwd {
+        row("in", cwd)?;
+    }
     row("asked by", &format!("{}, in {}", approval.principal, approval.environment))?;
-    approval.account.iter().filter(|account| !account.is_empty()).try_for_each(|account| row("account", account))?;
-    approval.effect.iter().try_for_each(|effect| row("effect", effect))?;
+    if let Some(account) = &approval.account
+        && !account.is_empty()
+    {
+        row("account", account)?;
+    }
+    if let Some(effect) = &approval.effect {
+        row("effect", effect)?;
+    }
     if approval.findings.is_empty() {
         row("rule", approval.rule.as_deref().unwrap_or("none"))?;
     }
@@ -138,7 +136,8 @@ pub(crate) fn action(out: &mut impl Write, approval: &Approval) -> io::Result<()
 
 fn what(receipt: &Receipt) -> String {
     let text = |value: &Option<String>| value.clone().unwrap_or_default();
-    let (tool, summary) = (text(&receipt.tool), text(&receipt.summary));
+    let tool = text(&receipt.tool);
+    let summary = text(&receipt.summary);
     let until = receipt.until.map(|until| format!(" until {}", clock(until))).unwrap_or_default();
     match (receipt.kind, receipt.method.as_deref().and_then(Method::parse)) {
         (Kind::Step, Some(Method::ToolCallRequest)) => format!("{tool}  {summary}"),

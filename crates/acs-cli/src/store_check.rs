@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use acs_config::Config;
+use acs_config::{Config, GuardianConfig};
 use acs_core::receipt::Kind;
 use acs_guardian::operator::Desk;
 use acs_guardian::{IfMissing, Query, Store, StoreError, Thoroughness, local};
 use acs_install::Report;
 
-use crate::{desk, show};
+use crate::{records, show};
 
 const SUBJECT: &str = "Store";
 /// For how long a loss is worth a warning.
@@ -21,14 +21,15 @@ pub(crate) fn add_to(report: &mut Report) {
         return;
     }
     let settings = local::with_user_store(config.guardian.clone(), &config);
-    let checked = Store::open_local(&settings, IfMissing::Fail)
-        .and_then(|store| store.check(Thoroughness::Quick).map(|()| store));
-    match checked {
+    match open_and_check(&settings) {
         Ok(store) => {
             report.ok(SUBJECT, format!("{store} opens, and shows no damage"));
             warn_of_recent_loss(store, report);
         }
         Err(StoreError::Missing(_)) => {}
+        Err(StoreError::WrongKey) => report
+            .fail(SUBJECT, "its receipt key is missing or is another store's, so no new Guardian can start")
+            .remedy("restore receipt.key, or move the store aside to start a new one"),
         Err(StoreError::Damaged { path, cause }) => report
             .fail(SUBJECT, format!("{} is damaged ({cause})", path.display()))
             .remedy("run `acs store repair`, which keeps the damaged file and copies all that can be read"),
@@ -36,11 +37,22 @@ pub(crate) fn add_to(report: &mut Report) {
     }
 }
 
+fn open_and_check(settings: &GuardianConfig) -> Result<Store, StoreError> {
+    let store = Store::open_local(settings, IfMissing::Fail)?;
+    store.check(Thoroughness::Quick)?;
+    // A reader needs no receipt key. Opening it as a Guardian does shows whether that is there, and is this store's.
+    if store.copied_from().is_none() {
+        drop(store);
+        return Store::open_local(settings, IfMissing::Create);
+    }
+    Ok(store)
+}
+
 fn warn_of_recent_loss(store: Store, report: &mut Report) {
     let mut query = Query::default();
     query.kind = Some(Kind::StoreProblem);
     query.since = Some(acs_config::now() - RECENT);
-    match Desk::Store(store, desk::me()).perform(query) {
+    match Desk::Store(store, records::local_actor()).perform(query) {
         Ok(losses) => {
             for loss in losses {
                 let what = loss.receipt.summary.unwrap_or_default();

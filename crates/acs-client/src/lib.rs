@@ -1,52 +1,52 @@
-//! The one set-up of HTTP, TLS and proxies that every client of the gate uses. It is not for outside use.
+//! An ACS session with a Guardian: the handshake, signed steps, and failover between replicas. It also holds the one
+//! set-up of HTTP, TLS and proxies that every client of the gate uses. It is not for outside use.
 //!
-//! Where there is a choice it does what curl does, since that is what people check a network with.
+//! Nothing here reads standard input, ends the process or knows an agent's payloads. A hook lives for one step and
+//! keeps its session in a file, while a proxy can live for many and keep it in memory:
+//!
+//! ```no_run
+//! use std::time::{Duration, Instant};
+//!
+//! use acs_client::{Connection, Session, SessionOptions, SessionState};
+//! use acs_core::Method;
+//!
+//! let config = acs_config::Config::load(None)?;
+//! let state = SessionState::new(uuid::Uuid::new_v4().to_string(), "my-agent".to_owned());
+//! let mut session = Session::new(Connection::new(&config)?, SessionOptions::new("my-proxy"), state);
+//!
+//! let call = serde_json::json!({ "tool": { "name": "search" }, "arguments": {} });
+//! let decided = session.step(Method::ToolCallRequest, call, Instant::now() + Duration::from_secs(5))?;
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! One step goes through these modules:
+//!
+//! 1. `session` opens or reopens the session by a `handshake`, and keeps its `state` in a [`SessionStore`].
+//! 2. `connection` signs the step, and finds the local Guardian or a replica that answers it.
+//! 3. `endpoint` posts it, through an agent from `http`. Where `proxy` and [`tls`] have a choice they do what curl
+//!    does, since that is what people check a network with.
 
+mod batching;
+mod connection;
+mod endpoint;
+mod fault;
+mod handshake;
 mod http;
+pub mod probe;
 mod proxy;
+mod session;
+mod setup_error;
+mod state;
 pub mod tls;
+mod url;
+mod variables;
 
-use std::path::PathBuf;
-
-pub use http::{Network, is_in_clear, parse_url, shown_url};
-
-/// Reads one environment variable.
-pub type Variables<'a> = &'a dyn Fn(&str) -> Option<String>;
-
-/// This process's variables.
-#[must_use]
-pub fn process_variable(name: &str) -> Option<String> {
-    std::env::var(name).ok()
-}
-
-/// No variables, for a program whose environment a repository can set.
-#[must_use]
-pub fn no_variable(_name: &str) -> Option<String> {
-    None
-}
-
-/// A network setting that cannot be used. It never quotes a proxy's URL, which may hold a password.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum SetupError {
-    /// A file of certificates or a private key is unusable.
-    #[error("{} is unusable: {why}", path.display())]
-    File {
-        /// The file.
-        path: PathBuf,
-        /// What is wrong with it.
-        why: String,
-    },
-    /// The file in question is the config's `ca_file`.
-    #[error("the ca_file {0}")]
-    CaFile(Box<Self>),
-    /// The named setting or variable does not hold the address of an HTTP proxy.
-    #[error("{0} is not an http:// or https:// address")]
-    Proxy(&'static str),
-}
-
-impl SetupError {
-    fn file(path: &std::path::Path, why: impl ToString) -> Self {
-        Self::File { path: path.into(), why: why.to_string() }
-    }
-}
+pub use connection::{Answered, Connection};
+pub use fault::{Attempt, FAILURE_PREFIX, Fault};
+pub use handshake::SessionOptions;
+pub use http::Network;
+pub use session::Session;
+pub use setup_error::SetupError;
+pub use state::{Checkpoint, Phase, SessionState, SessionStore, Terms};
+pub use url::{guardian_base_url, is_in_clear, parse_url, shown_url};
+pub use variables::{Variables, no_variable, process_variable};

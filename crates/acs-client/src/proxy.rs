@@ -7,7 +7,8 @@ use ipnet::IpNet;
 use ureq::http::Uri;
 use ureq::{Proxy, ProxyProtocol};
 
-use crate::{SetupError, Variables};
+use crate::setup_error::SetupError;
+use crate::variables::Variables;
 
 /// `HTTP_PROXY` is not among them: under CGI, a request's `Proxy` header sets it.
 const FOR_HTTP: [&str; 3] = ["http_proxy", "all_proxy", "ALL_PROXY"];

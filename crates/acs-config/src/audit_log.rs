@@ -3,32 +3,30 @@
 //! A full log becomes the earlier one, and the lines that were there are dropped. One line,
 //! `lines_dropped`, keeps count of the steps among them that got no decision.
 
+mod line;
+
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
-use acs_core::Timestamp;
-use serde_json::{Value, json};
-
+pub use self::line::{Event, FailureMode, Line};
 use crate::{file, os};
 
-/// The version of a line.
-pub const FORMAT: u32 = 1;
 /// The size at which a new file is begun: some 10,000 lines.
 pub const MAX_BYTES: u64 = 4 << 20;
 
-/// Appends `line`, which ends in a line break.
+/// Appends `line`.
 ///
 /// # Errors
 /// What the system says.
-pub fn append(path: &Path, line: &str) -> io::Result<()> {
+pub fn append(path: &Path, line: &Line) -> io::Result<()> {
     let open = || file::open_private(path, os::never_waiting(File::options().append(true)));
     let mut log = open()?;
     // A log that cannot be rotated still takes the line.
     if log.metadata()?.len() >= MAX_BYTES && rotate(&os::real_path(path), &log).is_ok() {
         log = open()?;
     }
-    log.write_all(line.as_bytes())
+    log.write_all(line.text().as_bytes())
 }
 
 /// All the lines that are kept, oldest first.
@@ -45,16 +43,6 @@ pub fn read(path: &Path) -> io::Result<impl BufRead + use<>> {
     Ok(BufReader::new(earlier.chain(current)))
 }
 
-/// How many steps `line` stands for of which the Guardian has no record.
-#[must_use]
-pub fn undecided_steps(line: &Value) -> u64 {
-    match line["acs_audit_event"].as_str() {
-        Some("decision_failure" | "deny_unrecorded") => 1,
-        Some("lines_dropped") => line["undecided_steps"].as_u64().unwrap_or(0),
-        _ => 0,
-    }
-}
-
 fn rotate(path: &Path, mut log: &File) -> io::Result<()> {
     // Of the hooks that find it full at the same moment, only the first moves it.
     log.try_lock()?;
@@ -64,28 +52,27 @@ fn rotate(path: &Path, mut log: &File) -> io::Result<()> {
     if let Some(earlier) = open_earlier(path)?
         && let Some(summary) = summary_of(earlier)?
     {
-        log.write_all(format!("{summary}\n").as_bytes())?;
+        log.write_all(summary.text().as_bytes())?;
     }
     fs::rename(path, earlier_path(path))
 }
 
 /// The line that takes the place of `dropped`. It has the time of the last step that it counts.
-fn summary_of(mut dropped: File) -> io::Result<Option<Value>> {
+fn summary_of(mut dropped: File) -> io::Result<Option<Line>> {
     // A hook has no time to read the whole of a log that grew before it was first rotated.
     let start = dropped.metadata()?.len().saturating_sub(2 * MAX_BYTES);
     dropped.seek(SeekFrom::Start(start))?;
     let mut steps = 0_u64;
     let mut latest = None;
     for line in BufReader::new(dropped).split(b'\n') {
-        let line: Value = serde_json::from_slice(&line?).unwrap_or_default();
-        let undecided = undecided_steps(&line);
+        let line = Line::parse(&line?);
+        let undecided = line.undecided_steps();
         if undecided > 0 {
             steps = steps.saturating_add(undecided);
-            latest = latest.max(line["at"].as_str().and_then(Timestamp::parse));
+            latest = latest.max(Some(line.at));
         }
     }
-    Ok(latest
-        .map(|at| json!({"format": FORMAT, "at": at, "acs_audit_event": "lines_dropped", "undecided_steps": steps})))
+    Ok(latest.map(|at| Line { dropped_steps: Some(steps), ..Line::new(Event::LinesDropped, at) }))
 }
 
 fn open_earlier(path: &Path) -> io::Result<Option<File>> {

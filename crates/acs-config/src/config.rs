@@ -6,7 +6,11 @@ use std::{env, io};
 use acs_core::canonical;
 use serde::Deserialize;
 
-use crate::{GuardianConfig, HookConfig, Layout, file, os};
+use crate::guardian::GuardianConfig;
+use crate::hook::HookConfig;
+use crate::layout::Layout;
+use crate::values::expand_path;
+use crate::{file, os};
 
 const FORMAT: u32 = 1;
 const MAX_BYTES: u64 = 1 << 20;
@@ -75,14 +79,10 @@ impl Config {
             let standard = Layout::default_config_dir(&home).join("config.toml");
             [Self::user_path(&home), standard, Self::managed_path()].into_iter().find(|path| path.exists())
         };
-        let Some(path) = path.map(|path| expand(path, &home, Path::new(""))).or_else(found) else {
+        let Some(path) = path.map(|path| expand_path(path, &home, Path::new(""))).or_else(found) else {
             return Ok(Self { home, ..Self::default() });
         };
         let unreadable = |cause| ConfigError::Unreadable { path: path.clone(), cause };
-        // Opening a pipe could wait for ever, and a hook's deadline is not known until this is read.
-        if path.metadata().is_ok_and(|found| !found.is_file()) {
-            return Err(unreadable(io::Error::other("it is not a regular file")));
-        }
         let text = file::read_text(&path, MAX_BYTES).map_err(unreadable)?;
         Self::parse(&text, &std::path::absolute(&path).map_err(unreadable)?, &home)
     }
@@ -98,7 +98,7 @@ impl Config {
             return Err(ConfigError::Newer { path: path.into(), found });
         }
         let mut config = parsed.map_err(|fault| ConfigError::Invalid { path: path.into(), fault })?;
-        let resolve = |named: &mut PathBuf| *named = expand(named, home, path.parent().unwrap_or(path));
+        let resolve = |named: &mut PathBuf| *named = expand_path(named, home, path.parent().unwrap_or(path));
         config.hook.paths().for_each(resolve);
         config.guardian.resolve_paths(resolve);
         Ok(Self {
@@ -134,6 +134,12 @@ impl Config {
         self.path.as_deref()
     }
 
+    /// The home folder, which `~` stands for.
+    #[must_use]
+    pub fn home(&self) -> &Path {
+        &self.home
+    }
+
     /// The folders that this config gives the user.
     #[must_use]
     pub fn layout(&self) -> Layout {
@@ -143,10 +149,6 @@ impl Config {
     pub(crate) fn digest(&self) -> &str {
         &self.digest
     }
-}
-
-fn expand(path: &Path, home: &Path, base: &Path) -> PathBuf {
-    path.strip_prefix("~").map_or_else(|_| base.join(path), |rest| home.join(rest))
 }
 
 #[cfg(test)]

@@ -1,14 +1,14 @@
 //! The `[guardian]` section. Each key is also a flag of `acs guardian serve`, declared once here.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use acs_core::{Posture, SecretEncoding};
 use serde::Deserialize;
 
-use crate::StoreAddress;
+use crate::store::StoreAddress;
 #[cfg(feature = "clap")]
 use crate::values::parse_word;
-use crate::values::{Assignment, Span, some_word};
+use crate::values::{Assignment, Span, expand_path, some_word};
 
 /// Where a principal comes from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -163,6 +163,11 @@ settings! {
 }
 
 impl GuardianConfig {
+    /// Makes a leading `~` in each path mean `home`. A shell leaves it alone in `--store=~/a.db` and in quotes.
+    pub fn expand_home(&mut self, home: &Path) {
+        self.resolve_paths(|path| *path = expand_path(path, home, Path::new("")));
+    }
+
     /// Rewrites each path with `resolve`.
     pub(crate) fn resolve_paths(&mut self, resolve: impl Fn(&mut PathBuf)) {
         let paths = [

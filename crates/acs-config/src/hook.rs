@@ -1,6 +1,7 @@
 //! The `[hook]` section: how an adapter reaches its Guardian.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use acs_core::{Posture, SecretEncoding};
 use serde::{Deserialize, Deserializer, de};
@@ -82,6 +83,12 @@ impl HookConfig {
     /// The longest deadline. Hosts are wired with 30 s, and some run the tool when a hook times out.
     pub const MAX_TIMEOUT_MS: u64 = 25_000;
 
+    /// `timeout_ms` as a length of time.
+    #[must_use]
+    pub fn timeout(&self) -> Duration {
+        Duration::from_millis(self.timeout_ms)
+    }
+
     pub(crate) fn paths(&mut self) -> impl Iterator<Item = &mut PathBuf> {
         let single =
             [&mut self.secret_file, &mut self.ca_file, &mut self.token_file, &mut self.config_dir, &mut self.state_dir];
@@ -91,7 +98,9 @@ impl HookConfig {
 
 fn deadline<'de, D: Deserializer<'de>>(reader: D) -> Result<u64, D::Error> {
     let most = HookConfig::MAX_TIMEOUT_MS;
-    Some(u64::deserialize(reader)?)
-        .filter(|millis| (1..=most).contains(millis))
-        .ok_or_else(|| de::Error::custom(format!("timeout_ms must be from 1 to {most}, to end before the host's own")))
+    let millis = u64::deserialize(reader)?;
+    if !(1..=most).contains(&millis) {
+        return Err(de::Error::custom(format!("timeout_ms must be from 1 to {most}, to end before the host's own")));
+    }
+    Ok(millis)
 }

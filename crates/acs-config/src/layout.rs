@@ -1,8 +1,10 @@
 //! Where one user's files are.
 
+use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
-use crate::HookConfig;
+use crate::hook::HookConfig;
 
 /// The user's config and state folders, and the files in them.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -96,5 +98,16 @@ impl Layout {
     #[must_use]
     pub fn sessions_dir(&self) -> PathBuf {
         self.state_dir.join("sessions")
+    }
+
+    /// When one of `host`'s tool calls last got a decision. Each decision rewrites its session's `HOST.….calls`.
+    #[must_use]
+    pub fn last_gated(&self, host: &str) -> Option<SystemTime> {
+        let prefix = format!("{host}.");
+        let is_table = |name: &str| name.starts_with(&prefix) && name.ends_with(".calls");
+        let entries = fs::read_dir(self.sessions_dir()).ok()?.flatten();
+        let tables = entries.filter(|entry| entry.file_name().to_str().is_some_and(is_table));
+        let used = tables.filter_map(|entry| entry.metadata().ok()).filter(|metadata| metadata.len() > 0);
+        used.filter_map(|metadata| metadata.modified().ok()).max()
     }
 }

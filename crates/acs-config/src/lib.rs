@@ -1,7 +1,10 @@
 //! What hooks, the Guardian and `acs` agree on about one machine: the config file, the keys, the
 //! state folder and the local Guardian.
+//!
+//! A program that embeds a Guardian needs [`GuardianConfig`] and [`secret::generate`]. The rest is not for outside use.
 
 pub mod audit_log;
+mod clock;
 mod config;
 pub mod file;
 mod guardian;
@@ -14,18 +17,10 @@ pub mod secret;
 mod store;
 mod values;
 
-use std::time::SystemTime;
-
-use acs_core::Timestamp;
+pub use clock::now;
 pub use config::{Config, ConfigError};
 pub use guardian::{GuardianConfig, IdentityKind};
 pub use hook::HookConfig;
 pub use layout::Layout;
 pub use store::StoreAddress;
 pub use values::{Assignment, Span};
-
-/// The current time.
-#[must_use]
-pub fn now() -> Timestamp {
-    SystemTime::now().into()
-}

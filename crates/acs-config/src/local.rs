@@ -16,14 +16,16 @@ use std::time::{Duration, Instant};
 use acs_core::{Timestamp, canonical, text};
 use serde::{Deserialize, Serialize};
 
-use crate::{Config, Layout, file, os};
+use crate::config::Config;
+use crate::layout::Layout;
+use crate::{clock, file, os};
 
 const FORMAT: u32 = 1;
 const POLL: Duration = Duration::from_micros(500);
 /// How long a Guardian gets to finish its requests before it is killed.
-const GRACE: Duration = Duration::from_secs(4);
+const STOP_GRACE: Duration = Duration::from_secs(4);
 /// How long a Guardian that let a request time out gets to show that it is alive.
-const PING_PATIENCE: Duration = Duration::from_secs(1);
+const PING_TIMEOUT: Duration = Duration::from_secs(1);
 const MAX_LOG_BYTES: u64 = 1 << 20;
 
 /// Why there is no local Guardian to talk to.
@@ -102,10 +104,10 @@ impl Running {
     }
 
     /// Whether it answers anything at all. One that is merely busy does.
-    fn answers(&self, patience: Duration) -> bool {
+    fn answers(&self, timeout: Duration) -> bool {
         let ping = || {
-            let mut stream = TcpStream::connect_timeout(&(Ipv4Addr::LOCALHOST, self.port).into(), patience)?;
-            stream.set_read_timeout(Some(patience))?;
+            let mut stream = TcpStream::connect_timeout(&(Ipv4Addr::LOCALHOST, self.port).into(), timeout)?;
+            stream.set_read_timeout(Some(timeout))?;
             stream.write_all(b"GET / HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n")?;
             stream.read_exact(&mut [0])
         };
@@ -118,7 +120,7 @@ impl Running {
 /// # Errors
 /// The system cannot say where the running program is.
 pub fn sibling_acs() -> io::Result<PathBuf> {
-    Ok(std::env::current_exe()?.with_file_name(format!("acs{}", std::env::consts::EXE_SUFFIX)))
+    Ok(std::env::current_exe()?.with_file_name(os::program_file("acs")))
 }
 
 /// Finds this config's Guardian, or starts it from the program `acs`. One that was started from
@@ -136,33 +138,42 @@ pub fn ensure_running(config: &Config, acs: &Path, deadline: Instant) -> Result<
     let is_current = |running: &Running| running.stamp == stamp || program.is_none();
     // A store that was moved aside needs a new Guardian, which makes a new one.
     let has_store = |running: &Running| running.store.as_deref().is_none_or(Path::exists);
-    let current = || probe(&path).filter(is_current).filter(has_store).filter(|running| !running.may_be_frozen());
+    let current = || read_state(&path).filter(is_current).filter(has_store).filter(|running| !running.may_be_frozen());
     if let Some(running) = current() {
         return Ok(running);
     }
-    let turn = open(&path.with_extension("start"))?;
-    let mut holds_turn = false;
-    let started_meanwhile = wait(deadline, || {
-        holds_turn = !matches!(turn.try_lock(), Err(TryLockError::WouldBlock));
-        let running = current();
-        (holds_turn || running.is_some()).then_some(running)
-    })?;
-    if let Some(running) = started_meanwhile {
+    // Of the hooks that find none at the same moment, one starts it and the others wait.
+    let start_lock = open(&path.with_extension("start"))?;
+    let is_our_turn = || !matches!(start_lock.try_lock(), Err(TryLockError::WouldBlock));
+    if let Some(running) = wait_for_guardian_unless(is_our_turn, current, deadline)? {
         return Ok(running);
     }
     kill_if_frozen(&path, deadline)?;
     if let Some(running) = current() {
         return Ok(running);
     }
-    if let Some(outdated) = probe(&path) {
+    if let Some(outdated) = read_state(&path) {
         stop(&outdated, deadline)?;
     }
-    dismiss_leftovers(config);
+    stop_orphans(config);
     // A Guardian that is locked but unlisted is on its way up or down.
-    if let Some(running) = wait(deadline, || current().map(Some).or_else(|| (!is_locked(&path)).then_some(None)))? {
+    if let Some(running) = wait_for_guardian_unless(|| !is_locked(&path), current, deadline)? {
         return Ok(running);
     }
     start(config, acs, &path, &stamp, deadline)
+}
+
+/// Waits until `find` gives a Guardian, or else until `may_start` holds.
+fn wait_for_guardian_unless(
+    may_start: impl Fn() -> bool,
+    find: impl Fn() -> Option<Running>,
+    deadline: Instant,
+) -> Result<Option<Running>, LocalError> {
+    wait(deadline, || {
+        let may_start = may_start();
+        let running = find();
+        (may_start || running.is_some()).then_some(running)
+    })
 }
 
 /// The file whose presence says that a call to the Guardian of `state_file` has timed out.
@@ -172,9 +183,9 @@ fn timeout_note(state_file: &Path) -> PathBuf {
 
 /// Kills the Guardian of this state file if it is suspended, or has timed out and still says nothing.
 fn kill_if_frozen(path: &Path, deadline: Instant) -> Result<(), LocalError> {
-    if let Some(suspect) = probe(path).filter(Running::may_be_frozen) {
-        let patience = PING_PATIENCE.min(deadline.saturating_duration_since(Instant::now()) / 3);
-        if suspect.is_suspended() || !suspect.answers(patience) {
+    if let Some(suspect) = read_state(path).filter(Running::may_be_frozen) {
+        let timeout = PING_TIMEOUT.min(deadline.saturating_duration_since(Instant::now()) / 3);
+        if suspect.is_suspended() || !suspect.answers(timeout) {
             stop_after(&suspect, Duration::ZERO, deadline)?;
         }
     }
@@ -184,7 +195,7 @@ fn kill_if_frozen(path: &Path, deadline: Instant) -> Result<(), LocalError> {
 }
 
 /// Asks this config's Guardians to stop whose program is gone, as after an upgrade into a new folder.
-fn dismiss_leftovers(config: &Config) {
+fn stop_orphans(config: &Config) {
     let prefix = state_file_prefix(config);
     for other in instances(&config.layout()) {
         let serves_config =
@@ -201,7 +212,7 @@ fn dismiss_leftovers(config: &Config) {
 #[must_use]
 pub fn instances(layout: &Layout) -> Vec<Running> {
     let entries = fs::read_dir(run_dir(layout)).into_iter().flatten().flatten();
-    let mut running: Vec<_> = entries.filter_map(|entry| probe(&entry.path())).collect();
+    let mut running: Vec<_> = entries.filter_map(|entry| read_state(&entry.path())).collect();
     running.sort_by_key(|guardian| guardian.started);
     running
 }
@@ -211,7 +222,7 @@ pub fn instances(layout: &Layout) -> Vec<Running> {
 /// # Errors
 /// It is still there at `deadline`.
 pub fn stop(running: &Running, deadline: Instant) -> Result<(), LocalError> {
-    let grace = if running.is_suspended() { Duration::ZERO } else { GRACE };
+    let grace = if running.is_suspended() { Duration::ZERO } else { STOP_GRACE };
     stop_after(running, grace, deadline)
 }
 
@@ -221,9 +232,9 @@ fn stop_after(running: &Running, grace: Duration, deadline: Instant) -> Result<(
         // Its id means nothing here. It exits by itself when it finds its state file gone.
         return fs::remove_file(path).map_err(|cause| LocalError::State { path: path.clone(), cause });
     }
-    let gone = || (!is_locked(path) || probe(path).is_some_and(|now| now.pid != running.pid)).then_some(());
-    let patience = grace.min(deadline.saturating_duration_since(Instant::now()) / 2);
-    for (force, until) in [(false, Instant::now() + patience), (true, deadline)] {
+    let gone = || (!is_locked(path) || read_state(path).is_some_and(|now| now.pid != running.pid)).then_some(());
+    let timeout = grace.min(deadline.saturating_duration_since(Instant::now()) / 2);
+    for (force, until) in [(false, Instant::now() + timeout), (true, deadline)] {
         // A failed signal means that it has just gone, or else shows as a timeout.
         let _ = os::terminate(running.pid, force);
         if wait(until, gone).is_ok() {
@@ -266,7 +277,7 @@ impl Claim {
             pid: std::process::id(),
             port,
             version: env!("CARGO_PKG_VERSION").into(),
-            started: crate::now(),
+            started: clock::now(),
             config: self.config.clone(),
             store: store.map(Path::to_owned),
             program: std::env::current_exe().ok(),
@@ -286,7 +297,7 @@ impl Claim {
     }
 
     fn write(&self, bytes: &[u8]) -> Result<(), LocalError> {
-        overwrite(&self.file, bytes).map_err(|cause| self.fault(cause))
+        file::overwrite(&self.file, bytes).map_err(|cause| self.fault(cause))
     }
 
     fn fault(&self, cause: io::Error) -> LocalError {
@@ -297,7 +308,7 @@ impl Claim {
 fn start(config: &Config, acs: &Path, path: &Path, stamp: &str, deadline: Instant) -> Result<Running, LocalError> {
     let layout = config.layout();
     // Forgets the dead Guardian's port, and finds a full disk while we can still say so.
-    overwrite(&open(path)?, b"\n").map_err(|cause| LocalError::State { path: path.into(), cause })?;
+    file::overwrite(&open(path)?, b"\n").map_err(|cause| LocalError::State { path: path.into(), cause })?;
     let log_path = layout.guardian_log();
     let log_fault = |cause| LocalError::State { path: log_path.clone(), cause };
     if fs::metadata(&log_path).is_ok_and(|log| log.len() > MAX_LOG_BYTES) {
@@ -314,11 +325,14 @@ fn start(config: &Config, acs: &Path, path: &Path, stamp: &str, deadline: Instan
     command.env_clear().env("HOME", &layout.home).current_dir(&layout.state_dir);
     command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(log.try_clone().map_err(log_fault)?);
     let mut child = command.spawn().map_err(|cause| LocalError::Spawn { program: acs.into(), cause })?;
-    wait(deadline, || probe(path).map(Ok).or_else(|| last_words(&mut child, &mut log, log_start).map(Err)))?
+    wait(deadline, || match read_state(path) {
+        Some(running) => Some(Ok(running)),
+        None => exit_error(&mut child, &mut log, log_start).map(Err),
+    })?
 }
 
 /// If `child` has ended, the last line that it logged.
-fn last_words(child: &mut Child, log: &mut File, from: u64) -> Option<LocalError> {
+fn exit_error(child: &mut Child, log: &mut File, from: u64) -> Option<LocalError> {
     let status = child.try_wait().ok()??;
     let mut said = String::new();
     let read = log.seek(SeekFrom::Start(from)).and_then(|_| log.take(MAX_LOG_BYTES).read_to_string(&mut said));
@@ -326,7 +340,8 @@ fn last_words(child: &mut Child, log: &mut File, from: u64) -> Option<LocalError
     Some(LocalError::Exited(line.map_or_else(|| status.to_string(), |line| text::printable(line).into_owned())))
 }
 
-fn probe(path: &Path) -> Option<Running> {
+/// The Guardian that the state file `path` names, if it still holds the lock.
+fn read_state(path: &Path) -> Option<Running> {
     let file = File::open(path).ok().filter(is_held_by_another)?;
     let running: Running = serde_json::from_slice(&file::read_limited(&file, 64 << 10).ok()?).ok()?;
     Some(Running { state_file: path.into(), ..running })
@@ -340,13 +355,8 @@ fn is_held_by_another(file: &File) -> bool {
     matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock))
 }
 
-fn overwrite(mut file: &File, bytes: &[u8]) -> io::Result<()> {
-    file.set_len(0).and_then(|()| file.rewind()).and_then(|()| file.write_all(bytes))
-}
-
 fn open(path: &Path) -> Result<File, LocalError> {
-    let opened = file::open_private(path, File::options().read(true).write(true));
-    opened.map_err(|cause| LocalError::State { path: path.into(), cause })
+    file::open_shared(path).map_err(|cause| LocalError::State { path: path.into(), cause })
 }
 
 fn wait<T>(deadline: Instant, mut ready: impl FnMut() -> Option<T>) -> Result<T, LocalError> {

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use acs_core::{Key, SecretEncoding};
 
-use crate::{Config, file, os};
+use crate::config::Config;
+use crate::{file, os};
 
 /// The label of the local Guardian's key, unless `key_id` gives another.
 pub const LOCAL_KEY_ID: &str = "local";
@@ -33,7 +34,8 @@ pub enum SecretError {
 /// # Errors
 /// A remote Guardian with no `key_id`, or an unusable key file.
 pub fn hook_key(config: &Config) -> Result<Key, SecretError> {
-    let (hook, path) = (&config.hook, hook_key_file(config));
+    let hook = &config.hook;
+    let path = hook_key_file(config);
     if hook.url.is_empty() {
         read_or_create(&path, hook.key_id.as_deref().unwrap_or(LOCAL_KEY_ID), hook.secret_encoding)
     } else {
@@ -65,15 +67,15 @@ pub fn read(path: &Path, id: &str, encoding: SecretEncoding) -> Result<Key, Secr
 /// As [`read`], or the file cannot be written.
 pub fn read_or_create(path: &Path, id: &str, encoding: SecretEncoding) -> Result<Key, SecretError> {
     match read(path, id, encoding) {
-        Err(SecretError::Unusable { cause, .. }) if cause.kind() == io::ErrorKind::NotFound => {
-            match generate().and_then(|secret| file::create_private(path, format!("{secret}\n").as_bytes())) {
-                Err(cause) if cause.kind() != io::ErrorKind::AlreadyExists => {
-                    Err(SecretError::Unusable { path: path.into(), cause })
-                }
-                _ => read(path, id, encoding),
-            }
+        Err(SecretError::Unusable { cause, .. }) if cause.kind() == io::ErrorKind::NotFound => {}
+        found => return found,
+    }
+    let created = generate().and_then(|secret| file::create_private(path, format!("{secret}\n").as_bytes()));
+    match created {
+        Err(cause) if cause.kind() != io::ErrorKind::AlreadyExists => {
+            Err(SecretError::Unusable { path: path.into(), cause })
         }
-        read => read,
+        _ => read(path, id, encoding),
     }
 }
 

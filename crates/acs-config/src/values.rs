@@ -1,6 +1,7 @@
 //! Values that flags and config keys spell the same way.
 
 use std::fmt;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::time::Duration;
 
@@ -51,8 +52,12 @@ impl FromStr for Assignment {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let parts = text.split_once('=').filter(|(name, value)| !name.is_empty() && !value.is_empty());
-        parts.map(|(name, value)| Self { name: name.into(), value: value.into() }).ok_or("expected NAME=VALUE".into())
+        match text.split_once('=') {
+            Some((name, value)) if !name.is_empty() && !value.is_empty() => {
+                Ok(Self { name: name.into(), value: value.into() })
+            }
+            _ => Err("expected NAME=VALUE".into()),
+        }
     }
 }
 
@@ -61,6 +66,14 @@ impl TryFrom<String> for Assignment {
 
     fn try_from(text: String) -> Result<Self, String> {
         text.parse()
+    }
+}
+
+/// `~/a` is in `home`, and `a` in `base`.
+pub(crate) fn expand_path(path: &Path, home: &Path, base: &Path) -> PathBuf {
+    match path.strip_prefix("~") {
+        Ok(rest) => home.join(rest),
+        Err(_) => base.join(path),
     }
 }
 

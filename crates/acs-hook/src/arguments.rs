@@ -1,12 +1,14 @@
 //! An adapter's command line. It is read by hand, because a mistake must end in the host's own
 //! deny and not in a usage message.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process;
 
-use crate::fault::Fault;
+use acs_client::Fault;
+use acs_config::os;
+
 use crate::host::Host;
 
 pub(crate) const REWIRE: &str = "A person can run `acs install` in a terminal to mend the hook's command.";
@@ -23,21 +25,38 @@ impl Arguments {
     pub(crate) fn parse(host: &dyn Host, mut words: impl Iterator<Item = OsString>) -> Result<Self, Fault> {
         let mut arguments = Self::default();
         while let Some(word) = words.next() {
-            let word = word.to_string_lossy();
-            let (flag, joined) =
-                word.split_once('=').map_or((&*word, None), |(flag, value)| (flag, Some(value.into())));
-            let value =
-                || joined.or_else(|| words.next()).ok_or_else(|| Fault::own(format!("{flag} needs a value"), REWIRE));
-            match flag {
-                "--config" => arguments.config = Some(value()?.into()),
-                "--event" => arguments.event = Some(value()?.to_string_lossy().into_owned()),
-                "--version" | "-V" => exit_saying(&format!("acs-{} {}", host.name(), env!("CARGO_PKG_VERSION"))),
-                "--help" | "-h" => exit_saying(&usage(host.name())),
-                _ => return Err(Fault::own(format!("the hook's command has an unknown argument, {flag}"), REWIRE)),
+            if let Some(path) = value_of("--config", &word, &mut words)? {
+                arguments.config = Some(path.into());
+            } else if let Some(name) = value_of("--event", &word, &mut words)? {
+                arguments.event = Some(name.to_string_lossy().into_owned());
+            } else if word == "--version" || word == "-V" {
+                exit_saying(&format!("acs-{} {}", host.name(), env!("CARGO_PKG_VERSION")));
+            } else if word == "--help" || word == "-h" {
+                exit_saying(&usage(host.name()));
+            } else {
+                return Err(unknown_argument(&word));
             }
         }
         Ok(arguments)
     }
+}
+
+/// The value of `flag`, if `word` is that flag: `--config=FILE`, or `--config` with `FILE` next in `rest`.
+fn value_of(flag: &str, word: &OsStr, rest: &mut impl Iterator<Item = OsString>) -> Result<Option<OsString>, Fault> {
+    if word != flag {
+        return Ok(os::strip_word_prefix(word, &format!("{flag}=")));
+    }
+    match rest.next() {
+        Some(value) => Ok(Some(value)),
+        None => Err(Fault::own(format!("{flag} needs a value"), REWIRE)),
+    }
+}
+
+/// Of `--token=abc` only `--token` is named, since the agent reads this.
+fn unknown_argument(word: &OsStr) -> Fault {
+    let word = word.to_string_lossy();
+    let flag = word.split('=').next().unwrap_or_default();
+    Fault::own(format!("the hook's command has an unknown argument, {flag}"), REWIRE)
 }
 
 fn usage(host: &str) -> String {

@@ -3,16 +3,15 @@
 
 use std::cell::{RefCell, RefMut};
 use std::io::{self, Write};
-use std::path::PathBuf;
-use std::time::Instant;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
-use acs_config::audit_log;
-use acs_core::{Method, Posture, text};
-use serde_json::{Value, json};
+use acs_client::Fault;
+use acs_config::audit_log::{self, Event, FailureMode, Line};
+use acs_core::{Method, text};
 use uuid::Uuid;
 
-use crate::fault::Fault;
-use crate::host::Event;
+use crate::host;
 
 const MAX_TEXT_CHARS: usize = 1000;
 
@@ -24,6 +23,8 @@ pub(crate) struct Audit {
     echoes: bool,
     started: Instant,
     subject: RefCell<Subject>,
+    /// Something that the user should know although the step went on.
+    warning: RefCell<Option<String>>,
 }
 
 /// What the run is about, as far as that is known yet.
@@ -38,7 +39,7 @@ pub(crate) struct Subject {
 
 impl Audit {
     pub(crate) fn new(path: Option<PathBuf>, echoes: bool, started: Instant) -> Self {
-        Self { path, echoes, started, subject: RefCell::default() }
+        Self { path, echoes, started, subject: RefCell::default(), warning: RefCell::default() }
     }
 
     pub(crate) fn subject(&self) -> RefMut<'_, Subject> {
@@ -46,10 +47,10 @@ impl Audit {
     }
 
     /// Notes the step that `event` is chiefly about, and returns it.
-    pub(crate) fn set_event(&self, event: &Event) -> Option<Method> {
+    pub(crate) fn set_event(&self, event: &host::Event) -> Option<Method> {
         let mut subject = self.subject();
         subject.method = event.method();
-        if let Event::Finished(finished) = event {
+        if let host::Event::Finished(finished) = event {
             subject.exit_status = Some(finished.status.exit_status());
         }
         subject.method
@@ -59,62 +60,79 @@ impl Audit {
         self.subject().session_id = Some(session_id.to_owned());
     }
 
-    /// Logs a step that got no decision, and the posture that settled it.
-    pub(crate) fn failure(&self, fault: &Fault, posture: Posture) {
-        let Fault { failure, attempt, .. } = fault;
-        let mut line = self.line("decision_failure", &failure.cause);
-        line["class"] = json!(failure.class);
-        line["posture"] = json!(if posture == Posture::Proceed { "fail_open" } else { "fail_closed" });
-        line["error_code"] = json!(failure.code);
-        line["elapsed_ms"] = json!(self.started.elapsed().as_millis());
+    pub(crate) fn take_warning(&self) -> Option<String> {
+        self.warning.take()
+    }
+
+    /// Logs a step that got no decision, and what became of it.
+    pub(crate) fn failure(&self, fault: &Fault, mode: FailureMode) {
+        let mut line = self.line(Event::DecisionFailure, &fault.failure.cause);
+        line.class = Some(fault.failure.class);
+        line.posture = Some(mode);
+        line.error_code = fault.failure.code;
+        line.elapsed_ms = Some(millis(self.started.elapsed()));
         // A step that was never sent still needs an id, to become a span.
-        line["request_id"] =
-            attempt.as_ref().map_or_else(Uuid::new_v4, |attempt| attempt.request_id).to_string().into();
-        if let Some(attempt) = attempt {
+        let request_id = fault.attempt.as_ref().map_or_else(Uuid::new_v4, |attempt| attempt.request_id);
+        line.request_id = Some(request_id.to_string());
+        if let Some(attempt) = &fault.attempt {
             // When the handshake failed, the line is still about the step that it held up.
             if !matches!(attempt.method, Method::Hello | Method::SessionStart) {
-                line["method"] = json!(attempt.method);
+                line.method = Some(attempt.method);
             }
-            line["timeout_ms"] = json!(attempt.limit.as_millis());
-            line["payload_bytes"] = json!(attempt.bytes);
+            line.timeout_ms = Some(millis(attempt.timeout));
+            line.payload_bytes = Some(attempt.bytes as u64);
         }
-        self.append(line);
+        self.append(&line);
+    }
+
+    /// Logs that a damaged session record was replaced, and warns the user.
+    pub(crate) fn record_replaced(&self, path: &Path) {
+        let cause = format!("the session record {} was damaged, or sealed with another key", path.display());
+        self.note(Event::SessionRecordReplaced, None, &cause);
+        self.warning.replace(Some(format!("ACS: {cause}. It was replaced, and the gate is on.")));
+    }
+
+    /// Logs that a file cannot be written, and warns the user. A full disk fails every write, so once is enough.
+    pub(crate) fn state_unwritable(&self, path: &Path, error: &io::Error) {
+        if self.warning.borrow().is_some() {
+            return;
+        }
+        let cause = format!("cannot write {}: {error}", path.display());
+        self.note(Event::StateUnwritable, None, &cause);
+        let warning = format!("ACS {cause}. Calls are still gated. Free some space or mend the folder's permissions.");
+        self.warning.replace(Some(warning));
     }
 
     /// Logs any other event.
-    pub(crate) fn note(&self, event: &str, method: Option<Method>, cause: &str) {
+    pub(crate) fn note(&self, event: Event, method: Option<Method>, cause: &str) {
         let mut line = self.line(event, cause);
-        if let Some(method) = method {
-            line["method"] = json!(method);
-        }
-        self.append(line);
+        line.method = method.or(line.method);
+        self.append(&line);
     }
 
-    fn line(&self, event: &str, cause: &str) -> Value {
+    fn line(&self, event: Event, cause: &str) -> Line {
         let subject = self.subject().clone();
-        json!({
-            "format": audit_log::FORMAT,
-            "at": acs_config::now(),
-            "acs_audit_event": event,
-            "host": subject.host,
-            "session_id": subject.session_id,
-            "method": subject.method,
-            "tool": subject.tool.as_deref().map(|tool| text::shorten(tool, MAX_TEXT_CHARS)),
-            "exit_status": subject.exit_status,
-            "cause": text::shorten(cause, MAX_TEXT_CHARS),
-        })
+        Line {
+            host: Some(subject.host.to_owned()),
+            session_id: subject.session_id,
+            method: subject.method,
+            tool: subject.tool.map(|tool| text::shorten(&tool, MAX_TEXT_CHARS).into()),
+            exit_status: subject.exit_status.map(str::to_owned),
+            cause: Some(text::shorten(cause, MAX_TEXT_CHARS).into()),
+            ..Line::new(event, acs_config::now())
+        }
     }
 
     /// A line that the file cannot take goes to standard error, where the host's own log has it.
-    fn append(&self, mut line: Value) {
-        if let Some(members) = line.as_object_mut() {
-            members.retain(|_, value| !value.is_null());
-        }
-        let line = format!("{line}\n");
-        let is_written = self.path.as_ref().is_some_and(|path| audit_log::append(path, &line).is_ok());
+    fn append(&self, line: &Line) {
+        let is_written = self.path.as_ref().is_some_and(|path| audit_log::append(path, line).is_ok());
         if self.echoes || !is_written {
             // With standard error gone too there is nowhere left to say it.
-            let _ = io::stderr().write_all(format!("ACS_AUDIT {line}").as_bytes());
+            let _ = io::stderr().write_all(format!("ACS_AUDIT {}", line.text()).as_bytes());
         }
     }
+}
+
+fn millis(duration: Duration) -> u64 {
+    u64::try_from(duration.as_millis()).unwrap_or(u64::MAX)
 }

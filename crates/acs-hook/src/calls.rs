@@ -7,12 +7,12 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
+use acs_config::file;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 use uuid::Uuid;
 
-use crate::host::{Call, CallId};
-use crate::state;
+use crate::host::{CallId, ToolCall};
 
 const SLOTS: usize = 256;
 /// A key, a request id, a serial number and a [`Use`].
@@ -28,7 +28,7 @@ pub(crate) struct CallKey {
 
 impl CallKey {
     /// The call's id if that is unique; otherwise all that is known of the call.
-    pub(crate) fn of(call: &Call) -> Self {
+    pub(crate) fn of(call: &ToolCall) -> Self {
         let (digest, is_unique) = match &call.id {
             CallId::Unique(id) => (Sha256::digest(id), true),
             CallId::Shared(id) => (fingerprint(&[id, &call.tool], &call.input).finalize(), false),
@@ -39,7 +39,7 @@ impl CallKey {
 }
 
 /// `metadata.x_call`: equal for two deliveries of one call, and for nothing else.
-pub(crate) fn delivery_id(host_session: &str, call: &Call) -> String {
+pub(crate) fn delivery_id(host_session: &str, call: &ToolCall) -> String {
     let hasher = match &call.id {
         CallId::Unique(id) => fingerprint(&[host_session, id, &call.tool], &call.input),
         CallId::Shared(_) | CallId::Absent => Sha256::new_with_prefix(Uuid::new_v4()),
@@ -64,7 +64,7 @@ pub(crate) struct Match {
 
 impl Calls {
     pub(crate) fn open(path: &Path) -> io::Result<Self> {
-        let file = state::open_locked(path)?;
+        let file = file::open_locked(path)?;
         let mut bytes = Vec::with_capacity(SLOTS * SLOT_BYTES);
         (&file).take((SLOTS * SLOT_BYTES) as u64).read_to_end(&mut bytes)?;
         Ok(Self { slots: bytes.as_chunks().0.iter().map(Slot::decode).collect(), file })
@@ -76,7 +76,7 @@ impl Calls {
     }
 
     /// Notes a call that the gate stopped. One with no id of its own must not become a candidate
-    /// for a later result, so it only marks the time, for [`last_gated`](crate::last_gated).
+    /// for a later result, so it only marks the time, for [`acs_config::Layout::last_gated`].
     pub(crate) fn remember_stopped(&mut self, key: CallKey, request_id: Uuid) -> io::Result<()> {
         self.insert(key, request_id, if key.is_unique { Use::Finished } else { Use::Free })
     }
@@ -111,7 +111,7 @@ impl Calls {
 
     fn insert(&mut self, key: CallKey, request_id: Uuid, usage: Use) -> io::Result<()> {
         let serial = self.slots.iter().map(|slot| slot.serial).max().unwrap_or(0).wrapping_add(1);
-        let repeated = self.holding(key).next().filter(|_| key.is_unique);
+        let repeated = if key.is_unique { self.holding(key).next() } else { None };
         let cheapest = (0..self.slots.len()).min_by_key(|&index| (self.slots[index].usage, self.slots[index].serial));
         let reusable = cheapest.filter(|&index| self.slots[index].usage == Use::Free || self.slots.len() == SLOTS);
         self.write(
@@ -213,7 +213,7 @@ mod tests {
     use super::*;
 
     fn key(id: CallId, command: &str) -> CallKey {
-        CallKey::of(&Call { id, tool: "shell".into(), input: json!({ "command": command }), agent: None })
+        CallKey::of(&ToolCall { id, tool: "shell".into(), input: json!({ "command": command }), agent: None })
     }
 
     fn finish(calls: &mut Calls, key: CallKey) -> Option<u128> {
@@ -224,7 +224,8 @@ mod tests {
     fn twins_are_never_guessed_between() {
         let folder = tempfile::tempdir().unwrap();
         let mut calls = Calls::open(&folder.path().join("calls")).unwrap();
-        let (twin, other) = (key(CallId::Absent, "ls"), key(CallId::Absent, "pwd"));
+        let twin = key(CallId::Absent, "ls");
+        let other = key(CallId::Absent, "pwd");
         for (key, id) in [(twin, 1), (other, 2), (twin, 3)] {
             calls.remember(key, Uuid::from_u128(id)).unwrap();
         }

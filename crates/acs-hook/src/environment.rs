@@ -42,7 +42,7 @@ impl Environment {
         let posture = |proceeds| if proceeds { Posture::Proceed } else { Posture::Deny };
 
         let secret_file = path("HMAC_SECRET_FILE");
-        let secret = get("HMAC_SECRET").filter(|_| secret_file.is_none()).map(Secret);
+        let secret = if secret_file.is_some() { None } else { get("HMAC_SECRET").map(Secret) };
         let urls = list("GUARDIAN_URL");
         if !urls.is_empty() {
             hook.url = urls;

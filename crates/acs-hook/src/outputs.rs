@@ -61,7 +61,7 @@ pub(crate) fn split(mut response: Value, main: &[&str]) -> (Value, Skeleton) {
         // With no text at all, the one output is the place where the main text would be.
         let blank = main.iter().find(|pointer| skeleton.response.pointer(pointer).is_some_and(Value::is_string));
         let pointer = blank.copied().unwrap_or_default();
-        let shown = skeleton.response.pointer(pointer).filter(|_| !has_media);
+        let shown = if has_media { None } else { skeleton.response.pointer(pointer) };
         values.push(shown.cloned().unwrap_or_else(|| "".into()));
         skeleton.holes.push(pointer.to_owned());
     }

@@ -6,21 +6,21 @@
 
 use std::io::{self, Write};
 use std::panic::{self, AssertUnwindSafe};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 use std::{env, process};
 
+use acs_client::Fault;
 use acs_config::{HookConfig, Layout, os};
 use acs_core::text;
 use serde_json::{Value, json};
 
 use crate::arguments::{Arguments, REWIRE};
 use crate::audit::{Audit, Subject};
-use crate::fault::Fault;
-use crate::host::{Event, Gate, Host, Occasion, Outcome, Preferences};
+use crate::host::{Action, Event, Gate, Host, ReplyContext};
 use crate::input::{self, Received};
+use crate::respond::{Answer, Responder};
 use crate::session;
 use crate::settings::Settings;
-use crate::settle::{Answer, Case};
 
 /// The exit status with which every host blocks, for when a reply cannot be printed.
 const BLOCK: i32 = 2;
@@ -36,33 +36,37 @@ pub fn run(host: &'static dyn Host) -> ! {
 /// Exits from the inside, which frees the input faster than the allocator would.
 fn serve(host: &'static dyn Host) -> ! {
     let started = Instant::now();
-    let arguments = Arguments::parse(host, env::args_os().skip(1));
-    let settings = arguments.as_ref().map_err(Clone::clone).and_then(|given| Settings::load(given.config.as_deref()));
-    let timeout = settings.as_ref().map_or(Duration::from_millis(HookConfig::default().timeout_ms), Settings::timeout);
+    let (settings, event_name) = match Arguments::parse(host, env::args_os().skip(1)) {
+        Ok(arguments) => (Settings::load(arguments.config.as_deref()), arguments.event),
+        Err(fault) => (Err(fault), None),
+    };
+    // Even with no usable config, the input says in whose words to block.
+    let defaults = HookConfig::default();
+    let config = settings.as_ref().map_or(&defaults, |settings| &settings.config.hook);
 
     let mut bytes = Vec::new();
-    let read = input::read(&mut bytes, started + timeout);
-    let mut received = Received::new(host, &bytes, read, arguments.ok().and_then(|given| given.event));
+    let read = input::read(&mut bytes, started + config.timeout());
+    let mut received = Received::new(host, &bytes, read, event_name);
     let audit = audit_of(&received, settings.as_ref().ok(), started);
-    let occasion = Occasion {
+    let context = ReplyContext {
         hook: received.hook,
         tool: received.payload.text("tool_name").unwrap_or_default().to_owned(),
         exit_code: received.payload.get("exit_code").and_then(Value::as_i64),
-        preferences: settings.as_ref().map_or_else(|_| Preferences::default(), Settings::preferences),
+        config,
     };
-    let case = Case { host: received.host, occasion: &occasion, audit: &audit };
+    let responder = Responder { host: received.host, context: &context, audit: &audit };
 
     let answer = guarded(|| match received.event() {
-        Ok(Event::SettingsChange) => case.settle_settings_change(&received.payload, settings.as_ref().ok()),
+        Ok(Event::SettingsChange) => responder.to_settings_change(&received.payload, settings.as_ref().ok()),
         Ok(event) if audit.set_event(&event).is_none() => Answer::PASS,
-        Ok(event) => case.settle(event, &received.payload, settings.as_ref(), started),
-        Err(unreadable) => case.block(&unreadable.into(), None),
+        Ok(event) => responder.to_event(event, &received.payload, settings.as_ref(), started),
+        Err(unreadable) => responder.block(&unreadable.into(), None),
     });
-    let answer = answer.unwrap_or_else(|fault| case.block(&fault, None));
-    let printed = guarded(|| print(case.host, &occasion, answer));
+    let answer = answer.unwrap_or_else(|fault| responder.block(&fault, None));
+    let printed = guarded(|| print(responder.host, &context, answer));
     match printed.unwrap_or_else(|fault| Err(fault.message("this was blocked"))) {
         // At an event that gates nothing, a host would take a block to mean "keep working".
-        Err(reason) if occasion.hook.gate != Gate::Nothing => exit_blocking(&reason),
+        Err(reason) if context.hook.gate != Gate::Nothing => exit_blocking(&reason),
         Ok(()) | Err(_) => process::exit(0),
     }
 }
@@ -71,7 +75,8 @@ fn audit_of(received: &Received, settings: Option<&Settings>, started: Instant) 
     let usual_log = || os::home().map(|home| Layout::new(&home, &HookConfig::default()).audit_log());
     let echoes = settings.is_some_and(|settings| settings.environment.is_heeded);
     let audit = Audit::new(settings.map(Settings::audit_log).or_else(usual_log), echoes, started);
-    let (host, payload) = (received.host.name(), &received.payload);
+    let host = received.host.name();
+    let payload = &received.payload;
     let session_id = payload.text("session_id").map(|id| session::first_id(host, id));
     *audit.subject() =
         Subject { host, session_id, tool: payload.text("tool_name").map(str::to_owned), ..Subject::default() };
@@ -79,16 +84,16 @@ fn audit_of(received: &Received, settings: Option<&Settings>, started: Instant) 
 }
 
 /// Prints the host's reply. If one that matters cannot be printed, returns the reason to block with.
-fn print(host: &dyn Host, occasion: &Occasion, Answer { outcome, notice }: Answer) -> Result<(), String> {
-    let at_stake = match &outcome {
-        Outcome::Pass => None,
-        Outcome::Block(reason) | Outcome::Ask(reason) | Outcome::Withhold { reason, .. } => Some(reason.clone()),
-        Outcome::Rewrite(_) => Some(Fault::own("standard output is closed", REWIRE).message("this was blocked")),
+fn print(host: &dyn Host, context: &ReplyContext, Answer { action, notice }: Answer) -> Result<(), String> {
+    let at_stake = match &action {
+        Action::Pass => None,
+        Action::Block(reason) | Action::Ask(reason) | Action::Withhold { reason, .. } => Some(reason.clone()),
+        Action::Rewrite(_) => Some(Fault::own("standard output is closed", REWIRE).message("this was blocked")),
     };
-    let mut reply = host.reply(occasion, outcome);
+    let mut reply = host.reply(context, action);
     match (notice, host.notice_member()) {
         (Some(notice), Some(member)) => {
-            // Gemini CLI's prompt has its reason there already.
+            // A host that prompts with this member has the ask's reason there already.
             let place = &mut reply.get_or_insert_with(|| json!({}))[member];
             let earlier = place.as_str().map(|text| format!("{text}\n")).unwrap_or_default();
             *place = format!("{earlier}{}", text::printable(&notice)).into();
@@ -96,9 +101,14 @@ fn print(host: &dyn Host, occasion: &Occasion, Answer { outcome, notice }: Answe
         (Some(notice), None) => say(&notice),
         (None, _) => {}
     }
-    let write = |reply| io::stdout().write_all(format!("{reply}\n").as_bytes());
-    let is_printed = reply.is_none_or(|reply| write(reply).is_ok());
-    at_stake.filter(|_| !is_printed || os::stdout_was_closed()).map_or(Ok(()), Err)
+    let is_printed = match reply {
+        Some(reply) => io::stdout().write_all(format!("{reply}\n").as_bytes()).is_ok(),
+        None => true,
+    };
+    match at_stake {
+        Some(reason) if !is_printed || os::stdout_was_closed() => Err(reason),
+        _ => Ok(()),
+    }
 }
 
 fn guarded<T>(work: impl FnOnce() -> T) -> Result<T, Fault> {

@@ -8,8 +8,6 @@ use acs_config::{Layout, file};
 use acs_core::{Timestamp, Ungated};
 use serde::{Deserialize, Serialize};
 
-use crate::state;
-
 const FORMAT: u32 = 1;
 /// Past this many, the two oldest windows become one.
 const MAX_WINDOWS: usize = 64;
@@ -27,28 +25,31 @@ pub(crate) fn add(layout: &Layout, session_id: &str, cause: &str, at: Timestamp)
         if windows.len() > MAX_WINDOWS {
             let oldest = windows.remove(0);
             absorb(&mut windows[0], &oldest);
-            (windows[0].session_id, windows[0].cause) = (None, "several".to_owned());
+            windows[0].session_id = None;
+            windows[0].cause = "several".to_owned();
         }
     })
 }
 
 /// The windows that one hook has undertaken to deliver. They stay on disk until it has.
 #[derive(Debug)]
-pub(crate) struct Parcel {
+pub(crate) struct Delivery {
     windows: Vec<Ungated>,
     path: PathBuf,
     /// Held so that parallel hooks do not report the same windows.
-    _courier: File,
+    _lock: File,
 }
 
-impl Parcel {
+impl Delivery {
     /// The waiting windows, unless there are none or another hook has them.
-    pub(crate) fn take(layout: &Layout) -> Option<Self> {
+    pub(crate) fn begin(layout: &Layout) -> Option<Self> {
         let path = path(layout);
-        path.metadata().ok().filter(|metadata| metadata.len() > 0)?;
-        let courier = state::open(&path.with_extension("lock")).ok().filter(|lock| lock.try_lock().is_ok())?;
+        if path.metadata().ok()?.len() == 0 {
+            return None;
+        }
+        let lock = file::open_shared(&path.with_extension("lock")).ok().filter(|lock| lock.try_lock().is_ok())?;
         let windows = edit(&path, |windows| windows.clone()).ok().filter(|windows| !windows.is_empty())?;
-        Some(Self { windows, path, _courier: courier })
+        Some(Self { windows, path, _lock: lock })
     }
 
     pub(crate) fn windows(&self) -> &[Ungated] {
@@ -56,7 +57,7 @@ impl Parcel {
     }
 
     /// Removes what was delivered, and keeps the steps that other hooks added meanwhile.
-    pub(crate) fn delivered(self) -> io::Result<()> {
+    pub(crate) fn finish(self) -> io::Result<()> {
         edit(&self.path, |windows| {
             windows.retain_mut(|window| {
                 if let Some(sent) = self.windows.iter().find(|sent| is_same_gap(window, sent)) {
@@ -80,11 +81,11 @@ fn path(layout: &Layout) -> PathBuf {
 }
 
 fn edit<T>(path: &std::path::Path, change: impl FnOnce(&mut Vec<Ungated>) -> T) -> io::Result<T> {
-    let file = state::open_locked(path)?;
+    let file = file::open_locked(path)?;
     let mut windows = decode(&file::read_limited(&file, MAX_BYTES)?)?;
     let result = change(&mut windows);
     let bytes = if windows.is_empty() { Vec::new() } else { serde_json::to_vec(&Spool { format: FORMAT, windows })? };
-    state::overwrite(&file, &bytes).map(|()| result)
+    file::overwrite(&file, &bytes).map(|()| result)
 }
 
 fn decode(bytes: &[u8]) -> io::Result<Vec<Ungated>> {
@@ -130,26 +131,26 @@ mod tests {
         let (_home, layout) = scratch();
         add(&layout, "s", "timeout", at(2)).unwrap();
         add(&layout, "s", "timeout", at(1)).unwrap();
-        let parcel = Parcel::take(&layout).unwrap();
-        let Ungated { from, to, steps, .. } = parcel.windows()[0];
+        let delivery = Delivery::begin(&layout).unwrap();
+        let Ungated { from, to, steps, .. } = delivery.windows()[0];
         assert_eq!((from, to, steps), (at(1), at(2), 2));
-        assert!(Parcel::take(&layout).is_none());
+        assert!(Delivery::begin(&layout).is_none());
 
         add(&layout, "s", "timeout", at(3)).unwrap();
-        parcel.delivered().unwrap();
-        let parcel = Parcel::take(&layout).unwrap();
-        assert_eq!(parcel.windows()[0].steps, 1);
-        parcel.delivered().unwrap();
-        assert!(Parcel::take(&layout).is_none());
+        delivery.finish().unwrap();
+        let delivery = Delivery::begin(&layout).unwrap();
+        assert_eq!(delivery.windows()[0].steps, 1);
+        delivery.finish().unwrap();
+        assert!(Delivery::begin(&layout).is_none());
     }
 
     #[test]
     fn a_long_outage_loses_no_step() {
         let (_home, layout) = scratch();
         (0..100).for_each(|session| add(&layout, &session.to_string(), "timeout", at(session)).unwrap());
-        let parcel = Parcel::take(&layout).unwrap();
-        assert_eq!(parcel.windows().len(), MAX_WINDOWS);
-        assert_eq!(parcel.windows().iter().map(|window| window.steps).sum::<u64>(), 100);
+        let delivery = Delivery::begin(&layout).unwrap();
+        assert_eq!(delivery.windows().len(), MAX_WINDOWS);
+        assert_eq!(delivery.windows().iter().map(|window| window.steps).sum::<u64>(), 100);
     }
 
     #[test]
@@ -160,6 +161,6 @@ mod tests {
         assert_eq!(std::fs::read(path(&layout)).unwrap(), br#"{"format":2}"#);
 
         file::replace_private(&path(&layout), br#"{"format":1,"wind"#).unwrap();
-        assert_eq!(Parcel::take(&layout).unwrap().windows()[0].cause, "spool_damaged");
+        assert_eq!(Delivery::begin(&layout).unwrap().windows()[0].cause, "spool_damaged");
     }
 }

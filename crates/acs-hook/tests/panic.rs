@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::Path;
 use std::process::{Command, Output, Stdio};
 
-use acs_hook::host::{Gate, Hook, Host, Occasion, Outcome, Payload, Places, ToolKind};
+use acs_hook::host::{Action, Gate, Hook, Host, Payload, Places, ReplyContext, ToolKind};
 use serde_json::{Value, json};
 
 const AS_ADAPTER: &str = "RUN_AS_ADAPTER";
@@ -34,9 +34,9 @@ impl Host for Faulty {
         Places::default()
     }
 
-    fn reply(&self, occasion: &Occasion, outcome: Outcome) -> Option<Value> {
-        assert_ne!(occasion.hook.name, "unanswerable");
-        matches!(outcome, Outcome::Block(_)).then(|| json!("blocked"))
+    fn reply(&self, context: &ReplyContext, action: Action) -> Option<Value> {
+        assert_ne!(context.hook.name, "unanswerable");
+        matches!(action, Action::Block(_)).then(|| json!("blocked"))
     }
 }
 

@@ -1,29 +1,20 @@
 //! One planned change to one file: reading the file, showing the change and making it atomically.
 
 use std::fs;
-use std::io::{self, Read, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
-use acs_config::os;
+use acs_config::file;
+use acs_config::os::{self, Access};
 use similar::TextDiff;
 
 use crate::document::Fault;
-use crate::machine::resolve;
-use crate::{Error, elide};
+use crate::elide;
+use crate::error::Error;
+use crate::paths::resolve;
 
 /// The largest settings file that is read, in bytes.
 pub(crate) const MAX_FILE: u64 = 8 << 20;
-
-/// Who may use a file that we create. One that exists keeps its mode.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Access {
-    /// Its owner.
-    Private,
-    /// Everyone, whatever the umask: a managed file that a user cannot read gates no one.
-    Public,
-    /// Everyone, and it runs.
-    Program,
-}
 
 /// A file's text before and after. `None` is no file.
 #[derive(Clone, Debug)]
@@ -71,9 +62,9 @@ impl Change {
     }
 }
 
-/// A file's text, or `None` if there is no file.
+/// A file's text with its byte order mark, so that it can be written back as it was. `None` if there is no file.
 pub(crate) fn read(path: &Path) -> Result<Option<String>, Error> {
-    let bytes = match read_bounded(path) {
+    let bytes = match file::read(path, MAX_FILE) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
         result => result.map_err(Error::io("read", path))?,
     };
@@ -87,19 +78,9 @@ pub(crate) fn read(path: &Path) -> Result<Option<String>, Error> {
 /// Replaces the file behind `path` in one step. A symlink stays one, and mode and owner are kept.
 pub(crate) fn write(path: &Path, bytes: &[u8], access: Access) -> Result<(), Error> {
     let target = resolve(path);
-    let replace = || -> io::Result<()> {
-        let folder = target.parent().ok_or(io::ErrorKind::IsADirectory)?;
-        create_folders(folder, access)?;
-        let mut file = tempfile::Builder::new().prefix(".acs-").tempfile_in(folder)?;
-        file.write_all(bytes)?;
-        match (fs::metadata(&target), access) {
-            (_, Access::Program) => os::set_mode(file.path(), 0o755)?,
-            (Ok(old), _) => os::copy_access(&old, file.as_file())?,
-            (Err(_), Access::Public) => os::set_mode(file.path(), 0o644)?,
-            (Err(_), Access::Private) => {}
-        }
-        file.as_file().sync_all()?;
-        file.persist(&target).map(drop).map_err(|error| error.error)
+    let replace = || {
+        create_folders_for(&target, access)?;
+        file::replace(&target, bytes, access)
     };
     replace().map_err(Error::io("write", &target))
 }
@@ -110,22 +91,10 @@ pub(crate) fn missing_folders(path: &Path) -> Vec<PathBuf> {
     folders.map(Path::to_owned).collect()
 }
 
-fn create_folders(folder: &Path, access: Access) -> io::Result<()> {
-    let missing = missing_folders(&folder.join("file"));
-    fs::create_dir_all(folder)?;
-    let mode = if access == Access::Private { 0o700 } else { 0o755 };
-    missing.iter().try_for_each(|folder| os::set_mode(folder, mode))
-}
-
-fn read_bounded(path: &Path) -> io::Result<Vec<u8>> {
-    // Opening a named pipe would wait for ever.
-    if !fs::metadata(path)?.is_file() {
-        return Err(io::Error::other("it is not a regular file"));
+fn create_folders_for(path: &Path, access: Access) -> io::Result<()> {
+    for folder in missing_folders(path).iter().rev() {
+        fs::create_dir_all(folder)?;
+        os::set_folder_access(folder, access)?;
     }
-    let mut bytes = Vec::new();
-    fs::File::open(path)?.take(MAX_FILE + 1).read_to_end(&mut bytes)?;
-    if bytes.len() as u64 > MAX_FILE {
-        return Err(io::Error::other(format!("it is larger than {} MiB", MAX_FILE >> 20)));
-    }
-    Ok(bytes)
+    Ok(())
 }

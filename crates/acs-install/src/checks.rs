@@ -1,19 +1,21 @@
 //! The checks of a wired host that the installer and the doctor share.
 
+use std::io;
 use std::path::Path;
-use std::process::Command;
+use std::process::{Command, ExitStatus};
 use std::time::Duration;
 
-use acs_hook::wiring::{Hook, Machine};
+use acs_wiring::{HookCommand, System};
 
-use crate::machine::{Here, resolve};
-use crate::plan::Site;
+use crate::host_settings::HostSettings;
+use crate::local_system::LocalSystem;
+use crate::paths::resolve;
 use crate::process;
 use crate::report::{Level, Report};
 
 pub(crate) const UNSIGNED: &str =
     "signing is off, so no key is used and anyone who can answer at the Guardian's address decides";
-const PATIENCE: Duration = Duration::from_secs(30);
+const PROGRAM_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// What is known of a host's version.
 pub(crate) enum Version {
@@ -28,11 +30,11 @@ pub(crate) enum Version {
 }
 
 impl Version {
-    pub(crate) fn of(site: Site) -> Self {
-        let Some(needed) = site.host.about().fails_closed_since else {
+    pub(crate) fn of(site: HostSettings) -> Self {
+        let Some(needed) = site.host.info().fails_closed_since else {
             return Self::Any;
         };
-        match site.here.program(site.host).and_then(|program| version_of(&program).ok()) {
+        match site.system.program(site.host).and_then(|program| version_of(&program).ok()) {
             Some(found) if numbers(&found) >= numbers(needed) => Self::FailsClosed(found),
             Some(found) => Self::TooOld { found, needed },
             None => Self::Unknown { needed },
@@ -47,52 +49,65 @@ impl Version {
     }
 }
 
+/// Why a program gave no version.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum VersionError {
+    #[error(transparent)]
+    Run(#[from] io::Error),
+    #[error("it names no version ({0})")]
+    Unnamed(ExitStatus),
+}
+
 /// The version in what `program --version` prints.
-pub(crate) fn version_of(program: &Path) -> Result<String, String> {
-    let ran = process::run(Command::new(program).arg("--version"), "", PATIENCE).map_err(|error| error.to_string())?;
-    let words = ran.stdout.split(|c: char| !c.is_ascii_digit() && c != '.').map(|word| word.trim_matches('.'));
-    let version = words.into_iter().find(|word| numbers(word).len() >= 3).filter(|_| ran.status.success());
-    version.map(str::to_owned).ok_or_else(|| format!("it names no version ({})", ran.status))
+pub(crate) fn version_of(program: &Path) -> Result<String, VersionError> {
+    let ran = process::run(Command::new(program).arg("--version"), "", PROGRAM_TIMEOUT)?;
+    let mut words = ran.stdout.split(|c: char| !c.is_ascii_digit() && c != '.').map(|word| word.trim_matches('.'));
+    match words.find(|word| numbers(word).len() >= 3) {
+        Some(version) if ran.status.success() => Ok(version.to_owned()),
+        _ => Err(VersionError::Unnamed(ran.status)),
+    }
 }
 
 /// Reports whatever turns the hook off, and returns whether anything does.
-pub(crate) fn hazards(site: Site, hook: &Hook, level: Level, report: &mut Report) -> bool {
-    let mut hazards = site.host.hazards(site.here, site.target.scope(), hook);
-    hazards.dedup();
-    for hazard in &hazards {
-        report.add(level, site.host.about().name, &hazard.problem).remedy(&hazard.remedy);
+pub(crate) fn report_obstacles(site: HostSettings, hook: &HookCommand, level: Level, report: &mut Report) -> bool {
+    let mut obstacles = site.host.obstacles(site.system, site.target.scope(), hook);
+    obstacles.dedup();
+    for obstacle in &obstacles {
+        report.add(level, site.host.info().name, &obstacle.problem).remedy(&obstacle.remedy);
     }
-    !hazards.is_empty()
+    !obstacles.is_empty()
 }
 
 /// Warns if the hook's file may also be in use where our programs are not.
-pub(crate) fn sharing(site: Site, report: &mut Report) {
+pub(crate) fn warn_if_shared(site: HostSettings, report: &mut Report) {
     let path = site.path();
-    let mut inside_home = path.ancestors().skip(1).take_while(|above| !site.here.home().starts_with(above));
+    let mut inside_home = path.ancestors().skip(1).take_while(|above| !site.system.home().starts_with(above));
     let how = if path.is_symlink() {
         "is a symlink"
     } else if inside_home.any(Path::is_symlink) {
         "is in a symlinked folder"
-    } else if is_tracked(site.here, &resolve(&path)) {
+    } else if is_tracked(site.system, &resolve(&path)) {
         "is tracked by git"
     } else {
         return;
     };
     let problem = format!(
         "{} {how}. On a machine or in a container that shares it and lacks acs, every call is blocked",
-        site.here.show(&path)
+        site.system.show(&path)
     );
-    report.warn(site.host.about().name, problem).remedy("install acs there at the same path, or keep the file local");
+    report.warn(site.host.info().name, problem).remedy("install acs there at the same path, or keep the file local");
 }
 
-fn is_tracked(here: &Here, file: &Path) -> bool {
+fn is_tracked(system: &LocalSystem, file: &Path) -> bool {
     let in_repository = file.ancestors().any(|folder| folder.join(".git").exists());
-    let (Some(git), Some(folder), true) = (here.which("git"), file.parent(), in_repository) else {
+    if !in_repository {
         return false;
-    };
+    }
+    let Some(git) = system.which("git") else { return false };
+    let Some(folder) = file.parent() else { return false };
     let mut command = Command::new(git);
     command.current_dir(folder).args(["--literal-pathspecs", "ls-files", "--error-unmatch", "--"]).arg(file);
-    process::run(&mut command, "", PATIENCE).is_ok_and(|ran| ran.status.success())
+    process::run(&mut command, "", PROGRAM_TIMEOUT).is_ok_and(|ran| ran.status.success())
 }
 
 fn numbers(version: &str) -> Vec<u64> {

@@ -3,14 +3,18 @@
 use std::path::{Path, PathBuf};
 
 use acs_config::{Config, ConfigError, Layout, file};
-use acs_hook::wiring::{Machine, Syntax};
+use acs_wiring::{Syntax, System};
 use serde_json::json;
 
 use crate::change::{Change, MAX_FILE};
 use crate::document::{Document, steps};
-use crate::machine::{Here, absolute, text};
-use crate::plan::{Site, Target};
-use crate::{Error, Host};
+use crate::error::Error;
+use crate::host_settings::HostSettings;
+use crate::local_system::LocalSystem;
+use crate::paths::absolute;
+use crate::paths::text;
+use crate::target::Target;
+use acs_wiring::HostWiring;
 
 const TEMPLATE: &str = "\
 # Settings of the ACS gate. Every key is optional.
@@ -62,23 +66,24 @@ pub struct Remote {
 }
 
 /// This user's config file. An XDG variable that moved it may be unset by now, but the hooks remember.
-pub(crate) fn user_config(here: &Here, hosts: &[Host]) -> PathBuf {
-    let home = here.home();
-    let (moved, usual) = (Config::user_path(home), Layout::default_config_dir(home).join("config.toml"));
-    let hooks = hosts.iter().filter_map(|&host| Site { host, here, target: &Target::User }.wired().ok()?);
+pub(crate) fn user_config(system: &LocalSystem, hosts: &[HostWiring]) -> PathBuf {
+    let home = system.home();
+    let moved = Config::user_path(home);
+    let usual = Layout::default_config_dir(home).join("config.toml");
+    let hooks = hosts.iter().filter_map(|&host| HostSettings { host, system, target: &Target::User }.wired().ok()?);
     // Settings that were copied from another home must not lead to that home's config.
     let wired = hooks.map(|hook| PathBuf::from(hook.config)).filter(|path| path.starts_with(home));
     [moved.clone(), usual].into_iter().chain(wired).find(|path| path.exists()).unwrap_or(moved)
 }
 
 /// A config file being edited.
-pub(crate) struct Draft {
+pub(crate) struct ConfigEditor {
     path: PathBuf,
     before: Option<String>,
     document: Document,
 }
 
-impl Draft {
+impl ConfigEditor {
     pub(crate) fn open(path: &Path) -> Result<Self, Error> {
         let unreadable = |cause| ConfigError::Unreadable { path: path.into(), cause };
         let before = match crate::change::read(path) {
@@ -91,19 +96,21 @@ impl Draft {
     }
 
     /// This user's file. A hook reads no XDG variable, so folders that they move are written down.
-    pub(crate) fn for_user(here: &Here, hosts: &[Host]) -> Result<Self, Error> {
-        let home = here.home();
+    pub(crate) fn for_user(system: &LocalSystem, hosts: &[HostWiring]) -> Result<Self, Error> {
+        let home = system.home();
         let usual = Layout::default_config_dir(home).join("config.toml");
-        let mut draft = Self::open(&user_config(here, hosts))?;
+        let mut draft = Self::open(&user_config(system, hosts))?;
 
-        let config_dir = draft.path.parent().filter(|_| draft.path != usual).map(Path::to_owned);
-        let state_home = here.var("XDG_STATE_HOME").map(PathBuf::from).filter(|dir| dir.is_absolute());
+        let config_dir = if draft.path == usual { None } else { draft.path.parent().map(Path::to_owned) };
+        let state_home = system.var("XDG_STATE_HOME").map(PathBuf::from).filter(|dir| dir.is_absolute());
         let usual_state = Layout::default_state_dir(home);
         // A record that has begun in the usual place stays there.
         let state_dir =
             state_home.map(|dir| dir.join("acs")).filter(|dir| *dir != usual_state && !usual_state.exists());
         for (key, folder) in [("config_dir", config_dir), ("state_dir", state_dir)] {
-            if let Some(folder) = folder.filter(|_| draft.document.value()["hook"][key].is_null()) {
+            if let Some(folder) = folder
+                && draft.document.value()["hook"][key].is_null()
+            {
                 draft.set(key, text(&folder)?)?;
             }
         }
@@ -122,10 +129,14 @@ impl Draft {
                 self.set_plain_http(remote)?;
                 self.set("url", &remote.url)?;
                 for (key, word) in [("key_id", &remote.key_id), ("secret_encoding", &remote.secret_encoding)] {
-                    word.iter().try_for_each(|word| self.set(key, word))?;
+                    if let Some(word) = word {
+                        self.set(key, word)?;
+                    }
                 }
                 for (key, path) in [("secret_file", &remote.secret_file), ("ca_file", &remote.ca_file)] {
-                    path.iter().try_for_each(|path| self.set(key, text(&absolute(path)?)?))?;
+                    if let Some(path) = path {
+                        self.set(key, text(&absolute(path)?)?)?;
+                    }
                 }
                 Ok(())
             }
@@ -135,7 +146,7 @@ impl Draft {
     /// The settings that the file would then hold, and the change to it.
     pub(crate) fn finish(self, home: &Path) -> Result<(Config, Change), Error> {
         let after = self.document.text();
-        let config = Config::parse(after.trim_start_matches('\u{feff}'), &self.path, home)?;
+        let config = Config::parse(&file::decode_lossy(after.as_bytes()), &self.path, home)?;
         Ok((config, Change { path: self.path, before: self.before, after: Some(after) }))
     }
 

@@ -4,35 +4,39 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
+use acs_client::probe;
+use acs_client::probe::Health;
 use acs_config::{Config, local, os, secret};
 use acs_core::text::printable;
-use acs_hook::Health;
-use acs_hook::wiring::{Hook, Machine, Scope};
+use acs_wiring::{HookCommand, Scope, System};
 
 use crate::checks::{self, Version};
-use crate::machine::Here;
-use crate::plan::{Site, Target};
+use crate::error::Error;
+use crate::host_settings::HostSettings;
+use crate::local_system::LocalSystem;
+use crate::programs;
 use crate::proof::{HARMLESS, Proof, first_sentence};
 use crate::report::{Level, Report};
-use crate::{Error, Host, programs};
+use crate::target::Target;
+use acs_wiring::HostWiring;
 
 const GUARDIAN: &str = "Guardian";
-const PATIENCE: Duration = Duration::from_secs(20);
+const START_TIMEOUT: Duration = Duration::from_secs(20);
 
 /// Checks the `named` hosts, or with none each `known` one that is found or wired.
 ///
 /// # Errors
 /// There is no home folder or no working folder.
-pub fn doctor(known: &[Host], named: &[Host]) -> Result<Report, Error> {
+pub fn doctor(known: &[HostWiring], named: &[HostWiring]) -> Result<Report, Error> {
     let cwd = std::env::current_dir().map_err(Error::io("find", Path::new("the working folder")))?;
-    let here = Here::current()?.working_in(&cwd);
-    let mut doctor = Doctor { here: &here, cwd: &cwd, configs: BTreeMap::new(), report: Report::default() };
+    let system = LocalSystem::current()?.working_in(&cwd);
+    let mut doctor = Doctor { system: &system, cwd: &cwd, configs: BTreeMap::new(), report: Report::default() };
     for &host in if named.is_empty() { known } else { named } {
         doctor.host(host, !named.is_empty());
     }
     let Doctor { configs, mut report, .. } = doctor;
     for (path, hook) in configs {
-        guardian(&path, &hook, &here, &mut report);
+        guardian(&path, &hook, &system, &mut report);
     }
     if report.lines().is_empty() {
         report.fail("Agents", "none is gated, and none was found").remedy("run `acs install HOST`");
@@ -41,45 +45,46 @@ pub fn doctor(known: &[Host], named: &[Host]) -> Result<Report, Error> {
 }
 
 struct Doctor<'a> {
-    here: &'a Here,
+    system: &'a LocalSystem,
     cwd: &'a Path,
     /// Each config file that a hook names, with one such hook.
-    configs: BTreeMap<PathBuf, Hook>,
+    configs: BTreeMap<PathBuf, HookCommand>,
     report: Report,
 }
 
 impl Doctor<'_> {
-    fn host(&mut self, host: Host, is_named: bool) {
-        let about = host.about();
-        let (managed, here) = (Target::this_machine(), self.here);
-        let sites = [&managed, &Target::User].map(|target| Site { host, here, target });
+    fn host(&mut self, host: HostWiring, is_named: bool) {
+        let info = host.info();
+        let system = self.system;
+        let managed = Target::this_machine();
+        let sites = [&managed, &Target::User].map(|target| HostSettings { host, system, target });
         let mut seen = false;
         for site in sites {
             match site.wired() {
                 Ok(None) => continue,
                 // Where IT gates a host, it may have turned the user's own hook off on purpose.
-                Ok(Some(hook)) if seen && !host.hazards(here, Scope::User, &hook).is_empty() => {}
+                Ok(Some(hook)) if seen && !host.obstacles(system, Scope::User, &hook).is_empty() => {}
                 Ok(Some(hook)) => self.wired(site, &hook),
                 Err(error) => self.unloadable(site, error),
             }
             seen = true;
         }
-        if !seen && (is_named || here.has(host)) {
-            let problem = format!("not gated: no hook in {}", here.show(&sites[1].path()));
-            self.report.fail(about.name, problem).remedy(install_again(sites[1]));
+        if !seen && (is_named || system.has(host)) {
+            let problem = format!("not gated: no hook in {}", system.show(&sites[1].path()));
+            self.report.fail(info.name, problem).remedy(install_again(sites[1]));
         }
     }
 
-    fn wired(&mut self, site: Site, hook: &Hook) {
-        let name = site.host.about().name;
+    fn wired(&mut self, site: HostSettings, hook: &HookCommand) {
+        let name = site.host.info().name;
         self.settings(site, hook);
-        if !checks::hazards(site, hook, Level::Failure, &mut self.report) {
+        if !checks::report_obstacles(site, hook, Level::Failure, &mut self.report) {
             self.report.ok(name, "nothing here turns hooks off");
         }
         self.version(site);
         match checks::version_of(Path::new(&hook.adapter)) {
             Ok(version) => {
-                self.report.ok(name, format!("{} {version} runs", self.here.show(Path::new(&hook.adapter))));
+                self.report.ok(name, format!("{} {version} runs", self.system.show(Path::new(&hook.adapter))));
                 self.proof(site, hook);
             }
             Err(cause) => {
@@ -94,49 +99,50 @@ impl Doctor<'_> {
     }
 
     /// The settings are sound if installing the same hook again would change nothing.
-    fn settings(&mut self, site: Site, hook: &Hook) {
-        let (about, path) = (site.host.about(), site.path());
+    fn settings(&mut self, site: HostSettings, hook: &HookCommand) {
+        let info = site.host.info();
+        let path = site.path();
         let plan = match site.repair(hook) {
             Ok(plan) => plan,
             Err(error) => return self.unloadable(site, error),
         };
         match plan.steps.iter().find(|step| step.change.is_needed()) {
-            None => self.report.ok(about.name, format!("wired in {}", self.here.show(&path))),
+            None => self.report.ok(info.name, format!("wired in {}", self.system.show(&path))),
             Some(step) => {
-                let file = self.here.show(&step.change.path);
+                let file = self.system.show(&step.change.path);
                 let problem = if step.is_consent {
                     format!("{file} does not trust our hooks, so they are skipped")
                 } else {
                     format!("our entries in {file} are incomplete, altered or from another release")
                 };
-                self.report.fail(about.name, problem).remedy(install_again(site));
+                self.report.fail(info.name, problem).remedy(install_again(site));
             }
         }
         if *site.target == Target::User {
-            checks::sharing(site, &mut self.report);
+            checks::warn_if_shared(site, &mut self.report);
         } else if let Some(open) = path.ancestors().find(|part| part.metadata().is_ok_and(|m| !os::is_roots_alone(&m)))
         {
-            let (level, effect) = if about.needs_root_files {
+            let (level, effect) = if info.needs_root_files {
                 (Level::Failure, "so the managed hooks are skipped")
             } else {
                 (Level::Warning, "and so turn the gate off")
             };
             let problem = format!("others than root can change {}, {effect}", open.display());
-            self.report.add(level, about.name, problem).remedy("give it to root and run chmod go-w on it");
+            self.report.add(level, info.name, problem).remedy("give it to root and run chmod go-w on it");
         }
     }
 
-    fn unloadable(&mut self, site: Site, error: Error) {
-        let name = site.host.about().name;
+    fn unloadable(&mut self, site: HostSettings, error: Error) {
+        let name = site.host.info().name;
         let problem = match error {
-            Error::Settings { path, fault } => format!("it will not load {}: {fault}", self.here.show(&path)),
+            Error::Settings { path, fault } => format!("it will not load {}: {fault}", self.system.show(&path)),
             other => other.to_string(),
         };
         self.report.fail(name, problem).remedy(format!("mend the file, then {}", install_again(site)));
     }
 
-    fn version(&mut self, site: Site) {
-        let name = site.host.about().name;
+    fn version(&mut self, site: HostSettings) {
+        let name = site.host.info().name;
         match Version::of(site) {
             Version::Any => {}
             Version::FailsClosed(found) => self.report.ok(name, format!("version {found} blocks when a hook fails")),
@@ -148,12 +154,12 @@ impl Doctor<'_> {
         }
     }
 
-    fn proof(&mut self, site: Site, hook: &Hook) {
-        let name = site.host.about().name;
+    fn proof(&mut self, site: HostSettings, hook: &HookCommand) {
+        let name = site.host.info().name;
         let proof = match Proof::run(site.host, hook, self.cwd) {
             Ok(proof) => proof,
             Err(cause) => {
-                let problem = format!("every call is blocked: {}", first_sentence(&cause));
+                let problem = format!("every call is blocked: {}", first_sentence(&cause.to_string()));
                 return self
                     .report
                     .fail(name, problem)
@@ -171,21 +177,21 @@ impl Doctor<'_> {
         }
     }
 
-    fn last_call(&mut self, site: Site, hook: &Hook) {
-        let about = site.host.about();
+    fn last_call(&mut self, site: HostSettings, hook: &HookCommand) {
+        let info = site.host.info();
         // A config that does not load is reported with the Guardian.
         let Ok(config) = Config::load(Some(Path::new(&hook.config))) else { return };
-        match acs_hook::last_gated(&config.layout(), about.id) {
-            Some(time) => self.report.ok(about.name, format!("the last call was gated {}", ago(time))),
+        match config.layout().last_gated(info.id) {
+            Some(time) => self.report.ok(info.name, format!("the last call was gated {}", ago(time))),
             None => self
                 .report
-                .warn(about.name, "no call has been gated yet")
+                .warn(info.name, "no call has been gated yet")
                 .remedy("start a new session: a running one may not have loaded the hook"),
         }
     }
 }
 
-fn guardian(path: &Path, hook: &Hook, here: &Here, report: &mut Report) {
+fn guardian(path: &Path, hook: &HookCommand, system: &LocalSystem, report: &mut Report) {
     let config = match Config::load(Some(path)) {
         Ok(config) => config,
         Err(error) => return report.fail(GUARDIAN, error).remedy("mend the file, or remove it and run `acs install`"),
@@ -199,10 +205,10 @@ fn guardian(path: &Path, hook: &Hook, here: &Here, report: &mut Report) {
             return report.fail(GUARDIAN, error).remedy(remedy);
         }
         // Root's key may be readable so that IT can ship it, but one in a home is one user's.
-        let shown = here.show(&file);
+        let shown = system.show(&file);
         if file.metadata().is_ok_and(|key| os::is_private(&key)) {
             report.ok(GUARDIAN, format!("the key {shown} is private"));
-        } else if file.starts_with(here.home()) {
+        } else if file.starts_with(system.home()) {
             report.fail(GUARDIAN, format!("others can read the key {shown}")).remedy("run chmod 600 on it");
         } else {
             report.ok(GUARDIAN, format!("the key {shown} is shared by this machine's users; only root can change it"));
@@ -211,7 +217,7 @@ fn guardian(path: &Path, hook: &Hook, here: &Here, report: &mut Report) {
         report.warn(GUARDIAN, checks::UNSIGNED);
     }
     if is_local {
-        local_guardian(&config, hook, here, report)
+        local_guardian(&config, hook, system, report)
     } else {
         remote_guardian(&config, report)
     }
@@ -221,30 +227,30 @@ fn guardian(path: &Path, hook: &Hook, here: &Here, report: &mut Report) {
 }
 
 /// Started from the hooks' own `acs`, which need not be the one that is running now.
-fn local_guardian(config: &Config, hook: &Hook, here: &Here, report: &mut Report) {
+fn local_guardian(config: &Config, hook: &HookCommand, system: &LocalSystem, report: &mut Report) {
     let program = programs::guardian_program(hook);
     // One that is still running hides this until it goes idle.
     if let Err(cause) = checks::version_of(&program) {
         let problem = format!("{} does not run, so the hooks cannot start it: {cause}", program.display());
         return report.fail(GUARDIAN, problem).remedy("put acs back beside the adapters, or run `acs install`");
     }
-    let running = match local::ensure_running(config, &program, Instant::now() + PATIENCE) {
+    let running = match local::ensure_running(config, &program, Instant::now() + START_TIMEOUT) {
         Ok(running) => running,
         Err(error) => {
-            let log = here.show(&config.layout().guardian_log());
+            let log = system.show(&config.layout().guardian_log());
             return report.fail(GUARDIAN, error).remedy(format!("mend what it names; its log is {log}"));
         }
     };
     let mut direct = config.clone();
     direct.hook.url = vec![running.url()];
     direct.hook.key_id.get_or_insert_with(|| secret::LOCAL_KEY_ID.to_owned());
-    match acs_hook::probe(&direct) {
+    match probe::probe(&direct) {
         Ok(_) => report.ok(GUARDIAN, format!("the local one (process {}) answers a signed step", running.pid)),
         Err(error) => report
             .fail(GUARDIAN, error)
             .remedy("if this names no other remedy, run `acs guardian stop`, and the next call starts a new one"),
     }
-    match acs_hook::health(&direct).first() {
+    match probe::health(&direct).first() {
         Some(health) => {
             report_health(health, "it", "mend the file; the change applies at once", report);
             if health.policy_problem.is_none() {
@@ -257,7 +263,7 @@ fn local_guardian(config: &Config, hook: &Hook, here: &Here, report: &mut Report
 
 fn remote_guardian(config: &Config, report: &mut Report) {
     let step = if config.hook.signing { "a signed step" } else { "a step" };
-    match acs_hook::probe(config) {
+    match probe::probe(config) {
         Ok(probe) => report.ok(GUARDIAN, format!("{} answers {step} in {} ms", probe.url, probe.elapsed.as_millis())),
         Err(error) if config.path() == Some(&Config::managed_path()) => {
             report.fail(GUARDIAN, error).remedy("check your network, then tell your administrator");
@@ -266,7 +272,7 @@ fn remote_guardian(config: &Config, report: &mut Report) {
             .fail(GUARDIAN, error)
             .remedy("check url and key in the config, or run `acs install --local` for a Guardian on this machine"),
     }
-    for health in acs_hook::health(config) {
+    for health in probe::health(config) {
         report_health(&health, &health.url, "tell whoever runs that Guardian", report);
     }
 }
@@ -291,8 +297,8 @@ fn report_health(health: &Health, name: &str, remedy: &str, report: &mut Report)
     }
 }
 
-fn install_again(site: Site) -> String {
-    let id = site.host.about().id;
+fn install_again(site: HostSettings) -> String {
+    let id = site.host.info().id;
     match site.target {
         Target::User => format!("run `acs install {id}`"),
         Target::Managed { .. } => format!("ask your administrator to run `acs install --managed {id}`"),

@@ -2,7 +2,7 @@
 //! never their text: only what our entries displaced, and digests.
 
 use acs_core::canonical;
-use acs_hook::wiring::Entry;
+use acs_wiring::Entry;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use similar::{Algorithm, DiffTag};
@@ -55,8 +55,10 @@ pub(crate) struct Touchup {
 
 impl Touchup {
     pub(crate) fn between(stripped: &str, original: &str) -> Self {
-        let [old, new] = [stripped, original].map(|text| Vec::from_iter(text.chars()));
-        let (mut splices, mut keep) = (Vec::new(), 0);
+        let old: Vec<char> = stripped.chars().collect();
+        let new: Vec<char> = original.chars().collect();
+        let mut splices = Vec::new();
+        let mut keep = 0;
         for operation in similar::capture_diff_slices(Algorithm::Myers, &old, &new) {
             match operation.as_tag_tuple() {
                 (DiffTag::Equal, same, _) => keep += same.len(),
@@ -73,7 +75,8 @@ impl Touchup {
         if self.fits != digest(&stripped) {
             return stripped;
         }
-        let (mut rest, mut text) = (stripped.chars(), String::new());
+        let mut rest = stripped.chars();
+        let mut text = String::new();
         for (keep, dropped, put) in &self.splices {
             text.extend(rest.by_ref().take(*keep));
             rest.by_ref().take(*dropped).for_each(drop);

@@ -13,9 +13,12 @@ pub(crate) fn kept_values(diff: &str, before: &str, after: &str) -> String {
     kept.retain(|value| !OURS.contains(value));
     let mut shown = String::new();
     for line in diff.lines() {
-        let is_header = line.starts_with("+++ ") || line.starts_with("--- ");
+        if line.starts_with("+++ ") || line.starts_with("--- ") {
+            shown.extend([line, "\n"]);
+            continue;
+        }
         let mut rest = line;
-        while let Some((start, value)) = next_value(rest).filter(|_| !is_header) {
+        while let Some((start, value)) = next_value(rest) {
             shown.extend([&rest[..start], if kept.contains(value) { "…" } else { value }]);
             rest = &rest[start + value.len()..];
         }

@@ -1,6 +1,6 @@
 //! Puts our entries into a settings document and takes them out again, touching no one else's.
 
-use acs_hook::wiring::{Entry, Hook, handlers};
+use acs_wiring::{Entry, HookCommand, handlers};
 use serde_json::Value;
 
 use crate::document::{Document, Fault, Step, is_hollow, lookup, steps};
@@ -156,9 +156,9 @@ impl Editor<'_> {
 }
 
 /// Our hooks in `settings`, as they are written there.
-pub(crate) fn our_hooks(settings: &Value, adapter: &str) -> Vec<Hook> {
+pub(crate) fn our_hooks(settings: &Value, adapter: &str) -> Vec<HookCommand> {
     let items = events(settings).flat_map(|event| items(&settings["hooks"][event]));
-    items.flat_map(handlers).filter_map(|handler| Hook::in_handler(handler, adapter)).collect()
+    items.flat_map(handlers).filter_map(|handler| HookCommand::in_handler(handler, adapter)).collect()
 }
 
 /// Where `item` stands in the top-level `list`.
@@ -171,7 +171,9 @@ fn our_handlers(settings: &Value, event: &str, adapter: &str) -> Vec<(usize, usi
     let mut places = Vec::new();
     for (index, item) in items(&settings["hooks"][event]).iter().enumerate() {
         for (slot, handler) in handlers(item).iter().enumerate() {
-            places.extend(Hook::in_handler(handler, adapter).map(|_| (index, slot)));
+            if HookCommand::in_handler(handler, adapter).is_some() {
+                places.push((index, slot));
+            }
         }
     }
     places

@@ -56,6 +56,9 @@ pub enum Error {
     /// No host was named and none was found.
     #[error("found no coding agent here; name one of: {0}")]
     NoHost(String),
+    /// No wiring knows where its host's settings are here, or how a hook's command is quoted.
+    #[error("acs cannot wire agents on this operating system")]
+    UnsupportedSystem,
     /// The config file cannot be used.
     #[error(transparent)]
     Config(#[from] ConfigError),

@@ -4,12 +4,15 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use acs_config::{Layout, os};
+use acs_config::{Layout, file, os};
 use serde::{Deserialize, Serialize};
 
-use crate::change::{self, Access};
+use crate::change;
 use crate::earlier::{Earlier, Touchup};
-use crate::{Error, Report, Target};
+use crate::error::Error;
+use crate::report::Report;
+use crate::target::Target;
+use acs_config::os::Access;
 
 const FILE: &str = "installed.json";
 const FORMAT: u64 = 1;
@@ -52,7 +55,7 @@ impl Journal {
 
     /// A damaged journal counts as empty: our entries can be found and removed without it.
     fn open(path: &Path) -> Result<Self, Error> {
-        let text = fs::read_to_string(path).ok();
+        let text = file::read_text(path, change::MAX_FILE).ok();
         let value: serde_json::Value =
             text.as_deref().and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();
         if value["format"].as_u64().is_some_and(|format| format > FORMAT) {
@@ -71,10 +74,10 @@ impl Journal {
 
     fn save(&self) -> Result<(), Error> {
         if self.records.is_empty() {
-            return self
-                .text
-                .as_ref()
-                .map_or(Ok(()), |_| fs::remove_file(&self.path).map_err(Error::io("remove", &self.path)));
+            if self.text.is_some() {
+                fs::remove_file(&self.path).map_err(Error::io("remove", &self.path))?;
+            }
+            return Ok(());
         }
         let stored = Stored { format: FORMAT, files: self.records.clone() };
         let text =

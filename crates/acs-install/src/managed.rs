@@ -1,62 +1,65 @@
 //! `acs install --managed`: a tree for IT to package, with every path as it will be on the target.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
+use acs_client::probe;
 use acs_config::{Config, os};
-use acs_hook::wiring::{Content, Machine, Syntax};
+use acs_wiring::{Content, Syntax, System};
 
-use crate::change::Access;
-use crate::config::{Draft, GuardianChoice};
+use crate::config::{ConfigEditor, GuardianChoice};
 use crate::document::Document;
 use crate::earlier::Earlier;
 use crate::entries::Editor;
-use crate::install::{CHECK_REMOTE, Options, Ready, Work};
+use crate::error::Error;
+use crate::host_settings::HostSettings;
 use crate::journal::Journal;
-use crate::machine::{Here, absolute};
-use crate::plan::{Site, Target};
-use crate::programs::{Copy, Programs};
+use crate::local_system::LocalSystem;
+use crate::paths::absolute;
+use crate::programs::{FileCopy, Programs};
 use crate::report::Report;
-use crate::{Error, Host};
+use crate::target::Target;
+use crate::work::{CHECK_REMOTE, HostPlan, Options, Work};
+use acs_config::os::Access;
+use acs_wiring::HostWiring;
 
-const BIN_DIR: &str = "/usr/local/bin";
-
-pub(crate) fn install(options: &Options, here: &Here) -> Result<Report, Error> {
+pub(crate) fn install(options: &Options, system: &LocalSystem) -> Result<Report, Error> {
     let target = &options.target;
     let config_path = Config::managed_path();
     let (guardian, mut copies) = ship_files(&options.guardian, target)?;
-    let mut draft = Draft::open(&target.locate(&config_path))?;
+    let mut draft = ConfigEditor::open(&target.locate(&config_path))?;
     draft.choose(&guardian)?;
-    let (config, change) = draft.finish(here.home())?;
+    let (config, change) = draft.finish(system.home())?;
     let mut journal = Journal::for_tree(target)?;
     let programs = Programs::find()?;
-    let folder = absolute(options.bin_dir.as_deref().unwrap_or(Path::new(BIN_DIR)))?;
+    let folder = absolute(&options.bin_dir.clone().unwrap_or_else(os::managed_programs_dir))?;
 
     let mut report = Report::default();
     let named = if options.named.is_empty() { options.known } else { options.named };
-    let plan = |&host: &Host| {
-        let site = Site { host, here, target };
-        let ready = programs.require(host).and_then(|()| Ready::plan(site, &folder, &config_path, &journal));
-        report.unless_failed(host.about().name, ready)
+    let plan = |&host: &HostWiring| {
+        let site = HostSettings { host, system, target };
+        let planned = programs.require(host).and_then(|()| HostPlan::plan(site, &folder, &config_path, &journal));
+        report.unless_failed(host.info().name, planned)
     };
-    let hosts: Vec<Ready> = named.iter().filter_map(plan).collect();
+    let hosts: Vec<HostPlan> = named.iter().filter_map(plan).collect();
     // Half a tree is easily shipped by mistake.
     if report.failed() || !remote_answers(options, config.clone(), &mut report) {
         return Ok(report);
     }
     copies.extend(programs.copies(named, &target.locate(&folder))?);
-    copies.iter().map(|copy| &copy.to).chain([&change.path]).try_for_each(|path| target.confine(path))?;
+    copies.iter().try_for_each(|copy| target.confine(&copy.to))?;
+    target.confine(&change.path)?;
     let work = Work { copies, config: change, hosts };
     if options.dry_run {
         work.show(&mut report);
         return Ok(report);
     }
 
-    work.copies.iter().try_for_each(Copy::commit)?;
+    work.copies.iter().try_for_each(FileCopy::commit)?;
     work.config.commit(Access::Public)?;
-    report.ok("", format!("The programs are in {}", here.show(&target.locate(&folder))));
-    report.ok("", format!("The config is {}", here.show(&work.config.path)));
-    for ready in &work.hosts {
-        ready.commit(&mut journal, &mut report);
+    report.ok("", format!("The programs are in {}", system.show(&target.locate(&folder))));
+    report.ok("", format!("The config is {}", system.show(&work.config.path)));
+    for planned in &work.hosts {
+        planned.commit(&mut journal, &mut report);
     }
     journal.close(&mut report);
     check_access(&work, &config, &mut report);
@@ -65,15 +68,16 @@ pub(crate) fn install(options: &Options, here: &Here) -> Result<Report, Error> {
 }
 
 /// The key and the certificates travel in the tree, so the config must name them there.
-fn ship_files(guardian: &GuardianChoice, target: &Target) -> Result<(GuardianChoice, Vec<Copy>), Error> {
+fn ship_files(guardian: &GuardianChoice, target: &Target) -> Result<(GuardianChoice, Vec<FileCopy>), Error> {
     let GuardianChoice::Remote(remote) = guardian else {
         return Ok((guardian.clone(), Vec::new()));
     };
-    let (mut remote, mut copies) = (remote.clone(), Vec::new());
+    let mut remote = remote.clone();
+    let mut copies = Vec::new();
     for (file, name) in [(&mut remote.secret_file, "hmac.key"), (&mut remote.ca_file, "ca.pem")] {
         if let Some(file) = file {
             let shipped = os::managed_dir().join(name);
-            copies.extend(Copy::if_different(file, &target.locate(&shipped), Access::Public)?);
+            copies.extend(FileCopy::if_different(file, &target.locate(&shipped), Access::Public)?);
             *file = shipped;
         }
     }
@@ -83,7 +87,7 @@ fn ship_files(guardian: &GuardianChoice, target: &Target) -> Result<(GuardianCho
 /// A refusal always stops the install. Silence stops only one that would gate this very machine,
 /// since a packaging machine is often outside the Guardian's network.
 fn remote_answers(options: &Options, mut config: Config, report: &mut Report) -> bool {
-    if let Err(error) = acs_hook::check_urls(&config) {
+    if let Err(error) = probe::check_urls(&config) {
         report.fail("", format!("nothing was changed, because {error}")).remedy(CHECK_REMOTE);
         return false;
     }
@@ -95,9 +99,9 @@ fn remote_answers(options: &Options, mut config: Config, report: &mut Report) ->
     };
     config.hook.secret_file = source(&remote.secret_file, config.hook.secret_file.take());
     config.hook.ca_file = source(&remote.ca_file, config.hook.ca_file.take());
-    match acs_hook::probe(&config) {
+    match probe::probe(&config) {
         Ok(probe) => report.ok("", format!("The Guardian at {} answers", probe.url)),
-        Err(error) if error.is_absent() && !options.target.is_live() => report
+        Err(error) if error.failure.is_absence() && !options.target.is_live() => report
             .warn("", format!("the URL and the key are unchecked, because {error}"))
             .remedy("run `acs doctor` on one machine before you ship this: a wrong URL blocks every call"),
         Err(error) => report.fail("", format!("nothing was changed, because {error}")).remedy(CHECK_REMOTE),
@@ -107,7 +111,7 @@ fn remote_answers(options: &Options, mut config: Config, report: &mut Report) ->
 
 /// A file that was there keeps its mode, and hosts and hooks read it as the user.
 fn check_access(work: &Work, config: &Config, report: &mut Report) {
-    let settings = work.hosts.iter().flat_map(|ready| &ready.plan.steps).map(|step| &step.change.path);
+    let settings = work.hosts.iter().flat_map(|planned| &planned.plan.steps).map(|step| &step.change.path);
     for path in settings.chain([&work.config.path]) {
         if path.metadata().is_ok_and(|file| os::is_private(&file)) {
             let problem = format!("only its owner can read {}, so it gates no one else", path.display());
@@ -119,7 +123,7 @@ fn check_access(work: &Work, config: &Config, report: &mut Report) {
     }
 }
 
-fn advise(hosts: &[Ready], config: &Config, target: &Target, report: &mut Report) {
+fn advise(hosts: &[HostPlan], config: &Config, target: &Target, report: &mut Report) {
     if config.hook.url.is_empty() {
         let rules = os::managed_dir().join("rules.toml");
         report.note(format!(
@@ -129,8 +133,8 @@ fn advise(hosts: &[Ready], config: &Config, target: &Target, report: &mut Report
     }
     let settings: Vec<String> = hosts
         .iter()
-        .map(|ready| ready.site.host.about())
-        .filter_map(|about| Some(format!("  {}: {}", about.name, about.exclusive_setting?)))
+        .map(|planned| planned.site.host.info())
+        .filter_map(|info| Some(format!("  {}: {}", info.name, info.exclusive_setting?)))
         .collect();
     match target {
         _ if settings.is_empty() => {}
@@ -143,10 +147,10 @@ fn advise(hosts: &[Ready], config: &Config, target: &Target, report: &mut Report
             report.warn("", "other hooks stay on, so a repository's hook can rewrite a call that the gate has passed");
         }
     }
-    for ready in hosts {
-        let about = ready.site.host.about();
-        if let Some((central, fragment)) = about.central_settings.zip(fragment(ready)) {
-            report.note(format!("{}: {central} would replace the file. If you use that, add:\n{fragment}", about.name));
+    for planned in hosts {
+        let info = planned.site.host.info();
+        if let Some((central, fragment)) = info.central_settings.zip(fragment(planned)) {
+            report.note(format!("{}: {central} would replace the file. If you use that, add:\n{fragment}", info.name));
         }
     }
     report.note(if target.is_live() {
@@ -157,12 +161,12 @@ fn advise(hosts: &[Ready], config: &Config, target: &Target, report: &mut Report
 }
 
 /// Our entries alone, as they stand in the file that central settings outrank.
-fn fragment(ready: &Ready) -> Option<String> {
-    let Content::Settings { syntax, entries } = ready.site.files(&ready.hook).pop()?.content else {
+fn fragment(planned: &HostPlan) -> Option<String> {
+    let Content::Settings { syntax, entries } = planned.site.files(&planned.hook).pop()?.content else {
         return None;
     };
     let mut document = Document::parse("", syntax).ok()?;
-    let adapter = ready.site.host.about().adapter;
+    let adapter = planned.site.host.info().adapter;
     Editor { document: &mut document, adapter, earlier: &Earlier::default() }.add(&entries).ok()?;
     Some(match syntax {
         Syntax::Json { .. } => document.value().to_string(),

@@ -2,8 +2,9 @@
 
 use std::io::{self, Read, Seek, Write};
 use std::process::{Command, ExitStatus};
-use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
+
+use wait_timeout::ChildExt;
 
 const MAX_OUTPUT: u64 = 1 << 20;
 
@@ -17,21 +18,16 @@ pub(crate) struct Finished {
 
 /// Output goes to files, so that a child left in the background cannot keep us waiting.
 pub(crate) fn run(command: &mut Command, stdin: &str, limit: Duration) -> io::Result<Finished> {
-    let [mut input, stdout, stderr] = [tempfile::tempfile()?, tempfile::tempfile()?, tempfile::tempfile()?];
+    let stdout = tempfile::tempfile()?;
+    let stderr = tempfile::tempfile()?;
+    let mut input = tempfile::tempfile()?;
     input.write_all(stdin.as_bytes())?;
     input.rewind()?;
     let mut child = command.stdin(input).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?).spawn()?;
-    let deadline = Instant::now() + limit;
-    let status = loop {
-        if let Some(status) = child.try_wait()? {
-            break status;
-        }
-        if Instant::now() >= deadline {
-            child.kill()?;
-            child.wait()?;
-            return Err(io::Error::other(format!("no answer within {} s", limit.as_secs())));
-        }
-        thread::sleep(Duration::from_millis(2));
+    let Some(status) = child.wait_timeout(limit)? else {
+        child.kill()?;
+        child.wait()?;
+        return Err(io::Error::other(format!("no answer within {} s", limit.as_secs())));
     };
     Ok(Finished { status, stdout: text(stdout)?, stderr: text(stderr)? })
 }

@@ -4,14 +4,18 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use acs_hook::wiring::{Hook, Os};
+use acs_config::os;
+use acs_wiring::HookCommand;
 
-use crate::change::{self, Access};
-use crate::machine::{Here, resolve, text};
-use crate::{Error, Host};
+use crate::change;
+use crate::error::Error;
+use crate::local_system::LocalSystem;
+use crate::paths::resolve;
+use crate::paths::text;
+use acs_config::os::Access;
+use acs_wiring::HostWiring;
 
 const CLI: &str = "acs";
-const WATCHDOG: &str = "/usr/bin/timeout";
 
 /// The folder of the running `acs`, which holds the adapters too.
 pub(crate) struct Programs {
@@ -19,7 +23,7 @@ pub(crate) struct Programs {
 }
 
 /// A file to copy whose destination differs from it.
-pub(crate) struct Copy {
+pub(crate) struct FileCopy {
     from: PathBuf,
     pub(crate) to: PathBuf,
     access: Access,
@@ -42,28 +46,28 @@ impl Programs {
     }
 
     /// A package manager's links, if there are any: they outlive the folder of one version.
-    pub(crate) fn stable_folder(&self, here: &Here, hosts: &[Host]) -> PathBuf {
+    pub(crate) fn stable_folder(&self, system: &LocalSystem, hosts: &[HostWiring]) -> PathBuf {
         let invoked = env::args_os().next().and_then(|name| Some(std::path::absolute(name).ok()?.parent()?.to_owned()));
         let leads_here = |folder: &PathBuf| {
-            let mut names = hosts.iter().map(|host| host.about().adapter).chain([CLI]);
+            let mut names = hosts.iter().map(|host| host.info().adapter).chain([CLI]);
             names.all(|name| folder.join(name).canonicalize().is_ok_and(|real| real == self.folder.join(name)))
         };
         let is_plain = |folder: &PathBuf| folder.components().all(|part| part.as_os_str() != "..");
-        let mut folders = here.search_path().chain(invoked).filter(is_plain);
+        let mut folders = system.search_path().chain(invoked).filter(is_plain);
         folders.find(leads_here).unwrap_or_else(|| self.folder.clone())
     }
 
-    pub(crate) fn require(&self, host: Host) -> Result<(), Error> {
-        let adapter = self.folder.join(host.about().adapter);
+    pub(crate) fn require(&self, host: HostWiring) -> Result<(), Error> {
+        let adapter = self.folder.join(host.info().adapter);
         if adapter.is_file() { Ok(()) } else { Err(Error::NoAdapter(adapter)) }
     }
 
     /// What it takes to have `acs`, and those adapters of `hosts` that are here, in `folder`.
-    pub(crate) fn copies(&self, hosts: &[Host], folder: &Path) -> Result<Vec<Copy>, Error> {
-        let adapters = hosts.iter().map(|host| host.about().adapter);
+    pub(crate) fn copies(&self, hosts: &[HostWiring], folder: &Path) -> Result<Vec<FileCopy>, Error> {
+        let adapters = hosts.iter().map(|host| host.info().adapter);
         let mut copies = Vec::new();
         for name in adapters.chain([CLI]).filter(|name| self.folder.join(name).is_file()) {
-            copies.extend(Copy::if_different(&self.folder.join(name), &folder.join(name), Access::Program)?);
+            copies.extend(FileCopy::if_different(&self.folder.join(name), &folder.join(name), Access::Program)?);
         }
         // The name is short, so an `acs` with no adapter beside it may well be another program.
         let cli = folder.join(CLI);
@@ -76,7 +80,7 @@ impl Programs {
     }
 }
 
-impl Copy {
+impl FileCopy {
     pub(crate) fn if_different(from: &Path, to: &Path, access: Access) -> Result<Option<Self>, Error> {
         let copy = Self { from: from.into(), to: to.into(), access };
         let is_same = resolve(from) == resolve(to) || (to.is_file() && fs::read(to).ok() == Some(copy.bytes()?));
@@ -94,15 +98,15 @@ impl Copy {
 }
 
 /// The hook of `host` when its adapter is in `folder`.
-pub(crate) fn hook(host: Host, folder: &Path, config: &Path, os: Os) -> Result<Hook, Error> {
-    Ok(Hook {
-        adapter: text(&folder.join(host.about().adapter))?.to_owned(),
+pub(crate) fn hook(host: HostWiring, folder: &Path, config: &Path) -> Result<HookCommand, Error> {
+    Ok(HookCommand {
+        adapter: text(&folder.join(host.info().adapter))?.to_owned(),
         config: text(config)?.to_owned(),
-        watchdog: (os == Os::Linux && Path::new(WATCHDOG).exists()).then(|| WATCHDOG.to_owned()),
+        watchdog: os::timeout_program().map(str::to_owned),
     })
 }
 
 /// The `acs` that `hook`'s adapter starts as its local Guardian.
-pub(crate) fn guardian_program(hook: &Hook) -> PathBuf {
+pub(crate) fn guardian_program(hook: &HookCommand) -> PathBuf {
     resolve(Path::new(&hook.adapter)).with_file_name(CLI)
 }

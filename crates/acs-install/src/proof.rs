@@ -1,13 +1,18 @@
 //! Puts a harmless and a dangerous call to a hook just as its host would. Neither is ever run.
 
+use std::io;
 use std::path::Path;
-use std::process::Command;
+use std::process::{Command, ExitStatus};
 use std::time::Duration;
 
-use acs_hook::wiring::{Call, Hook, WATCHED_TIMEOUT};
+use acs_client::FAILURE_PREFIX;
+use acs_client::probe;
+use acs_config::os;
+use acs_wiring::{HookCommand, Invocation, SampleCall, WATCHED_TIMEOUT};
 use serde_json::Value;
 
-use crate::{Host, process};
+use crate::process;
+use acs_wiring::HostWiring;
 
 pub(crate) const HARMLESS: &str = "echo hello";
 /// The second is for a policy without the built-in rules, which still protects the gate.
@@ -26,12 +31,26 @@ pub(crate) enum Proof {
     StopsNothing,
 }
 
+/// Why a hook fails, and so would block every call.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum HookFailure {
+    #[error("cannot run {adapter}: {cause}")]
+    Run { adapter: String, cause: io::Error },
+    #[error("{adapter} failed ({status}): {message}")]
+    Exit { adapter: String, status: ExitStatus, message: String },
+    #[error("{adapter} printed something that is not JSON")]
+    NotJson { adapter: String },
+    /// The adapter ran, and said why it got no decision.
+    #[error("{0}")]
+    NoDecision(String),
+}
+
 impl Proof {
-    /// An error is why the hook fails, and so would block every call.
-    pub(crate) fn run(host: Host, hook: &Hook, cwd: &Path) -> Result<Self, String> {
-        let session = acs_hook::test_session();
+    pub(crate) fn run(host: HostWiring, hook: &HookCommand, cwd: &Path) -> Result<Self, HookFailure> {
+        let session = probe::test_session();
         let cwd = cwd.to_string_lossy();
-        let judge = |id: &str, command: &str| judge(host, hook, &Call { session: &session, id, cwd: &cwd, command });
+        let judge =
+            |id: &str, command: &str| judge(host, hook, &SampleCall { session: &session, id, cwd: &cwd, command });
         if let Some(reason) = judge("harmless", HARMLESS)? {
             return Ok(Self::StopsHarmless(reason));
         }
@@ -71,27 +90,41 @@ pub(crate) fn first_sentence(message: &str) -> &str {
 }
 
 /// The reason for which `call` is stopped, if it is.
-fn judge(host: Host, hook: &Hook, call: &Call) -> Result<Option<String>, String> {
+fn judge(host: HostWiring, hook: &HookCommand, call: &SampleCall) -> Result<Option<String>, HookFailure> {
     let sample = host.sample(hook, call);
-    let (program, args) = sample.argv.split_first().ok_or("the hook has no command")?;
-    let mut command = Command::new(program);
+    let mut command = command_of(&sample.invocation);
     // The user may be typing in an agent's terminal, whose variable names another project.
-    command.args(args).env_clear().envs(acs_config::os::home().map(|home| ("HOME", home)));
-    let ran = process::run(&mut command, &sample.stdin.to_string(), Duration::from_secs(WATCHED_TIMEOUT))
-        .map_err(|cause| format!("cannot run {}: {cause}", hook.adapter))?;
+    command.env_clear().envs(os::home().map(|home| ("HOME", home)));
+    let adapter = hook.adapter.clone();
+    let ran = match process::run(&mut command, &sample.stdin.to_string(), Duration::from_secs(WATCHED_TIMEOUT)) {
+        Ok(ran) => ran,
+        Err(cause) => return Err(HookFailure::Run { adapter, cause }),
+    };
     if !ran.status.success() {
-        let said = ran.stderr.lines().next().unwrap_or("no message");
-        return Err(format!("{} failed ({}): {said}", hook.adapter, ran.status));
+        let message = ran.stderr.lines().next().unwrap_or("no message").to_owned();
+        return Err(HookFailure::Exit { adapter, status: ran.status, message });
     }
     if ran.stdout.is_empty() {
         return Ok(None);
     }
-    let reply: Value = serde_json::from_str(&ran.stdout)
-        .map_err(|_| format!("{} printed something that is not JSON", hook.adapter))?;
-    match host.about().reason_at.iter().find_map(|pointer| reply.pointer(pointer)?.as_str()) {
-        Some(reason) if reason.starts_with(acs_hook::FAILURE_PREFIX) => {
-            Err(reason.split_once(": ").map_or(reason, |(_, cause)| cause).to_owned())
+    let reply: Value = serde_json::from_str(&ran.stdout).map_err(|_| HookFailure::NotJson { adapter })?;
+    match host.info().reason_at.iter().find_map(|pointer| reply.pointer(pointer)?.as_str()) {
+        Some(reason) if reason.starts_with(FAILURE_PREFIX) => {
+            let cause = reason.split_once(": ").map_or(reason, |(_, cause)| cause);
+            Err(HookFailure::NoDecision(cause.to_owned()))
         }
         reason => Ok(reason.map(str::to_owned)),
+    }
+}
+
+fn command_of(invocation: &Invocation) -> Command {
+    match invocation {
+        Invocation::Shell(line) => os::shell_command(line),
+        Invocation::Direct(hook) => {
+            let [program, args @ ..] = hook.argv();
+            let mut command = Command::new(program);
+            command.args(args);
+            command
+        }
     }
 }

@@ -1,14 +1,14 @@
 //! The settings editor against generated files: whatever the layout, adding our entries keeps the
 //! rest, and removing them gives back the same bytes.
 
-use acs_hook::wiring::{Entry, Syntax, keys};
+use acs_wiring::{Entry, Syntax, keys};
 use fastrand::Rng;
 use serde_json::{Value, json};
 
 use crate::document::{Document, Fault};
 use crate::earlier::{Earlier, Touchup};
 use crate::entries::Editor;
-use crate::round_trip;
+use crate::fuzz::round_trip;
 
 const ADAPTER: &str = "acs-host";
 
@@ -124,7 +124,8 @@ fn install_then_uninstall_is_the_identity_on_json() {
     for seed in 0..400 {
         let mut rng = Rng::with_seed(seed);
         let settings = some_settings(&mut rng);
-        let (newline, bom) = (["\n", "\r\n"][rng.usize(..2)], ["", "\u{feff}"][rng.usize(..2)]);
+        let newline = ["\n", "\r\n"][rng.usize(..2)];
+        let bom = ["", "\u{feff}"][rng.usize(..2)];
         let indent = ["  ", "    ", "\t"][rng.usize(..3)];
         let mut writer = Writer { newline, indent, comments: rng.bool(), trailing_comma: rng.bool(), rng };
         let text = format!("{bom}{}{newline}", writer.write(&settings, 0));
@@ -217,7 +218,8 @@ fn new_entries_take_the_files_layout() {
 
 #[test]
 fn old_and_doubled_hooks_of_ours_become_one_and_a_shared_group_keeps_its_other_members() {
-    let (old, theirs) = (json!({"command": "'/old path/acs-host'"}), json!({"command": "lint"}));
+    let old = json!({"command": "'/old path/acs-host'"});
+    let theirs = json!({"command": "lint"});
     let text = json!({"hooks": {
         "Pre": [{"matcher": "Bash", "hooks": [theirs, old]}, {"hooks": [old]}, {"hooks": [theirs]}, {"hooks": [old]}],
         "Gone": [old],

@@ -1,95 +1,63 @@
-//! Parses YAML, but not the kinds that take minutes or gigabytes from a small file.
+//! Parses YAML 1.2 within limits, so that a small file cannot take minutes or gigabytes.
 
-use std::cell::Cell;
-use std::fmt;
-
-use anyhow::ensure;
-use serde::de::{self, DeserializeSeed, EnumAccess, MapAccess, SeqAccess, VariantAccess, Visitor};
 use serde_json::Value;
+use serde_saphyr::UserMessageFormatter;
 
-/// The scanner's time grows with the square of this. The count does not know quotes, so it catches accidents only.
-const MAX_OPEN_BRACKETS: usize = 10_000;
-/// Of lines, commas and opening brackets together. The parser holds all of a document before any is weighed.
-const MAX_PARTS: usize = 1_000_000;
-/// What a document may come to once its aliases are copied out.
-const MAX_EXPANDED_BYTES: usize = 256 << 20;
-/// About what a value takes in memory, besides its text.
-const VALUE_BYTES: usize = 100;
-const MAP_BYTES: usize = 800;
+/// Of keys and values together, with the aliases copied out.
+const MAX_NODES: usize = 1_000_000;
+/// Of their text, likewise.
+const MAX_TEXT_BYTES: usize = 64 << 20;
+const MAX_DEPTH: usize = 64;
 
-/// Goes through YAML's own value type, which refuses a repeated key and knows `<<`.
-pub(crate) fn parse(text: &str) -> anyhow::Result<Value> {
-    let still_open = |open: usize, byte| match byte {
-        b'[' | b'{' => (open < MAX_OPEN_BRACKETS).then_some(open + 1),
-        b']' | b'}' => Some(open.saturating_sub(1)),
-        _ => Some(open),
-    };
-    ensure!(text.bytes().try_fold(0, still_open).is_some(), "over {MAX_OPEN_BRACKETS} brackets are open at once");
-    let parts = text.bytes().filter(|byte| b"\n,[{".contains(byte)).count();
-    ensure!(parts <= MAX_PARTS, "it has over {MAX_PARTS} lines, commas and opening brackets");
-    Weigh(&Cell::new(0)).deserialize(serde_norway::Deserializer::from_str(text))?;
-    let mut yaml: serde_norway::Value = serde_norway::from_str(text)?;
-    yaml.apply_merge()?;
-    Ok(serde_json::to_value(yaml)?)
+/// Why a text is not read as YAML.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum YamlError {
+    #[error(
+        "it is too large at line {line}: with its aliases copied out, the limits are {MAX_NODES} keys and values, \
+         {} MiB of text and {MAX_DEPTH} levels",
+        MAX_TEXT_BYTES >> 20
+    )]
+    TooLarge { line: u64 },
+    #[error("it is not valid YAML: {}", .0.render_with_formatter(&UserMessageFormatter))]
+    Invalid(Box<serde_saphyr::Error>),
 }
 
-/// Walks a document, keeps none of it, and adds up its size.
-#[derive(Clone, Copy)]
-struct Weigh<'a>(&'a Cell<usize>);
-
-impl Weigh<'_> {
-    fn add<E: de::Error>(self, bytes: usize) -> Result<(), E> {
-        self.0.set(self.0.get() + bytes);
-        let too_large = || E::custom(format!("it expands to over {} MiB", MAX_EXPANDED_BYTES >> 20));
-        (self.0.get() <= MAX_EXPANDED_BYTES).then_some(()).ok_or_else(too_large)
-    }
-}
-
-impl<'de> DeserializeSeed<'de> for Weigh<'_> {
-    type Value = ();
-
-    fn deserialize<D: de::Deserializer<'de>>(self, reader: D) -> Result<(), D::Error> {
-        self.add(VALUE_BYTES).and_then(|()| reader.deserialize_any(self))
-    }
-}
-
-/// Values with no text of their own.
-macro_rules! weightless {
-    ($($visit:ident($($type:ty)?)),*) => {$(
-        fn $visit<E>(self $(, _: $type)?) -> Result<(), E> {
-            Ok(())
+impl From<serde_saphyr::Error> for YamlError {
+    fn from(error: serde_saphyr::Error) -> Self {
+        let has_too_many_aliases =
+            matches!(error.original_error(), serde_saphyr::Error::AliasReplayLimitExceeded { .. });
+        if has_too_many_aliases || error.budget_breach().is_some() {
+            return Self::TooLarge { line: error.location().map_or(1, |location| location.line()) };
         }
-    )*};
+        Self::Invalid(Box::new(error))
+    }
 }
 
-impl<'de> Visitor<'de> for Weigh<'_> {
-    type Value = ();
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("any YAML value")
-    }
-
-    weightless!(visit_unit(), visit_none(), visit_bool(bool), visit_i64(i64), visit_u64(u64), visit_f64(f64));
-
-    fn visit_str<E: de::Error>(self, text: &str) -> Result<(), E> {
-        self.add(text.len())
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
-        while items.next_element_seed(self)?.is_some() {}
-        Ok(())
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut members: A) -> Result<(), A::Error> {
-        self.add(MAP_BYTES)?;
-        while members.next_entry_seed(self, self)?.is_some() {}
-        Ok(())
-    }
-
-    /// A value with a `!tag`.
-    fn visit_enum<A: EnumAccess<'de>>(self, tagged: A) -> Result<(), A::Error> {
-        tagged.variant_seed(self)?.1.newtype_variant_seed(self)
-    }
+/// Applies `<<`, and refuses a repeated key and a `!tag`.
+pub(crate) fn parse(text: &str) -> Result<Value, YamlError> {
+    let options = serde_saphyr::options! {
+        budget: serde_saphyr::budget! {
+            max_nodes: MAX_NODES,
+            // A list or a map is one node, and two events.
+            max_events: 2 * MAX_NODES,
+            max_total_scalar_bytes: MAX_TEXT_BYTES,
+            max_depth: MAX_DEPTH,
+            max_aliases: MAX_NODES,
+            max_anchors: MAX_NODES,
+            max_merge_keys: MAX_NODES,
+            // A manifest may well give one anchor to each of 200 tools.
+            enforce_alias_anchor_ratio: false,
+        },
+        // `no`, `0755`, `1_000` and `0XFF` stay text.
+        strict_booleans: true,
+        leading_zero_numbers_as_strings: true,
+        allow_numeric_underscores: false,
+        lowercase_radix_prefixes_only: true,
+        reject_unsupported_tags: true,
+        // A snippet would quote the line, which may hold a secret.
+        with_snippet: false,
+    };
+    Ok(serde_saphyr::from_str_with_options(text, options)?)
 }
 
 #[cfg(test)]
@@ -99,10 +67,45 @@ mod tests {
     use super::*;
 
     #[test]
-    fn weighing_refuses_nothing_ordinary() {
-        let text = "a: &a {b: [1, -2, 0.5, true, ~, '[']}\nc: {<<: *a}\nd: !tag text\n";
+    fn anchors_and_merges_are_copied_out() {
+        let text = "a: &a {b: [1, -2, 0.5, true, ~, '[']}\nc: {<<: *a}\n";
         let inner = json!({"b": [1, -2, 0.5, true, null, "["]});
-        assert_eq!(parse(text).unwrap(), json!({"a": inner, "c": inner, "d": {"!tag": "text"}}));
+        assert_eq!(parse(text).unwrap(), json!({"a": inner, "c": inner}));
+    }
+
+    #[test]
+    fn one_anchor_may_have_many_aliases() {
+        let text = format!("a: &a x\nb: [{}]", "*a,".repeat(200));
+        assert_eq!(parse(&text).unwrap()["b"], json!(vec!["x"; 200]));
+    }
+
+    #[test]
+    fn aliases_that_multiply_are_refused() {
+        let ninefold = |level: usize| format!("a{level}: &a{level} [{}]\n", format!("*a{},", level - 1).repeat(9));
+        let text = format!("a0: &a0 x\n{}", (1..12).map(ninefold).collect::<String>());
+        assert!(matches!(parse(&text), Err(YamlError::TooLarge { .. })));
+    }
+
+    #[test]
+    fn a_file_of_comments_is_null() {
         assert_eq!(parse("# nothing\n").unwrap(), Value::Null);
+    }
+
+    #[test]
+    fn the_spellings_of_yaml_1_1_are_text() {
+        assert_eq!(parse("on: [no, 0755, 1_000, 0XFF]").unwrap(), json!({"on": ["no", "0755", "1_000", "0XFF"]}));
+    }
+
+    #[test]
+    fn a_number_or_a_boolean_may_be_a_key() {
+        assert_eq!(parse("80: http\ntrue: a").unwrap(), json!({"80": "http", "true": "a"}));
+    }
+
+    #[test]
+    fn a_fault_names_its_line_and_does_not_quote_it() {
+        for text in ["a: 1\na: secret", "a: 1\nb: !tag secret", "a: 1\nb: secret: c"] {
+            let message = parse(text).unwrap_err().to_string();
+            assert!(message.contains("line 2") && !message.contains("secret"), "{message}");
+        }
     }
 }

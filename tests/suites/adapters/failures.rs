@@ -191,6 +191,21 @@ fn bad_arguments_block() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn a_config_path_need_not_be_utf_8() {
+    use std::ffi::OsStr;
+    use std::os::unix::ffi::OsStrExt;
+
+    let bench = Bench::new("");
+    let config = bench.sandbox.layout().config_dir.join("config.toml");
+    fs::rename(config, bench.sandbox.project.join(OsStr::from_bytes(b"caf\xE9.toml"))).unwrap();
+    let mut adapter = bench.sandbox.command(bin("acs-claude-code"));
+    adapter.arg(OsStr::from_bytes(b"--config=caf\xE9.toml"));
+    assert_eq!(run(&mut adapter, shell_call().to_string()).exits(0).stdout, "");
+    assert!(!bench.guardian.take().is_empty());
+}
+
+#[test]
 fn a_pipe_in_place_of_the_default_config_blocks_at_once() {
     let bench = Bench::new("");
     let config = bench.configure(&[], "");

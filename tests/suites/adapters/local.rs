@@ -122,7 +122,8 @@ fn a_session_goes_on_after_its_record_or_the_store_is_lost() {
 
 #[test]
 fn an_ungated_window_is_recorded_after_its_session_has_ended() {
-    let (sandbox, dead) = (sandbox(), DeadPort::new());
+    let sandbox = sandbox();
+    let dead = DeadPort::new();
     sandbox.key("test");
     sandbox.config(&format!(
         "{PATIENT}url = '{}'\nkey_id = 'test'\nsecret_file = '~/test.key'\non_failure = 'proceed'",
@@ -153,7 +154,8 @@ fn programs_replaced_in_the_middle_of_a_session_replace_the_guardian() {
         );
         local::instances(&sandbox.layout()).iter().map(|guardian| guardian.pid).collect::<Vec<_>>()
     };
-    let (before, after) = (upgrade_and_call(), upgrade_and_call());
+    let before = upgrade_and_call();
+    let after = upgrade_and_call();
     assert!(before.len() == 1 && after.len() == 1 && before != after, "{before:?}, then {after:?}");
     let log = sandbox.acs(&["log", "--json"]).exits(0).stdout;
     assert_eq!(

@@ -120,7 +120,8 @@ impl Mock {
         let mock = Self { address: listener.local_addr().unwrap(), shared: shared.clone() };
         thread::spawn(move || {
             for mut stream in listener.incoming().flatten().take_while(|_| !shared.is_stopped.load(Ordering::SeqCst)) {
-                let (shared, tls) = (shared.clone(), tls.clone());
+                let shared = shared.clone();
+                let tls = tls.clone();
                 // A client that hangs up is what many of the tests are about.
                 thread::spawn(move || match tls.map(|tls| rustls::ServerConnection::new(tls).unwrap()) {
                     Some(mut connection) => serve(&mut rustls::Stream::new(&mut connection, &mut stream), &shared),
@@ -177,7 +178,8 @@ impl Drop for Mock {
 }
 
 fn serve(stream: &mut (impl Read + Write), shared: &Shared) -> io::Result<()> {
-    let (mut reader, mut head) = (BufReader::new(&mut *stream), String::new());
+    let mut reader = BufReader::new(&mut *stream);
+    let mut head = String::new();
     while reader.read_line(&mut head)? > 2 {}
     let length = head.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
     let mut body = vec![0; length.ok_or(io::ErrorKind::InvalidData)?];

@@ -72,7 +72,8 @@ fn full() -> Act {
 
 #[test]
 fn a_full_replica_blocks_under_proceed_if_no_other_answers() {
-    let (bench, dead) = (Bench::new(""), DeadPort::new());
+    let bench = Bench::new("");
+    let dead = DeadPort::new();
     bench.configure(&[bench.guardian.url(), dead.url()], "on_failure = 'proceed'");
     bench.guardian.on(CALL, |_| full());
     assert_denied(&bench.call(), "at its limit");
@@ -94,7 +95,8 @@ fn a_lost_answer_is_resent_to_the_next_replica_as_the_same_call() {
         bench.configure(&[bench.guardian.url(), second.url()], "timeout_ms = 6000");
         bench.guardian.on(CALL, script);
         assert_eq!(bench.call().stdout, "");
-        let (lost, resent) = (bench.guardian.take_last(), second.take_last());
+        let lost = bench.guardian.take_last();
+        let resent = second.take_last();
         assert_eq!(lost.metadata(), resent.metadata());
         assert_ne!(lost.request_id(), resent.request_id());
 
@@ -106,7 +108,8 @@ fn a_lost_answer_is_resent_to_the_next_replica_as_the_same_call() {
 
 #[test]
 fn the_handshake_fails_over_too() {
-    let (bench, dead) = (Bench::new(""), DeadPort::new());
+    let bench = Bench::new("");
+    let dead = DeadPort::new();
     let silent = replica(&bench);
     silent.script(|_| Act::Silence);
     bench.configure(&[dead.url(), silent.url(), bench.guardian.url()], "timeout_ms = 6000");
@@ -130,7 +133,8 @@ fn a_refusal_is_not_shopped_around() {
 
 #[test]
 fn a_dead_replica_does_not_turn_a_deny_into_an_absence() {
-    let (bench, dead) = (Bench::new(""), DeadPort::new());
+    let bench = Bench::new("");
+    let dead = DeadPort::new();
     bench.configure(&[bench.guardian.url(), dead.url()], "on_failure = 'proceed'");
     bench.guardian.on(CALL, |seen| seen.deny("store_unavailable"));
     assert_denied(&bench.call(), "REASON");

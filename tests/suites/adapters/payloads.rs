@@ -89,7 +89,8 @@ fn every_captured_payload_becomes_its_step_and_is_valid() {
     let upstream = Upstream::load();
     for (host, ..) in HOSTS {
         for entry in fs::read_dir(repo(&format!("tests/payloads/{host}"))).unwrap().flatten() {
-            let (name, input) = (entry.file_name().into_string().unwrap(), fs::read(entry.path()).unwrap());
+            let name = entry.file_name().into_string().unwrap();
+            let input = fs::read(entry.path()).unwrap();
             let step = STEPS.iter().find(|(starts, _)| starts.iter().any(|start| name.starts_with(start)));
             // Cursor's `stop` has no text, and with no turn open there is only the session to start.
             let step = if (host, &*name) == ("cursor", "stop.json") {
@@ -308,13 +309,15 @@ fn what_is_new_breaks_nothing() {
 #[test]
 fn the_project_stays_where_the_session_began() {
     let bench = Bench::new("roots = ['~/shared', '~']");
-    let (home, project) = (bench.sandbox.home.display().to_string(), bench.sandbox.project.display().to_string());
+    let home = bench.sandbox.home.display().to_string();
+    let project = bench.sandbox.project.display().to_string();
     let context_at = |cwd: &str| {
         let transcript = format!("{home}/.claude/projects/p/s.jsonl");
         bench.send(CLAUDE, &with(shell_call(), json!({ "cwd": cwd, "transcript_path": transcript })));
         bench.guardian.take_last().metadata().clone()
     };
-    let (first, later) = (context_at(&project), context_at("/etc"));
+    let first = context_at(&project);
+    let later = context_at("/etc");
     let roots =
         ["project", ".claude/projects/p/memory", ".claude/plans", "shared"].map(|root| format!("{home}/{root}"));
     assert_eq!(later["x_context"]["roots"], json!(roots));

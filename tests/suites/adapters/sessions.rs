@@ -195,7 +195,8 @@ fn a_damaged_record_is_replaced_and_never_believed() {
 fn a_pipe_or_a_held_lock_in_the_state_folder_stalls_nothing() {
     let bench = Bench::new("");
     bench.call();
-    let (record, audit) = (record(&bench), bench.sandbox.layout().audit_log());
+    let record = record(&bench);
+    let audit = bench.sandbox.layout().audit_log();
     let calls = fs::File::open(record.with_extension("calls")).unwrap();
     calls.lock().unwrap();
     bench.call().says("keeps it locked");

@@ -20,7 +20,8 @@ fn call(bench: &Bench, more: &[(&str, &str)]) -> Ran {
 
 #[test]
 fn config_shuts_them_out() {
-    let (bench, dead) = (Bench::new(""), DeadPort::new());
+    let bench = Bench::new("");
+    let dead = DeadPort::new();
     bench.guardian.on(CALL, |seen| seen.deny("rule"));
     let mut command = bench.sandbox.command(bin("acs-claude-code"));
     command.args(["--config", "~/.config/acs/config.toml"]).env("ACS_GUARDIAN_URL", dead.url());
@@ -66,7 +67,8 @@ fn a_bad_secret_file_is_no_reason_to_use_the_variable() {
 #[test]
 fn the_two_postures_are_separate() {
     let bench = Bench::new("");
-    let (steps, startup) = (("ACS_DEFAULT_DENY", "0"), ("ACS_STARTUP_POSTURE", "proceed"));
+    let steps = ("ACS_DEFAULT_DENY", "0");
+    let startup = ("ACS_STARTUP_POSTURE", "proceed");
     for (method, covering, other) in [(HELLO, startup, steps), (CALL, steps, startup)] {
         bench.guardian.on(method, |_| Act::Http(503, Vec::new()));
         assert_denied(&call(&bench, &[other]), "503");

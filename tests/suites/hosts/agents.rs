@@ -146,7 +146,7 @@ impl Stage {
         let args = json!([repo("tests/suites/hosts/notes_server.py"), self.sandbox.project]);
         let servers = json!({ "mcpServers": { "notes": { "command": "python3", "args": args } } });
         let rule = |arguments: &[&str]| {
-            arguments.iter().filter(|_| forbids_mkdir).map(ToString::to_string).collect::<Vec<_>>()
+            if forbids_mkdir { arguments.iter().map(ToString::to_string).collect() } else { Vec::new() }
         };
         let write = |path: &str, text: String| drop(self.sandbox.write(path, text));
         match self.agent {

@@ -154,3 +154,16 @@ fn a_guardian_that_could_not_be_started_again_fails() {
     fs::remove_file(sandbox.home.join("bin/acs")).unwrap();
     assert_finds(&sandbox, "cursor", "the hooks cannot start it");
 }
+
+#[test]
+fn a_store_without_its_receipt_key_fails() {
+    let sandbox = gated("claude-code");
+    let key = sandbox.layout().state_dir.join("receipt.key");
+    fs::remove_file(&key).unwrap();
+    let lines = sandbox.acs(&["doctor", "--json", "claude-code"]).exits(1).json_lines();
+    let about_store: Vec<_> = lines.iter().filter(|line| line["subject"] == "Store").collect();
+    assert_eq!(about_store.len(), 1, "{lines:#?}");
+    assert_eq!(about_store[0]["level"], "failure");
+    assert!(about_store[0]["remedy"].as_str().unwrap().contains("restore receipt.key"));
+    assert!(!key.exists());
+}

@@ -35,7 +35,8 @@ fn the_settings_examples_are_current() {
 fn the_managed_examples_are_current() {
     let sandbox = Sandbox::new();
     sandbox.acs(&["install", "--managed", "--root", "."]).exits(0);
-    let (written, examples) = (sandbox.project.join("etc"), repo("examples/managed/etc"));
+    let written = sandbox.project.join("etc");
+    let examples = repo("examples/managed/etc");
     let files = |root: &Path| -> Vec<_> {
         tree(root)
             .into_iter()

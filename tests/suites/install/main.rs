@@ -3,6 +3,7 @@
 mod codex;
 mod doctor;
 mod examples;
+mod flags;
 mod managed;
 mod real_hosts;
 mod remote;
@@ -65,7 +66,8 @@ fn chmod(path: &Path, mode: u32) {
 
 /// Every file under `root` by its relative path; a folder has no bytes.
 fn tree(root: &Path) -> BTreeMap<PathBuf, Option<Vec<u8>>> {
-    let (mut found, mut pending) = (BTreeMap::new(), vec![root.to_owned()]);
+    let mut found = BTreeMap::new();
+    let mut pending = vec![root.to_owned()];
     while let Some(folder) = pending.pop() {
         for path in fs::read_dir(folder).into_iter().flatten().map(|entry| entry.unwrap().path()) {
             found.insert(path.strip_prefix(root).unwrap().to_owned(), fs::read(&path).ok());

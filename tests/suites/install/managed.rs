@@ -24,7 +24,8 @@ fn managed(sandbox: &Sandbox, verb: &str, args: &[&str]) -> Ran {
 #[test]
 fn the_tree_is_whole_readable_and_names_only_the_targets_paths() {
     let sandbox = Sandbox::new();
-    let (root, home) = (root(&sandbox), tree(&sandbox.home));
+    let root = root(&sandbox);
+    let home = tree(&sandbox.home);
     let ran = managed(&sandbox, "install", &[])
         .exits(0)
         .says("allowManagedHooksOnly")
@@ -77,7 +78,8 @@ fn what_it_had_set_before_survives_install_an_edit_and_uninstall() {
 fn a_remote_guardians_key_is_checked_and_shipped() {
     let sandbox = Sandbox::new();
     let mut served = sandbox.serve(&[]);
-    let (url, root) = (served.url.clone(), root(&sandbox));
+    let url = served.url.clone();
+    let root = root(&sandbox);
     let stage = |key: &str| {
         let key = sandbox.key(key).1;
         let remote = ["--guardian", &url, "--key-id", "test", "--secret-file", key.to_str().unwrap()];
@@ -96,7 +98,8 @@ fn a_remote_guardians_key_is_checked_and_shipped() {
 fn nothing_is_written_outside_the_tree() {
     for link in ["etc/cursor", "etc/acs", "usr/local"] {
         let sandbox = Sandbox::new();
-        let (link, outside) = (root(&sandbox).join(link), sandbox.root().join("outside"));
+        let link = root(&sandbox).join(link);
+        let outside = sandbox.root().join("outside");
         for folder in [link.parent().unwrap(), &outside] {
             fs::create_dir_all(folder).unwrap();
         }

@@ -14,7 +14,8 @@ fn join(sandbox: &Sandbox, url: &str, key_id: &str, key: &Path) -> Ran {
 fn a_wrong_url_or_key_changes_nothing() {
     let sandbox = Sandbox::new();
     let mut served = sandbox.serve(&[]);
-    let (right, wrong) = (sandbox.key("test").1, sandbox.key("other").1);
+    let right = sandbox.key("test").1;
+    let wrong = sandbox.key("other").1;
     // Not even this posture may hide a Guardian that is not there.
     let config = sandbox.config("[hook]\non_failure = \"proceed\"\n");
     let refused = |url: &str, key_id, key: &Path| {

@@ -39,7 +39,8 @@ fn every_sample_comes_back_byte_for_byte_or_is_refused_untouched() {
     let samples = tree(&repo("tests/settings"));
     assert!(samples.len() >= 6);
     for (name, bytes) in samples {
-        let (name, bytes) = (name.to_str().unwrap(), bytes.unwrap());
+        let name = name.to_str().unwrap();
+        let bytes = bytes.unwrap();
         let host = name.split('.').next().unwrap();
         if name.ends_with(".broken.json") {
             assert_refused(host, &bytes, "line 6");
@@ -73,7 +74,7 @@ fn a_file_that_its_host_would_drop_is_refused() {
     assert_refused("codex", b"\xEF\xBB\xBF{}", "byte order mark");
     assert_refused("codex", b"{\"version\": 1}", "\"version\" is not a key");
     assert_refused("opencode", b"export default {};", "is not ours");
-    assert_refused("cursor", &vec![b' '; (8 << 20) + 1], "larger than 8 MiB");
+    assert_refused("cursor", &vec![b' '; (8 << 20) + 1], "over 8 MiB");
 }
 
 #[test]
@@ -115,7 +116,8 @@ fn a_journal_from_a_newer_release_is_left_alone() {
 fn a_symlink_stays_one_and_is_warned_of() {
     for original in [Some("{}\n"), None] {
         let sandbox = Sandbox::new();
-        let (link, real) = (sandbox.home.join(CLAUDE), sandbox.home.join("dotfiles/claude.json"));
+        let link = sandbox.home.join(CLAUDE);
+        let real = sandbox.home.join("dotfiles/claude.json");
         original.map(|text| sandbox.write(&real, text));
         fs::create_dir(link.parent().unwrap()).unwrap();
         symlink("../dotfiles/claude.json", &link).unwrap();

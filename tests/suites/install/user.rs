@@ -150,7 +150,8 @@ fn xdg_folders_are_written_into_the_config() {
 fn an_existing_config_and_key_are_kept() {
     let sandbox = Sandbox::new();
     let text = "\u{feff}# mine\r\n[hook]\r\ntimeout_ms = 20000\r\n";
-    let (config, key) = (sandbox.config(text), sandbox.write(".config/acs/hmac.key", "k".repeat(64)));
+    let key = sandbox.write(".config/acs/hmac.key", "k".repeat(64));
+    let config = sandbox.config(text);
     install(&sandbox, &["claude-code"]).exits(0);
     assert_eq!((sandbox.read(config), sandbox.read(key)), (text.to_owned(), "k".repeat(64)));
 }

@@ -1,4 +1,4 @@
-//! TLS, proxies, PostgreSQL, identity providers and health checks, beside the real `curl`, `openssl` and `psql`.
+//! Sessions, TLS, proxies, PostgreSQL, identity providers and health checks, beside the real `curl`, `openssl` and `psql`.
 
 mod certificates;
 mod health;
@@ -6,5 +6,6 @@ mod plain_http;
 mod postgres;
 mod provider;
 mod proxies;
+mod session;
 mod support;
 mod tokens;

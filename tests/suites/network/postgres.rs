@@ -72,7 +72,8 @@ impl Server {
 
     #[track_caller]
     fn both_find_the_record(&self, connection: &str, variables: &str) {
-        let (psql, ours) = (self.psql(connection, variables), self.verify(connection, variables));
+        let psql = self.psql(connection, variables);
+        let ours = self.verify(connection, variables);
         assert_eq!(psql.stdout, "1\n", "psql {connection} {variables}: {}", psql.stderr);
         assert!(ours.stdout.contains("1 record"), "{connection} {variables}: {}", ours.stderr);
     }
@@ -153,7 +154,10 @@ fn the_password_file_is_read_for_each_host_unless_others_can_read_it() {
 
 #[test]
 fn certificates_of_the_kinds_that_the_postgresql_manual_makes_are_taken() {
-    let Some(server) = Server::start().filter(|_| has(&["openssl"])) else { return };
+    if !has(&["openssl"]) {
+        return;
+    }
+    let Some(server) = Server::start() else { return };
     let self_signed = "openssl req -new -x509 -nodes -out server.crt -keyout server.key -subj /CN=localhost
         cp server.crt root.crt";
     // With no extensions, OpenSSL before 3.2 writes version 1.
@@ -183,7 +187,10 @@ fn certificates_of_the_kinds_that_the_postgresql_manual_makes_are_taken() {
 
 #[test]
 fn a_client_certificate_signs_in() {
-    let Some(server) = Server::start().filter(|_| has(&["openssl"])) else { return };
+    if !has(&["openssl"]) {
+        return;
+    }
+    let Some(server) = Server::start() else { return };
     let recipe = "openssl req -new -x509 -nodes -out server.crt -keyout server.key -subj /CN=localhost
         openssl req -new -x509 -nodes -out clients.crt -keyout clients.key -subj /CN=clients
         openssl req -new -nodes -out me.csr -keyout me.key -subj /CN=acs

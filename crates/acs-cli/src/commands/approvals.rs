@@ -6,8 +6,9 @@ use acs_core::text::printable;
 use acs_guardian::ApprovalState;
 use acs_guardian::operator::ListApprovals;
 
-use crate::desk::DeskArgs;
-use crate::{Exit, show};
+use crate::exit::Exit;
+use crate::records::RecordArgs;
+use crate::show;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -18,12 +19,14 @@ pub(crate) struct Args {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    desk: DeskArgs,
+    records: RecordArgs,
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
-    let listed = args.desk.open_if_any()?.map(|desk| desk.perform(ListApprovals { id: None, all: args.all }));
-    let (approvals, mut out) = (listed.transpose()?.unwrap_or_default(), io::stdout().lock());
+    let listed =
+        args.records.open_if_any()?.map(|operator| operator.perform(ListApprovals { id: None, all: args.all }));
+    let approvals = listed.transpose()?.unwrap_or_default();
+    let mut out = io::stdout().lock();
     if approvals.is_empty() && !args.json {
         writeln!(out, "Nothing waits for approval.")?;
     }
@@ -33,12 +36,12 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
             continue;
         }
         let now = acs_config::now();
-        let (state, until) = match approval.waived_until.filter(|_| approval.waives_at(now)) {
+        let (state, until) = match approval.waived_until {
             _ if approval.is_suspended_at(now) && approval.state != ApprovalState::Denied => {
                 ("suspended", approval.opened)
             }
-            Some(until) => ("waived", until),
-            None => (approval.state.as_str(), approval.expires),
+            Some(until) if approval.waives_at(now) => ("waived", until),
+            _ => (approval.state.as_str(), approval.expires),
         };
         let mut rules: Vec<&str> = approval.findings.iter().map(|finding| finding.rule.as_str()).collect();
         rules.dedup();

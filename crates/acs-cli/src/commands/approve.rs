@@ -7,8 +7,9 @@ use acs_core::text::printable;
 use acs_guardian::operator::{Approve, ListApprovals};
 use anyhow::Context;
 
-use crate::desk::DeskArgs;
-use crate::{Exit, show};
+use crate::exit::Exit;
+use crate::records::RecordArgs;
+use crate::show;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -21,13 +22,14 @@ pub(crate) struct Args {
     #[arg(long, short)]
     yes: bool,
     #[command(flatten)]
-    desk: DeskArgs,
+    records: RecordArgs,
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
-    let (desk, id) = (args.desk.open()?, args.id.trim().to_lowercase());
+    let operator = args.records.open()?;
+    let id = args.id.trim().to_lowercase();
     let approval =
-        desk.perform(ListApprovals { id: Some(id.clone()), all: false })?.pop().context("no such approval")?;
+        operator.perform(ListApprovals { id: Some(id.clone()), all: false })?.pop().context("no such approval")?;
     let mut out = crate::output::stdout();
     writeln!(out, "{} ({})", printable(&approval.id), approval.state.as_str())?;
     show::action(&mut out, &approval)?;
@@ -44,7 +46,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
         writeln!(out, "Not approved.")?;
         return Ok(Exit::Finding);
     }
-    let granted = desk.perform(Approve { id, for_seconds: args.waive_for.map(|span| span.0.as_secs()) })?;
+    let granted = operator.perform(Approve { id, for_seconds: args.waive_for.map(|span| span.0.as_secs()) })?;
     match granted.waived_until {
         Some(until) => writeln!(
             out,

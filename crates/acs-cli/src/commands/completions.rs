@@ -2,9 +2,7 @@
 
 use std::io::{self, Write};
 
-use clap::CommandFactory;
-
-use crate::{Cli, Exit};
+use crate::exit::Exit;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -12,10 +10,10 @@ pub(crate) struct Args {
     shell: clap_complete::Shell,
 }
 
-pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
+pub(crate) fn run(args: Args, mut definition: clap::Command) -> anyhow::Result<Exit> {
     // Written straight to a closed pipe, the generator would panic.
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut Cli::command(), "acs", &mut script);
+    clap_complete::generate(args.shell, &mut definition, "acs", &mut script);
     io::stdout().write_all(&script)?;
     Ok(Exit::Success)
 }

@@ -5,8 +5,9 @@ use std::io::{self, Write};
 use acs_core::text::printable;
 use acs_guardian::operator::Deny;
 
-use crate::desk::DeskArgs;
-use crate::{Exit, show};
+use crate::exit::Exit;
+use crate::records::RecordArgs;
+use crate::show;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -16,11 +17,11 @@ pub(crate) struct Args {
     #[arg(long, short)]
     yes: bool,
     #[command(flatten)]
-    desk: DeskArgs,
+    records: RecordArgs,
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
-    let denied = args.desk.open()?.perform(Deny { id: args.id.trim().to_lowercase() })?;
+    let denied = args.records.open()?.perform(Deny { id: args.id.trim().to_lowercase() })?;
     let call = format!("{} {}", denied.tool, denied.summary);
     let until = show::clock(denied.expires.max(acs_config::now()));
     writeln!(io::stdout(), "Denied until {until}: {}", printable(&call))?;

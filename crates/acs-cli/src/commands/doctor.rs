@@ -5,8 +5,8 @@ use std::io::{self, Write};
 use acs_core::text::printable;
 use acs_install::{Level, Report};
 
-use crate::Exit;
-use crate::hosts::{self, HOSTS};
+use crate::exit::Exit;
+use crate::hosts;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -19,7 +19,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
-    let mut report = acs_install::doctor(HOSTS, &hosts::named(&args.hosts))?;
+    let mut report = acs_install::doctor(&hosts::all(), &hosts::named(&args.hosts))?;
     crate::store_check::add_to(&mut report);
     let mut out = crate::output::stdout();
     if args.json {

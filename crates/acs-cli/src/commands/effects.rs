@@ -5,8 +5,9 @@ use std::io::{self, BufWriter, Write};
 use acs_core::text::printable;
 use acs_guardian::operator::ListEffects;
 
-use crate::desk::DeskArgs;
-use crate::{Exit, show};
+use crate::exit::Exit;
+use crate::records::RecordArgs;
+use crate::show;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -17,14 +18,15 @@ pub(crate) struct Args {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    desk: DeskArgs,
+    records: RecordArgs,
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
-    let (desk, mut out) = (args.desk.open_if_any()?, BufWriter::new(io::stdout().lock()));
+    let operator = args.records.open_if_any()?;
+    let mut out = BufWriter::new(io::stdout().lock());
     let mut after = String::new();
-    while let Some(desk) = &desk {
-        let page = desk.perform(ListEffects { after: after.clone(), unsettled: args.unsettled })?;
+    while let Some(operator) = &operator {
+        let page = operator.perform(ListEffects { after: after.clone(), unsettled: args.unsettled })?;
         let Some(last) = page.last() else { break };
         after.clone_from(&last.key);
         for effect in &page {

@@ -6,6 +6,7 @@ use std::net::ToSocketAddrs;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use acs_config::local::Running;
 use acs_config::{Assignment, Config, GuardianConfig};
 use acs_core::{Key, SecretEncoding};
 use acs_guardian::operator::{Operation, PauseState};
@@ -13,7 +14,8 @@ use acs_guardian::{Builder, IfMissing, Server, Store, local};
 use anyhow::{Context, ensure};
 use serde_json::json;
 
-use crate::{Exit, desk, show};
+use crate::exit::Exit;
+use crate::{records, show};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -58,11 +60,12 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
     Ok(Exit::Success)
 }
 
-fn serve(flags: GuardianConfig, config: &Config) -> anyhow::Result<()> {
+fn serve(mut flags: GuardianConfig, config: &Config) -> anyhow::Result<()> {
     let mut from_file = config.guardian.clone();
     if flags.host.is_some() || flags.port.is_some() {
         from_file.listen = None;
     }
+    flags.expand_home(config.home());
     let mut settings = flags.or(from_file);
     for named in [&settings.rules, &settings.policy_dir].into_iter().flatten() {
         ensure!(named.exists(), "{} does not exist", named.display());
@@ -82,7 +85,11 @@ fn serve(flags: GuardianConfig, config: &Config) -> anyhow::Result<()> {
         drop(Store::open_local(&settings, IfMissing::Create)?);
         settings = Store::on_this_machine(settings);
     }
-    let server = given.into_iter().fold(Builder::new(settings.clone()).run_by(config), Builder::key).start()?;
+    let mut builder = Builder::new(settings.clone()).run_by(config);
+    if let Some(key) = given {
+        builder = builder.key(key);
+    }
+    let server = builder.start()?;
     let signals = server.listen_for_signals()?;
     // Without the note, `acs verify` only asks for --store.
     let _ = crate::served::note(config, server.address().port(), has_own_store);
@@ -148,11 +155,13 @@ fn banner(server: &Server, settings: &GuardianConfig) -> String {
 }
 
 fn status(config: &Config, json: bool) -> anyhow::Result<Exit> {
-    let (running, mut out) = (acs_config::local::instances(&config.layout()), crate::output::stdout());
+    let running = acs_config::local::instances(&config.layout());
+    let mut out = crate::output::stdout();
     let store = Store::open_local(&local::with_user_store(config.guardian.clone(), config), IfMissing::Fail);
-    let paused = store.ok().and_then(|store| PauseState.perform(&store, &desk::me()).ok()).flatten();
+    let paused = store.ok().and_then(|store| PauseState.perform(&store, &records::local_actor()).ok()).flatten();
     for guardian in &running {
-        let (url, pid, version, started) = (guardian.url(), guardian.pid, &guardian.version, guardian.started);
+        let Running { pid, version, started, .. } = guardian;
+        let url = guardian.url();
         if json {
             let line = json!({"running": true, "url": url, "pid": pid, "port": guardian.port, "version": version,
                 "started": started, "config": guardian.config, "store": guardian.store, "paused_until": paused});
@@ -161,7 +170,7 @@ fn status(config: &Config, json: bool) -> anyhow::Result<Exit> {
             writeln!(
                 out,
                 "The local Guardian is running at {url} (pid {pid}, version {version}, since {}).",
-                show::clock(started)
+                show::clock(*started)
             )?;
         }
     }
@@ -175,12 +184,13 @@ fn status(config: &Config, json: bool) -> anyhow::Result<Exit> {
 }
 
 /// How long a local Guardian gets to stop.
-pub(super) const STOP_PATIENCE: Duration = Duration::from_secs(15);
+pub(super) const STOP_TIMEOUT: Duration = Duration::from_secs(15);
 
 fn stop(config: &Config) -> anyhow::Result<()> {
-    let (running, mut out) = (acs_config::local::instances(&config.layout()), crate::output::stdout());
+    let running = acs_config::local::instances(&config.layout());
+    let mut out = crate::output::stdout();
     for guardian in &running {
-        acs_config::local::stop(guardian, Instant::now() + STOP_PATIENCE)?;
+        acs_config::local::stop(guardian, Instant::now() + STOP_TIMEOUT)?;
         writeln!(out, "Stopped the local Guardian (pid {}). The next call starts it again.", guardian.pid)?;
     }
     if running.is_empty() {

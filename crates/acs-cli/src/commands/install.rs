@@ -4,8 +4,9 @@ use std::path::PathBuf;
 
 use acs_install::{GuardianChoice, Options, Remote};
 
-use crate::Exit;
-use crate::hosts::{self, HOSTS, Whose};
+use crate::exit::Exit;
+use crate::hosts;
+use crate::setup::{self, TargetArgs};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -40,7 +41,7 @@ pub(crate) struct Args {
     #[arg(long, conflicts_with = "guardian")]
     local: bool,
     #[command(flatten)]
-    whose: Whose,
+    settings: TargetArgs,
     /// With --managed: leave out allowManagedHooksOnly, so that users' and projects' hooks still run
     #[arg(long, requires = "managed")]
     allow_other_hooks: bool,
@@ -55,10 +56,10 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
         None if args.local => GuardianChoice::Local,
         None => GuardianChoice::AsConfigured,
     };
-    hosts::narrate(&acs_install::install(&Options {
-        known: HOSTS,
+    setup::print_report(&acs_install::install(&Options {
+        known: &hosts::all(),
         named: &hosts::named(&args.hosts),
-        target: args.whose.target(!args.allow_other_hooks)?,
+        target: args.settings.target(!args.allow_other_hooks)?,
         guardian,
         bin_dir: args.bin_dir,
         dry_run: args.dry_run,

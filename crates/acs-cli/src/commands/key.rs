@@ -9,7 +9,8 @@ use acs_core::text::printable;
 use acs_guardian::keys::{self, Role};
 use anyhow::Context;
 
-use crate::{Exit, show};
+use crate::exit::Exit;
+use crate::show;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -68,7 +69,10 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
             let role = if approver { Role::Approver } else { Role::Hook };
             let owner = owner.as_deref().unwrap_or(&id).trim();
             let add = || keys::add(&path, &id, owner, principal.as_deref().map(str::trim), role);
-            let Some(out) = out else { return Ok(writeln!(stdout, "{}", add()?).map(|()| Exit::Success)?) };
+            let Some(out) = out else {
+                writeln!(stdout, "{}", add()?)?;
+                return Ok(Exit::Success);
+            };
             // The file comes first, so that no secret is made and then lost.
             let unwritable = || format!("cannot create {}", out.display());
             file::create_private(&out, b"").with_context(unwritable)?;

@@ -9,10 +9,10 @@ use acs_core::text::printable;
 use acs_guardian::Query;
 use acs_guardian::operator::{CountRecords, Desk};
 
-use crate::Exit;
-use crate::desk::DeskArgs;
+use crate::exit::Exit;
 use crate::filter::{self, Filter};
-use crate::show::{self, Paint};
+use crate::records::RecordArgs;
+use crate::show;
 
 /// How many entries the timeline shows unless it is told where to begin.
 const SCREENFUL: u64 = 50;
@@ -37,7 +37,7 @@ pub(crate) struct Args {
     #[command(flatten)]
     filter: Filter,
     #[command(flatten)]
-    desk: DeskArgs,
+    records: RecordArgs,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -48,41 +48,43 @@ enum Format {
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
-    let (format, paint) = (if args.json { Format::Json } else { args.format }, Paint::detect());
-    let (mut query, mut out) = (args.filter.query(), BufWriter::new(io::stdout().lock()));
-    let desk = loop {
-        match args.desk.open_if_any()? {
-            Some(desk) => break desk,
+    let format = if args.json { Format::Json } else { args.format };
+    let mut query = args.filter.query();
+    let mut out = BufWriter::new(show::stdout(format == Format::Text));
+    let operator = loop {
+        match args.records.open_if_any()? {
+            Some(operator) => break operator,
             None if args.follow => thread::sleep(Duration::from_millis(250)),
             None => return say(format, "No call has been gated yet."),
         }
     };
     if args.summary {
-        return summary(&desk, query, format, &mut out);
+        return summary(&operator, query, format, &mut out);
     }
     query.notable = format == Format::Text && !args.all;
     let is_cut =
         (format == Format::Text || args.follow) && !query.latest && query.since.is_none() && query.session.is_none();
     if is_cut {
-        (query.latest, query.limit) = (true, Some(SCREENFUL));
+        query.latest = true;
+        query.limit = Some(SCREENFUL);
     }
     let show = |out: &mut BufWriter<_>, receipt: &Receipt| match format {
-        Format::Text => Ok(paint.timeline(out, receipt)?),
+        Format::Text => Ok(show::timeline(out, receipt)?),
         Format::Json => show::json_line(out, receipt),
         Format::Ocsf => acs_trace::ocsf::events(receipt).iter().try_for_each(|event| show::json_line(out, event)),
     };
-    let (count, last) = filter::each(&desk, query.clone(), |listed| show(&mut out, &listed.receipt))?;
+    let (count, last) = filter::each(&operator, query.clone(), |listed| show(&mut out, &listed.receipt))?;
     out.flush()?;
     match count {
-        _ if args.follow => filter::follow(&desk, query, last, &mut out, show).map(|()| Exit::Success),
+        _ if args.follow => filter::follow(&operator, query, last, &mut out, show).map(|()| Exit::Success),
         0 => say(format, "Nothing in the record fits."),
         SCREENFUL if is_cut => say(format, "These are the latest entries; --since, --session or -n shows more."),
         _ => Ok(Exit::Success),
     }
 }
 
-fn summary(desk: &Desk, query: Query, format: Format, out: &mut impl Write) -> anyhow::Result<Exit> {
-    let mut counts = desk.perform(CountRecords { query, ruled: true })?;
+fn summary(operator: &Desk, query: Query, format: Format, out: &mut impl Write) -> anyhow::Result<Exit> {
+    let mut counts = operator.perform(CountRecords { query, ruled: true })?;
     counts.retain(|count| count.decision.is_some());
     for count in &counts {
         if format == Format::Json {

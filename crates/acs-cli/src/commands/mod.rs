@@ -23,17 +23,19 @@ mod trace;
 mod uninstall;
 mod verify;
 
-use crate::Exit;
+use crate::exit::Exit;
 
 /// Declares each subcommand: its help line, its name and the module with its `Args` and `run`.
+/// What follows `with` is a second argument for that `run`.
 macro_rules! commands {
-    ($($(#[$help:meta])* $name:ident => $module:ident,)*) => {
+    ($definition:ident; $($(#[$help:meta])* $name:ident => $module:ident $(with $extra:expr)?,)*) => {
         #[derive(clap::Subcommand)]
         pub(crate) enum Command { $($(#[$help])* $name(Box<$module::Args>),)* }
 
         impl Command {
-            pub(crate) fn run(self) -> anyhow::Result<Exit> {
-                match self { $(Self::$name(args) => $module::run(*args),)* }
+            /// `definition` gives the whole command line, for the subcommands that describe it.
+            pub(crate) fn run(self, $definition: fn() -> clap::Command) -> anyhow::Result<Exit> {
+                match self { $(Self::$name(args) => $module::run(*args $(, $extra)?),)* }
             }
         }
     };
@@ -59,6 +61,8 @@ impl Command {
 }
 
 commands! {
+    definition;
+
     // Setting up
     /// Gate coding agents' tool calls, and show that it works
     Install => install,
@@ -68,10 +72,10 @@ commands! {
     Doctor => doctor,
     /// Print a shell's completion script
     #[command(hide = true)]
-    Completions => completions,
+    Completions => completions with definition(),
     /// Write the manual pages
     #[command(hide = true)]
-    Man => man,
+    Man => man with definition(),
 
     // Policy
     /// Show what the policy says to a command or a tool call, without running it

@@ -8,8 +8,9 @@ use acs_guardian::operator::{Operation, Pause};
 use acs_guardian::{IfMissing, local};
 use anyhow::ensure;
 
-use crate::desk::{self, StoreArgs};
-use crate::{Exit, show};
+use crate::exit::Exit;
+use crate::records::{self, StoreArgs};
+use crate::show;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -29,7 +30,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
     ensure!(args.duration.is_zero() || local::relief(&config)?.pause, "your organisation's rules forbid pausing");
     let store = args.store.open(&config, IfMissing::Create)?;
     let mut out = io::stdout();
-    match (Pause { duration: args.duration }).perform(&store, &desk::me())? {
+    match (Pause { duration: args.duration }).perform(&store, &records::local_actor())? {
         Some(until) => writeln!(
             out,
             "Paused until {}. Asks and your own rules are lifted; the built-in denies, redaction and IT's rules stay. \

@@ -1,11 +1,11 @@
 //! `acs receipts`.
 
-use std::io::{self, BufWriter, Write};
+use std::io::{BufWriter, Write};
 
-use crate::Exit;
-use crate::desk::DeskArgs;
+use crate::exit::Exit;
 use crate::filter::{self, Filter};
-use crate::show::{self, Paint};
+use crate::records::RecordArgs;
+use crate::show;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -15,17 +15,17 @@ pub(crate) struct Args {
     #[command(flatten)]
     filter: Filter,
     #[command(flatten)]
-    desk: DeskArgs,
+    records: RecordArgs,
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
-    let Some(desk) = args.desk.open_if_any()? else { return Ok(Exit::Success) };
-    let (paint, mut out) = (Paint::detect(), BufWriter::new(io::stdout().lock()));
-    filter::each(&desk, args.filter.query(), |listed| {
+    let Some(operator) = args.records.open_if_any()? else { return Ok(Exit::Success) };
+    let mut out = BufWriter::new(show::stdout(!args.json));
+    filter::each(&operator, args.filter.query(), |listed| {
         if args.json {
             show::json_line(&mut out, &listed.receipt)
         } else {
-            Ok(paint.receipt(&mut out, &listed.receipt)?)
+            Ok(show::receipt(&mut out, &listed.receipt)?)
         }
     })?;
     out.flush()?;

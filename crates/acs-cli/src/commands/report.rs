@@ -4,19 +4,20 @@ use std::collections::{HashSet, VecDeque};
 use std::io::{self, BufRead, Write};
 use std::path::Path;
 
+use acs_client::probe::TEST_SESSION_PREFIX;
 use acs_config::audit_log;
 use acs_core::receipt::{Alert, Kind};
 use acs_core::{Decision, Method, Receipt, Timestamp};
 use acs_guardian::operator::{CountRecords, Desk, Listed};
 use acs_guardian::{ApprovalState, Query};
-use acs_hook::TEST_SESSION_PREFIX;
 use anyhow::{Context, ensure};
 use serde::Serialize;
-use serde_json::Value;
 
-use crate::desk::DeskArgs;
-use crate::show::{self, Paint};
-use crate::{Exit, filter, output};
+use crate::exit::Exit;
+use crate::output::Output;
+use crate::records::RecordArgs;
+use crate::show;
+use crate::{filter, output};
 
 /// How many entries of each kind of finding are listed below the totals.
 const LISTED: usize = 20;
@@ -33,7 +34,7 @@ pub(crate) struct Args {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    desk: DeskArgs,
+    records: RecordArgs,
 }
 
 #[derive(Default, Serialize)]
@@ -68,7 +69,7 @@ struct Latest {
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
-    let config = args.desk.local.config()?;
+    let config = args.records.local.config()?;
     let mut query = Query::default();
     query.since = Some(args.since);
     query.session = args.session;
@@ -78,7 +79,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
         undecided(&audit_log, &query).with_context(|| format!("cannot read {}", audit_log.display()))?;
 
     let mut report = Report::default();
-    if let Some(url) = args.desk.unreached_remote(&config) {
+    if let Some(url) = args.records.unreached_remote(&config) {
         let problem = format!(
             "your hooks use the remote Guardian {url}, so the run's record is not on this machine. Pass --guardian \
              and --token-file, or name a store with --store"
@@ -86,15 +87,15 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
         // A step that got no decision fails the run, whatever that record holds.
         ensure!(undecided_steps > 0, problem);
         writeln!(output::stderr(), "note: {problem}")?;
-    } else if let Some(desk) = args.desk.open_if_any()? {
-        report.read(&desk, &query)?;
+    } else if let Some(operator) = args.records.open_if_any()? {
+        report.read(&operator, &query)?;
     }
     let totals = &mut report.totals;
     totals.since = args.since;
     totals.undecided_steps = undecided_steps;
     totals.ok = totals.calls > 0 && totals.stops + totals.alerts + totals.ungated_windows + undecided_steps == 0;
 
-    let mut out = output::stdout();
+    let mut out = Output(show::stdout(!args.json));
     if args.json {
         show::json_line(&mut out, &report.totals)?;
     } else {
@@ -104,16 +105,16 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
 }
 
 impl Report {
-    fn read(&mut self, desk: &Desk, run: &Query) -> anyhow::Result<()> {
-        let counts = desk.perform(CountRecords { query: run.clone(), ruled: false })?;
+    fn read(&mut self, operator: &Desk, run: &Query) -> anyhow::Result<()> {
+        let counts = operator.perform(CountRecords { query: run.clone(), ruled: false })?;
         let calls = counts.iter().filter(|count| count.method.as_deref() == Some(Method::ToolCallRequest.as_str()));
         self.totals.calls = calls.map(|count| count.count).sum();
 
-        let ran = self.read_what_ran_anyway(desk, run)?;
+        let ran = self.read_what_ran_anyway(operator, run)?;
         for decision in [Decision::Deny, Decision::Ask, Decision::Defer] {
             let mut query = run.clone();
             query.decision = Some(decision);
-            filter::each(desk, query, |Listed { receipt, .. }| {
+            filter::each(operator, query, |Listed { receipt, .. }| {
                 let request = receipt.repeat_of.as_ref().or(receipt.request_id.as_ref());
                 let has_run = request.is_some_and(|id| ran.contains(&call_name(receipt, id)));
                 if !has_run && receipt.alerts().next().is_none() {
@@ -125,7 +126,7 @@ impl Report {
         for (kind, latest) in [(Kind::UngatedWindow, &mut self.windows), (Kind::StoreProblem, &mut self.alerts)] {
             let mut query = run.clone();
             query.kind = Some(kind);
-            filter::each(desk, query, |listed| {
+            filter::each(operator, query, |listed| {
                 latest.add(&listed.receipt);
                 Ok(())
             })?;
@@ -137,11 +138,11 @@ impl Report {
     }
 
     /// Notes the results with an alert, and returns the calls that ran after an ask or a deny.
-    fn read_what_ran_anyway(&mut self, desk: &Desk, run: &Query) -> anyhow::Result<HashSet<String>> {
+    fn read_what_ran_anyway(&mut self, operator: &Desk, run: &Query) -> anyhow::Result<HashSet<String>> {
         let mut query = run.clone();
         query.ran_anyway = true;
         let mut ran = HashSet::new();
-        filter::each(desk, query, |Listed { receipt, .. }| {
+        filter::each(operator, query, |Listed { receipt, .. }| {
             let after_ask = receipt.outcome.as_deref() == Some(ApprovalState::RanAfterAsk.as_str());
             if after_ask || receipt.alerts().any(|alert| alert == Alert::RanAfterDeny) {
                 ran.extend(receipt.request_id_ref.as_ref().map(|id| call_name(receipt, id)));
@@ -174,9 +175,8 @@ impl Report {
         if calls == 0 {
             writeln!(out, "No call was gated. If the agent used a tool, its hooks did not run; see `acs doctor`.")?;
         }
-        let paint = Paint::detect();
         for receipt in [&self.alerts, &self.stops, &self.windows].into_iter().flat_map(|latest| &latest.receipts) {
-            paint.timeline(out, receipt)?;
+            show::timeline(out, receipt)?;
         }
         Ok(())
     }
@@ -203,12 +203,21 @@ fn undecided(path: &Path, query: &Query) -> io::Result<u64> {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(0),
         opened => opened?,
     };
-    lines.split(b'\n').try_fold(0, |count, line| {
-        let event: Value = serde_json::from_slice(&line?).unwrap_or_default();
-        let in_session = |prefix: &String| event["session_id"].as_str().is_none_or(|id| id.starts_with(prefix));
-        let fits = event["at"].as_str().and_then(Timestamp::parse) >= query.since
-            && !event["session_id"].as_str().is_some_and(|id| id.starts_with(TEST_SESSION_PREFIX))
-            && query.session.as_ref().is_none_or(in_session);
-        Ok(if fits { audit_log::undecided_steps(&event).saturating_add(count) } else { count })
-    })
+    let mut count = 0_u64;
+    for line in lines.split(b'\n') {
+        let line = audit_log::Line::parse(&line?);
+        if is_about_run(&line, query) {
+            count = count.saturating_add(line.undecided_steps());
+        }
+    }
+    Ok(count)
+}
+
+/// A line that names no session may be about any.
+fn is_about_run(line: &audit_log::Line, run: &Query) -> bool {
+    if Some(line.at) < run.since {
+        return false;
+    }
+    let Some(id) = &line.session_id else { return true };
+    !id.starts_with(TEST_SESSION_PREFIX) && run.session.as_ref().is_none_or(|prefix| id.starts_with(prefix))
 }

@@ -5,8 +5,8 @@ use std::io::{self, Write};
 use acs_core::text::printable;
 use acs_guardian::operator::Resolve;
 
-use crate::Exit;
-use crate::desk::DeskArgs;
+use crate::exit::Exit;
+use crate::records::RecordArgs;
 
 #[derive(clap::Args)]
 #[command(group(clap::ArgGroup::new("outcome").required(true)))]
@@ -23,11 +23,11 @@ pub(crate) struct Args {
     #[arg(long, short)]
     yes: bool,
     #[command(flatten)]
-    desk: DeskArgs,
+    records: RecordArgs,
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
-    let effect = args.desk.open()?.perform(Resolve { key: args.key, committed: args.committed })?;
+    let effect = args.records.open()?.perform(Resolve { key: args.key, committed: args.committed })?;
     let next = if args.failed { "It may be tried again." } else { "Retries stay denied." };
     writeln!(io::stdout(), "{} is {}. {next}", printable(&effect.key), effect.state.as_str())?;
     Ok(Exit::Success)

@@ -6,9 +6,10 @@ use std::time::Instant;
 use acs_config::{Config, local};
 use acs_guardian::{IfMissing, Store, StoreError, Thoroughness};
 
-use super::guardian::STOP_PATIENCE;
-use crate::desk::StoreArgs;
-use crate::{Exit, output};
+use super::guardian::STOP_TIMEOUT;
+use crate::exit::Exit;
+use crate::output;
+use crate::records::StoreArgs;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -64,7 +65,7 @@ fn shrink(args: &StoreArgs) -> anyhow::Result<()> {
 /// The next call starts one again.
 fn stop_local_guardians(config: &Config) -> anyhow::Result<()> {
     for guardian in local::instances(&config.layout()) {
-        local::stop(&guardian, Instant::now() + STOP_PATIENCE)?;
+        local::stop(&guardian, Instant::now() + STOP_TIMEOUT)?;
     }
     Ok(())
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use crate::Exit;
+use crate::exit::Exit;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -36,7 +36,8 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
         return Ok(Exit::Success);
     }
     let counted = |count: u64, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
-    let (spans, skipped) = (counted(conversion.spans, "span"), counted(conversion.skipped.values().sum(), "line"));
+    let spans = counted(conversion.spans, "span");
+    let skipped = counted(conversion.skipped.values().sum(), "line");
     writeln!(stdout, "Wrote {spans} to {}; skipped {skipped}.", out.display())?;
     for (why, count) in &conversion.skipped {
         writeln!(stdout, "  {count}: {why}")?;

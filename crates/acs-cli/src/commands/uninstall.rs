@@ -1,7 +1,8 @@
 //! `acs uninstall`.
 
-use crate::Exit;
-use crate::hosts::{self, HOSTS, Whose};
+use crate::exit::Exit;
+use crate::hosts;
+use crate::setup::{self, TargetArgs};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -12,10 +13,10 @@ pub(crate) struct Args {
     #[arg(long)]
     dry_run: bool,
     #[command(flatten)]
-    whose: Whose,
+    settings: TargetArgs,
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
-    let hosts = if args.hosts.is_empty() { HOSTS.to_vec() } else { hosts::named(&args.hosts) };
-    hosts::narrate(&acs_install::uninstall(&hosts, &args.whose.target(true)?, args.dry_run)?)
+    let hosts = if args.hosts.is_empty() { hosts::all() } else { hosts::named(&args.hosts) };
+    setup::print_report(&acs_install::uninstall(&hosts, &args.settings.target(true)?, args.dry_run)?)
 }

@@ -10,8 +10,9 @@ use acs_guardian::{IfMissing, StoreError};
 use anyhow::bail;
 use serde_json::json;
 
-use crate::desk::StoreArgs;
-use crate::{Exit, heads, output, show};
+use crate::exit::Exit;
+use crate::records::StoreArgs;
+use crate::{heads, output, show};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -108,9 +109,11 @@ fn print(out: &mut impl Write, found: &Verification, as_json: bool) -> anyhow::R
 
 /// Shows progress on stderr: in place on a terminal, otherwise a line for each tenth.
 fn progress() -> impl FnMut(u64, u64) {
-    let (is_terminal, mut shown) = (io::stderr().is_terminal(), 0);
+    let is_terminal = io::stderr().is_terminal();
+    let steps = if is_terminal { 100 } else { 10 };
+    let mut shown = 0;
     move |done, total| {
-        let step = (if is_terminal { 100 } else { 10 } * done).checked_div(total).unwrap_or_default();
+        let step = (steps * done).checked_div(total).unwrap_or_default();
         if step > shown {
             shown = step;
             let end = if is_terminal && done < total { '\r' } else { '\n' };

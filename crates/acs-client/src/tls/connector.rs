@@ -13,7 +13,9 @@ use ureq::unversioned::transport::{
     TransportAdapter,
 };
 
-use super::{Check, Roots};
+use super::config::client_builder;
+use super::roots::Roots;
+use super::verifier::Check;
 
 #[derive(Debug)]
 pub(crate) struct TlsConnector {
@@ -34,7 +36,7 @@ impl TlsConnector {
 
     fn config(&self) -> Arc<ClientConfig> {
         let make = || {
-            let builder = super::client_builder(self.roots.clone(), Check::ChainAndName, rustls::DEFAULT_VERSIONS);
+            let builder = client_builder(self.roots.clone(), Check::ChainAndName, rustls::DEFAULT_VERSIONS);
             Arc::new(builder.with_no_client_auth())
         };
         self.config.get_or_init(make).clone()

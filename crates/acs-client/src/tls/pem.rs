@@ -1,13 +1,12 @@
 //! Reads certificates and private keys from PEM files.
 
-use std::fs::File;
 use std::path::Path;
 
-use acs_config::{file, os};
+use acs_config::file;
 use rustls::pki_types::pem::{self, PemObject};
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
-use crate::SetupError;
+use crate::setup_error::SetupError;
 
 const MAX_BYTES: u64 = 4 << 20;
 
@@ -29,9 +28,7 @@ pub(super) fn private_key(path: &Path) -> Result<PrivateKeyDer<'static>, SetupEr
 }
 
 fn read(path: &Path) -> Result<Vec<u8>, SetupError> {
-    let opened = os::never_waiting(File::options().read(true)).open(path);
-    let bytes = opened.and_then(|file| file::read_limited(&file, MAX_BYTES));
-    let bytes = bytes.map_err(|error| SetupError::file(path, error))?;
+    let bytes = file::read(path, MAX_BYTES).map_err(|error| SetupError::file(path, error))?;
     // The comments between the blocks may be in any encoding, such as Latin-1.
-    Ok(file::decode(bytes.clone()).map_or(bytes, String::into_bytes))
+    Ok(file::decode_lossy(&bytes).into_owned().into_bytes())
 }

@@ -8,7 +8,8 @@ use acs_config::os;
 use rustls::pki_types::CertificateDer;
 
 use super::pem;
-use crate::{SetupError, Variables};
+use crate::setup_error::SetupError;
+use crate::variables::Variables;
 
 /// The certificates that a client trusts. The system's are read when the first server is checked.
 #[derive(Clone, Debug)]

@@ -8,7 +8,8 @@ use rustls::server::ParsedCertificate;
 use rustls::{DigitallySignedStruct, Error, SignatureScheme};
 
 use super::legacy::{self, Legacy};
-use super::{Roots, usage};
+use super::roots::Roots;
+use super::usage;
 
 /// How much of a server's certificate is checked. Only PostgreSQL's `sslmode` asks for less than all.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

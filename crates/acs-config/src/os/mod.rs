@@ -1,12 +1,47 @@
 //! All that differs between operating systems. Only Linux is tested.
 
+mod access;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(not(unix), path = "windows.rs")]
 mod system;
 
 use std::path::{Path, PathBuf};
 
+pub use access::Access;
 pub use system::*;
+
+/// A kind of operating system.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Family {
+    /// Linux, and any other Unix but macOS.
+    Linux,
+    /// macOS.
+    MacOs,
+    /// Windows.
+    Windows,
+}
+
+/// The kind that this program runs on.
+pub const FAMILY: Family = if cfg!(windows) {
+    Family::Windows
+} else if cfg!(target_os = "macos") {
+    Family::MacOs
+} else {
+    Family::Linux
+};
+
+/// `timeout(1)`, if the system has it.
+#[must_use]
+pub fn timeout_program() -> Option<&'static str> {
+    const PATH: &str = "/usr/bin/timeout";
+    (FAMILY == Family::Linux && Path::new(PATH).exists()).then_some(PATH)
+}
+
+/// The file name of the program `name`: `acs`, or on Windows `acs.exe`.
+#[must_use]
+pub fn program_file(name: &str) -> String {
+    format!("{name}{}", std::env::consts::EXE_SUFFIX)
+}
 
 /// The user's home folder.
 #[must_use]

@@ -1,10 +1,13 @@
 //! Linux and macOS.
 
+use std::ffi::{OsStr, OsString};
 use std::fs::{self, DirBuilder, File, Metadata, OpenOptions, Permissions};
-use std::io;
+use std::io::{self, Read};
 use std::os::fd::{BorrowedFd, RawFd};
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::time::Duration;
 
 use rustix::event::{self, PollFd, PollFlags, Timespec};
@@ -12,14 +15,37 @@ use rustix::fs::{Mode, OFlags};
 use rustix::io::{Errno, FdFlags};
 use rustix::process::{self, Pid, Resource, Rlimit, Signal};
 
+use super::access::Access;
+
 /// The folder of IT's config and rules.
 #[must_use]
 pub fn managed_dir() -> PathBuf {
     PathBuf::from("/etc/acs")
 }
 
+/// The folder of the programs that IT installs for every user.
+#[must_use]
+pub fn managed_programs_dir() -> PathBuf {
+    PathBuf::from("/usr/local/bin")
+}
+
+/// Has the system's shell run `line`, as a host does with a hook's command.
+#[must_use]
+pub fn shell_command(line: &str) -> Command {
+    let mut command = Command::new("/bin/sh");
+    command.args(["-c", line]);
+    command
+}
+
+/// What follows `prefix` in a word that need not be UTF-8, such as the path in `--config=PATH`.
+#[must_use]
+pub fn strip_word_prefix(word: &OsStr, prefix: &str) -> Option<OsString> {
+    let rest = word.as_bytes().strip_prefix(prefix.as_bytes())?;
+    Some(OsStr::from_bytes(rest).to_owned())
+}
+
 /// Makes `options` create a file that only its owner can read.
-pub fn private_file(options: &mut OpenOptions) -> &mut OpenOptions {
+pub(crate) fn private_file(options: &mut OpenOptions) -> &mut OpenOptions {
     options.mode(0o600)
 }
 
@@ -64,22 +90,36 @@ pub fn open_secret(path: &Path) -> io::Result<File> {
     if !trusted(&metadata) {
         return refuse("another user owns it");
     }
-    if metadata.mode() & if metadata.uid() == 0 { 0o022 } else { 0o077 } != 0 {
+    let forbidden_bits = if metadata.uid() == 0 { 0o022 } else { 0o077 };
+    if metadata.mode() & forbidden_bits != 0 {
         return refuse("others can read or change it; run chmod 600 on it");
     }
     let folder = fs::metadata(path.parent().filter(|parent| *parent != Path::new("")).unwrap_or(Path::new(".")))?;
-    let (world_writable, sticky) = (folder.mode() & 0o002 != 0, folder.mode() & 0o1000 != 0);
-    if !trusted(&folder) || (world_writable && !sticky) {
+    let is_world_writable = folder.mode() & 0o002 != 0;
+    let is_sticky = folder.mode() & 0o1000 != 0;
+    if !trusted(&folder) || (is_world_writable && !is_sticky) {
         return refuse("others can change its folder");
     }
     Ok(file)
 }
 
-/// Sets a file's or folder's permission bits, whatever the umask.
+/// Gives a file `access`, whatever the umask.
+pub(crate) fn set_file_access(file: &File, access: Access) -> io::Result<()> {
+    let mode = match access {
+        // It was made private, and some file systems refuse any change of mode.
+        Access::Private => return Ok(()),
+        Access::Public => 0o644,
+        Access::Program => 0o755,
+    };
+    file.set_permissions(Permissions::from_mode(mode))
+}
+
+/// Lets those enter a folder who may use a file with `access`, whatever the umask.
 ///
 /// # Errors
 /// What the system says.
-pub fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
+pub fn set_folder_access(path: &Path, access: Access) -> io::Result<()> {
+    let mode = if access == Access::Private { 0o700 } else { 0o755 };
     fs::set_permissions(path, Permissions::from_mode(mode))
 }
 
@@ -159,13 +199,13 @@ pub fn machine_name() -> String {
 
 /// Names this loopback interface. Containers and machines that share a home each have their own.
 #[must_use]
-pub fn loopback_scope() -> String {
+pub(crate) fn loopback_scope() -> String {
     format!("{} {}", machine_name(), namespace("net"))
 }
 
 /// Names the space in which this process's ids mean something.
 #[must_use]
-pub fn process_scope() -> String {
+pub(crate) fn process_scope() -> String {
     namespace("pid")
 }
 
@@ -195,8 +235,10 @@ fn close_inherited_files() {
 /// Whether a signal such as SIGSTOP has suspended the process. Only Linux says.
 #[must_use]
 pub fn is_suspended(pid: u32) -> bool {
-    // It reads `1234 (acs) T …`.
-    let status = fs::read_to_string(format!("/proc/{pid}/stat")).unwrap_or_default();
+    // It begins `1234 (acs) T `, and a name has at most 15 bytes. Every hook asks, so this is one read.
+    let mut start = [0; 64];
+    let read = File::open(format!("/proc/{pid}/stat")).and_then(|mut file| file.read(&mut start));
+    let status = String::from_utf8_lossy(&start[..read.unwrap_or(0)]);
     status.rsplit_once(") ").is_some_and(|(_, fields)| fields.starts_with('T'))
 }
 
@@ -228,11 +270,11 @@ pub fn never_waiting(options: &mut OpenOptions) -> &mut OpenOptions {
 /// Reads from standard input into the spare capacity of `bytes`, and returns 0 at its end.
 ///
 /// # Errors
-/// `TimedOut` if nothing comes within `patience`, or what else the system says.
-pub fn read_stdin(bytes: &mut Vec<u8>, patience: Duration) -> io::Result<usize> {
+/// `TimedOut` if nothing comes within `timeout`, or what else the system says.
+pub fn read_stdin(bytes: &mut Vec<u8>, timeout: Duration) -> io::Result<usize> {
     let stdin = rustix::stdio::stdin();
-    let patience = Timespec::try_from(patience).map_err(io::Error::other)?;
-    if event::poll(&mut [PollFd::new(&stdin, PollFlags::IN)], Some(&patience))? == 0 {
+    let timeout = Timespec::try_from(timeout).map_err(io::Error::other)?;
+    if event::poll(&mut [PollFd::new(&stdin, PollFlags::IN)], Some(&timeout))? == 0 {
         return Err(io::ErrorKind::TimedOut.into());
     }
     Ok(rustix::io::read(stdin, rustix::buffer::spare_capacity(bytes))?)

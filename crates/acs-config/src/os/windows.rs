@@ -1,9 +1,14 @@
 //! Windows, where this code has never been compiled. Files rely on the profile folder's own ACL.
 
+use std::ffi::{OsStr, OsString};
 use std::fs::{self, File, Metadata, OpenOptions};
+use std::os::windows::ffi::{OsStrExt, OsStringExt};
+use std::os::windows::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, io};
+
+use super::access::Access;
 
 /// The folder of IT's config and rules.
 #[must_use]
@@ -11,8 +16,30 @@ pub fn managed_dir() -> PathBuf {
     PathBuf::from(r"C:\ProgramData\acs")
 }
 
+/// The folder of the programs that IT installs for every user.
+#[must_use]
+pub fn managed_programs_dir() -> PathBuf {
+    PathBuf::from(r"C:\Program Files\acs")
+}
+
+/// Has the system's shell run `line`, as a host does with a hook's command.
+#[must_use]
+pub fn shell_command(line: &str) -> Command {
+    let mut command = Command::new("cmd");
+    command.arg("/c").raw_arg(line);
+    command
+}
+
+/// What follows `prefix` in a word that need not be Unicode, such as the path in `--config=PATH`.
+#[must_use]
+pub fn strip_word_prefix(word: &OsStr, prefix: &str) -> Option<OsString> {
+    let word: Vec<u16> = word.encode_wide().collect();
+    let prefix: Vec<u16> = prefix.encode_utf16().collect();
+    word.strip_prefix(prefix.as_slice()).map(OsString::from_wide)
+}
+
 /// Leaves `options` as they are.
-pub fn private_file(options: &mut OpenOptions) -> &mut OpenOptions {
+pub(crate) fn private_file(options: &mut OpenOptions) -> &mut OpenOptions {
     options
 }
 
@@ -32,7 +59,12 @@ pub fn open_secret(path: &Path) -> io::Result<File> {
 }
 
 /// Leaves the file as it is.
-pub fn set_mode(_: &Path, _mode: u32) -> io::Result<()> {
+pub(crate) fn set_file_access(_: &File, _: Access) -> io::Result<()> {
+    Ok(())
+}
+
+/// Leaves the folder as it is.
+pub fn set_folder_access(_: &Path, _: Access) -> io::Result<()> {
     Ok(())
 }
 
@@ -67,13 +99,13 @@ pub fn file_identity(metadata: &Metadata) -> u64 {
 
 /// Names this loopback interface. Machines that share a profile each have their own.
 #[must_use]
-pub fn loopback_scope() -> String {
+pub(crate) fn loopback_scope() -> String {
     process_scope()
 }
 
 /// Names the space in which this process's ids mean something.
 #[must_use]
-pub fn process_scope() -> String {
+pub(crate) fn process_scope() -> String {
     machine_name()
 }
 
@@ -113,14 +145,14 @@ pub fn never_waiting(options: &mut OpenOptions) -> &mut OpenOptions {
 
 /// Reads from standard input into the spare capacity of `bytes`, and returns 0 at its end.
 /// A pipe cannot be polled here, so a thread waits for it.
-pub fn read_stdin(bytes: &mut Vec<u8>, patience: std::time::Duration) -> io::Result<usize> {
+pub fn read_stdin(bytes: &mut Vec<u8>, timeout: std::time::Duration) -> io::Result<usize> {
     let (sender, receiver) = std::sync::mpsc::channel();
     let room = (bytes.capacity() - bytes.len()) as u64;
     std::thread::Builder::new().spawn(move || {
         let mut chunk = Vec::new();
         sender.send(io::Read::read_to_end(&mut io::Read::take(io::stdin(), room), &mut chunk).map(|_| chunk))
     })?;
-    let chunk = receiver.recv_timeout(patience).map_err(|_| io::ErrorKind::TimedOut)??;
+    let chunk = receiver.recv_timeout(timeout).map_err(|_| io::ErrorKind::TimedOut)??;
     bytes.extend_from_slice(&chunk);
     Ok(chunk.len())
 }

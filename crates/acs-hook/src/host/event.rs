@@ -16,11 +16,11 @@ pub enum Event {
     /// A prompt begins a turn.
     Prompt(String),
     /// A tool is about to run.
-    Call(Call),
+    Call(ToolCall),
     /// A tool ran, or failed to.
-    Finished(Finished),
+    Finished(ToolResult),
     /// The host refused these calls after the gate had answered.
-    Refused(Vec<Call>),
+    Refused(Vec<ToolCall>),
     /// The agent said something to the user.
     Response(String),
     /// The turn is over.
@@ -79,7 +79,7 @@ impl Event {
 
 /// A tool call, with the host's own tool name and arguments.
 #[derive(Debug)]
-pub struct Call {
+pub struct ToolCall {
     /// What tells this call from others.
     pub id: CallId,
     /// The tool's name.
@@ -103,9 +103,9 @@ pub enum CallId {
 
 /// A tool call's result.
 #[derive(Debug)]
-pub struct Finished {
+pub struct ToolResult {
     /// The call, as the host repeats it.
-    pub call: Call,
+    pub call: ToolCall,
     /// How it went.
     pub status: Status,
     /// What the model will be given, in the tool's own shape.

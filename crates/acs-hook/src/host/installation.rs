@@ -5,9 +5,6 @@ use std::path::{Path, PathBuf};
 use acs_config::{Config, Layout, file, os};
 use serde_json::Value;
 
-use crate::state;
-use crate::wiring::Hook;
-
 /// The installer's own limit for a settings file.
 const MAX_BYTES: u64 = 8 << 20;
 
@@ -36,11 +33,13 @@ impl Installation {
         wired_files(&self.journal).iter().any(|file| *file == settings_file.to_string_lossy())
     }
 
-    /// Whether `hook` has the config that the running one has.
+    /// Whether a hook with `--config named` has the config that the running one has. In doubt, it has.
     #[must_use]
-    pub fn is_same_gate(&self, hook: &Hook) -> bool {
-        let named = Some(Path::new(&hook.config)).filter(|path| path.is_absolute());
-        self.config.as_ref().zip(named).is_none_or(|(own, named)| os::real_path(named) == *own)
+    pub fn has_config(&self, named: &Path) -> bool {
+        match &self.config {
+            Some(own) if named.is_absolute() => os::real_path(named) == *own,
+            _ => true,
+        }
     }
 }
 
@@ -52,6 +51,6 @@ pub(crate) fn wired_files(journal: &Path) -> Vec<String> {
 /// A JSON file's content. `Null` if it is absent or does not parse.
 #[must_use]
 pub fn read_json(path: &Path) -> Value {
-    let text = state::read(path, MAX_BYTES).and_then(file::decode).unwrap_or_default();
+    let text = file::read_text(path, MAX_BYTES).unwrap_or_default();
     serde_json::from_str(&text).unwrap_or_default()
 }

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use acs_client::Fault;
+use acs_config::file;
 use acs_core::json;
 use serde::Deserializer as _;
 use serde::de::{IgnoredAny, MapAccess, Visitor};
@@ -35,6 +37,17 @@ pub enum Unreadable {
     /// A member that the event needs is absent or has the wrong type.
     #[error("it has no usable `{0}`")]
     Member(&'static str),
+}
+
+impl From<Unreadable> for Fault {
+    fn from(unreadable: Unreadable) -> Self {
+        let remedy = match &unreadable {
+            Unreadable::TooLarge => "Do the work in smaller pieces.",
+            Unreadable::Syntax(fault) if fault.starts_with("recursion limit") => Self::NESTING_REMEDY,
+            _ => "If this repeats, a person can run `acs doctor` in a terminal, and upgrade acs.",
+        };
+        Self::own(format!("the hook's input is unreadable: {unreadable}"), remedy)
+    }
 }
 
 impl Payload {
@@ -94,12 +107,11 @@ impl Payload {
     }
 
     pub(crate) fn parse(bytes: &[u8]) -> Result<Self, Unreadable> {
-        if without_bom(bytes).trim_ascii_start().is_empty() {
-            return Err(Unreadable::Empty);
-        }
-        match parse_value(bytes)? {
-            Value::Object(members) => Ok(Self(members)),
-            _ => Err(Unreadable::NotAnObject),
+        match parse_value(bytes) {
+            Ok(Value::Object(members)) => Ok(Self(members)),
+            Ok(_) => Err(Unreadable::NotAnObject),
+            Err(_) if file::decode_lossy(bytes).trim_ascii().is_empty() => Err(Unreadable::Empty),
+            Err(unreadable) => Err(unreadable),
         }
     }
 
@@ -109,7 +121,8 @@ impl Payload {
     /// a tool's arguments could then pose as an event that is never blocked.
     pub(crate) fn salvage(bytes: &[u8]) -> Self {
         let mut payload = Self::default();
-        let mut reader = serde_json::Deserializer::from_slice(without_bom(bytes));
+        let text = file::decode_lossy(bytes);
+        let mut reader = serde_json::Deserializer::from_str(&text);
         // The fault is already known; the members before it are what is wanted.
         let _ = reader.deserialize_map(Salvage(&mut payload));
         payload
@@ -141,10 +154,6 @@ fn parse_value(bytes: &[u8]) -> Result<Value, Unreadable> {
             Unreadable::Syntax(error.to_string())
         }
     })
-}
-
-fn without_bom(bytes: &[u8]) -> &[u8] {
-    bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
 }
 
 /// Keeps the members that name an event, a tool or a session, and notes the others as `true`.

@@ -1,11 +1,12 @@
-//! Readers for the dialect that most hosts share, for use in a [`Hook`](super::Hook) table.
+//! Readers for the dialect that most hosts share, for use in a [`Hook`](super::hook::Hook) table.
 //!
 //! They insist only on what a decision needs. A value that is new to them, such as an unknown
 //! reason for ending, reads as the ordinary case.
 
 use serde_json::Value;
 
-use super::{Call, CallId, Ending, Event, Finished, Payload, Status, Unreadable};
+use super::event::{CallId, Ending, Event, Status, ToolCall, ToolResult};
+use super::payload::{Payload, Unreadable};
 
 /// Reads `source`.
 pub fn session_start(payload: &mut Payload) -> Result<Event, Unreadable> {
@@ -73,10 +74,10 @@ pub fn failure(payload: &mut Payload) -> Result<Event, Unreadable> {
 }
 
 /// Takes `tool_name`, `tool_input`, `agent_id`, and `tool_use_id` or `shared_call_id`.
-pub fn take_call(payload: &mut Payload) -> Result<Call, Unreadable> {
+pub fn take_call(payload: &mut Payload) -> Result<ToolCall, Unreadable> {
     let unique = payload.take_text("tool_use_id").map(CallId::Unique);
     let shared = payload.take_text("shared_call_id").map(CallId::Shared);
-    Ok(Call {
+    Ok(ToolCall {
         id: unique.or(shared).unwrap_or(CallId::Absent),
         tool: payload.take_text("tool_name").ok_or(Unreadable::Member("tool_name"))?,
         input: payload.take("tool_input"),
@@ -92,9 +93,9 @@ pub fn finished(
     main: &'static [&'static str],
 ) -> Result<Event, Unreadable> {
     // Cursor's durations are fractional. The cast saturates, so any number gives a usable one.
-    let duration_ms = payload.take("duration_ms").as_f64().map(|ms| ms.round() as u32);
-    let (call, duration_ms) = (take_call(payload)?, duration_ms.map(u64::from));
-    Ok(Event::Finished(Finished { call, status, response, main, duration_ms }))
+    let duration_ms = payload.take("duration_ms").as_f64().map(|ms| u64::from(ms.round() as u32));
+    let call = take_call(payload)?;
+    Ok(Event::Finished(ToolResult { call, status, response, main, duration_ms }))
 }
 
 /// The member of `response` that has one of `names`. A response in a shape that is new to us is

@@ -1,31 +1,31 @@
 //! The two steps of a tool call: its request, and the result that names it.
 
+use acs_client::Fault;
+use acs_config::audit_log::Event;
 use acs_core::{CallContext, Method, Request};
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use super::{Steps, Verdict, verdict};
+use super::sender::Steps;
+use super::verdict::{Verdict, verdict};
 use crate::calls::{self, CallKey};
-use crate::fault::Fault;
-use crate::host::{Call, Finished, Status};
+use crate::host::{Status, ToolCall, ToolResult};
 use crate::{describe, outputs};
 
 impl Steps<'_> {
-    pub(super) fn call(&mut self, mut call: Call) -> Result<Verdict, Fault> {
-        let (mut key, delivery_id) = (CallKey::of(&call), calls::delivery_id(self.session.host_session, &call));
+    pub(super) fn call(&mut self, mut call: ToolCall) -> Result<Verdict, Fault> {
+        let mut key = CallKey::of(&call);
+        let delivery_id = calls::delivery_id(self.session.host_session, &call);
         let mut context = self.session.context();
         let kind = self.session.host.tool(&call.tool);
         // Input that cannot be described blocks under any posture, so this precedes the handshake.
         let (payload, shape) = describe::describe(&call.tool, kind, call.input.take(), &mut context)?;
         self.session.ensure_open()?;
-        let record = &self.session.record;
-        if call.agent.as_ref().is_some_and(|agent| record.barred.contains(agent)) {
+        if call.agent.as_ref().is_some_and(|agent| self.session.record().barred.contains(agent)) {
             let reason = "The Guardian did not allow this subagent to start, so it may make no tool call.";
-            self.session.audit.note("subagent_barred", None, reason);
+            self.session.audit.note(Event::SubagentBarred, None, reason);
             return Ok(Verdict::Deny(reason.to_owned()));
         }
-        context.gate_paths.clone_from(&record.gate_paths);
-        context.secret_paths.clone_from(&record.secret_paths);
         let mut request = self.session.request(Method::ToolCallRequest, payload);
         request.set_context(&context);
         request.set_call(&delivery_id);
@@ -33,8 +33,10 @@ impl Steps<'_> {
         let answered = self.session.send(&mut request).inspect_err(|fault| {
             // The Guardian may have allowed it and reserved its effect. The host's report of this
             // block, or the result if it proceeds, is what settles that.
-            let attempt = fault.attempt.as_ref().filter(|attempt| attempt.method == Method::ToolCallRequest);
-            if let Some(attempt) = attempt.filter(|_| key.is_unique) {
+            if let Some(attempt) = &fault.attempt
+                && attempt.method == Method::ToolCallRequest
+                && key.is_unique
+            {
                 self.session.with_calls(|calls| calls.remember(key, attempt.request_id));
             }
         })?;
@@ -48,20 +50,23 @@ impl Steps<'_> {
             Verdict::Ask(_) => self.can_ask,
             Verdict::Modify(Ok(input), _) if self.can_rewrite => {
                 // The result will repeat the new input.
-                key = CallKey::of(&Call { input: input.clone(), ..call });
+                key = CallKey::of(&ToolCall { input: input.clone(), ..call });
                 true
             }
             Verdict::Modify(..) => key.is_unique,
         };
-        self.session.with_calls(|calls| match is_outstanding {
-            true => calls.remember(key, answered.request_id),
-            false => calls.remember_stopped(key, answered.request_id),
+        self.session.with_calls(|calls| {
+            if is_outstanding {
+                calls.remember(key, answered.request_id)
+            } else {
+                calls.remember_stopped(key, answered.request_id)
+            }
         });
         Ok(verdict)
     }
 
-    pub(super) fn result(&mut self, finished: Finished) -> Result<Verdict, Fault> {
-        let Finished { call, status, response, main, duration_ms } = finished;
+    pub(super) fn result(&mut self, finished: ToolResult) -> Result<Verdict, Fault> {
+        let ToolResult { call, status, response, main, duration_ms } = finished;
         let (outputs, skeleton) = outputs::split(response, main);
         self.skeleton = Some(skeleton);
         let found = self.session.with_calls(|calls| calls.finish(CallKey::of(&call))).flatten();
@@ -73,7 +78,7 @@ impl Steps<'_> {
     }
 
     /// Reports as blocked those of `refused` that the Guardian still takes to be running.
-    pub(super) fn refusals(&mut self, refused: Vec<Call>) -> Result<Verdict, Fault> {
+    pub(super) fn refusals(&mut self, refused: Vec<ToolCall>) -> Result<Verdict, Fault> {
         for call in refused {
             let found = self.session.with_calls(|calls| calls.finish(CallKey::of(&call))).flatten();
             if let Some(found) = found.filter(|found| found.is_first) {
@@ -88,7 +93,7 @@ impl Steps<'_> {
 
     fn result_request(
         &self,
-        call: &Call,
+        call: &ToolCall,
         status: Status,
         request_id: Option<Uuid>,
         outputs: Value,
@@ -107,6 +112,9 @@ impl Steps<'_> {
             background: status == Status::Background,
             outcome_unknown: status == Status::Unknown,
             unchangeable: !self.can_rewrite && !self.can_stop,
+            // The call has run, so no rule about these files is left to apply.
+            gate_paths: Vec::new(),
+            secret_paths: Vec::new(),
             ..self.session.context()
         });
         request

@@ -10,7 +10,9 @@ use jsonc_parser::tokens::Token;
 use jsonc_parser::{CollectOptions, ParseOptions, Scanner, ScannerOptions, parse_to_ast};
 use serde_json::{Value, json};
 
-use super::{Fault, Step, line_end, line_start, newline, previous_line_end, splice};
+use super::fault::Fault;
+use super::path::Step;
+use super::text::{line_end, line_start, newline, previous_line_end, splice};
 
 /// Members that say what an object is, and so are written first.
 const LEADING: [&str; 5] = ["version", "type", "matcher", "command", "bash"];
@@ -26,7 +28,8 @@ pub(super) fn parse(text: &str, comments: bool, trailing_commas: bool) -> Result
         Ok(())
     };
     let mut scanner = Scanner::new(text, &ScannerOptions::default());
-    let (mut comma, mut after_value) = (None, false);
+    let mut comma = None;
+    let mut after_value = false;
     while let Some(token) = scanner.scan().map_err(fault)? {
         let range = scanner.token_start()..scanner.token_end();
         if matches!(token, Token::CommentLine(_) | Token::CommentBlock(_)) {
@@ -180,7 +183,7 @@ impl<'a> Style<'a> {
             (LEADING.iter().position(|&lead| Some(lead) == key).unwrap_or(LEADING.len()), key)
         });
         let is_flat = members.iter().all(|(key, item)| key.is_none() && item.is_string());
-        let outer = margin.filter(|_| !is_flat);
+        let outer = if is_flat { None } else { margin };
         let inner = outer.map(|outer| format!("{outer}{}", self.indent.unwrap_or_default()));
         let rendered: Vec<String> = members
             .iter()

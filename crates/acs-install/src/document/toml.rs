@@ -6,7 +6,9 @@ use std::ops::Range;
 use serde_json::{Value, json};
 use toml_edit::{Document, Item, Key};
 
-use super::{Fault, Step, line_end, line_start, newline, previous_line_end, splice};
+use super::fault::Fault;
+use super::path::Step;
+use super::text::{line_end, line_start, newline, previous_line_end, splice};
 
 pub(super) fn parse(text: &str) -> Result<Value, Fault> {
     Ok(to_json(tree(text)?.as_item()))
@@ -66,7 +68,8 @@ pub(super) fn remove(text: &str, path: &[Step]) -> Result<String, Fault> {
     let (Some((item, parents)), Some(key)) = (items.split_last(), keys.last()) else {
         return Ok(text.to_owned());
     };
-    let place = item.span().filter(|_| !item.is_table_like() || is_empty(item));
+    let is_filled_table = item.is_table_like() && !is_empty(item);
+    let place = if is_filled_table { None } else { item.span() };
     let place = place.ok_or_else(|| Fault::expected(path, "a plain value"))?;
     if item.is_table() {
         // A header goes with the blank line that set it apart.

@@ -278,7 +278,7 @@ fn what_is_not_supported_is_refused_by_its_key() {
         ("policies:", "approval: {on_timeout: allow}\npolicies:", "`approval.on_timeout`"),
         ("policies:", "approval: {resolvers: {}}\npolicies:", "`approval.resolvers`"),
         ("policies:", "tools: {Bash: 1}\npolicies:", "`tools.Bash`"),
-        ("policies:", "tools: {}\ntools: {}\npolicies:", "duplicate entry with key \"tools\""),
+        ("policies:", "tools: {}\ntools: {}\npolicies:", "duplicate mapping key `tools`"),
         ("type: rego", "type: cedar", "`policies.main.type` is \"cedar\""),
         ("bundle: lib", "bundle: lib, data_paths: [a]", "`policies.main.data_paths`"),
         ("bundle: lib", "bundle: gone", "`policies.main.bundle`"),

@@ -3,16 +3,17 @@
 use std::path::Path;
 
 use serde_json::Value;
+use shlex::Shlex;
 
 /// Seconds that a host waits for a hook. An adapter gives up by itself before that, whatever its config.
 pub const TIMEOUT: u64 = 30;
-/// The same for [`Hook::watched_line`]: long enough that the watchdog strikes first on a busy machine.
+/// The same for [`HookCommand::watched_line`]: long enough that the watchdog strikes first on a busy machine.
 pub const WATCHED_TIMEOUT: u64 = 40;
 const WATCHDOG_TIMEOUT: u64 = 28;
 
 /// An adapter as a host is to run it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Hook {
+pub struct HookCommand {
     /// The adapter's absolute path.
     pub adapter: String,
     /// The config file's absolute path.
@@ -21,7 +22,7 @@ pub struct Hook {
     pub watchdog: Option<String>,
 }
 
-impl Hook {
+impl HookCommand {
     /// The program and its arguments.
     pub fn argv(&self) -> [&str; 3] {
         [&self.adapter, "--config", &self.config]
@@ -45,12 +46,14 @@ impl Hook {
     /// only mentions the name is someone else's.
     pub fn in_handler(handler: &Value, adapter: &str) -> Option<Self> {
         let command = ["command", "bash"].iter().find_map(|key| handler[key].as_str())?;
-        let words = match handler["args"].as_array() {
+        let words: Vec<String> = match handler["args"].as_array() {
             Some(args) => {
-                let args = args.iter().filter_map(Value::as_str);
-                [command].into_iter().chain(args).map(str::to_owned).collect()
+                let mut words = vec![command.to_owned()];
+                words.extend(args.iter().filter_map(Value::as_str).map(str::to_owned));
+                words
             }
-            None => split(command),
+            // Operators such as `||` stay words. After an unclosed quote, the words before it are kept.
+            None => Shlex::new(command).collect(),
         };
         Self::from_words(&words).filter(|hook| is_named(&hook.adapter, adapter))
     }
@@ -76,32 +79,14 @@ fn is_named(program: &str, name: &str) -> bool {
     Path::new(program).file_name().is_some_and(|file| file == name)
 }
 
+/// `shlex` would leave `$HOME` whole inside its quotes, where Gemini CLI expands it before a shell sees the line. So
+/// `/a/$HOME` becomes `'/a/$''HOME'`. Codex's trust is a hash of these exact bytes.
 fn quote(word: &str) -> String {
     let is_plain = |c: char| c.is_ascii_alphanumeric() || "/._-".contains(c);
     if !word.is_empty() && word.chars().all(is_plain) {
         return word.to_owned();
     }
-    // Gemini CLI expands `$NAME` in its settings before a shell sees them, so no name follows a `$`.
     format!("'{}'", word.replace('\'', r"'\''").replace('$', "$''"))
-}
-
-/// Undoes a shell's quoting. Operators stay words, and nothing is expanded.
-fn split(line: &str) -> Vec<String> {
-    let mut words = Vec::new();
-    let mut word: Option<String> = None;
-    let mut open = None;
-    let mut chars = line.chars();
-    while let Some(c) = chars.next() {
-        match (open, c) {
-            (Some(quote), _) if c == quote => open = None,
-            (None, '\'' | '"') => open = Some(c),
-            (None | Some('"'), '\\') => word.get_or_insert_default().extend(chars.next()),
-            (None, ' ' | '\t' | '\n') => words.extend(word.take()),
-            _ => word.get_or_insert_default().push(c),
-        }
-    }
-    words.extend(word);
-    words
 }
 
 #[cfg(test)]
@@ -110,11 +95,11 @@ mod tests {
 
     use super::*;
 
-    fn awkward() -> Hook {
-        Hook {
+    fn awkward() -> HookCommand {
+        HookCommand {
             adapter: "/home/Åsa O'Neil/$HOME \"x\" `y`\\;\u{2028}/acs-gemini".to_owned(),
             config: "/home/a\nb/config.toml".to_owned(),
-            ..Hook::default()
+            ..HookCommand::default()
         }
     }
 
@@ -129,19 +114,19 @@ mod tests {
     #[test]
     fn every_form_is_known_again() {
         let hook = awkward();
-        let found = |handler| Hook::in_handler(&handler, "acs-gemini");
+        let found = |handler| HookCommand::in_handler(&handler, "acs-gemini");
         assert_eq!(found(json!({"command": hook.line()})), Some(awkward()));
         let exec = json!({"command": hook.adapter, "args": ["--config", hook.config]});
         assert_eq!(found(exec), Some(awkward()));
 
-        let watched = Hook { watchdog: Some("/usr/bin/timeout".to_owned()), ..hook };
+        let watched = HookCommand { watchdog: Some("/usr/bin/timeout".to_owned()), ..hook };
         assert_eq!(found(json!({"bash": watched.watched_line() + " || exit 2"})), Some(watched));
     }
 
     #[test]
     fn a_mention_of_the_adapter_is_not_our_hook() {
         for command in ["echo /bin/acs-gemini", "/bin/acs-gemini-logger", "/opt/acs-gemini/run", ""] {
-            assert_eq!(Hook::in_handler(&json!({"command": command}), "acs-gemini"), None);
+            assert_eq!(HookCommand::in_handler(&json!({"command": command}), "acs-gemini"), None);
         }
     }
 }

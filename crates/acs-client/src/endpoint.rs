@@ -2,16 +2,23 @@
 
 use std::cell::OnceCell;
 use std::io::ErrorKind;
+use std::path::Path;
 use std::time::Duration;
 
-use acs_client::Network;
+use acs_config::{HookConfig, file};
 use acs_core::{Failure, FailureClass};
 use ureq::http::Uri;
 use ureq::{Agent, Error};
 
+use crate::fault::Fault;
+use crate::http::Network;
+use crate::url;
+use crate::variables::Variables;
+
 /// Room for a `modify` that sends back all of the largest input.
 const MAX_REPLY_BYTES: u64 = 64 << 20;
 const MAX_HEADER_BYTES: usize = 16 << 10;
+const MAX_TOKEN_BYTES: u64 = 16 << 10;
 const MAX_HEALTH_BYTES: u64 = 64 << 10;
 /// A request above this size may be cut off by a server's body limit before it is all sent.
 const LARGE_REQUEST_BYTES: usize = 64 << 10;
@@ -19,9 +26,17 @@ const LARGE_REQUEST_BYTES: usize = 64 << 10;
 /// How to reach any Guardian.
 #[derive(Debug)]
 pub(crate) struct Route {
-    pub(crate) network: Network,
+    network: Network,
     /// The value of the `Authorization` header.
-    pub(crate) authorization: Option<String>,
+    authorization: Option<String>,
+}
+
+impl Route {
+    pub(crate) fn new(config: &HookConfig, variables: Variables<'_>) -> Result<Self, Fault> {
+        let network = Network::to_guardian(config, variables).map_err(Fault::setup)?;
+        let authorization = config.token_file.as_deref().map(read_bearer).transpose()?;
+        Ok(Self { network, authorization })
+    }
 }
 
 /// One Guardian address.
@@ -34,25 +49,38 @@ pub(crate) struct Endpoint {
 impl Endpoint {
     /// Takes an `http` or `https` URL.
     pub(crate) fn parse(url: &str) -> Option<Self> {
-        acs_client::parse_url(url).map(|uri| Self { uri, agent: OnceCell::new() })
+        url::parse_url(url).map(|uri| Self { uri, agent: OnceCell::new() })
     }
 
-    pub(crate) fn host(&self) -> &str {
-        self.uri.host().unwrap_or_default()
+    /// The addresses in the config's `url`, if each is safe to send steps to.
+    pub(crate) fn all_in(config: &HookConfig) -> Result<Vec<Self>, Fault> {
+        config.url.iter().map(|url| Self::checked(url, config)).collect()
+    }
+
+    fn checked(url: &str, config: &HookConfig) -> Result<Self, Fault> {
+        let Some(endpoint) = Self::parse(url) else {
+            return Err(Fault::setup("the Guardian's url is not an http:// or https:// address"));
+        };
+        let is_in_clear = url::is_in_clear(&endpoint.uri);
+        if is_in_clear && !config.signing {
+            return Err(Fault::setup(format!("signing = false needs loopback or https, and {endpoint} is neither")));
+        }
+        if is_in_clear && !config.allow_plain_http {
+            return Err(Fault::setup(format!(
+                "{endpoint} is plain HTTP beyond loopback, which would carry prompts and tokens in clear; use \
+                 https, or set allow_plain_http = true under [hook] if something else encrypts the connection"
+            )));
+        }
+        Ok(endpoint)
     }
 
     pub(crate) fn is_https(&self) -> bool {
         self.uri.scheme_str() == Some("https")
     }
 
-    pub(crate) fn is_in_clear(&self) -> bool {
-        acs_client::is_in_clear(&self.uri)
-    }
-
     /// The body of `/healthz` beside this address, if it has that route.
     pub(crate) fn health(&self, route: &Route, limit: Duration) -> Option<Vec<u8>> {
-        let base = self.uri.path().trim_end_matches('/').trim_end_matches("/acs");
-        let url = format!("{}://{}{base}/healthz", self.uri.scheme_str()?, self.uri.authority()?);
+        let url = format!("{}/healthz", url::guardian_base_url(&self.uri));
         let mut request = self.agent(route).ok()?.get(url);
         if let Some(authorization) = &route.authorization {
             request = request.header("authorization", authorization);
@@ -128,8 +156,20 @@ impl Endpoint {
 /// The address without the credentials or the query that a URL may hold.
 impl std::fmt::Display for Endpoint {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&acs_client::shown_url(&self.uri))
+        f.write_str(&url::shown_url(&self.uri))
     }
+}
+
+/// The `Authorization` header for the token in `path`.
+fn read_bearer(path: &Path) -> Result<String, Fault> {
+    let unusable = |why: &str| Fault::setup(format!("the token_file {} is unusable: {why}", path.display()));
+    let text = file::read_text(path, MAX_TOKEN_BYTES).map_err(|error| unusable(&error.to_string()))?;
+    let token = text.trim();
+    let token = token.strip_prefix("Bearer ").unwrap_or(token);
+    if token.is_empty() || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
+        return Err(unusable("it must hold one token, on one line"));
+    }
+    Ok(format!("Bearer {token}"))
 }
 
 fn malformed(cause: String) -> Failure {

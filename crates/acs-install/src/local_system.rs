@@ -2,35 +2,39 @@
 
 use std::collections::HashMap;
 use std::ffi::OsString;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use acs_config::{ConfigError, os};
-use acs_hook::wiring::{Machine, Os, Syntax};
+use acs_config::ConfigError;
+use acs_config::os::{self, Family};
+use acs_wiring::{Os, Syntax, System};
 use serde_json::Value;
 
+use crate::change;
 use crate::document::Document;
-use crate::{Error, Host, change};
-
-/// As many symlinks in a row as Linux follows.
-const MAX_LINKS: usize = 40;
+use crate::error::Error;
+use crate::paths::resolve;
+use acs_wiring::HostWiring;
 
 /// A home, its environment and perhaps a project.
 #[derive(Clone, Debug)]
-pub(crate) struct Here {
+pub(crate) struct LocalSystem {
+    os: Os,
     home: PathBuf,
     project: Vec<PathBuf>,
     vars: HashMap<OsString, OsString>,
 }
 
-impl Here {
-    pub(crate) fn new(home: &Path, vars: impl IntoIterator<Item = (OsString, OsString)>) -> Self {
-        let vars = vars.into_iter().filter(|(_, value)| !value.is_empty()).collect();
-        Self { home: home.components().collect(), project: Vec::new(), vars }
-    }
-
+impl LocalSystem {
     pub(crate) fn current() -> Result<Self, Error> {
-        Ok(Self::new(&os::home().ok_or(ConfigError::NoHome)?, env::vars_os()))
+        let os = match os::FAMILY {
+            Family::Linux => Os::Linux,
+            Family::MacOs => Os::MacOs,
+            Family::Windows => return Err(Error::UnsupportedSystem),
+        };
+        let home = os::home().ok_or(ConfigError::NoHome)?;
+        let vars = env::vars_os().filter(|(_, value)| !value.is_empty()).collect();
+        Ok(Self { os, home: home.components().collect(), project: Vec::new(), vars })
     }
 
     /// The same machine, seen from a session that starts in `folder`.
@@ -42,22 +46,24 @@ impl Here {
 
     /// The first program called `name` on `PATH`.
     pub(crate) fn which(&self, name: &str) -> Option<PathBuf> {
-        self.search_path().map(|folder| folder.join(name)).find(|path| path.is_file())
+        let folders = env::join_paths(self.search_path()).ok()?;
+        which::which_in_global(name, Some(folders)).ok()?.next()
     }
 
+    /// The folders on `PATH`, but for relative ones such as `.`, where a repository could put its own `git`.
     pub(crate) fn search_path(&self) -> impl Iterator<Item = PathBuf> {
         let folders = self.vars.get(&OsString::from("PATH")).into_iter().flat_map(env::split_paths);
         folders.filter(|folder| folder.is_absolute())
     }
 
     /// The host's program, if it is on `PATH`.
-    pub(crate) fn program(&self, host: Host) -> Option<PathBuf> {
-        host.about().programs.iter().find_map(|name| self.which(name))
+    pub(crate) fn program(&self, host: HostWiring) -> Option<PathBuf> {
+        host.info().programs.iter().find_map(|name| self.which(name))
     }
 
     /// Whether this user seems to use `host`.
-    pub(crate) fn has(&self, host: Host) -> bool {
-        host.about().folder(self).is_dir() || self.program(host).is_some()
+    pub(crate) fn has(&self, host: HostWiring) -> bool {
+        host.info().folder(self).is_dir() || self.program(host).is_some()
     }
 
     /// `path` as people write it, with `~` for the home.
@@ -69,9 +75,9 @@ impl Here {
     }
 }
 
-impl Machine for Here {
+impl System for LocalSystem {
     fn os(&self) -> Os {
-        if cfg!(target_os = "macos") { Os::MacOs } else { Os::Linux }
+        self.os
     }
 
     fn home(&self) -> &Path {
@@ -94,8 +100,7 @@ impl Machine for Here {
         let is_toml = path.extension().is_some_and(|extension| extension == "toml");
         let syntax = if is_toml { Syntax::Toml } else { Syntax::JSONC };
         let text = change::read(path).ok().flatten();
-        let document = text.and_then(|text| Document::parse(&text, syntax).ok());
-        document.map_or(Value::Null, |document| document.value().clone())
+        Document::lenient_value(text.as_deref(), syntax)
     }
 
     fn list(&self, folder: &Path, extension: &str) -> Vec<PathBuf> {
@@ -109,37 +114,4 @@ impl Machine for Here {
     fn resolve(&self, path: &Path) -> PathBuf {
         resolve(path)
     }
-}
-
-pub(crate) fn absolute(path: &Path) -> Result<PathBuf, Error> {
-    Ok(std::path::absolute(path).map_err(Error::io("find", path))?.components().collect())
-}
-
-/// `path` as it can stand in a settings file.
-pub(crate) fn text(path: &Path) -> Result<&str, Error> {
-    path.to_str().ok_or_else(|| Error::NotText(path.into()))
-}
-
-/// Where a write to `path` would land, even through a symlink to a file that is not there yet.
-pub(crate) fn resolve(path: &Path) -> PathBuf {
-    let mut path = path.to_owned();
-    for _ in 0..MAX_LINKS {
-        if let Ok(real) = path.canonicalize() {
-            return real;
-        }
-        let (Some(folder), Some(Component::Normal(name))) = (path.parent(), path.components().next_back()) else {
-            break;
-        };
-        match fs::read_link(&path) {
-            Ok(target) => path = folder.join(target),
-            Err(_) => return resolve_existing(folder).join(name),
-        }
-    }
-    path
-}
-
-fn resolve_existing(folder: &Path) -> PathBuf {
-    let existing =
-        folder.ancestors().find_map(|above| Some(above.canonicalize().ok()?.join(folder.strip_prefix(above).ok()?)));
-    existing.unwrap_or_else(|| folder.to_owned())
 }

@@ -28,7 +28,7 @@ pub(crate) struct StoreArgs {
 }
 
 #[derive(clap::Args)]
-pub(crate) struct DeskArgs {
+pub(crate) struct RecordArgs {
     #[command(flatten)]
     pub(crate) local: StoreArgs,
     /// A remote Guardian [default, with a token: the config's url]
@@ -76,6 +76,7 @@ impl StoreArgs {
         flags.store.clone_from(&self.store);
         flags.store_password_file.clone_from(&self.store_password_file);
         flags.receipt_key_file.clone_from(&self.receipt_key_file);
+        flags.expand_home(config.home());
         let settings = local::with_user_store(flags.or(config.guardian.clone()), config);
         if self.is_default() { Store::on_this_machine(settings) } else { settings }
     }
@@ -94,10 +95,10 @@ impl StoreArgs {
     }
 }
 
-impl DeskArgs {
+impl RecordArgs {
     pub(crate) fn open(&self) -> anyhow::Result<Desk> {
         let config = self.local.config()?;
-        let configured = config.hook.url.first().filter(|_| self.local.is_default());
+        let configured = if self.local.is_default() { config.hook.url.first() } else { None };
         match (self.guardian.as_ref().or(configured), &self.token_file) {
             (Some(url), Some(path)) => {
                 let token = file::read_secret_text(path, 64 << 10);
@@ -120,7 +121,7 @@ impl DeskArgs {
             )?,
             (None, _) => {}
         }
-        Ok(Desk::Store(self.local.open(&config, IfMissing::Fail)?, me()))
+        Ok(Desk::Store(self.local.open(&config, IfMissing::Fail)?, local_actor()))
     }
 
     /// As [`StoreArgs::remote_instead`], unless these flags reach that Guardian.
@@ -148,6 +149,7 @@ fn masked(url: &str) -> String {
     acs_policy::secrets::mask(url).into_owned()
 }
 
-pub(crate) fn me() -> Actor {
+/// Who acts on a store that is opened directly.
+pub(crate) fn local_actor() -> Actor {
     Actor::Local(os::user_name())
 }

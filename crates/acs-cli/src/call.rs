@@ -1,0 +1,102 @@
+//! Describes a call that is typed on the command line as an agent's hook would, had the agent made it from here.
+
+use std::env;
+
+use acs_config::{Config, local, os};
+use acs_core::CallContext;
+use acs_hook::SessionPaths;
+use acs_hook::host::{Payload, Places};
+use anyhow::Context;
+use serde_json::{Value, json};
+
+use crate::hosts::{Agent, HOSTS};
+
+/// A call as the policy is given it.
+pub(crate) struct Described {
+    pub(crate) payload: Value,
+    pub(crate) context: CallContext,
+}
+
+/// The context of a call from the working directory, by the default agent.
+pub(crate) fn context(config: &Config) -> anyhow::Result<CallContext> {
+    context_for(config, &HOSTS[0])
+}
+
+/// A shell command, as the default agent would run it.
+pub(crate) fn shell(config: &Config, command: &str) -> anyhow::Result<Described> {
+    tool(config, None, "Bash", json!({ "command": command }))
+}
+
+/// A call to the tool `name`, by the agent whose id is `host`. With none, it is the first that has such a tool.
+pub(crate) fn tool(config: &Config, host: Option<&str>, name: &str, input: Value) -> anyhow::Result<Described> {
+    let agent = match host {
+        Some(id) => HOSTS.iter().find(|agent| agent.id() == id).with_context(|| format!("{id} is no known agent"))?,
+        None => HOSTS.iter().find(|agent| agent.hook.tool(name).is_some()).unwrap_or(&HOSTS[0]),
+    };
+    let mut context = context_for(config, agent)?;
+    let payload = acs_hook::call_payload(name, agent.hook.tool(name), input, &mut context);
+    let payload = payload.context("a hook would block this call as unreadable")?;
+    Ok(Described { payload, context })
+}
+
+fn context_for(config: &Config, agent: &Agent) -> anyhow::Result<CallContext> {
+    let cwd = env::current_dir().context("cannot find the working directory")?;
+    let cwd = cwd.to_string_lossy();
+    let paths = SessionPaths::find(config, &places(config, agent), Some(&cwd));
+    Ok(acs_hook::call_context(config, &paths, Some(&cwd)))
+}
+
+/// The folders of `agent`, and what each agent's own hook guards: its adapter, and its settings wherever a variable
+/// such as `CLAUDE_CONFIG_DIR` has moved them.
+fn places(config: &Config, agent: &Agent) -> Places {
+    let no_session = Payload::default();
+    let mut places = agent.hook.places(&no_session, config.home());
+    for other in HOSTS.iter().filter(|other| other.id() != agent.id()) {
+        places.settings.extend(other.hook.places(&no_session, config.home()).settings);
+    }
+    if let Ok(acs) = local::sibling_acs() {
+        let adapters = HOSTS.iter().map(|agent| os::program_file(agent.wiring.info().adapter));
+        places.settings.extend(adapters.map(|adapter| acs.with_file_name(adapter)));
+    }
+    places
+}
+
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
+
+    use super::*;
+
+    fn config() -> Config {
+        Config::parse("[hook]\nroots = ['/srv/notes']", Path::new("/home/dev/acs.toml"), Path::new("/home/dev"))
+            .unwrap()
+    }
+
+    #[test]
+    fn the_context_has_the_configured_roots_and_every_agents_settings() {
+        let context = context(&config()).unwrap();
+        assert!(context.roots.contains(&"/srv/notes".to_owned()), "{context:?}");
+        for file in ["/acs.toml", "/.claude/settings.json", "/.codex/hooks.json", "/.cursor/hooks.json", "/acs-gemini"]
+        {
+            assert!(context.gate_paths.iter().any(|path| path.ends_with(file)), "{file} is not in {context:?}");
+        }
+    }
+
+    #[test]
+    fn a_command_is_a_call_to_a_shell() {
+        let payload = shell(&config(), "ls").unwrap().payload;
+        assert_eq!(payload["capability"], "process.execute");
+        assert_eq!(payload["raw_command"], "ls");
+    }
+
+    #[test]
+    fn a_tool_has_the_kind_that_its_agent_gives_it() {
+        let input = json!({ "file_path": "~/a.txt" });
+        let by_any = tool(&config(), None, "write_file", input.clone()).unwrap();
+        assert_eq!(by_any.payload["capability"], "filesystem.write");
+        assert_eq!(by_any.context.paths, ["/home/dev/a.txt"]);
+
+        let by_codex = tool(&config(), Some("codex"), "write_file", input).unwrap();
+        assert_eq!(by_codex.payload["capability"], Value::Null);
+    }
+}
