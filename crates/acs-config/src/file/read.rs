@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use encoding_rs::UTF_8;
+use encoding_rs::{Encoding, UTF_8};
 
 use crate::os;
 
@@ -59,11 +59,16 @@ pub fn read_limited(file: &File, limit: u64) -> io::Result<Vec<u8>> {
 /// # Errors
 /// They are not text.
 pub fn decode(bytes: &[u8]) -> io::Result<String> {
-    let (text, _encoding, is_malformed) = UTF_8.decode(bytes);
-    if is_malformed {
-        return Err(io::Error::new(io::ErrorKind::InvalidData, "it is not UTF-8 text; save it as UTF-8"));
-    }
-    Ok(text.into_owned())
+    let text = match Encoding::for_bom(bytes) {
+        Some((encoding, bom_bytes)) => {
+            encoding.decode_without_bom_handling_and_without_replacement(&bytes[bom_bytes..])
+        }
+        // Every hook reads its config here. The library's own check of UTF-8 first probes the processor, and in a
+        // virtual machine each of those instructions traps.
+        None => str::from_utf8(bytes).ok().map(Cow::Borrowed),
+    };
+    let not_text = || io::Error::new(io::ErrorKind::InvalidData, "it is not UTF-8 text; save it as UTF-8");
+    text.map(Cow::into_owned).ok_or_else(not_text)
 }
 
 /// [`decode`], but whatever is not text becomes U+FFFD.
