@@ -7,9 +7,8 @@ use std::sync::Barrier;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use acs_core::{
-    ACS_VERSION, CallContext, Decision, Key, Metadata, Method, Outcome, Request, Sealed, Stamp, capability,
-};
+use acs_core::call::Capability;
+use acs_core::{ACS_VERSION, CallContext, Decision, Key, Metadata, Method, Outcome, Request, Sealed, Stamp};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::{Value, json};
 use uuid::Uuid;
@@ -218,7 +217,7 @@ impl Session {
 
 fn shell_call(command: &str) -> Value {
     let arguments = json!({"command": {"value": command}});
-    json!({"tool": {"name": "Bash"}, "capability": capability::EXECUTE, "raw_command": command, "arguments": arguments})
+    json!({"tool": {"name": "Bash"}, "capability": Capability::Execute.as_str(), "raw_command": command, "arguments": arguments})
 }
 
 fn context() -> CallContext {

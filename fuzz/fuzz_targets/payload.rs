@@ -15,6 +15,6 @@ const HOSTS: [&dyn Host; 6] = [
 
 libfuzzer_sys::fuzz_target!(|stdin: &[u8]| {
     for host in HOSTS {
-        let _ = acs_hook::rehearse(host, stdin);
+        let _ = acs_hook::reply_offline(host, stdin);
     }
 });

@@ -2,7 +2,7 @@
 
 #![no_main]
 
-use acs_hook::wiring::{Entry, Syntax, keys};
+use acs_wiring::{Entry, Syntax, keys};
 use acs_install::round_trip;
 use serde_json::json;
 

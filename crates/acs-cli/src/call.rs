@@ -1,11 +1,11 @@
 //! Describes a call that is typed on the command line as an agent's hook would, had the agent made it from here.
 
-use std::env;
+use std::{env, slice};
 
 use acs_config::{Config, local, os};
 use acs_core::CallContext;
 use acs_hook::SessionPaths;
-use acs_hook::host::{Payload, Places};
+use acs_hook::host::{Payload, ToolKind};
 use anyhow::Context;
 use serde_json::{Value, json};
 
@@ -17,48 +17,58 @@ pub(crate) struct Described {
     pub(crate) context: CallContext,
 }
 
-/// The context of a call from the working directory, by the default agent.
+/// The context of a call from the working directory, by no agent in particular.
 pub(crate) fn context(config: &Config) -> anyhow::Result<CallContext> {
-    context_for(config, &HOSTS[0])
+    context_for(config, &HOSTS[0], HOSTS)
 }
 
-/// A shell command, as the default agent would run it.
-pub(crate) fn shell(config: &Config, command: &str) -> anyhow::Result<Described> {
-    tool(config, None, "Bash", json!({ "command": command }))
+/// A shell command, as `agent` would run it.
+pub(crate) fn shell(config: &Config, agent: Option<&Agent>, command: &str) -> anyhow::Result<Described> {
+    let kind = ToolKind::shell(&[]);
+    describe(config, agent, "Bash", Some(kind), json!({ "command": command }))
 }
 
-/// A call to the tool `name`, by the agent whose id is `host`. With none, it is the first that has such a tool.
-pub(crate) fn tool(config: &Config, host: Option<&str>, name: &str, input: Value) -> anyhow::Result<Described> {
-    let agent = match host {
-        Some(id) => HOSTS.iter().find(|agent| agent.id() == id).with_context(|| format!("{id} is no known agent"))?,
-        None => HOSTS.iter().find(|agent| agent.hook.tool(name).is_some()).unwrap_or(&HOSTS[0]),
+/// A call to the tool `name`. With no `agent`, the tool is that of the first agent that has one of this name.
+pub(crate) fn tool(config: &Config, agent: Option<&Agent>, name: &str, input: Value) -> anyhow::Result<Described> {
+    let kind = match agent {
+        Some(agent) => agent.hook.tool(name),
+        None => HOSTS.iter().find_map(|agent| agent.hook.tool(name)),
     };
-    let mut context = context_for(config, agent)?;
-    let payload = acs_hook::call_payload(name, agent.hook.tool(name), input, &mut context);
+    describe(config, agent, name, kind, input)
+}
+
+fn describe(
+    config: &Config,
+    agent: Option<&Agent>,
+    tool: &str,
+    kind: Option<ToolKind>,
+    input: Value,
+) -> anyhow::Result<Described> {
+    let mut context = match agent {
+        Some(agent) => context_for(config, agent, slice::from_ref(agent))?,
+        None => context(config)?,
+    };
+    let payload = acs_hook::call_payload(tool, kind, input, &mut context);
     let payload = payload.context("a hook would block this call as unreadable")?;
     Ok(Described { payload, context })
 }
 
-fn context_for(config: &Config, agent: &Agent) -> anyhow::Result<CallContext> {
-    let cwd = env::current_dir().context("cannot find the working directory")?;
-    let cwd = cwd.to_string_lossy();
-    let paths = SessionPaths::find(config, &places(config, agent), Some(&cwd));
-    Ok(acs_hook::call_context(config, &paths, Some(&cwd)))
-}
-
-/// The folders of `agent`, and what each agent's own hook guards: its adapter, and its settings wherever a variable
-/// such as `CLAUDE_CONFIG_DIR` has moved them.
-fn places(config: &Config, agent: &Agent) -> Places {
+/// The context that the hook of `agent` would send. It guards what the hooks of `guarded` do: their adapters, and
+/// their settings wherever a variable such as `CLAUDE_CONFIG_DIR` has moved them.
+fn context_for(config: &Config, agent: &Agent, guarded: &[Agent]) -> anyhow::Result<CallContext> {
     let no_session = Payload::default();
     let mut places = agent.hook.places(&no_session, config.home());
-    for other in HOSTS.iter().filter(|other| other.id() != agent.id()) {
+    for other in guarded.iter().filter(|other| other.id() != agent.id()) {
         places.settings.extend(other.hook.places(&no_session, config.home()).settings);
     }
     if let Ok(acs) = local::sibling_acs() {
-        let adapters = HOSTS.iter().map(|agent| os::program_file(agent.wiring.info().adapter));
+        let adapters = guarded.iter().map(|agent| os::program_file(agent.wiring.info().adapter));
         places.settings.extend(adapters.map(|adapter| acs.with_file_name(adapter)));
     }
-    places
+    let cwd = env::current_dir().context("cannot find the working directory")?;
+    let cwd = cwd.to_string_lossy();
+    let paths = SessionPaths::find(config, &places, Some(&cwd));
+    Ok(acs_hook::call_context(config, &paths, Some(&cwd)))
 }
 
 #[cfg(test)]
@@ -84,7 +94,7 @@ mod tests {
 
     #[test]
     fn a_command_is_a_call_to_a_shell() {
-        let payload = shell(&config(), "ls").unwrap().payload;
+        let payload = shell(&config(), None, "ls").unwrap().payload;
         assert_eq!(payload["capability"], "process.execute");
         assert_eq!(payload["raw_command"], "ls");
     }
@@ -96,7 +106,7 @@ mod tests {
         assert_eq!(by_any.payload["capability"], "filesystem.write");
         assert_eq!(by_any.context.paths, ["/home/dev/a.txt"]);
 
-        let by_codex = tool(&config(), Some("codex"), "write_file", input).unwrap();
+        let by_codex = tool(&config(), crate::hosts::find("codex"), "write_file", input).unwrap();
         assert_eq!(by_codex.payload["capability"], Value::Null);
     }
 }

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use acs_config::Span;
 use acs_core::{Decision, Receipt, Timestamp};
 use acs_guardian::Query;
-use acs_guardian::operator::{Desk, Listed};
+use acs_guardian::operator::{Listed, OperatorClient};
 
 const POLL: Duration = Duration::from_millis(250);
 /// PostgreSQL can commit a lower position after a higher one. No transaction lasts this long.
@@ -53,7 +53,7 @@ impl Filter {
 
 /// Shows every receipt that `query` chooses, oldest first. Returns how many, and the last position.
 pub(crate) fn each(
-    operator: &Desk,
+    operator: &OperatorClient,
     mut query: Query,
     mut show: impl FnMut(&Listed) -> anyhow::Result<()>,
 ) -> anyhow::Result<(u64, Option<i64>)> {
@@ -71,7 +71,7 @@ pub(crate) fn each(
 
 /// Shows each receipt past `after` as it is written, until the program is stopped.
 pub(crate) fn follow<W: Write>(
-    operator: &Desk,
+    operator: &OperatorClient,
     mut query: Query,
     after: Option<i64>,
     out: &mut W,

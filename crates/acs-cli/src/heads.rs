@@ -42,6 +42,6 @@ pub(crate) fn write(path: &Path, heads: &[Head]) -> anyhow::Result<()> {
     for head in heads {
         show::json_line(&mut lines, head)?;
     }
-    file::replace_keeping_access(&os::real_path(path), &lines)
+    file::replace(&os::real_path(path), &lines, os::Access::Private)
         .with_context(|| format!("cannot write {}", path.display()))
 }

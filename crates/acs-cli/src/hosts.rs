@@ -33,6 +33,11 @@ pub(crate) fn names() -> impl TypedValueParser<Value = String> {
     PossibleValuesParser::new(HOSTS.iter().map(Agent::id)).map(|name| name.to_lowercase())
 }
 
+/// The agent with this name.
+pub(crate) fn find(name: &str) -> Option<&'static Agent> {
+    HOSTS.iter().find(|agent| agent.id() == name)
+}
+
 /// Every host's wiring.
 pub(crate) fn all() -> Vec<HostWiring> {
     HOSTS.iter().map(|agent| agent.wiring).collect()
@@ -42,4 +47,56 @@ pub(crate) fn all() -> Vec<HostWiring> {
 pub(crate) fn named(names: &[String]) -> Vec<HostWiring> {
     let chosen = HOSTS.iter().filter(|agent| names.iter().any(|name| name == agent.id()));
     chosen.map(|agent| agent.wiring).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::path::{Path, PathBuf};
+
+    use acs_core::{CallContext, Method};
+    use acs_hook::host::Payload;
+    use acs_policy::{Policy, Rules, Ruling, Sources, Step};
+    use acs_wiring::{HookCommand, Os};
+    use serde_json::json;
+
+    use super::*;
+
+    const HOME: &str = "/home/dev";
+    const PROJECT: &str = "/home/dev/project";
+
+    /// The files that `acs install` writes for `agent`, and those that its own hook guards.
+    fn settings_of(agent: &Agent) -> Vec<PathBuf> {
+        let hook = HookCommand::default();
+        let mut files = agent.wiring.user_files(&Path::new(HOME).join(agent.wiring.info().folder), &hook);
+        for os in [Os::Linux, Os::MacOs] {
+            files.extend(agent.wiring.managed_files(os, &hook, true));
+        }
+        let guarded = agent.hook.places(&Payload::default(), Path::new(HOME)).settings;
+        let guarded = guarded.iter().map(|path| Path::new(PROJECT).join(path));
+        files.into_iter().map(|file| file.path).chain(guarded).collect()
+    }
+
+    /// The call comes with no `gate_paths`, as one from another agent or another maker's adapter does.
+    #[test]
+    fn the_built_in_rules_protect_every_agents_settings() {
+        let rules = Rules::open(Sources::default()).unwrap();
+        let context = CallContext {
+            cwd: Some(PROJECT.into()),
+            roots: vec![PROJECT.into()],
+            home: Some(HOME.into()),
+            ..CallContext::default()
+        };
+        let mut unprotected = Vec::new();
+        for agent in HOSTS {
+            for file in settings_of(agent) {
+                let command = format!("cp /tmp/empty '{}'", file.display());
+                let payload = json!({ "tool": { "name": "Bash" }, "arguments": { "command": { "value": command } } });
+                let verdict = rules.decide(&Step::new(Method::ToolCallRequest, &payload, &context));
+                if verdict.ruling != Ruling::Deny {
+                    unprotected.push(format!("{}: {}", agent.id(), file.display()));
+                }
+            }
+        }
+        assert!(unprotected.is_empty(), "add these to agents.toml: {unprotected:#?}");
+    }
 }

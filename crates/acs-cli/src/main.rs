@@ -1,6 +1,5 @@
 //! The `acs` program: arguments in, text out. It has no library for outside use.
 
-#[cfg_attr(not(test), expect(dead_code, reason = "`acs check` does not call it yet"))]
 mod call;
 mod commands;
 mod exit;
@@ -9,6 +8,7 @@ mod heads;
 mod hosts;
 mod output;
 mod records;
+mod rule_source;
 mod served;
 mod setup;
 mod show;

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use acs_config::{Config, GuardianConfig, file, os};
-use acs_guardian::operator::{Actor, Desk, Remote};
+use acs_guardian::operator::{Actor, OperatorClient, Remote};
 use acs_guardian::{IfMissing, Store, StoreError, local};
 use anyhow::{Context, bail};
 
@@ -96,7 +96,7 @@ impl StoreArgs {
 }
 
 impl RecordArgs {
-    pub(crate) fn open(&self) -> anyhow::Result<Desk> {
+    pub(crate) fn open(&self) -> anyhow::Result<OperatorClient> {
         let config = self.local.config()?;
         let configured = if self.local.is_default() { config.hook.url.first() } else { None };
         match (self.guardian.as_ref().or(configured), &self.token_file) {
@@ -108,7 +108,7 @@ impl RecordArgs {
                 // The config vouches only for the connection to its own Guardian.
                 connection.allow_plain_http =
                     self.allow_plain_http || (connection.allow_plain_http && connection.url.contains(url));
-                return Ok(Desk::Remote(Remote::new(url, &token, &connection)?));
+                return Ok(OperatorClient::Remote(Remote::new(url, &token, &connection)?));
             }
             (Some(_), None) if self.guardian.is_some() => {
                 bail!("--guardian needs your approver's token: --token-file FILE")
@@ -121,7 +121,7 @@ impl RecordArgs {
             )?,
             (None, _) => {}
         }
-        Ok(Desk::Store(self.local.open(&config, IfMissing::Fail)?, local_actor()))
+        Ok(OperatorClient::Store(self.local.open(&config, IfMissing::Fail)?, local_actor()))
     }
 
     /// As [`StoreArgs::remote_instead`], unless these flags reach that Guardian.
@@ -134,7 +134,7 @@ impl RecordArgs {
     }
 
     /// As [`open`](Self::open), but `None` if no call has made the user's own store yet.
-    pub(crate) fn open_if_any(&self) -> anyhow::Result<Option<Desk>> {
+    pub(crate) fn open_if_any(&self) -> anyhow::Result<Option<OperatorClient>> {
         match self.open() {
             Err(error) if self.local.is_default() && matches!(error.downcast_ref(), Some(StoreError::Missing(_))) => {
                 Ok(None)

@@ -6,7 +6,7 @@
 use std::path::PathBuf;
 use std::{fs, io};
 
-use acs_config::host::is_loopback;
+use acs_config::address::is_loopback;
 use acs_config::{Config, file};
 
 /// Notes that a Guardian now serves on `port`, with the user's own store or with another.

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use acs_config::{Config, GuardianConfig};
 use acs_core::receipt::Kind;
-use acs_guardian::operator::Desk;
+use acs_guardian::operator::OperatorClient;
 use acs_guardian::{IfMissing, Query, Store, StoreError, Thoroughness, local};
 use acs_install::Report;
 
@@ -52,7 +52,7 @@ fn warn_of_recent_loss(store: Store, report: &mut Report) {
     let mut query = Query::default();
     query.kind = Some(Kind::StoreProblem);
     query.since = Some(acs_config::now() - RECENT);
-    match Desk::Store(store, records::local_actor()).perform(query) {
+    match OperatorClient::Store(store, records::local_actor()).perform(query) {
         Ok(losses) => {
             for loss in losses {
                 let what = loss.receipt.summary.unwrap_or_default();

@@ -2,7 +2,7 @@
 
 use std::net::SocketAddr;
 
-use acs_config::{HookConfig, host};
+use acs_config::{HookConfig, address};
 use ureq::config::{Config, ConfigBuilder};
 use ureq::http::Uri;
 use ureq::typestate::AgentScope;
@@ -74,7 +74,7 @@ impl Resolver for LiteralsFirst {
     fn resolve(&self, url: &Uri, config: &Config, timeout: NextTimeout) -> Result<ResolvedSocketAddrs, Error> {
         let port = url.port_u16().unwrap_or(if url.scheme_str() == Some("https") { 443 } else { 80 });
         let mut addresses = self.empty();
-        for address in host::literal_addresses(url.host().unwrap_or_default()) {
+        for address in address::literal_addresses(url.host().unwrap_or_default()) {
             addresses.push(SocketAddr::new(address, port));
         }
         if addresses.is_empty() { DefaultResolver::default().resolve(url, config, timeout) } else { Ok(addresses) }

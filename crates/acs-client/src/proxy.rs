@@ -2,7 +2,7 @@
 
 use std::net::IpAddr;
 
-use acs_config::host;
+use acs_config::address;
 use ipnet::IpNet;
 use ureq::http::Uri;
 use ureq::{Proxy, ProxyProtocol};
@@ -50,7 +50,7 @@ impl Proxies {
 
     pub(crate) fn for_url(&self, url: &Uri) -> Result<Option<Proxy>, SetupError> {
         let host = url.host().unwrap_or_default();
-        if host::is_loopback(host) || is_excepted(host, &self.exceptions) {
+        if address::is_loopback(host) || is_excepted(host, &self.exceptions) {
             return Ok(None);
         }
         let choice = if url.scheme_str() == Some("https") { &self.https } else { &self.http };

@@ -1,6 +1,6 @@
 //! Reads a server's URL, and shows it without its secrets.
 
-use acs_config::host;
+use acs_config::address;
 use ureq::http::Uri;
 
 /// Reads an `http` or `https` URL.
@@ -15,7 +15,7 @@ pub fn parse_url(text: &str) -> Option<Uri> {
 /// Whether a request to `url` would leave this machine unencrypted.
 #[must_use]
 pub fn is_in_clear(url: &Uri) -> bool {
-    url.scheme_str() != Some("https") && !host::is_loopback(url.host().unwrap_or_default())
+    url.scheme_str() != Some("https") && !address::is_loopback(url.host().unwrap_or_default())
 }
 
 /// `url` for a message, without the credentials or the query that it may hold.

@@ -3,13 +3,13 @@
 //!
 //! A program that embeds a Guardian needs [`GuardianConfig`] and [`secret::generate`]. The rest is not for outside use.
 
+pub mod address;
 pub mod audit_log;
 mod clock;
 mod config;
 pub mod file;
 mod guardian;
 mod hook;
-pub mod host;
 mod layout;
 pub mod local;
 pub mod os;

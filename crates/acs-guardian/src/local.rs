@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use acs_config::local::Claim;
 use acs_config::{Assignment, Config, GuardianConfig, StoreAddress, os, secret};
-use acs_policy::{Relief, Sources};
+use acs_policy::{Overrides, Sources};
 
 use crate::identity::Identity;
 use crate::keys::KeysError;
@@ -38,14 +38,14 @@ pub fn accept_hook_key(settings: &mut GuardianConfig, config: &Config) -> Result
     Ok(())
 }
 
-/// Which kinds of relief the local Guardian's rules, IT's above all, permit.
+/// Which overrides the local Guardian's rules, IT's above all, permit.
 ///
 /// # Errors
 /// The rules cannot be loaded.
-pub fn relief(config: &Config) -> Result<Relief, StartError> {
+pub fn overrides(config: &Config) -> Result<Overrides, StartError> {
     let mut settings = config.guardian.clone();
     let principal_fields = Identity::new(&settings)?.principal_fields();
-    Ok(policy::load(&mut settings, Owner::User(config), principal_fields)?.relief())
+    Ok(policy::load(&mut settings, Owner::User(config), principal_fields)?.overrides())
 }
 
 /// Serves as this config's local Guardian until it is stopped, idle or superseded. `stamp` comes from

@@ -12,7 +12,7 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 use uuid::Uuid;
 
-use crate::host::{CallId, ToolCall};
+use crate::host::{CallId, ToolUse};
 
 const SLOTS: usize = 256;
 /// A key, a request id, a serial number and a [`Use`].
@@ -28,7 +28,7 @@ pub(crate) struct CallKey {
 
 impl CallKey {
     /// The call's id if that is unique; otherwise all that is known of the call.
-    pub(crate) fn of(call: &ToolCall) -> Self {
+    pub(crate) fn of(call: &ToolUse) -> Self {
         let (digest, is_unique) = match &call.id {
             CallId::Unique(id) => (Sha256::digest(id), true),
             CallId::Shared(id) => (fingerprint(&[id, &call.tool], &call.input).finalize(), false),
@@ -39,7 +39,7 @@ impl CallKey {
 }
 
 /// `metadata.x_call`: equal for two deliveries of one call, and for nothing else.
-pub(crate) fn delivery_id(host_session: &str, call: &ToolCall) -> String {
+pub(crate) fn delivery_id(host_session: &str, call: &ToolUse) -> String {
     let hasher = match &call.id {
         CallId::Unique(id) => fingerprint(&[host_session, id, &call.tool], &call.input),
         CallId::Shared(_) | CallId::Absent => Sha256::new_with_prefix(Uuid::new_v4()),
@@ -213,7 +213,7 @@ mod tests {
     use super::*;
 
     fn key(id: CallId, command: &str) -> CallKey {
-        CallKey::of(&ToolCall { id, tool: "shell".into(), input: json!({ "command": command }), agent: None })
+        CallKey::of(&ToolUse { id, tool: "shell".into(), input: json!({ "command": command }), agent: None })
     }
 
     fn finish(calls: &mut Calls, key: CallKey) -> Option<u128> {

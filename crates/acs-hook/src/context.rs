@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use acs_config::{Config, local, os, secret};
 use acs_core::CallContext;
+use acs_core::call::Platform;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -44,6 +45,8 @@ pub fn call_context(config: &Config, session: &SessionPaths, cwd: Option<&str>) 
     // The local Guardian serves one account, and so need not be told which.
     let has_remote_guardian = !config.hook.url.is_empty();
     CallContext {
+        platform: Some(Platform::of_this_build()),
+        temp: Some(paths::text(&std::env::temp_dir())),
         cwd: absolute_cwd(cwd, &home).or_else(|| session.project.folder.clone()),
         roots: session.project.roots(&config.hook.roots, &home),
         home: Some(home),
@@ -66,13 +69,6 @@ pub fn call_payload(
 ) -> Result<Value, Unreadable> {
     let (payload, _shape) = describe::describe(tool, kind, input, context)?;
     Ok(payload)
-}
-
-/// Tells `context` where the gate of `config`, its keys and its `roots` are, as a hook would.
-pub fn locate_gate(config: Config, context: &mut CallContext) {
-    context.roots.extend(Project::default().roots(&config.hook.roots, &paths::text(config.home())));
-    context.gate_paths = gate_paths(&config);
-    context.secret_paths = secret_paths(&config);
 }
 
 /// `~/app` is in the home. A bare `app` could be anywhere, and counts as no `cwd`.

@@ -15,7 +15,7 @@ mod reply;
 mod tool_kind;
 
 pub use contract::{Host, SHARED_SESSION};
-pub use event::{CallId, Ending, Event, Status, ToolCall, ToolResult};
+pub use event::{CallId, Ending, Event, Status, ToolResult, ToolUse};
 pub use hook::{Gate, Hook, Reader};
 pub(crate) use installation::wired_files;
 pub use installation::{Installation, read_json};

@@ -34,7 +34,7 @@ mod settings;
 mod spool;
 mod steps;
 
-pub use context::{SessionPaths, call_context, call_payload, locate_gate};
+pub use context::{SessionPaths, call_context, call_payload};
 #[doc(hidden)]
 pub use fuzz::reply_offline;
 pub use host::Host;

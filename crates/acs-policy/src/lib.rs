@@ -35,7 +35,7 @@ mod yaml;
 
 pub use custom::rules_schema;
 pub use finding::Finding;
-pub use policy::{Policy, Relief};
+pub use policy::{Overrides, Policy};
 pub use rules::{Keeper, Listed, LoadError, Rules, Sources, reference};
 pub use ruling::{RuleRef, Ruling};
 pub use step::{Principal, SessionFacts, Step};

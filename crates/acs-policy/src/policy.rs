@@ -13,13 +13,7 @@ pub trait Policy: Send + Sync {
     /// Identifies the rules now in force, for receipts.
     fn hash(&self) -> Arc<str>;
 
-    /// What [`decide`](Self::decide) and [`hash`](Self::hash) would give, if that takes no waiting and little
-    /// work. The Guardian asks this first about a small step, on a thread that other connections share.
-    fn decide_quickly(&self, _step: &Step<'_>) -> Option<(Verdict, Arc<str>)> {
-        None
-    }
-
-    /// Whether `decide` reads [`Step::session`]. If not, it runs outside the session's lock.
+    /// Whether `decide` reads [`Step::session`]. If so, the steps of one session are decided one at a time.
     fn reads_session(&self) -> bool {
         false
     }
@@ -34,15 +28,15 @@ pub trait Policy: Send + Sync {
         false
     }
 
-    /// Which kinds of relief a person may give.
-    fn relief(&self) -> Relief {
-        Relief { waivers: true, pause: true }
+    /// Which ways to override a verdict a person may use.
+    fn overrides(&self) -> Overrides {
+        Overrides { waivers: true, pause: true }
     }
 }
 
 /// The ways to be asked less, which IT's rules can forbid.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Relief {
+pub struct Overrides {
     /// `acs approve ID --for TIME`.
     pub waivers: bool,
     /// `acs pause TIME`.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use acs_core::{Method, Modifications, canonical};
 use serde_json::Value;
 
-use crate::policy::{Policy, Relief};
+use crate::policy::{Overrides, Policy};
 use crate::ruling::Ruling;
 use crate::step::Step;
 use crate::verdict::Verdict;
@@ -64,8 +64,8 @@ impl<M: Policy, R: Policy> Policy for Strictest<M, R> {
         self.rules.observes()
     }
 
-    fn relief(&self) -> Relief {
-        self.rules.relief()
+    fn overrides(&self) -> Overrides {
+        self.rules.overrides()
     }
 }
 

@@ -6,15 +6,15 @@ use std::io::{self, BufRead, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
+use acs_config::audit_log::{Event, FailureMode, Line};
 use acs_core::steps::ExitStatus;
 use acs_core::{FailureClass, Posture, Timestamp};
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::events::{Failure, posture_name};
+use crate::events::Failure;
 use crate::mapping::Step;
 use crate::otlp::{self, Attributes, Draft, Side, Wrapper};
 
-const AUDIT_FORMAT: u64 = 1;
 const MAX_LINE_BYTES: u64 = 1 << 20;
 /// What comes before a record that was copied from an adapter's standard error.
 const STDERR_PREFIX: &str = "ACS_AUDIT ";
@@ -127,24 +127,27 @@ fn next_line(reader: &mut impl BufRead) -> io::Result<Option<String>> {
 
 fn span(line: &str) -> Result<String, Skip> {
     let line = line.strip_prefix(STDERR_PREFIX).unwrap_or(line);
-    let record: Value = serde_json::from_str(line).map_err(|_| Skip::Unreadable)?;
-    let text = |member| record[member].as_str().filter(|text| !text.is_empty());
-    if record["format"].as_u64() > Some(AUDIT_FORMAT) {
+    let record = Line::parse(line.as_bytes());
+    if record.is_of_later_release() {
         return Err(Skip::NewerFormat);
     }
-    if text("acs_audit_event").ok_or(Skip::Unreadable)? != "decision_failure" {
+    if record.event == Event::Unknown {
+        return Err(Skip::Unreadable);
+    }
+    if record.event != Event::DecisionFailure {
         return Err(Skip::OtherEvent);
     }
-    let step = Step::find(&record["method"]).ok_or(Skip::NoStep)?;
-    let ids = text("session_id").zip(text("request_id"));
-    let (session_id, request_id) = ids.ok_or(Skip::NoIds)?;
+    let step = Step::find(&json!(record.method)).ok_or(Skip::NoStep)?;
+    let session_id = text(&record.session_id).ok_or(Skip::NoIds)?;
+    let request_id = text(&record.request_id).ok_or(Skip::NoIds)?;
     let failure = failure(&record).ok_or(Skip::Incomplete)?;
-    let ended = text("at").and_then(parse_time).ok_or(Skip::Incomplete)?;
+    let ended = system_time(record.at).ok_or(Skip::Incomplete)?;
+    let exit_status = text(&record.exit_status).and_then(ExitStatus::parse);
     let elapsed = Duration::from_millis(failure.elapsed_ms.unwrap_or(0));
     let params = json!({
         "request_id": request_id,
         "metadata": {"session_id": session_id},
-        "payload": {"tool": {"name": text("tool")}, "exit_status": text("exit_status").and_then(ExitStatus::parse)},
+        "payload": {"tool": {"name": text(&record.tool)}, "exit_status": exit_status},
     });
     let draft = Draft {
         name: step.span_name,
@@ -156,23 +159,33 @@ fn span(line: &str) -> Result<String, Skip> {
     Ok(draft.finish(ended, vec![failure.event()], true))
 }
 
-fn failure(record: &Value) -> Option<Failure> {
-    let class = record["class"].as_str().and_then(FailureClass::parse);
-    let class = class.unwrap_or(FailureClass::Other);
+fn text(member: &Option<String>) -> Option<&str> {
+    member.as_deref().filter(|text| !text.is_empty())
+}
+
+fn failure(record: &Line) -> Option<Failure> {
+    let class = record.class.unwrap_or(FailureClass::Other);
+    let posture = match record.posture? {
+        FailureMode::FailOpen => Posture::Proceed,
+        FailureMode::FailClosed => Posture::Deny,
+    };
     Some(Failure {
         reported_by: Side::Agent,
         class,
-        posture: Posture::ALL.iter().copied().find(|it| record["posture"] == posture_name(*it))?,
+        posture,
         // The mapping wants a detail for `other`, and the record's own may quote a reply.
         detail: (class == FailureClass::Other).then_some("see the adapter's audit log"),
-        error_code: record["error_code"].as_i64(),
-        timeout_ms: record["timeout_ms"].as_u64(),
-        elapsed_ms: record["elapsed_ms"].as_u64(),
-        payload_bytes: record["payload_bytes"].as_u64(),
+        error_code: record.error_code,
+        timeout_ms: record.timeout_ms,
+        elapsed_ms: record.elapsed_ms,
+        payload_bytes: record.payload_bytes,
     })
 }
 
-fn parse_time(text: &str) -> Option<SystemTime> {
-    let since_epoch = Timestamp::parse(text)?.since(Timestamp::default());
-    SystemTime::UNIX_EPOCH.checked_add(since_epoch)
+/// `None` if the line gave no time.
+fn system_time(at: Timestamp) -> Option<SystemTime> {
+    if at == Timestamp::default() {
+        return None;
+    }
+    SystemTime::UNIX_EPOCH.checked_add(at.since(Timestamp::default()))
 }

@@ -1,6 +1,7 @@
 //! The adapter binaries against a scripted Guardian on loopback, which can misbehave on demand.
 
 mod bench;
+mod check;
 mod decisions;
 mod failures;
 mod lifetime;

@@ -113,11 +113,11 @@ fn a_manifest_is_an_error_at_load() {
     refused("huge.yaml").says("huge.yaml").says("16 MiB");
     let ninefold = |level: usize| format!("a{level}: &a{level} [{}]\n", format!("*a{},", level - 1).repeat(9));
     for (text, limit) in [
-        (format!("a0: &a0 x\n{}", (1..12).map(ninefold).collect::<String>()), "repetition limit"),
-        (format!("a: &a {}\nb: [{}]", "x".repeat(MIB), "*a,".repeat(20_000)), "256 MiB"),
-        (format!("a: {}", nested(200_000)), "10000 brackets"),
-        (format!("a: [{}]", "0,".repeat(7 * MIB)), "1000000 lines"),
-        (format!("a: [{}]", "{a: 0},".repeat(490_000)), "256 MiB"),
+        (format!("a0: &a0 x\n{}", (1..12).map(ninefold).collect::<String>()), "1000000 keys and values"),
+        (format!("a: &a {}\nb: [{}]", "x".repeat(MIB), "*a,".repeat(20_000)), "64 MiB of text"),
+        (format!("a: {}", nested(200_000)), "64 levels"),
+        (format!("a: [{}]", "0,".repeat(7 * MIB)), "1000000 keys and values"),
+        (format!("a: [{}]", "{a: 0},".repeat(490_000)), "1000000 keys and values"),
     ] {
         capped.0.write("project/bad.yaml", text);
         refused("bad.yaml").says("bad.yaml").says(limit);

@@ -69,7 +69,7 @@ fn a_snapshot_past_a_limit_denies() {
 }
 
 #[test]
-fn relief_past_its_longest_is_refused() {
+fn a_pause_or_a_waiver_past_its_longest_is_refused() {
     let Some(capped) = Capped::new() else { return };
     let (_served, client) = capped.serve(&[]);
     let id = client.shell("git reset --hard").is("ask").approval();

@@ -5,9 +5,6 @@ use std::path::{Path, PathBuf};
 
 use acs_tests::repo;
 
-/// A section that pages may link to before it is written.
-const PLANNED: &str = "architecture.md#where-a-change-goes";
-
 #[test]
 fn every_relative_link_and_anchor_resolves() {
     let mut checked = 0;
@@ -15,7 +12,7 @@ fn every_relative_link_and_anchor_resolves() {
     for file in markdown_files(&repo("")) {
         for link in relative_links(&fs::read_to_string(&file).unwrap()) {
             checked += 1;
-            if !resolves(&file, &link) && !link.ends_with(PLANNED) {
+            if !resolves(&file, &link) {
                 broken.push(format!("{}: {link}", file.display()));
             }
         }

@@ -4,14 +4,15 @@ use std::fs;
 
 use acs_tests::{import_circles, repo};
 
-const CRATES: [&str; 5] = ["bench", "crates/acs-core", "crates/acs-guardian", "crates/acs-trace", "tests"];
-
 #[test]
 fn no_crate_has_an_import_circle() {
-    for folder in CRATES {
-        let circles = import_circles(&repo(folder));
-        assert!(circles.is_empty(), "in {folder}:\n{}", circles.join("\n"));
+    let in_folder = |parent| fs::read_dir(repo(parent)).unwrap().map(|entry| entry.unwrap().path());
+    let crates = in_folder("crates").chain(in_folder("adapters")).chain(["bench", "tests"].map(repo));
+    let mut circles = Vec::new();
+    for folder in crates {
+        circles.extend(import_circles(&folder).iter().map(|circle| format!("{}: {circle}", folder.display())));
     }
+    assert!(circles.is_empty(), "{}", circles.join("\n"));
 }
 
 fn circles_of(files: &[(&str, &str)]) -> Vec<String> {

@@ -4,12 +4,14 @@ use std::io::{self, Write};
 
 use acs_core::call::ToolCall;
 use acs_core::{Method, text};
-use acs_policy::{Finding, Policy, Ruling, Step, Verdict, cases};
+use acs_policy::{Finding, Policy, Ruling, Step, Verdict};
 use anyhow::Context;
 use serde_json::{Map, Value, json};
 
-use super::policy::Source;
-use crate::Exit;
+use crate::call::{self, Described};
+use crate::exit::Exit;
+use crate::hosts;
+use crate::rule_source::RuleSource;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -22,23 +24,27 @@ pub(crate) struct Args {
     /// The tool's arguments, as a JSON object
     #[arg(long, value_name = "JSON", requires = "tool", conflicts_with = "command")]
     input: Option<String>,
+    /// Describe the call exactly as this agent's hook would [default: guard every agent's settings]
+    #[arg(long, value_name = "AGENT", value_parser = hosts::names())]
+    agent: Option<String>,
     /// Print the verdict and the facts as JSON
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    source: Source,
+    source: RuleSource,
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
-    let payload = match args.tool {
+    let (rules, config) = args.source.open()?;
+    let agent = args.agent.as_deref().and_then(hosts::find);
+    let Described { payload, context } = match args.tool {
         Some(tool) => {
             let input: Map<String, Value> = serde_json::from_str(args.input.as_deref().unwrap_or("{}"))
                 .context(r#"--input must be a JSON object, such as '{"path": "notes.txt"}'"#)?;
-            cases::payload(&tool, &input)
+            call::tool(&config, agent, &tool, Value::Object(input))?
         }
-        None => cases::shell_payload(&args.command.unwrap_or_default()),
+        None => call::shell(&config, agent, &args.command.unwrap_or_default())?,
     };
-    let (rules, context) = args.source.open()?;
     let verdict = rules.decide(&Step::new(Method::ToolCallRequest, &payload, &context));
     let facts = rules.facts(ToolCall::read(&payload, &context));
     let mut out = crate::output::stdout();

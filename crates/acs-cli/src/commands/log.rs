@@ -7,7 +7,7 @@ use std::time::Duration;
 use acs_core::Receipt;
 use acs_core::text::printable;
 use acs_guardian::Query;
-use acs_guardian::operator::{CountRecords, Desk};
+use acs_guardian::operator::{CountRecords, OperatorClient};
 
 use crate::exit::Exit;
 use crate::filter::{self, Filter};
@@ -83,7 +83,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
     }
 }
 
-fn summary(operator: &Desk, query: Query, format: Format, out: &mut impl Write) -> anyhow::Result<Exit> {
+fn summary(operator: &OperatorClient, query: Query, format: Format, out: &mut impl Write) -> anyhow::Result<Exit> {
     let mut counts = operator.perform(CountRecords { query, ruled: true })?;
     counts.retain(|count| count.decision.is_some());
     for count in &counts {

@@ -27,7 +27,7 @@ pub(crate) struct Args {
 pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
     let config = args.store.config()?;
     ensure!(config.hook.url.is_empty(), "only the local Guardian can be paused, and your hooks use a remote one");
-    ensure!(args.duration.is_zero() || local::relief(&config)?.pause, "your organisation's rules forbid pausing");
+    ensure!(args.duration.is_zero() || local::overrides(&config)?.pause, "your organisation's rules forbid pausing");
     let store = args.store.open(&config, IfMissing::Create)?;
     let mut out = io::stdout();
     match (Pause { duration: args.duration }).perform(&store, &records::local_actor())? {

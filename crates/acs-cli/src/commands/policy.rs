@@ -1,16 +1,15 @@
 //! `acs policy`: lists the rules in force, and runs test cases against them.
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use acs_config::Config;
 use acs_core::{CallContext, text};
-use acs_guardian::local;
-use acs_policy::{Keeper, Policy, Rules, cases};
-use anyhow::{Context, ensure};
+use acs_policy::{Policy, Rules, cases};
 use serde_json::json;
 
-use crate::Exit;
+use crate::call;
+use crate::exit::Exit;
+use crate::rule_source::RuleSource;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -20,7 +19,7 @@ pub(crate) struct Args {
     #[arg(long, global = true)]
     json: bool,
     #[command(flatten)]
-    source: Source,
+    source: RuleSource,
 }
 
 #[derive(clap::Subcommand)]
@@ -35,72 +34,10 @@ enum Action {
     },
 }
 
-/// Which rules to use: by default, those of this user's local Guardian.
-#[derive(clap::Args)]
-pub(super) struct Source {
-    /// The config file [default: ~/.config/acs/config.toml]
-    #[arg(long, global = true, value_name = "FILE")]
-    config: Option<PathBuf>,
-    /// Use this rules.toml in place of your own
-    #[arg(long, global = true, value_name = "FILE")]
-    rules: Option<PathBuf>,
-    /// Use this folder of *.rego files in place of your own
-    #[arg(long, global = true, value_name = "DIR")]
-    policy_dir: Option<PathBuf>,
-}
-
-impl Source {
-    /// The rules, and the context of a call made from the working directory.
-    pub(super) fn open(self) -> anyhow::Result<(Rules, CallContext)> {
-        for path in self.rules.iter().chain(&self.policy_dir) {
-            ensure!(path.exists(), "{} does not exist", path.display());
-        }
-        let config = Config::load(self.config.as_deref())?;
-        if let Some(manifest) = &config.guardian.manifest {
-            let manifest = manifest.to_string_lossy();
-            let manifest = text::printable(&manifest);
-            writeln!(
-                crate::output::stderr(),
-                "note: this ignores the manifest {manifest}, so the Guardian may decide otherwise"
-            )?;
-        }
-        let layout = config.layout();
-        let mut sources = local::rule_sources(&config);
-        sources.saves_last_good = false;
-        sources.gate_only = false;
-        // A case can name a principal, so no provider is needed.
-        sources.principal_fields = vec!["id".to_owned(), "groups".to_owned()];
-        if self.rules.is_some() || self.policy_dir.is_some() {
-            sources.last_good = None;
-        }
-        if let Some(rules) = self.rules {
-            sources.rules = Some(rules);
-            sources.rules_keeper = Keeper::User;
-        }
-        if let Some(folder) = self.policy_dir {
-            sources.rego_dir = Some(folder);
-            sources.rego_keeper = Keeper::User;
-        }
-        let rules = Rules::open(sources)?;
-        if let Some(problem) = rules.problem() {
-            writeln!(crate::output::stderr(), "note: the last good rules apply: {}", text::printable(&problem))?;
-        }
-        let cwd = std::env::current_dir().context("cannot find the working directory")?;
-        let repository = cwd.ancestors().find(|folder| folder.join(".git").exists());
-        let roots = std::iter::once(cwd.as_path()).chain(repository.filter(|top| *top != cwd));
-        let as_text = |path: &Path| path.to_string_lossy().into_owned();
-        let roots = roots.map(as_text).collect();
-        let home = Some(as_text(&layout.home));
-        let mut context = CallContext { cwd: Some(as_text(&cwd)), roots, home, ..CallContext::default() };
-        acs_hook::locate_gate(config, &mut context);
-        Ok((rules, context))
-    }
-}
-
 pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
-    let (rules, context) = args.source.open()?;
+    let (rules, config) = args.source.open()?;
     match args.action {
-        Action::List => list(&rules, &context, args.json),
+        Action::List => list(&rules, &call::context(&config)?, args.json),
         Action::Test { files } => test(&rules, &files, args.json),
     }
 }

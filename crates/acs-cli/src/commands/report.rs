@@ -8,7 +8,7 @@ use acs_client::probe::TEST_SESSION_PREFIX;
 use acs_config::audit_log;
 use acs_core::receipt::{Alert, Kind};
 use acs_core::{Decision, Method, Receipt, Timestamp};
-use acs_guardian::operator::{CountRecords, Desk, Listed};
+use acs_guardian::operator::{CountRecords, Listed, OperatorClient};
 use acs_guardian::{ApprovalState, Query};
 use anyhow::{Context, ensure};
 use serde::Serialize;
@@ -105,7 +105,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
 }
 
 impl Report {
-    fn read(&mut self, operator: &Desk, run: &Query) -> anyhow::Result<()> {
+    fn read(&mut self, operator: &OperatorClient, run: &Query) -> anyhow::Result<()> {
         let counts = operator.perform(CountRecords { query: run.clone(), ruled: false })?;
         let calls = counts.iter().filter(|count| count.method.as_deref() == Some(Method::ToolCallRequest.as_str()));
         self.totals.calls = calls.map(|count| count.count).sum();
@@ -138,7 +138,7 @@ impl Report {
     }
 
     /// Notes the results with an alert, and returns the calls that ran after an ask or a deny.
-    fn read_what_ran_anyway(&mut self, operator: &Desk, run: &Query) -> anyhow::Result<HashSet<String>> {
+    fn read_what_ran_anyway(&mut self, operator: &OperatorClient, run: &Query) -> anyhow::Result<HashSet<String>> {
         let mut query = run.clone();
         query.ran_anyway = true;
         let mut ran = HashSet::new();

@@ -122,6 +122,12 @@ impl Line {
         serde_json::from_slice(bytes).unwrap_or_default()
     }
 
+    /// Whether its format is newer than this release's.
+    #[must_use]
+    pub fn is_of_later_release(&self) -> bool {
+        self.format > FORMAT
+    }
+
     /// The line as JSON, with its line break.
     #[must_use]
     pub fn text(&self) -> String {

@@ -29,14 +29,6 @@ pub fn replace_private(path: &Path, bytes: &[u8]) -> io::Result<()> {
     Staged::beside(path, bytes)?.rename_to(path)
 }
 
-/// [`replace_private`], but an existing file keeps its owner, group and mode.
-///
-/// # Errors
-/// What the system says. The old file is then untouched.
-pub fn replace_keeping_access(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    replace(path, bytes, Access::Private)
-}
-
 /// Replaces `path` with a file that holds `bytes`, atomically. A new file gets `access`. An existing one keeps its
 /// owner, group and mode, unless it is to be a program.
 ///

@@ -5,8 +5,8 @@ use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use acs_config::file;
 use acs_config::secret::{self, SecretError};
+use acs_config::{file, os};
 use acs_core::{Key, SecretEncoding, canonical};
 use serde::{Deserialize, Serialize};
 use toml_edit::{ArrayOfTables, DocumentMut, Table, value};
@@ -174,7 +174,7 @@ fn edit(path: &Path, change: impl FnOnce(&mut ArrayOfTables) -> Result<(), Strin
         change(keys.as_array_of_tables_mut().ok_or("its keys must be [[key]] tables")?)?;
         let text = document.to_string();
         parse(&text)?;
-        Ok(file::replace_keeping_access(&real, text.as_bytes())?)
+        Ok(file::replace(&real, text.as_bytes(), os::Access::Private)?)
     };
     edited().map_err(|error| fault(path, error))
 }

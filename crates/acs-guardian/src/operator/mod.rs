@@ -21,14 +21,14 @@ use crate::keys::Keyring;
 use crate::{Query, Store};
 
 /// Where an operator works.
-pub enum Desk {
+pub enum OperatorClient {
     /// On a store.
     Store(Store, Actor),
     /// Through a Guardian's API.
     Remote(Remote),
 }
 
-impl Desk {
+impl OperatorClient {
     /// Does `operation` there.
     ///
     /// # Errors

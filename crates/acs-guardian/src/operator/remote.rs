@@ -41,7 +41,7 @@ impl Remote {
         let agent = network.and_then(|network| network.agent(&parsed, |config| config.timeout_global(Some(TIMEOUT))));
         Ok(Self {
             agent: agent.map_err(|error| OperatorError::Invalid(error.to_string()))?,
-            base: url.trim().trim_end_matches('/').trim_end_matches("/acs").into(),
+            base: acs_client::guardian_base_url(&parsed),
             shown,
             authorization: format!("Bearer {}", token.trim()),
         })

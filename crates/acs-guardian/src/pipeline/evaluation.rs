@@ -24,7 +24,7 @@ impl Evaluation {
         let policy_hash = policy.hash();
         let mut verdict = decide(policy, step, session.as_ref()).itemised();
         if !verdict.findings.is_empty() {
-            let allowed = policy.relief();
+            let allowed = policy.overrides();
             for finding in &mut verdict.findings {
                 finding.is_pausable &= allowed.pause;
                 finding.is_waivable &= allowed.waivers;

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use acs_core::call::ToolCall;
 use acs_core::{CallContext, Envelope, Method, Ungated};
 use acs_policy::Principal;
 
@@ -41,7 +42,7 @@ impl Incoming {
 
     /// The call, if this step is a valid `steps/toolCallRequest`.
     pub(super) fn action(&self) -> Action<'_> {
-        Action { payload: self.envelope().payload(), context: &self.context }
+        Action::new(ToolCall::read(self.envelope().payload(), &self.context))
     }
 
     /// Empty if there is no principal, and the step is denied for that.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use acs_config::host::is_loopback;
+use acs_config::address::is_loopback;
 use acs_core::ErrorCode;
 use acs_trace::Tracer;
 use http_body_util::Full;

@@ -16,11 +16,11 @@ pub enum Event {
     /// A prompt begins a turn.
     Prompt(String),
     /// A tool is about to run.
-    Call(ToolCall),
+    Call(ToolUse),
     /// A tool ran, or failed to.
     Finished(ToolResult),
     /// The host refused these calls after the gate had answered.
-    Refused(Vec<ToolCall>),
+    Refused(Vec<ToolUse>),
     /// The agent said something to the user.
     Response(String),
     /// The turn is over.
@@ -79,7 +79,7 @@ impl Event {
 
 /// A tool call, with the host's own tool name and arguments.
 #[derive(Debug)]
-pub struct ToolCall {
+pub struct ToolUse {
     /// What tells this call from others.
     pub id: CallId,
     /// The tool's name.
@@ -105,7 +105,7 @@ pub enum CallId {
 #[derive(Debug)]
 pub struct ToolResult {
     /// The call, as the host repeats it.
-    pub call: ToolCall,
+    pub call: ToolUse,
     /// How it went.
     pub status: Status,
     /// What the model will be given, in the tool's own shape.

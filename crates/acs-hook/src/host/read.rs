@@ -5,7 +5,7 @@
 
 use serde_json::Value;
 
-use super::event::{CallId, Ending, Event, Status, ToolCall, ToolResult};
+use super::event::{CallId, Ending, Event, Status, ToolResult, ToolUse};
 use super::payload::{Payload, Unreadable};
 
 /// Reads `source`.
@@ -74,10 +74,10 @@ pub fn failure(payload: &mut Payload) -> Result<Event, Unreadable> {
 }
 
 /// Takes `tool_name`, `tool_input`, `agent_id`, and `tool_use_id` or `shared_call_id`.
-pub fn take_call(payload: &mut Payload) -> Result<ToolCall, Unreadable> {
+pub fn take_call(payload: &mut Payload) -> Result<ToolUse, Unreadable> {
     let unique = payload.take_text("tool_use_id").map(CallId::Unique);
     let shared = payload.take_text("shared_call_id").map(CallId::Shared);
-    Ok(ToolCall {
+    Ok(ToolUse {
         id: unique.or(shared).unwrap_or(CallId::Absent),
         tool: payload.take_text("tool_name").ok_or(Unreadable::Member("tool_name"))?,
         input: payload.take("tool_input"),

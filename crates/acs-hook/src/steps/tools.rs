@@ -9,11 +9,11 @@ use uuid::Uuid;
 use super::sender::Steps;
 use super::verdict::{Verdict, verdict};
 use crate::calls::{self, CallKey};
-use crate::host::{Status, ToolCall, ToolResult};
+use crate::host::{Status, ToolResult, ToolUse};
 use crate::{describe, outputs};
 
 impl Steps<'_> {
-    pub(super) fn call(&mut self, mut call: ToolCall) -> Result<Verdict, Fault> {
+    pub(super) fn call(&mut self, mut call: ToolUse) -> Result<Verdict, Fault> {
         let mut key = CallKey::of(&call);
         let delivery_id = calls::delivery_id(self.session.host_session, &call);
         let mut context = self.session.context();
@@ -50,7 +50,7 @@ impl Steps<'_> {
             Verdict::Ask(_) => self.can_ask,
             Verdict::Modify(Ok(input), _) if self.can_rewrite => {
                 // The result will repeat the new input.
-                key = CallKey::of(&ToolCall { input: input.clone(), ..call });
+                key = CallKey::of(&ToolUse { input: input.clone(), ..call });
                 true
             }
             Verdict::Modify(..) => key.is_unique,
@@ -78,7 +78,7 @@ impl Steps<'_> {
     }
 
     /// Reports as blocked those of `refused` that the Guardian still takes to be running.
-    pub(super) fn refusals(&mut self, refused: Vec<ToolCall>) -> Result<Verdict, Fault> {
+    pub(super) fn refusals(&mut self, refused: Vec<ToolUse>) -> Result<Verdict, Fault> {
         for call in refused {
             let found = self.session.with_calls(|calls| calls.finish(CallKey::of(&call))).flatten();
             if let Some(found) = found.filter(|found| found.is_first) {
@@ -93,7 +93,7 @@ impl Steps<'_> {
 
     fn result_request(
         &self,
-        call: &ToolCall,
+        call: &ToolUse,
         status: Status,
         request_id: Option<Uuid>,
         outputs: Value,

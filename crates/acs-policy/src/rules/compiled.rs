@@ -11,7 +11,7 @@ use super::layer::Layer;
 use super::sources::Keeper;
 use crate::builtin::catalog::{self, Builtin};
 use crate::custom::{Mode, RulesFile};
-use crate::policy::Relief;
+use crate::policy::Overrides;
 
 /// The hashes of the code and the tables that read a call, find its facts and judge them.
 const BUILT_IN: [&str; 3] = [acs_core::call::SOURCE_HASH, acs_shell::SOURCE_HASH, env!("SOURCE_HASH")];
@@ -62,8 +62,8 @@ impl Compiled {
         rule.protects_gate() || !(is_dropped || is_disabled)
     }
 
-    pub(super) fn relief(&self) -> Relief {
-        Relief {
+    pub(super) fn overrides(&self) -> Overrides {
+        Overrides {
             waivers: self.files().all(|file| file.allow_waivers != Some(false)),
             pause: self.files().all(|file| file.allow_pause != Some(false)),
         }
@@ -115,7 +115,7 @@ mod tests {
         let observing = (It, r#"mode = "observe""#);
         assert_eq!(compile(true, &[observing, (It, ""), (User, "")]).observer(), Some(Origin::It));
         let strict = compile(true, &[observing, (It, "allow_pause = false"), (User, r#"mode = "enforce""#)]);
-        assert_eq!((strict.observer(), strict.relief().pause), (None, false));
+        assert_eq!((strict.observer(), strict.overrides().pause), (None, false));
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! Which built-in rules a layer lifts. Only the file that may loosen them is asked.
 
-use acs_config::host::is_loopback;
+use acs_config::address::is_loopback;
 use acs_shell::{Command, FileUse, Word};
 
 use super::matches::Matches;

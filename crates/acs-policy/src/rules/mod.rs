@@ -30,7 +30,7 @@ use serde_json::Value;
 pub use sources::{Keeper, LoadError, Sources};
 
 use crate::call::AnalyzedCall;
-use crate::policy::{Policy, Relief};
+use crate::policy::{Overrides, Policy};
 use crate::step::Step;
 use crate::verdict::Verdict;
 
@@ -112,7 +112,7 @@ impl Policy for Rules {
         self.current().policy.observer().is_some()
     }
 
-    fn relief(&self) -> Relief {
-        self.current().policy.relief()
+    fn overrides(&self) -> Overrides {
+        self.current().policy.overrides()
     }
 }
