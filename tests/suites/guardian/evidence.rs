@@ -55,8 +55,14 @@ fn the_timeline_has_colour_on_a_terminal_and_no_clients_escapes() {
     let rig = Rig::sqlite();
     let (_served, client) = rig.start(&[]);
     client.shell("echo '\u{1b}]0;title\u{7}'");
-    let on_terminal =
-        run(rig.sandbox.command("script").args(["-qec", &format!("{} log", bin("acs").display()), "/dev/null"]), "");
+    let on_terminal = run(
+        rig.sandbox.command("script").env("TERM", "xterm").args([
+            "-qec",
+            &format!("{} log", bin("acs").display()),
+            "/dev/null",
+        ]),
+        "",
+    );
     assert!(!on_terminal.says("\u{1b}[32mallow").says(r"\u{1b}]0;title").stdout.contains('\u{7}'));
 }
 

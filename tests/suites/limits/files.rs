@@ -115,7 +115,8 @@ fn a_manifest_is_an_error_at_load() {
     for (text, limit) in [
         (format!("a0: &a0 x\n{}", (1..12).map(ninefold).collect::<String>()), "1000000 keys and values"),
         (format!("a: &a {}\nb: [{}]", "x".repeat(MIB), "*a,".repeat(20_000)), "64 MiB of text"),
-        (format!("a: {}", nested(200_000)), "64 levels"),
+        (format!("a: {}", nested(100)), "64 levels"),
+        (format!("a: {}", nested(200_000)), "recursion limit exceeded"),
         (format!("a: [{}]", "0,".repeat(7 * MIB)), "1000000 keys and values"),
         (format!("a: [{}]", "{a: 0},".repeat(490_000)), "1000000 keys and values"),
     ] {

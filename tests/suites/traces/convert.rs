@@ -33,17 +33,18 @@ fn failures_become_spans_and_the_rest_is_counted() {
         changed("method", json!("handshake/hello")),
         changed("request_id", Value::Null),
         changed("at", json!("yesterday")),
+        changed("posture", Value::Null),
         changed("cause", json!("x".repeat(2 << 20))),
         "{\"format\":1,\"at".to_owned(),
     ];
     sandbox.write("project/audit.jsonl", lines.join("\r\n"));
     let counts = sandbox.acs(&["trace", "convert", "audit.jsonl", "out.jsonl", "--json"]).exits(0).json();
     let skipped =
-        json!({"unreadable": 2, "newer_format": 1, "other_event": 1, "no_step": 1, "no_ids": 1, "incomplete": 1});
+        json!({"unreadable": 3, "newer_format": 1, "other_event": 1, "no_step": 1, "no_ids": 1, "incomplete": 1});
     assert_eq!(counts, json!({"spans": 2, "skipped": skipped}));
     sandbox
         .acs(&["trace", "convert", "audit.jsonl", "again.jsonl"])
-        .says("Wrote 2 spans to again.jsonl; skipped 7 lines.");
+        .says("Wrote 2 spans to again.jsonl; skipped 8 lines.");
 
     let out = sandbox.read("project/out.jsonl");
     assert!(!out.contains("hunter2"));

@@ -8,10 +8,12 @@ use acs_core::{Method, canonical};
 use serde_json::{Value, json};
 
 use super::annotator::Implementation;
+use super::extends;
+use super::manifest::Manifest;
+use super::options::Options;
 use super::path::{Path, Root};
 use super::point::{Annotation, Point};
 use super::section::Section;
-use super::{Manifest, Options, extends};
 use crate::rego::{Bundle, Fault, Program};
 
 /// AGT's two model-call points are missing: ACS has no step for them.
@@ -26,7 +28,18 @@ const POINTS: [(&str, Method); 6] = [
 const POINT_KEYS: [&str; 5] = ["policy_target", "policy_target_kind", "tool_name_from", "annotations", "policy"];
 const DEFAULT_ASK_TIMEOUT: Duration = Duration::from_secs(300);
 
-pub(super) fn manifest(file: &std::path::Path, options: Options) -> Result<Manifest, Fault> {
+impl Manifest {
+    /// Reads the manifest at `path`, the files that it extends and its bundles.
+    ///
+    /// # Errors
+    /// A file is broken, or asks for something that is not supported. The error names the key or
+    /// the line.
+    pub fn load(path: &std::path::Path, options: Options) -> Result<Self, Fault> {
+        manifest(path, options)
+    }
+}
+
+fn manifest(file: &std::path::Path, options: Options) -> Result<Manifest, Fault> {
     let (merged, mut sources) = extends::read(file)?;
     let root = Section::root(file, &merged);
     let declared = Declared {

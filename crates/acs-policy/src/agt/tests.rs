@@ -6,6 +6,11 @@ use tempfile::TempDir;
 
 use super::*;
 use crate::Ruling;
+use crate::rego::Fault;
+use crate::{Policy, SessionFacts, Step, Verdict};
+use acs_core::Method;
+use serde_json::{Value, json};
+use std::time::Duration;
 
 const MANIFEST: &str = r#"
 agent_control_specification_version: 0.3.1-beta

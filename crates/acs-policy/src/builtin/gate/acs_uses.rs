@@ -20,7 +20,7 @@ const RULES: &str = "--config --rules --policy-dir";
 
 const USES: [Use; 14] = [
     Use::of("approvals", &[STORE, "--json --all"]),
-    Use::of("check", &[RULES, "--json --tool --input"]).with_operands(),
+    Use::of("check", &[RULES, "--json --tool --input --agent"]).with_operands(),
     Use::of("completions", &[]).with_operands(),
     Use::of("doctor", &["--json"]).with_operands(),
     Use::of("effects", &[STORE, "--json --unsettled"]),
@@ -37,7 +37,7 @@ const USES: [Use; 14] = [
 
 /// Those of the flags above that take a value.
 const FLAGS_WITH_VALUE: &str = "--config --store --receipt-key-file --session --decision --rule --since --until \
-    --limit -n --rules --policy-dir --tool --input --root --bin-dir --format --heads";
+    --limit -n --rules --policy-dir --tool --input --agent --root --bin-dir --format --heads";
 
 /// Subcommands that have subcommands of their own, and print their help when given none.
 const GROUPS: &str = "guardian key policy store trace";
