@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::sync::Arc;
 
 use acs_core::call::ToolCall;
-use acs_shell::{Analyzer, Budget, Command, Disk, Facts, Path, Place, Word, host_of};
+use acs_shell::{Analyzer, Blind, Budget, Command, Disk, Facts, Path, Place, Word, host_of};
 
 use crate::{place, tool_facts};
 
@@ -27,9 +27,10 @@ pub(crate) struct Reported {
 }
 
 impl<'a> AnalyzedCall<'a> {
-    pub(crate) fn new(request: ToolCall<'a>, disk: &Arc<dyn Disk>) -> Self {
+    pub(crate) fn new(request: ToolCall<'a>, disk: Option<&Arc<dyn Disk>>) -> Self {
+        let disk = disk.map_or_else(|| Arc::new(Blind) as Arc<dyn Disk>, Arc::clone);
         let place = place::place(&request);
-        let facts = facts(&request, &Analyzer { place: &place, disk: Arc::clone(disk), budget: Budget::Full });
+        let facts = facts(&request, &Analyzer { place: &place, disk, budget: Budget::Full });
         let projects = place::projects(&request, &place);
         Self { request, place, facts, projects, reported: OnceCell::new() }
     }

@@ -1,10 +1,12 @@
 //! What a policy is asked about.
 
 use std::ptr;
+use std::sync::Arc;
 use std::time::Duration;
 
 use acs_core::call::ToolCall;
 use acs_core::{CallContext, Method};
+use acs_shell::Disk;
 use serde_json::Value;
 
 /// One authenticated, valid step and what the Guardian knows around it.
@@ -25,6 +27,8 @@ pub struct Step<'a> {
     pub environment: &'a str,
     /// The session so far, for a policy that [reads it](crate::Policy::reads_session).
     pub session: Option<&'a SessionFacts>,
+    /// The machine on which the call would run, if it can be seen. Without it, a call is judged by its text.
+    pub disk: Option<&'a Arc<dyn Disk>>,
     call: Option<ToolCall<'a>>,
 }
 
@@ -34,7 +38,7 @@ impl<'a> Step<'a> {
     pub fn new(method: Method, payload: &'a Value, context: &'a CallContext) -> Self {
         let call = (method == Method::ToolCallRequest).then(|| ToolCall::read(payload, context));
         let environment = "production";
-        Self { method, payload, context, request_id: "", principal: None, environment, session: None, call }
+        Self { method, payload, context, request_id: "", principal: None, environment, session: None, disk: None, call }
     }
 
     /// The payload as a type, if the step is a tool call.

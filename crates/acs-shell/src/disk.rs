@@ -1,13 +1,20 @@
 //! The only way in which the analysis may see the machine.
 
+use std::fmt::Debug;
+
 use crate::path::Path;
 
 /// The files of the machine on which a call would run.
 ///
 /// It is asked only about a path that is [exact](Path::is_exact) and on that machine.
-pub trait Disk: Send + Sync {
+pub trait Disk: Debug + Send + Sync {
     /// What is at `path` now.
     fn entry(&self, path: &Path) -> Entry;
+
+    /// The text of the regular file at `path`, unless it is too large or cannot be read.
+    fn text(&self, _path: &Path) -> Option<String> {
+        None
+    }
 }
 
 /// What is at a path.

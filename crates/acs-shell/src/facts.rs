@@ -54,12 +54,32 @@ pub struct Command {
     /// Its standard input, such as a here-document of SQL.
     #[serde(skip)]
     pub input: Word,
+    /// Where it is written, if that is in a script which was read from the disk.
+    #[serde(skip)]
+    pub source: Option<Source>,
+    /// Whether it may be left out although all before it succeeds, as the `rm` of `[ -n "$CI" ] && rm -r out` may.
+    #[serde(skip)]
+    pub is_conditional: bool,
+}
+
+/// A line of a script.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Source {
+    /// The script.
+    pub file: Path,
+    /// Counted from 1.
+    pub line: usize,
 }
 
 impl Command {
     /// Its words, with a blank between them.
     pub fn line(&self) -> String {
         self.words().join(" ")
+    }
+
+    /// Whether it is in a script and may never run. What it would destroy is saved, but never asked about.
+    pub fn is_doubtful(&self) -> bool {
+        self.source.is_some() && self.is_conditional
     }
 
     /// The text of each word.

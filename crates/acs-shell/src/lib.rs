@@ -52,7 +52,7 @@ pub use agents::{AGENTS, Agent};
 pub use analyzer::Analyzer;
 pub use budget::{Budget, Limit};
 pub use disk::{Blind, Disk, Entry};
-pub use facts::{Access, Command, Database, Facts, FileUse, Hazard, Subject, Unreadable};
+pub use facts::{Access, Command, Database, Facts, FileUse, Hazard, Source, Subject, Unreadable};
 pub use host::host_of;
 pub use location::{Anchor, Location};
 pub use machine::Machine;

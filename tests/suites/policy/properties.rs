@@ -159,7 +159,7 @@ fn what_bash_expands_we_expand() {
     let printed = String::from_utf8(bash.stdout).unwrap();
     assert_eq!(printed.lines().count(), lines.len());
     for (words, expected) in lines.iter().zip(printed.lines()) {
-        let facts = BUILTIN.facts(ToolCall::read(&shell_payload(&script(words)), &context()));
+        let facts = BUILTIN.facts(ToolCall::read(&shell_payload(&script(words)), &context()), None);
         let arguments = &facts.commands.last().unwrap().argv[2..];
         assert_eq!(arguments.iter().map(|word| format!("<{word}>")).collect::<String>(), expected, "{words}");
     }
@@ -168,7 +168,7 @@ fn what_bash_expands_we_expand() {
 #[test]
 fn no_placeholder_of_the_analysis_reaches_a_fact() {
     for command in commands().into_iter().map(|(command, _)| command).chain(mutants(2000)) {
-        let facts = BUILTIN.facts(ToolCall::read(&shell_payload(&command), &context()));
+        let facts = BUILTIN.facts(ToolCall::read(&shell_payload(&command), &context()), None);
         // They are noncharacters from U+FDD0 on, which `Debug` writes as escapes.
         assert!(!format!("{facts:?}").contains(r"\u{fdd"), "{command}");
     }

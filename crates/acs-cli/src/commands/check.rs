@@ -2,9 +2,13 @@
 
 use std::io::{self, Write};
 
+use std::sync::Arc;
+
 use acs_core::call::ToolCall;
 use acs_core::{Method, text};
+use acs_disk::Look;
 use acs_policy::{Finding, Policy, Ruling, Step, Verdict};
+use acs_shell::Disk;
 use anyhow::Context;
 use serde_json::{Map, Value, json};
 
@@ -45,8 +49,11 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
         }
         None => call::shell(&config, agent, &args.command.unwrap_or_default())?,
     };
-    let verdict = rules.decide(&Step::new(Method::ToolCallRequest, &payload, &context));
-    let facts = rules.facts(ToolCall::read(&payload, &context));
+    let disk: Arc<dyn Disk> = Arc::new(Look);
+    let mut step = Step::new(Method::ToolCallRequest, &payload, &context);
+    step.disk = Some(&disk);
+    let verdict = rules.decide(&step);
+    let facts = rules.facts(ToolCall::read(&payload, &context), step.disk);
     let mut out = crate::output::stdout();
     if args.json {
         let mut report = as_json(&verdict);

@@ -22,7 +22,7 @@ use std::sync::{Arc, PoisonError, RwLock};
 
 use acs_core::call::ToolCall;
 use acs_core::{CallContext, Method};
-use acs_shell::{Blind, Disk, Facts};
+use acs_shell::{Disk, Facts};
 use layer::Layer;
 pub use listing::{Listed, reference};
 use load::Loaded;
@@ -39,24 +39,23 @@ pub struct Rules {
     sources: Arc<Sources>,
     loaded: RwLock<Arc<Loaded>>,
     projects: projects::Cache,
-    disk: Arc<dyn Disk>,
 }
 
 impl Rules {
-    /// Loads the rules. They judge a call by its text alone.
+    /// Loads the rules.
     ///
     /// # Errors
     /// A file is broken, and there is no last good policy to stand in for it.
     pub fn open(sources: Sources) -> Result<Self, LoadError> {
         let sources = Arc::new(sources);
         let loaded = RwLock::new(Arc::new(Loaded::first(Arc::clone(&sources))?));
-        Ok(Self { sources, loaded, projects: projects::Cache::default(), disk: Arc::new(Blind) })
+        Ok(Self { sources, loaded, projects: projects::Cache::default() })
     }
 
     /// What a call would do, as the rules see it.
     #[must_use]
-    pub fn facts(&self, call: ToolCall<'_>) -> Facts {
-        AnalyzedCall::new(call, &self.disk).facts
+    pub fn facts(&self, call: ToolCall<'_>, disk: Option<&Arc<dyn Disk>>) -> Facts {
+        AnalyzedCall::new(call, disk).facts
     }
 
     /// Every rule that a call in `context` would meet.
@@ -64,7 +63,7 @@ impl Rules {
     /// # Errors
     /// The project's own rules are broken.
     pub fn list(&self, context: &CallContext) -> Result<Vec<Listed>, LoadError> {
-        let projects = self.project_layers(&AnalyzedCall::new(ToolCall::read(&Value::Null, context), &self.disk));
+        let projects = self.project_layers(&AnalyzedCall::new(ToolCall::read(&Value::Null, context), None));
         match projects.iter().find_map(|layer| layer.fault.clone()) {
             Some(fault) => Err(fault.into()),
             None => Ok(listing::list(&self.current().policy, &projects)),
@@ -91,7 +90,7 @@ impl Rules {
 impl Policy for Rules {
     fn decide(&self, step: &Step<'_>) -> Verdict {
         if let Some(call) = step.call() {
-            let call = AnalyzedCall::new(call, &self.disk);
+            let call = AnalyzedCall::new(call, step.disk);
             decide::request(&self.current().policy, &self.project_layers(&call), &call, step)
         } else if step.method == Method::ToolCallResult {
             decide::result(&self.current().policy, step)

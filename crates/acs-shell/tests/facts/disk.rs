@@ -8,7 +8,7 @@ use acs_shell::{Analyzer, Disk, Entry, Path};
 use crate::{facts_of, lines, linux};
 
 /// A project with the file `NOTES` and the folder `v1.2`.
-#[derive(Default)]
+#[derive(Default, Debug)]
 struct Fake {
     asked: Mutex<Vec<String>>,
 }

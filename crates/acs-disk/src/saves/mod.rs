@@ -1,0 +1,5 @@
+//! The copies that `acs undo` restores.
+
+mod plan;
+
+pub use plan::{Blob, Fate, Item, Thing};
