@@ -7,8 +7,9 @@ use acs_core::call::Dialect;
 use crate::budget::{Budget, Limit};
 use crate::collector::Collector;
 use crate::disk::{Blind, Disk};
-use crate::facts::{Facts, Unreadable};
+use crate::facts::{Command, Facts, Unreadable};
 use crate::jump::Jump;
+use crate::links::{self, Links};
 use crate::place::Place;
 use crate::placeholder::without_placeholders;
 use crate::shell::{Dispatch, Shell};
@@ -45,6 +46,16 @@ impl<'a> Analyzer<'a> {
         })
     }
 
+    /// Adds the files behind links to `command`, which a tool other than a shell runs.
+    pub fn follow_links(&self, command: &mut Command) {
+        for file in &mut command.files {
+            let named = (&self.place.cwd, file.path.text());
+            let follows_last = links::reaches_target(file.access);
+            file.leads_to = Links::default().destination(&*self.disk, self.place, named, follows_last);
+        }
+        links::add_destinations(command);
+    }
+
     /// The facts that `start` leads to. It returns the output that the agent would see.
     fn collect(&self, length: usize, start: impl FnOnce(&mut Shell) -> Value) -> Facts {
         let mut collector = Collector::new(Arc::clone(&self.disk), self.budget);
@@ -56,6 +67,7 @@ impl<'a> Analyzer<'a> {
         shell.collector.reveal(&output);
         shell.follow_traps();
         shell.follow_uncalled_functions();
+        shell.collector.facts.commands.iter_mut().for_each(links::add_destinations);
         shell.collector.facts
     }
 }

@@ -6,8 +6,10 @@ use std::sync::Arc;
 use crate::budget::{Budget, Limit, Spent};
 use crate::disk::{Disk, Entry};
 use crate::facts::{Access, Command, Facts, FileUse, Hazard, Unreadable};
+use crate::links::Links;
 use crate::machine::Machine;
 use crate::path::Path;
+use crate::place::Place;
 use crate::value::{Origin, Value};
 use crate::word::Word;
 
@@ -18,13 +20,24 @@ pub(crate) struct Collector {
     /// What this command line has itself put in files. The machine does not count, since a script that is written
     /// here is often copied or mounted, and then run elsewhere under the same path.
     written: HashMap<Word, Value>,
+    pub(crate) links: Links,
+    /// Each path that was read through a link, and the file that it led to.
+    pub(crate) linked_reads: HashMap<Path, Path>,
     disk: Arc<dyn Disk>,
     spent: Spent,
 }
 
 impl Collector {
     pub(crate) fn new(disk: Arc<dyn Disk>, budget: Budget) -> Self {
-        Self { facts: Facts::default(), running: None, written: HashMap::new(), disk, spent: Spent::nothing_of(budget) }
+        Self {
+            facts: Facts::default(),
+            running: None,
+            written: HashMap::new(),
+            links: Links::default(),
+            linked_reads: HashMap::new(),
+            disk,
+            spent: Spent::nothing_of(budget),
+        }
     }
 
     /// Adds a command that runs in `folder`, and returns its place in the facts.
@@ -56,7 +69,9 @@ impl Collector {
         for origin in &data.origins {
             match origin {
                 Origin::File { path, recursive } => {
-                    self.command(index).files.push(FileUse::new(path.clone(), Access::Send, *recursive));
+                    let mut sent = FileUse::new(path.clone(), Access::Send, *recursive);
+                    sent.leads_to = self.linked_reads.get(path).cloned();
+                    self.command(index).files.push(sent);
                 }
                 Origin::Environment => self.hazard(index, Hazard::SendsEnvironment),
                 Origin::Secret(_) => self.hazard(index, Hazard::SendsSecret),
@@ -95,6 +110,11 @@ impl Collector {
     /// What is at `path` before the command line runs. `ssh prod cp a /srv/b` must not be judged by our `/srv/b`.
     pub(crate) fn look(&self, path: &Path) -> Entry {
         if *path.machine() == Machine::Local && path.is_exact() { self.disk.entry(path) } else { Entry::Unseen }
+    }
+
+    /// The file that `word` names in `folder`, if a link makes it another than its text says.
+    pub(crate) fn destination(&self, place: &Place, folder: &Path, word: &Word, follows_last: bool) -> Option<Path> {
+        self.links.destination(&*self.disk, place, (folder, word), follows_last)
     }
 
     pub(crate) fn give_up(&mut self, why: Unreadable) {

@@ -2,7 +2,10 @@
 
 use std::fmt::Debug;
 
+use crate::facts::Facts;
 use crate::path::Path;
+use crate::place::Place;
+use crate::stakes::Stakes;
 
 /// The files of the machine on which a call would run.
 ///
@@ -13,6 +16,16 @@ pub trait Disk: Debug + Send + Sync {
 
     /// The text of the regular file at `path`, unless it is too large or cannot be read.
     fn text(&self, _path: &Path) -> Option<String> {
+        None
+    }
+
+    /// `path` with every link in it resolved, if it has any. Its end need not exist.
+    fn real_path(&self, _path: &Path) -> Option<String> {
+        None
+    }
+
+    /// What a call with these facts would destroy, if that can be seen.
+    fn stakes(&self, _facts: &Facts, _place: &Place) -> Option<Stakes> {
         None
     }
 }

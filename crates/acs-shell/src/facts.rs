@@ -4,8 +4,10 @@ use serde::ser::SerializeStruct;
 use serde::{Serialize, Serializer};
 
 use crate::budget::Limit;
+use crate::git_action::GitAction;
 use crate::machine::Machine;
 use crate::path::Path;
+use crate::transfer::Transfer;
 use crate::word::Word;
 
 /// Everything that a command line would do.
@@ -39,6 +41,15 @@ pub struct Command {
     pub stops: Vec<Word>,
     /// What its hazards are about.
     pub subject: Subject,
+    /// What it does to that repository, if it is a Git command.
+    #[serde(skip)]
+    pub git: Option<GitAction>,
+    /// What it copies, moves or links.
+    #[serde(skip)]
+    pub transfers: Vec<Transfer>,
+    /// The folders that it makes.
+    #[serde(skip)]
+    pub new_folders: Vec<Path>,
     /// Its working directory, which also says on which machine it runs.
     #[serde(skip)]
     pub folder: Option<Path>,
@@ -139,12 +150,30 @@ pub struct FileUse {
     pub copied_to: Option<Path>,
     /// Whether the command line has itself made the file from nothing, as in `echo A=1 > .env; cat .env`.
     pub is_new: bool,
+    /// The file that is really used, if a link leads elsewhere. The command then has a second use, of that file.
+    pub leads_to: Option<Path>,
+    /// Whether it was written as `data/`, and so means a folder, even one behind a link.
+    pub has_final_slash: bool,
+    /// Whether an edit tool writes it whole.
+    pub is_rewritten: bool,
+    /// The place in [`Command::transfers`] of the copy or move that it is part of.
+    pub transfer: Option<usize>,
 }
 
 impl FileUse {
     /// A use of which no more is known.
     pub fn new(path: Path, access: Access, recursive: bool) -> Self {
-        Self { path, access, recursive, copied_to: None, is_new: false }
+        Self {
+            path,
+            access,
+            recursive,
+            copied_to: None,
+            is_new: false,
+            leads_to: None,
+            has_final_slash: false,
+            is_rewritten: false,
+            transfer: None,
+        }
     }
 }
 

@@ -43,6 +43,11 @@ impl<'a> Options<'a> {
         self.given.iter().any(|(name, _)| listed(names, name))
     }
 
+    /// How often any of `names` was given: twice in `-ff`.
+    pub(crate) fn count(&self, names: &str) -> usize {
+        self.given.iter().filter(|(name, _)| listed(names, name)).count()
+    }
+
     /// The value of the last of `names`.
     pub(crate) fn value(&self, names: &str) -> Option<&Value> {
         self.given.iter().rev().filter(|(name, _)| listed(names, name)).find_map(|(_, value)| value.as_ref())

@@ -206,6 +206,27 @@ impl Path {
         Some(start)
     }
 
+    /// Its start, as far as that is known and has no `*` or `?`: `data` for `data/*/old`. A `[` counts as itself,
+    /// since names such as `app/[id]` are common.
+    pub(crate) fn exact_start(&self) -> Self {
+        let is_plain = |component: &Component<'_>| match component {
+            Component::Literal(_) => true,
+            Component::Glob(name) => !name.contains(['*', '?']),
+            Component::AnyDepth | Component::Unknown(..) => false,
+        };
+        let plain = ranges(&self.text, 0, &['/']).take_while(|bytes| is_plain(&self.component(bytes.clone())));
+        let mut start = self.clone();
+        start.text.truncate(plain.last().map_or(0, |bytes| bytes.end).max(self.root_length()));
+        start
+    }
+
+    /// Its last `kept` bytes, below `start`.
+    pub(crate) fn with_start(&self, kept: usize, start: &Self) -> Self {
+        let mut rest = Word::from("./");
+        rest.push_part(&self.text, self.text.len() - kept..self.text.len());
+        start.join_word(&rest)
+    }
+
     /// The same path on another machine.
     #[must_use]
     pub fn on_machine(&self, machine: Machine) -> Self {

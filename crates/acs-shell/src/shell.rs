@@ -11,6 +11,7 @@ use crate::budget::Limit;
 use crate::collector::Collector;
 use crate::facts::{Access, FileUse};
 use crate::jump::{Jump, Jumps};
+use crate::links;
 use crate::path::Path;
 use crate::place::Place;
 use crate::posix::syntax::tree::Function;
@@ -108,7 +109,21 @@ impl Shell {
     /// Records that command `index` uses the file named `text`, and returns the record.
     pub(crate) fn touch(&mut self, index: usize, access: Access, text: &str, recursive: bool) -> Option<&mut FileUse> {
         let path = self.locate(text)?;
-        Some(self.collector.command(index).files.push_mut(FileUse::new(path, access, recursive)))
+        let mut file = FileUse::new(path, access, recursive);
+        file.has_final_slash = text.ends_with('/') || text.ends_with("/.");
+        file.leads_to = self.destination(text, file.has_final_slash || links::reaches_target(access));
+        if let (Access::Read, Some(real)) = (access, &file.leads_to) {
+            self.collector.linked_reads.insert(file.path.clone(), real.clone());
+        }
+        Some(self.collector.command(index).files.push_mut(file))
+    }
+
+    /// The file that `text` names, if a link makes it another than the text says.
+    pub(crate) fn destination(&self, text: &str, follows_last: bool) -> Option<Path> {
+        if self.scope.mounts.is_some() {
+            return None;
+        }
+        self.collector.destination(&self.place, &self.scope.cwd, &Word::of_value(text), follows_last)
     }
 
     /// The file that `text` names, unless it is a stream or vanishes with its container.

@@ -98,6 +98,13 @@ impl Word {
         self.shown.push_str(&other.shown[bytes]);
     }
 
+    /// These bytes of it.
+    pub(crate) fn part(&self, bytes: Range<usize>) -> Self {
+        let mut part = Self::default();
+        part.push_part(self, bytes);
+        part
+    }
+
     pub(crate) fn push(&mut self, other: &Self) {
         self.push_part(other, 0..other.len());
     }

@@ -7,6 +7,7 @@ use crate::disk::Entry;
 use crate::facts::Access;
 use crate::options::Options;
 use crate::path::Root;
+use crate::transfer::{Placement, Transfer, TransferKind};
 use crate::value::Value;
 
 /// The sources and the destination of `cp` and its like, and whether that is surely a folder.
@@ -44,6 +45,50 @@ fn put(call: &mut Invocation<'_>, source: &str, target: &str, is_folder: bool, a
     call.write(access, target, contents);
 }
 
+/// Records a transfer, to which the command's uses of files from the `first` on belong.
+fn record(call: &mut Invocation<'_>, first: usize, (source, target): (&str, &str), how: How) {
+    // Of a file that is moved or linked onto a link, the link is replaced. A copy is written through it.
+    let writes_through = how.kind == TransferKind::Copy;
+    let real_source = call.shell.destination(source, writes_through);
+    let real_target = call.shell.destination(target, writes_through);
+    let (Some(named_source), Some(named_target)) = (call.shell.locate(source), call.shell.locate(target)) else {
+        return;
+    };
+    let command = call.command();
+    for file in &mut command.files[first..] {
+        file.transfer = Some(command.transfers.len());
+        if file.path == named_target {
+            file.leads_to.clone_from(&real_target);
+        }
+    }
+    command.transfers.push(Transfer {
+        kind: how.kind,
+        source: real_source.unwrap_or(named_source),
+        target: real_target.unwrap_or(named_target),
+        placement: how.placement,
+        spares_existing: how.spares_existing,
+    });
+}
+
+/// The parts of a [`Transfer`] that options decide.
+#[derive(Clone, Copy)]
+struct How {
+    kind: TransferKind,
+    placement: Placement,
+    spares_existing: bool,
+}
+
+/// `is_onto` says that an option such as `-T` was given. `cp -r a/. b` means the same.
+fn placement(source: &str, is_folder: bool, is_onto: bool) -> Placement {
+    if is_onto || matches!(source.trim_end_matches('/').rsplit('/').next(), Some("." | "..")) {
+        Placement::Onto
+    } else if is_folder {
+        Placement::Inside
+    } else {
+        Placement::InsideIfFolder
+    }
+}
+
 /// `cp`, `mv` and `install`.
 pub(super) fn transfer(call: &mut Invocation<'_>) -> Value {
     let options = call.options();
@@ -63,6 +108,7 @@ pub(super) fn transfer(call: &mut Invocation<'_>) -> Value {
         if let Some(read) = call.shell.touch(call.index, Access::Read, source, recursive) {
             read.copied_to = Some(if is_folder { to.join_word(&from.last_name()) } else { to.clone() });
         }
+        let first = call.command().files.len();
         if moves {
             call.touch(Access::Move, source, from.root() != Root::Unknown);
         }
@@ -75,6 +121,12 @@ pub(super) fn transfer(call: &mut Invocation<'_>) -> Value {
         let copies_contents = recursive && (call.name == "ditto" || options.has("-T --no-target-directory"));
         let access = if adds { Access::Create } else { Access::Overwrite };
         put(call, if copies_contents { "." } else { source }, target, is_folder, access, contents);
+        let how = How {
+            kind: if moves { TransferKind::Move } else { TransferKind::Copy },
+            placement: placement(source, is_folder, copies_contents),
+            spares_existing: options.has("-n --no-clobber"),
+        };
+        record(call, first, (source, target), how);
     }
     output
 }
@@ -87,9 +139,40 @@ pub(super) fn link(call: &mut Invocation<'_>) -> Value {
         call.touch(Access::Load, source, true);
         let access = if options.has("-f --force") { Access::Overwrite } else { Access::Create };
         let contents = call.shell.contents(source, false);
+        let first = call.command().files.len();
         put(call, source, target, is_folder, access, contents);
+        let is_onto = options.has("-n -h -T --no-dereference --no-target-directory");
+        let placement = if is_onto { Placement::Onto } else { placement("", is_folder, false) };
+        let how = How { kind: TransferKind::Link, placement, spares_existing: access == Access::Create };
+        record(call, first, (source, target), how);
+        remember_link(call, source, target, placement, options.has("-s --symbolic") && !options.has("-r --relative"));
     }
     Value::default()
+}
+
+/// Lets the rest of the line see through a new link: `ln -s ~/.bashrc a && echo x >> a`.
+fn remember_link(call: &mut Invocation<'_>, source: &Value, target: &str, placement: Placement, is_symbolic: bool) {
+    let scope = &call.shell.scope;
+    let mut link = scope.resolve(target);
+    let is_folder = match call.shell.collector.look(&link) {
+        Entry::Unseen => return,
+        entry => entry == Entry::Folder,
+    };
+    if placement == Placement::Inside || (placement == Placement::InsideIfFolder && is_folder) {
+        link = link.join_word(&scope.resolve(source).last_name());
+    }
+    // A symbolic link's text is read from the link's own folder.
+    let leads_to = if is_symbolic { link.parent().join_word(&source.to_word()) } else { scope.resolve(source) };
+    call.shell.collector.links.add(link, leads_to);
+}
+
+/// `mkdir old`, after which `mv a old` puts `a` in it.
+pub(super) fn make_folders(call: &mut Invocation<'_>) -> Value {
+    for operand in call.options().operands {
+        let folder = call.shell.destination(operand, true).or_else(|| call.shell.locate(operand));
+        call.command().new_folders.extend(folder);
+    }
+    Value::unknown()
 }
 
 pub(super) fn rsync(call: &mut Invocation<'_>) -> Value {
@@ -137,7 +220,13 @@ pub(super) fn between_machines(call: &mut Invocation<'_>, source: &Value, target
     match (remote::remote_path(source), remote::remote_path(target)) {
         (None, None) => {
             let contents = call.read(source, recursive);
+            let first = call.command().files.len();
             put(call, source, target, is_folder, Access::Create, contents);
+            // `rsync -a src backup` makes `backup/src`, even if there was no `backup`.
+            let is_folder = is_folder || call.shell.collector.look(&call.shell.scope.resolve(source)) == Entry::Folder;
+            let placement = placement(source, is_folder, false);
+            let spares_existing = call.options().has("--ignore-existing");
+            record(call, first, (source, target), How { kind: TransferKind::Copy, placement, spares_existing });
         }
         (None, Some(_)) => {
             call.contact(target);

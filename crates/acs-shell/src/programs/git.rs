@@ -1,7 +1,7 @@
 //! Git: which of its commands lose work or history.
 
 use super::invocation::Invocation;
-use super::{files, wrappers};
+use super::{files, git_actions, wrappers};
 use crate::disk::Entry;
 use crate::facts::{Access, Hazard, Subject};
 use crate::options::Options;
@@ -25,7 +25,7 @@ const BRANCH_PREFIXES: &str = "deps/* bump/* upgrade/* feature/* feat/* fix/* bu
 
 fn valued_options(verb: &str) -> &'static str {
     match verb {
-        "checkout" | "switch" => "-b -B -c -C --orphan --conflict --force-create",
+        "checkout" | "switch" => "-b -B -c -C --orphan --conflict --create --force-create",
         "restore" => "-s --source",
         "clean" => "-e --exclude",
         "push" => "-o --push-option --repo --receive-pack",
@@ -34,6 +34,7 @@ fn valued_options(verb: &str) -> &'static str {
         "rebase" => "-x --exec --onto",
         "clone" => "-b -o -c --branch --depth --origin",
         "config" => "-f --file",
+        "worktree" => "-b -B --reason",
         "grep" => "-e -A -B -C",
         _ => "",
     }
@@ -56,8 +57,20 @@ pub(super) fn git(call: &mut Invocation<'_>) -> Value {
             call.run_script(&Value::from(code), &[], &Value::default());
         }
     }
-    call.within(global.value("-C"), |call| {
+    // `git -C a -C b` runs in `a/b`.
+    let mut folder = None;
+    for step in global.values("-C") {
+        let from = folder.as_ref().unwrap_or(&call.shell.scope.cwd);
+        folder = Some(from.join_word(&step.to_word()));
+    }
+    call.within(folder.as_ref().map(Value::from).as_ref(), |call| {
         call.command().subject = subject(&call.shell.scope, &global, verb, &options);
+        let mut action = git_actions::action(&call.shell.scope, verb, &options);
+        // After `-c remote.origin.push=+main`, a lease is no longer all that there is to a push.
+        if verb.text == "push" && global.has("-c --config-env") {
+            action = None;
+        }
+        call.command().git = action;
         if let Some(hazard) = local_loss(call.shell, verb, &options) {
             call.hazard(hazard);
         }

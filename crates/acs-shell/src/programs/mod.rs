@@ -11,6 +11,7 @@ mod databases;
 mod disks;
 mod files;
 mod git;
+mod git_actions;
 mod interpreters;
 mod invocation;
 mod network;
