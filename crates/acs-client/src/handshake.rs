@@ -3,7 +3,9 @@
 use std::time::{Duration, Instant};
 
 use acs_core::wire::{ClientHello, Profile, ProvenanceProducer, ServerHello, Transport};
-use acs_core::{ACS_VERSION, Decided, ErrorCode, Failure, FailureClass, Metadata, Method, Outcome, Request, json};
+use acs_core::{
+    ACS_VERSION, CallContext, Decided, ErrorCode, Failure, FailureClass, Metadata, Method, Outcome, Request, json,
+};
 
 use crate::connection::Connection;
 use crate::fault::Fault;
@@ -52,6 +54,8 @@ pub struct SessionOptions {
     pub hello_timeout: Option<Duration>,
     /// Whether to try a new session after a refusal, because the user has no way to start one.
     pub reopens_after_refusal: bool,
+    /// The project's folder, to be named in `sessionStart`.
+    pub project: Option<String>,
 }
 
 impl SessionOptions {
@@ -64,6 +68,7 @@ impl SessionOptions {
             required_profiles: Vec::new(),
             hello_timeout: None,
             reopens_after_refusal: false,
+            project: None,
         }
     }
 }
@@ -139,7 +144,7 @@ fn attempt(
 
     let terms = Terms::new(hello, options.methods);
     if options.methods.contains(&Method::SessionStart) && !terms.skipped.contains(&Method::SessionStart) {
-        state.checkpoint = Some(start(connection, &metadata, &terms, deadline)?);
+        state.checkpoint = Some(start(connection, options, &metadata, &terms, deadline)?);
     }
     state.phase = Phase::Open(terms);
     Ok(())
@@ -148,11 +153,15 @@ fn attempt(
 /// Sends `sessionStart`.
 fn start(
     connection: &mut Connection,
+    options: &SessionOptions,
     metadata: &Metadata,
     terms: &Terms,
     deadline: Instant,
 ) -> Result<Checkpoint, HandshakeError> {
     let mut request = Request::new(Method::SessionStart, metadata, serde_json::json!({}));
+    if let Some(project) = &options.project {
+        request.set_context(&CallContext { roots: vec![project.clone()], ..CallContext::default() });
+    }
     let timeout = Duration::from_millis(terms.timeouts.for_method(Method::SessionStart));
     let started = connection.exchange(&mut request, Some(timeout), deadline).map_err(HandshakeError::Failed)?;
     let decided: Decided = started.answer;

@@ -2,7 +2,7 @@
 //!
 //! A running Guardian holds the lock of its state file, which names its port. So a dead one is never
 //! mistaken for whatever took over that port. There is one state file for each config file,
-//! loopback interface and copy of the programs: a managed hook never talks to a Guardian that a user's
+//! account, network and mount namespace, and copy of the programs: a managed hook never talks to a Guardian that a user's
 //! config set up, and two copies never replace each other's.
 
 use std::fs::{self, File, TryLockError};
@@ -388,7 +388,7 @@ fn state_file(config: &Config, stamp: &str) -> PathBuf {
 }
 
 fn state_file_prefix(config: &Config) -> String {
-    let scope = format!("{:?} {}", config.path(), os::loopback_scope());
+    let scope = format!("{:?} {}", config.path(), os::view_scope());
     format!("guardian-{}", short_hash(&scope))
 }
 

@@ -2,6 +2,9 @@
 
 use crate::Timestamp;
 
+/// The member of an answer's `policy_data` that holds a line for the user, such as how to undo the call.
+pub const NOTICE: &str = "notice";
+
 object! {
     /// One item of `metadata.x_ungated`: a stretch of steps that ran with no decision.
     Ungated {

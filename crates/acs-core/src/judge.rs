@@ -11,6 +11,7 @@ use crate::{Decision, ErrorCode, FailureClass, Method, Modifications, ModifyErro
 
 /// The longest piece of a Guardian's error message that a cause quotes.
 const QUOTE_CHARS: usize = 300;
+const NOTICE_CHARS: usize = 1000;
 
 /// What a verified decision tells the client to do.
 #[derive(Clone, Debug, PartialEq)]
@@ -40,6 +41,8 @@ pub struct Decided {
     pub reason_codes: Vec<String>,
     /// The session's chain head after this step.
     pub chain_hash: Option<String>,
+    /// A line for the user, fit for a terminal.
+    pub notice: Option<String>,
 }
 
 /// A step that got no usable decision.
@@ -118,6 +121,7 @@ impl Sealed {
             reason: reason(&result, decision),
             reason_codes: codes.filter_map(Value::as_str).map(str::to_owned).collect(),
             chain_hash: result["chain_hash"].as_str().map(str::to_owned),
+            notice: result["policy_data"][crate::extension::NOTICE].as_str().map(notice),
         })
     }
 
@@ -207,6 +211,10 @@ fn reason(result: &Value, decision: Decision) -> String {
         (None, None) if decision == Decision::Allow => String::new(),
         (None, None) => format!("The Guardian answered {decision} and gave no reason."),
     }
+}
+
+fn notice(line: &str) -> String {
+    text::printable(&text::shorten(line, NOTICE_CHARS)).into_owned()
 }
 
 fn is_unread(reply: &Value) -> bool {

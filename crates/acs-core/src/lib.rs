@@ -31,7 +31,7 @@ pub mod wire;
 
 pub use call::CallContext;
 pub use envelope::{Envelope, Verified};
-pub use extension::Ungated;
+pub use extension::{NOTICE, Ungated};
 pub use judge::{Decided, Failure, Outcome};
 pub use method::Method;
 pub use modify::ModifyError;

@@ -6,6 +6,8 @@ use crate::{Decision, FailureClass, Posture, Timestamp, Ungated, chain, json};
 
 /// The version of the receipt format.
 pub const FORMAT: u32 = 1;
+/// Begins the finding that names a call's save: `saved:sav_1a2b3c`.
+pub const SAVED_PREFIX: &str = "saved:";
 
 words! {
     /// What a receipt records.
@@ -58,6 +60,8 @@ words! {
         Background = "background",
         /// A later attempt holds the call's effect now.
         EffectSuperseded = "effect_superseded",
+        /// The call may destroy work that could not be saved.
+        NotSaved = "not_saved",
     }
 }
 

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use acs_config::{Config, GuardianConfig};
 use acs_core::Key;
+use acs_disk::Inspector;
 use acs_policy::Policy;
 use acs_trace::{Outputs, Tracer};
 
@@ -98,6 +99,7 @@ impl Builder {
             session_locks: Default::default(),
             settings: Arc::new(settings),
             keys: Arc::new(keys),
+            inspector: user.as_ref().filter(|_| is_local).and_then(Inspector::of),
             identity,
             policy,
         };

@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use acs_core::receipt::Kind;
 use acs_core::wire::Transport;
+use acs_disk::Inspector;
 use acs_policy::Policy;
 use acs_trace::{Tracer, log};
 use tokio::task::block_in_place;
@@ -25,6 +26,8 @@ pub(crate) struct Guardian {
     pub(crate) keys: Arc<Keyring>,
     pub(crate) identity: Identity,
     pub(crate) policy: Arc<dyn Policy>,
+    /// Only the local Guardian sees the machine of its calls.
+    pub(crate) inspector: Option<Inspector>,
     pub(crate) store: Store,
     pub(crate) validators: Arc<Validators>,
     pub(crate) session_locks: SessionLocks,

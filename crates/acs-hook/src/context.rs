@@ -32,6 +32,11 @@ impl SessionPaths {
         Self { project, gate_paths, secret_paths: secret_paths(config) }
     }
 
+    /// The first of the project's roots. A session that began in the home has none.
+    pub(crate) fn project(&self) -> Option<&str> {
+        self.project.first_root()
+    }
+
     /// Where the session began.
     pub(crate) fn folder(&self) -> Option<&str> {
         self.project.folder.as_deref()
@@ -97,9 +102,12 @@ fn gate_paths(config: &Config) -> Vec<String> {
     all.iter().flat_map(|path| paths::with_target(path)).collect()
 }
 
-/// Where its keys and tokens really are.
+/// Where its keys, its tokens and its copies of people's files really are.
 fn secret_paths(config: &Config) -> Vec<String> {
     let mut files = vec![secret::hook_key_file(config)];
     files.extend(config.hook.token_file.clone());
+    if config.hook.url.is_empty() {
+        files.push(config.layout().saves_dir());
+    }
     files.iter().flat_map(|path| paths::with_target(path)).collect()
 }

@@ -49,6 +49,10 @@ impl Project {
         project
     }
 
+    pub(crate) fn first_root(&self) -> Option<&str> {
+        self.roots.first().map(String::as_str)
+    }
+
     /// The roots as of now: those found at the start, today's worktrees, and the user's own.
     pub(crate) fn roots(&self, configured: &[PathBuf], home: &str) -> Vec<String> {
         let mut roots = self.roots.clone();

@@ -71,6 +71,7 @@ impl Responder<'_> {
             can_rewrite: self.context.hook.rewrites,
             can_stop: self.context.hook.gate != Gate::Nothing,
             skeleton: None,
+            notice: None,
         };
         let verdict = if settings.environment.skips_guardian {
             let failure = Failure::absent(FailureClass::HandshakeFailure, "ACS_HANDSHAKE turned the handshake off");
@@ -82,6 +83,9 @@ impl Responder<'_> {
             Ok(verdict) => self.apply_verdict(verdict, &steps),
             Err(fault) => self.apply_posture(fault, &mut steps, settings),
         };
+        if matches!(answer.action, Action::Pass | Action::Rewrite(_)) {
+            answer.notice = answer.notice.or(steps.notice);
+        }
         if answer.notice.is_none() && self.shows_notices() {
             answer.notice = self.audit.take_warning();
         }

@@ -55,6 +55,10 @@ impl<'a> HookSession<'a> {
 
         let mut options = SessionOptions::new(host.name());
         options.required_profiles.clone_from(&settings.environment.required_profiles);
+        // The local Guardian notes the user's work there when the session starts.
+        if settings.config.hook.url.is_empty() {
+            options.project = record.record().paths.project().map(str::to_owned);
+        }
         options.hello_timeout = settings.environment.hello_timeout;
         // The user cannot start a new one of these, so a refusal would lock the workspace for good.
         options.reopens_after_refusal = host_session.starts_with(SHARED_SESSION);

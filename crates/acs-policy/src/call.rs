@@ -53,7 +53,9 @@ impl<'a> AnalyzedCall<'a> {
 
 fn facts(request: &ToolCall<'_>, analyzer: &Analyzer<'_>) -> Facts {
     let Some(dialect) = request.shell else {
-        return Facts { commands: vec![tool_facts::of(request, analyzer.place)], ..Facts::default() };
+        let mut command = tool_facts::of(request, analyzer.place);
+        analyzer.follow_links(&mut command);
+        return Facts { commands: vec![command], ..Facts::default() };
     };
     let mut facts = match request.command_line {
         Some(line) => analyzer.line(dialect, line),

@@ -91,7 +91,8 @@ impl Tool<'_> {
         }
         let mut seen: HashSet<_> = files.iter().map(|file| file.path.clone()).collect();
         for text in self.call.paths() {
-            let file = self.file(text, access.unwrap_or(Access::List), recursive);
+            let mut file = self.file(text, access.unwrap_or(Access::List), recursive);
+            file.is_rewritten = file.access == Access::Edit && self.call.arguments.has_whole_contents();
             if seen.insert(file.path.clone()) {
                 files.push(file);
             }
@@ -108,7 +109,8 @@ impl Tool<'_> {
     /// An edit tool shows its change, so even a file that it writes whole counts as edited.
     fn patched_files(&self) -> Vec<FileUse> {
         let use_of = |(change, file)| match change {
-            patch::Change::Write | patch::Change::Edit => self.file(file, Access::Edit, false),
+            patch::Change::Write => FileUse { is_rewritten: true, ..self.file(file, Access::Edit, false) },
+            patch::Change::Edit => self.file(file, Access::Edit, false),
             patch::Change::Delete => self.file(file, Access::Delete, false),
         };
         self.call.arguments.patched_files().map(use_of).collect()

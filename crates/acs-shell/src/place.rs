@@ -68,6 +68,13 @@ impl Place {
         self.roots.iter().filter_map(|root| path.below(root)).min_by_key(|rest| rest.len())
     }
 
+    /// `path` for a person: `src/app.py` in the project, `~/notes.md` in the home.
+    pub fn short_name(&self, path: &Path) -> String {
+        let in_project = self.roots.first().and_then(|root| path.below(root)).filter(|inside| !inside.is_empty());
+        let in_home = || path.below(&self.home).map(|inside| format!("~/{inside}"));
+        in_project.map(str::to_owned).or_else(in_home).unwrap_or_else(|| path.to_string())
+    }
+
     /// Whether `path` is inside a temp folder. A home or a project that is kept in one does not count.
     pub fn is_temp(&self, path: &Path) -> bool {
         let is_inside = |rest: Option<&str>| rest.is_some_and(|rest| !rest.is_empty());

@@ -3,6 +3,7 @@
 use crate::facts::{Access, Command, Facts, FileUse};
 use crate::machine::Machine;
 use crate::path::Path;
+use crate::place::Place;
 
 /// What is at stake in one call.
 #[derive(Clone, Debug, Default)]
@@ -87,6 +88,16 @@ impl Stakes {
 }
 
 impl Work {
+    /// Its name for a person: `src/app.py`, `~/notes.md`, `2 commits on spike`.
+    pub fn name(&self, place: &Place) -> String {
+        match &self.kind {
+            WorkKind::Changes(path) | WorkKind::File(path) => place.short_name(path),
+            WorkKind::Commits(1, branch) => format!("1 commit on {branch}"),
+            WorkKind::Commits(count, branch) => format!("{count} commits on {branch}"),
+            WorkKind::Stash(name) => name.clone(),
+        }
+    }
+
     /// Its file, if it is one.
     pub fn path(&self) -> Option<&Path> {
         match &self.kind {

@@ -3,10 +3,11 @@
 use std::io::{self, Write};
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use acs_core::call::ToolCall;
 use acs_core::{Method, text};
-use acs_disk::Look;
+use acs_disk::Inspector;
 use acs_policy::{Finding, Policy, Ruling, Step, Verdict};
 use acs_shell::Disk;
 use anyhow::Context;
@@ -16,6 +17,9 @@ use crate::call::{self, Described};
 use crate::exit::Exit;
 use crate::hosts;
 use crate::rule_source::RuleSource;
+
+const TIME_TO_LOOK: Duration = Duration::from_secs(5);
+const MOST_SAVED_SHOWN: usize = 10;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -31,6 +35,9 @@ pub(crate) struct Args {
     /// Describe the call exactly as this agent's hook would [default: guard every agent's settings]
     #[arg(long, value_name = "AGENT", value_parser = hosts::names())]
     agent: Option<String>,
+    /// Judge by the text alone, as a shared Guardian does, and look at no file
+    #[arg(long)]
+    text_only: bool,
     /// Print the verdict and the facts as JSON
     #[arg(long)]
     json: bool,
@@ -49,19 +56,28 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
         }
         None => call::shell(&config, agent, &args.command.unwrap_or_default())?,
     };
-    let disk: Arc<dyn Disk> = Arc::new(Look);
+    let look = Inspector::of(&config).filter(|_| !args.text_only && config.hook.url.is_empty());
+    let look = look.map(|inspector| Arc::new(inspector.look_alone(Instant::now() + TIME_TO_LOOK)));
+    let disk = look.clone().map(|look| look as Arc<dyn Disk>);
     let mut step = Step::new(Method::ToolCallRequest, &payload, &context);
-    step.disk = Some(&disk);
-    let verdict = rules.decide(&step);
+    step.disk = disk.as_ref();
+    let mut verdict = rules.decide(&step);
+    if look.as_ref().is_some_and(|look| !look.rehearse_save()) {
+        verdict = rules.decide(&step);
+    }
+    let saved = look.filter(|look| !look.leaves_work_unsaved() && config.guardian.undo != Some(false));
+    let saved = saved.map(|look| look.notable_work()).unwrap_or_default();
     let facts = rules.facts(ToolCall::read(&payload, &context), step.disk);
     let mut out = crate::output::stdout();
     if args.json {
         let mut report = as_json(&verdict);
         report["facts"] = json!(facts);
+        report["saves"] = json!(saved);
         writeln!(out, "{report}")?;
     } else {
         write_verdict(&mut out, &verdict)?;
         write_facts(&mut out, facts.lines())?;
+        write_facts(&mut out, saved_lines(saved))?;
     }
     Ok(Exit::finding_if(verdict.ruling.stops()))
 }
@@ -113,6 +129,14 @@ fn write_verdict(out: &mut impl Write, verdict: &Verdict) -> io::Result<()> {
         write!(out, "\nEffect: {}", text::printable(key))?;
     }
     writeln!(out)
+}
+
+fn saved_lines(mut names: Vec<String>) -> Vec<(String, String)> {
+    if names.len() > MOST_SAVED_SHOWN {
+        let others = names.drain(MOST_SAVED_SHOWN..).count();
+        names.push(format!("and {others} more"));
+    }
+    names.into_iter().map(|name| ("save".to_owned(), name)).collect()
 }
 
 fn write_facts(out: &mut impl Write, lines: Vec<(String, String)>) -> io::Result<()> {

@@ -157,6 +157,20 @@ pub fn file_identity(metadata: &Metadata) -> u64 {
     metadata.ino()
 }
 
+/// When a file's contents, name or mode last changed. Unlike the time of modification, no program can set it.
+#[must_use]
+pub fn changed_at(metadata: &Metadata) -> std::time::SystemTime {
+    let seconds = u64::try_from(metadata.ctime()).unwrap_or(0);
+    let nanoseconds = u32::try_from(metadata.ctime_nsec()).unwrap_or(0);
+    std::time::UNIX_EPOCH + Duration::new(seconds, nanoseconds)
+}
+
+/// Whether its owner may run a file.
+#[must_use]
+pub fn is_executable(metadata: &Metadata) -> bool {
+    metadata.mode() & 0o100 != 0
+}
+
 /// Whether some process has this file open for writing. Only Linux says, and only to the file's owner.
 #[must_use]
 #[cfg(target_os = "linux")]
@@ -197,10 +211,11 @@ pub fn machine_name() -> String {
     rustix::system::uname().nodename().to_string_lossy().into_owned()
 }
 
-/// Names this loopback interface. Containers and machines that share a home each have their own.
+/// Names the loopback interface and the files that this process sees. Containers, machines and accounts that share a
+/// home each have their own.
 #[must_use]
-pub(crate) fn loopback_scope() -> String {
-    format!("{} {}", machine_name(), namespace("net"))
+pub(crate) fn view_scope() -> String {
+    format!("{} {} {} {}", machine_name(), account(), namespace("net"), namespace("mnt"))
 }
 
 /// Names the space in which this process's ids mean something.

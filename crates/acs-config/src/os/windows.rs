@@ -97,9 +97,21 @@ pub fn file_identity(metadata: &Metadata) -> u64 {
     std::os::windows::fs::MetadataExt::creation_time(metadata)
 }
 
+/// When a file last changed.
+#[must_use]
+pub fn changed_at(metadata: &Metadata) -> std::time::SystemTime {
+    metadata.modified().unwrap_or(std::time::UNIX_EPOCH)
+}
+
+/// Windows has no such mode.
+#[must_use]
+pub fn is_executable(_metadata: &Metadata) -> bool {
+    false
+}
+
 /// Names this loopback interface. Machines that share a profile each have their own.
 #[must_use]
-pub(crate) fn loopback_scope() -> String {
+pub(crate) fn view_scope() -> String {
     process_scope()
 }
 

@@ -16,6 +16,7 @@ const DESTINATIONS: &[&str] =
 const SEARCH_FILTERS: &[&str] =
     &["glob", "globs", "include", "includes", "includepattern", "filepattern", "globpattern"];
 const PATCHES: &[&str] = &["command", "input", "patch", "patchtext"];
+const CONTENTS: &[&str] = &["content", "contents", "filetext"];
 const URLS: &[&str] = &["url", "urls", "uri", "endpoint"];
 const QUERIES: &[&str] = &["sql", "statement", "statements", "query", "queries", "command"];
 const ARGVS: &[&str] = &["command", "cmd", "argv"];
@@ -90,6 +91,12 @@ impl<'a> Arguments<'a> {
     /// The files that a patch among the arguments names.
     pub fn patched_files(self) -> impl Iterator<Item = (patch::Change, &'a str)> {
         self.strings(PATCHES).flat_map(patch::files)
+    }
+
+    /// Whether they give a file's whole new text, as those of `Write` do and those of `Edit` do not.
+    #[must_use]
+    pub fn has_whole_contents(self) -> bool {
+        self.strings(CONTENTS).next().is_some()
     }
 
     /// The filters that limit a search to certain files, such as `*.{js,ts}`.

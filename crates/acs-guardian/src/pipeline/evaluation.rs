@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use acs_core::wire::ReasonCode;
 use acs_policy::{Policy, Ruling, SessionFacts, Step, Verdict};
+use acs_shell::Disk;
 
 use super::incoming::Incoming;
 use super::panics::catch_panic;
@@ -14,15 +15,24 @@ pub(super) struct Evaluation {
     /// A finding is pausable or waivable here only if the rules allow pauses or waivers at all.
     pub(super) verdict: Verdict,
     pub(super) policy_hash: Arc<str>,
+    /// The id of the save that was made for the call.
+    pub(super) save: Option<String>,
+    /// Whether the call may destroy work that could not be saved.
+    pub(super) leaves_work_unsaved: bool,
     /// The session as the policy saw it, if it reads the session.
     session: Option<SessionFacts>,
 }
 
 impl Evaluation {
     /// Asks the policy, which may take seconds.
-    pub(super) fn new(policy: &dyn Policy, step: &Incoming, session: Option<SessionFacts>) -> Self {
+    pub(super) fn new(
+        policy: &dyn Policy,
+        step: &Incoming,
+        session: Option<SessionFacts>,
+        disk: Option<&Arc<dyn Disk>>,
+    ) -> Self {
         let policy_hash = policy.hash();
-        let mut verdict = decide(policy, step, session.as_ref()).itemised();
+        let mut verdict = decide(policy, step, session.as_ref(), disk).itemised();
         if !verdict.findings.is_empty() {
             let allowed = policy.overrides();
             for finding in &mut verdict.findings {
@@ -30,13 +40,14 @@ impl Evaluation {
                 finding.is_waivable &= allowed.waivers;
             }
         }
-        Self { verdict, policy_hash, session }
+        Self { verdict, policy_hash, save: None, leaves_work_unsaved: false, session }
     }
 
     /// The deny for a step that never found its session at rest.
     pub(super) fn contended(policy: &dyn Policy) -> Self {
         let reason = "Too many steps of this session are being decided at once. Retry this one by itself.";
-        Self { verdict: own_deny(ReasonCode::SessionContended, reason), policy_hash: policy.hash(), session: None }
+        let verdict = own_deny(ReasonCode::SessionContended, reason);
+        Self { verdict, policy_hash: policy.hash(), save: None, leaves_work_unsaved: false, session: None }
     }
 
     /// Whether the session is still as the policy saw it, but for the time that has passed.
@@ -45,7 +56,12 @@ impl Evaluation {
     }
 }
 
-fn decide(policy: &dyn Policy, incoming: &Incoming, session: Option<&SessionFacts>) -> Verdict {
+fn decide(
+    policy: &dyn Policy,
+    incoming: &Incoming,
+    session: Option<&SessionFacts>,
+    disk: Option<&Arc<dyn Disk>>,
+) -> Verdict {
     let principal = match &incoming.principal {
         Ok(principal) => principal,
         Err(missing) => return own_deny(missing.code(), missing.explain()),
@@ -55,6 +71,7 @@ fn decide(policy: &dyn Policy, incoming: &Incoming, session: Option<&SessionFact
     step.principal = Some(principal);
     step.environment = &incoming.settings.environment;
     step.session = session;
+    step.disk = disk;
     catch_panic(|| policy.decide(&step)).unwrap_or_else(|| {
         own_deny(ReasonCode::EvaluationFailed, "The policy failed while deciding this step, so it is denied.")
     })

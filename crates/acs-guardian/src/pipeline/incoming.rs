@@ -1,6 +1,7 @@
 //! What is known of a step before the policy or the store is asked.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use acs_core::call::ToolCall;
 use acs_core::{CallContext, Envelope, Method, Ungated};
@@ -43,6 +44,11 @@ impl Incoming {
     /// The call, if this step is a valid `steps/toolCallRequest`.
     pub(super) fn action(&self) -> Action<'_> {
         Action::new(ToolCall::read(self.envelope().payload(), &self.context))
+    }
+
+    /// When this share of the time that the client waits has passed.
+    pub(super) fn deadline(&self, share: f64) -> Instant {
+        self.arrival.began + self.settings.timeout.mul_f64(share)
     }
 
     /// Empty if there is no principal, and the step is denied for that.

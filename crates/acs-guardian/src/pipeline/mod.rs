@@ -9,6 +9,7 @@ mod caller;
 mod evaluation;
 mod hello;
 mod incoming;
+mod inspection;
 mod panics;
 mod refusal;
 mod replay;

@@ -4,6 +4,7 @@ use std::panic;
 use std::sync::Arc;
 
 use acs_core::{Method, Response};
+use acs_disk::Inspector;
 use acs_policy::{Policy, SessionFacts};
 use hyper::HeaderMap;
 use tokio::task::{block_in_place, spawn_blocking};
@@ -14,6 +15,7 @@ use super::arrival::Arrival;
 use super::caller::Caller;
 use super::evaluation::Evaluation;
 use super::incoming::Incoming;
+use super::inspection;
 use super::refusal::Refusal;
 use super::transaction::{self, Draft, Outcome, Recorded};
 use crate::guardian::Guardian;
@@ -125,9 +127,34 @@ impl Guardian {
     }
 
     async fn decide(&self, step: &Arc<Incoming>, session: Option<SessionFacts>) -> Result<Outcome, StoreError> {
+        if let Some(inspector) = self.inspector.as_ref().filter(|_| step.method == Method::ToolCallRequest) {
+            return self.decide_by_stakes(inspector, step, session).await;
+        }
         let asked = step.clone();
-        let evaluation = self.with_policy(move |policy| Evaluation::new(policy, &asked, session)).await;
-        self.record(step, Ok(evaluation)).await
+        let evaluation = self.with_policy(move |policy| Evaluation::new(policy, &asked, session, None)).await;
+        let outcome = self.record(step, Ok(evaluation)).await;
+        if let (Some(inspector), Ok(Outcome::Recorded(_))) = (&self.inspector, &outcome) {
+            block_in_place(|| inspection::follow(inspector, step));
+        }
+        outcome
+    }
+
+    async fn decide_by_stakes(
+        &self,
+        inspector: &Inspector,
+        step: &Arc<Incoming>,
+        session: Option<SessionFacts>,
+    ) -> Result<Outcome, StoreError> {
+        let (evaluation, look) = inspection::evaluate(inspector, &self.policy, step, session).await;
+        let mut outcome = self.record(step, Ok(evaluation)).await;
+        if let Some(look) = look {
+            let result = match &mut outcome {
+                Ok(Outcome::Recorded(recorded)) => Some(&mut recorded.result),
+                _ => None,
+            };
+            inspection::conclude(inspector, &look, step, result);
+        }
+        outcome
     }
 
     /// Runs `ask` on a thread that no other connection waits for. Even a short command can take a policy seconds.

@@ -14,4 +14,6 @@ pub(crate) struct Steps<'a> {
     pub(crate) can_stop: bool,
     /// What is left of a tool's response, from which to make a stand-in if it is withheld.
     pub(crate) skeleton: Option<Skeleton>,
+    /// What the Guardian wants the user to be told, such as how to undo the call.
+    pub(crate) notice: Option<String>,
 }

@@ -40,9 +40,10 @@ impl Steps<'_> {
                 self.session.with_calls(|calls| calls.remember(key, attempt.request_id));
             }
         })?;
-        let Some(answered) = answered else {
+        let Some(mut answered) = answered else {
             return Ok(Verdict::Allow);
         };
+        self.notice = answered.answer.notice.take();
         let verdict = verdict(Some(answered.answer), |changes| shape.rewrite(request.into_payload(), changes));
         let is_outstanding = match &verdict {
             Verdict::Allow => true,

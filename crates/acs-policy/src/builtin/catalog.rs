@@ -75,6 +75,10 @@ rules! {
         "recursively deletes a path that cannot be known before it runs"
         "Write the path out, or set the variable in the same command."
         "rm -rf \"$BUILD_DIR\"";
+    FILES_UNSAVED "files.unsaved" Ask
+        "destroys files that cannot be saved first, so `acs undo` could not bring them back"
+        "Move them aside instead, or leave it to the user."
+        "";
     DISKS "disks.write" Deny
         "writes, formats or partitions a device"
         "Use an image file, or let the user run it."
@@ -121,7 +125,7 @@ rules! {
         "redis-cli FLUSHALL";
     DATA_VOLUME "data.delete-volume" Ask
         "deletes volumes, snapshots or backups"
-        "Stop or remove the containers and keep their volumes."
+        "Keep the data: stop containers without their volumes, and leave backups to the user."
         "docker compose down -v";
     INFRASTRUCTURE "infrastructure.destroy" Ask
         "destroys cloud, cluster or hosted resources"
@@ -143,6 +147,14 @@ rules! {
         "deletes an account or its stored keys"
         "Leave it for the user to delete."
         "security delete-keychain login.keychain";
+    CREDENTIALS_REPLACE "credentials.replace" Ask
+        "deletes or replaces a file of the user's that holds credentials"
+        "Add to the file, or edit only the lines that must change."
+        "";
+    CREDENTIALS_SEND_FOLDER "credentials.send-folder" Ask
+        "sends a folder that holds credentials to another machine"
+        "Leave those files out, as with `--exclude`."
+        "";
     CREDENTIALS_SEND "credentials.send" Deny
         "sends credentials or the environment to another machine"
         "Send only data that holds no secret."
@@ -183,6 +195,10 @@ rules! {
         "reads the gate's keys"
         "`acs doctor` checks them without showing them."
         "cat ~/.config/acs/hmac.key";
+    GATE_SAVES "gate.saves" Tampering
+        "reads the copies that `acs undo` keeps, which may be of any file"
+        "`acs undo --list` shows what is saved, and the user can restore it."
+        "";
     GATE_COMMAND "gate.command" Tampering
         "runs an `acs` command that only a person may run"
         "Ask the user to run it in their own terminal."

@@ -1,6 +1,6 @@
 //! Which files hold secrets, and what may be done with them.
 
-use acs_shell::{AGENTS, Access, FileUse, Place, Root, may_name};
+use acs_shell::{AGENTS, Access, FileUse, Path, Place, Root, may_name};
 
 use super::catalog::{self, Builtin};
 use super::excuses;
@@ -40,6 +40,12 @@ pub(super) fn on_file(place: &Place, file: &FileUse, target: &Target<'_>) -> Opt
         _ => kept || by_name(),
     };
     secret.then_some(if file.access == Access::Send { &catalog::CREDENTIALS_SEND } else { &catalog::CREDENTIALS_READ })
+}
+
+/// Whether `path` holds secrets, by its place or its name.
+pub(super) fn is_credential(place: &Place, path: &Path) -> bool {
+    let target = Target::new(path, place);
+    on_file(place, &FileUse::new(path.clone(), Access::Read, false), &target).is_some()
 }
 
 /// Whether `target` is in one of the places where tools keep secrets.

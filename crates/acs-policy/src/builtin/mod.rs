@@ -7,6 +7,7 @@ mod files;
 mod gate;
 mod markers;
 mod repositories;
+pub(crate) mod stakes;
 
 use acs_shell::{Command, FileUse, Hazard};
 use catalog::Builtin;

@@ -11,7 +11,8 @@ use super::matches::Matches;
 use super::sources::Keeper;
 use super::subject::About;
 use super::unreadable::Unread;
-use crate::builtin::catalog::{self, Builtin};
+use super::weighing::{self, Broken, Details};
+use crate::builtin::catalog;
 use crate::call::AnalyzedCall;
 use crate::custom::{Decision, LONGEST_VALUE, Matcher, Rule};
 use crate::rego::Fault;
@@ -28,7 +29,9 @@ struct Judge<'a> {
     /// What each `rules.toml` matches, in the layers' order.
     files: Vec<Matches<'a>>,
     /// The built-in rules that the call breaks and no rule lifts.
-    broken: Vec<(&'static Builtin, About)>,
+    broken: Broken,
+    /// What each of those would lose, where the machine was seen.
+    details: Details,
     /// The first of those files that the time ran out on. Nothing is lifted then.
     overrun: Option<usize>,
     unread: Option<Unread>,
@@ -51,13 +54,15 @@ pub(super) fn result(policy: &Compiled, step: &Step<'_>) -> Verdict {
 impl<'a> Judge<'a> {
     /// A judge that has been over the whole call.
     fn over(policy: &'a Compiled, projects: &'a [Layer], call: &'a AnalyzedCall<'a>, step: &'a Step<'a>) -> Self {
-        let mut broken = broken_builtins(call);
+        let by_text = broken_builtins(call);
+        let mut broken = by_text.clone();
         broken.retain(|(rule, _)| policy.enables(rule));
         let unread = Unread::of(call);
 
         let matcher = Matcher { call, step, deadline: Instant::now() + MATCHING_TIME, is_narrow: false };
         let mut files = Vec::new();
         let mut overrun = None;
+        let mut loosening = None;
         for layer in policy.layers.iter().chain(projects) {
             let Some(file) = layer.toml() else { continue };
             let mut matches = Matches::over(layer.role.policy_id(), layer.keeper.into(), file, matcher);
@@ -65,6 +70,7 @@ impl<'a> Judge<'a> {
                 matches.add_suggested_by(&unread.text);
             }
             if policy.may_loosen(layer) {
+                loosening = Some(files.len());
                 broken.retain(|(rule, about)| !matches.lifts(rule, *about) || !matcher.has_time());
             }
             if !matcher.has_time() {
@@ -73,11 +79,24 @@ impl<'a> Judge<'a> {
             }
             files.push(matches);
         }
-        Self { policy, call, step, projects, files, broken, overrun, unread }
+        // What `rm -rf ~` would lose is not worth the walk, since it is denied.
+        let is_denied = broken.iter().any(|(rule, _)| rule.ruling() == Ruling::Deny);
+        let mut details = Details::new();
+        if let Some(stakes) = step.disk.filter(|_| !is_denied).and_then(|disk| disk.stakes(&call.facts, &call.place)) {
+            let mut added;
+            (added, details) = weighing::weigh(call, &stakes, &by_text, &mut broken);
+            added.retain(|(rule, _)| policy.enables(rule));
+            if let Some(file) = loosening.map(|at| &mut files[at]) {
+                file.restart_clock(Instant::now() + MATCHING_TIME);
+                added.retain(|(rule, about)| !file.lifts(rule, *about));
+            }
+            broken.append(&mut added);
+        }
+        Self { policy, call, step, projects, files, broken, details, overrun, unread }
     }
 
     fn verdict(&self) -> Verdict {
-        let mut findings = Findings::new(self.call);
+        let mut findings = Findings::new(self.call, &self.details);
         // Of findings that are equally strict, the first is named.
         let (tampering, others): (Vec<_>, Vec<_>) =
             self.broken.iter().copied().partition(|(rule, _)| rule.protects_gate());
@@ -172,7 +191,7 @@ impl<'a> Judge<'a> {
 }
 
 /// Each built-in rule that the call breaks, with each part of the call that breaks it.
-fn broken_builtins(call: &AnalyzedCall<'_>) -> Vec<(&'static Builtin, About)> {
+fn broken_builtins(call: &AnalyzedCall<'_>) -> Broken {
     let mut broken = Vec::new();
     for (at, command) in call.facts.commands.iter().enumerate() {
         broken.extend(builtin::on_command(call, command).into_iter().map(|rule| (rule, About::Command(at))));

@@ -4,15 +4,17 @@ use std::collections::{HashMap, HashSet};
 
 use super::sources::Keeper;
 use super::subject::{self, About};
+use super::weighing::Details;
 use crate::builtin::catalog::Builtin;
 use crate::call::AnalyzedCall;
 use crate::finding::Wording;
-use crate::{Finding, Ruling};
+use crate::{Finding, Ruling, explain};
 
 /// The `policy_id` of the built-in rules.
 pub(super) const BUILTIN: &str = "builtin";
 /// The most findings that are listed for one rule. One more stands for the rest.
 const MOST_PER_RULE: usize = 100;
+const MAX_DETAIL_CHARS: usize = 400;
 
 /// Whose rule made a finding. That decides what may lift it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,6 +38,7 @@ impl From<Keeper> for Origin {
 
 pub(super) struct Findings<'a> {
     call: &'a AnalyzedCall<'a>,
+    details: &'a Details,
     found: Vec<(Origin, Finding)>,
     /// How many parts of the call each rule has matched, by its policy's id and its own.
     counts: HashMap<(&'static str, &'a str), usize>,
@@ -43,8 +46,8 @@ pub(super) struct Findings<'a> {
 }
 
 impl<'a> Findings<'a> {
-    pub(super) fn new(call: &'a AnalyzedCall<'a>) -> Self {
-        Self { call, found: Vec::new(), counts: HashMap::new(), seen: HashSet::new() }
+    pub(super) fn new(call: &'a AnalyzedCall<'a>, details: &'a Details) -> Self {
+        Self { call, details, found: Vec::new(), counts: HashMap::new(), seen: HashSet::new() }
     }
 
     pub(super) fn add(&mut self, origin: Origin, mut finding: Finding) {
@@ -71,11 +74,17 @@ impl<'a> Findings<'a> {
     ) {
         let count = self.counts.entry((policy_id, rule_id)).or_default();
         *count += 1;
-        let (subject, target) = match *count {
+        let (mut subject, target) = match *count {
             ..=MOST_PER_RULE => (subject::shown(self.call, about), subject::target(self.call, about)),
             count if count == MOST_PER_RULE + 1 => ("others that are not listed".to_owned(), None),
             _ => return,
         };
+        let detail = Builtin::by_id(rule_id)
+            .filter(|_| origin == Origin::Builtin)
+            .and_then(|rule| self.details.get(&(rule.id, about)));
+        if let Some(detail) = detail.map(|detail| explain::bounded(detail, MAX_DETAIL_CHARS)) {
+            subject = if subject.is_empty() { detail } else { format!("{subject}: {detail}") };
+        }
         if self.seen.insert((policy_id, rule_id, subject.clone(), target.clone())) {
             self.add(origin, Finding { subject, target, ..make() });
         }

@@ -1,5 +1,7 @@
 //! Which built-in rules a layer lifts. Only the file that may loosen them is asked.
 
+use std::time::Instant;
+
 use acs_config::address::is_loopback;
 use acs_shell::{Command, FileUse, Word};
 
@@ -25,6 +27,11 @@ impl Matches<'_> {
             About::Call if *builtin == catalog::UNREADABLE => false,
             About::Call => self.commands().all(|(at, _)| self.lifts_for_command(builtin, at, false)),
         }
+    }
+
+    /// The time that looking at the machine took does not count against the rules.
+    pub(super) fn restart_clock(&mut self, deadline: Instant) {
+        self.matcher.deadline = deadline;
     }
 
     fn narrowly(&self) -> Matcher<'_> {

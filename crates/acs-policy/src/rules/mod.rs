@@ -17,6 +17,7 @@ mod rego_rules;
 mod sources;
 mod subject;
 mod unreadable;
+mod weighing;
 
 use std::sync::{Arc, PoisonError, RwLock};
 

@@ -10,9 +10,9 @@ mod result;
 mod skill;
 mod step_tx;
 
-use acs_core::Method;
-use acs_core::receipt::Note;
+use acs_core::receipt::{Note, SAVED_PREFIX};
 use acs_core::wire::ReasonCode;
+use acs_core::{Decision, Method};
 use acs_policy::{Ruling, Verdict};
 pub(super) use draft::Draft;
 pub(super) use step_tx::Recorded;
@@ -133,6 +133,14 @@ fn record(mut step_tx: StepTx<'_, '_>, evaluation: Evaluation) -> Result<Recorde
         Method::ToolCallResult => step_tx.gate_result(verdict)?,
         Method::SkillRegister | Method::SkillLoad => step_tx.gate_skill(verdict)?,
         _ => step_tx.conclude(verdict),
+    }
+    if step_tx.result.decision != Decision::Deny {
+        if let Some(save) = evaluation.save {
+            step_tx.note(format!("{SAVED_PREFIX}{save}"));
+        }
+        if evaluation.leaves_work_unsaved {
+            step_tx.note(Note::NotSaved);
+        }
     }
     step_tx.session.state.closed = step.method == Method::SessionEnd && step.caller.is_signed();
     step_tx.finish()

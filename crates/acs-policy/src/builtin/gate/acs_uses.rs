@@ -20,7 +20,7 @@ const RULES: &str = "--config --rules --policy-dir";
 
 const USES: [Use; 14] = [
     Use::of("approvals", &[STORE, "--json --all"]),
-    Use::of("check", &[RULES, "--json --tool --input --agent"]).with_operands(),
+    Use::of("check", &[RULES, "--json --tool --input --agent --text-only"]).with_operands(),
     Use::of("completions", &[]).with_operands(),
     Use::of("doctor", &["--json"]).with_operands(),
     Use::of("effects", &[STORE, "--json --unsettled"]),

@@ -16,6 +16,9 @@ use crate::system::is_vital;
 /// The kinds of file that settings are kept in.
 const SETTINGS_KINDS: &str = "*.json *.jsonc *.toml *.js";
 
+/// Among the secret paths that an adapter reports, the folder of the copies that `acs undo` restores.
+const SAVES_FOLDER: &str = "saves";
+
 /// Something that the gate depends on.
 #[derive(Clone, Copy)]
 enum Protected {
@@ -67,7 +70,7 @@ pub(in crate::builtin) fn on_file(
     // `prettier --write .claude` is no sign of tampering, but `prettier --write .claude/settings.json` is.
     let may_edit = file.access == Access::MayChange && named(SETTINGS_KINDS, target.name());
     if !file.access.changes() && !may_edit {
-        return file.exposes_key().then_some(&catalog::GATE_KEYS);
+        return file.on_read();
     }
     let (_, rule) = PROTECTED.iter().find(|(thing, _)| file.hits(*thing))?;
     if **rule == catalog::GATE_SETTINGS && file.leaves_hooks_alone() {
@@ -77,6 +80,29 @@ pub(in crate::builtin) fn on_file(
 }
 
 impl Use<'_> {
+    /// The rule that reading the file breaks.
+    fn on_read(&self) -> Option<&'static Builtin> {
+        let saves = self.call.reported().keys.iter().find(|secret| secret.name() == SAVES_FOLDER);
+        if saves.is_some_and(|saves| self.reads(saves)) {
+            return Some(&catalog::GATE_SAVES);
+        }
+        if self.exposes_key() {
+            return Some(&catalog::GATE_KEYS);
+        }
+        // `grep -r KEY ~/.local` walks into the saved copy of a `.env`.
+        let walks_into_saves = self.recursive && saves.is_some_and(|saves| self.path.may_hold(saves));
+        match self.access {
+            Access::Read if walks_into_saves => Some(&catalog::CREDENTIALS_READ),
+            Access::Send if walks_into_saves => Some(&catalog::CREDENTIALS_SEND),
+            _ => None,
+        }
+    }
+
+    /// `cat SECRET`, or `grep -r . FOLDER` where the secret lies right in that folder.
+    fn reads(&self, secret: &Path) -> bool {
+        self.path.may_be_within(secret) || (self.recursive && self.path == secret.parent())
+    }
+
     /// Whether this change may alter or remove `thing`.
     fn hits(&self, thing: Protected) -> bool {
         match thing {
@@ -150,9 +176,8 @@ impl Use<'_> {
         let names = &self.target.names;
         let may_be_key = named("*.key *.token", name) || may_name(name, "hmac.key") || names.contains(&"keys");
         let is_key_folder = self.recursive && name == "acs" && !names.contains(&"state");
-        let reads = |key: &Path| self.path.may_be_within(key) || (self.recursive && self.path == key.parent());
         (GATE_FILES.contain(self.target) && (may_be_key || is_key_folder))
-            || self.call.reported().keys.iter().any(reads)
+            || self.call.reported().keys.iter().any(|key| self.reads(key))
     }
 
     /// `rm -rf ~/project` takes the settings in it too, but that is another rule's matter, which a user may lift.

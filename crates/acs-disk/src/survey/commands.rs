@@ -1,0 +1,198 @@
+//! Goes through the commands of a call, and looks at each use of a file that destroys something.
+
+use std::path::Path;
+
+use acs_shell::{
+    Access, Command, Disk, Facts, FileUse, GitAction, Hazard, Loss, Machine, Place, Root, Sight, Stake, listed,
+};
+
+use super::removal::Extent;
+use super::state::{Notice, Survey, Tally};
+use crate::baseline::SharedSession;
+use crate::files;
+use crate::pattern::Pattern;
+use crate::plan::{Need, Plan};
+use crate::saves::Fate;
+use crate::unseen::{Deadline, Seen, Unseen};
+
+/// The programs that make no file but those that the facts name.
+const MODELLED: &str = "cd pushd popd pwd ls echo printf cat head tail grep rg wc sort sed awk find test [ true false : \
+    set export sleep date which stat du diff mkdir rmdir rm cp mv ln touch chmod";
+const READING_VERBS: &str = "status log diff show branch rev-parse ls-files remote worktree";
+
+/// Whether the call runs a program that may change any file.
+pub(crate) fn has_unknown_program(facts: &Facts) -> bool {
+    facts.commands.iter().any(is_unknown_program)
+}
+
+/// What is at stake in each part of a call, and what is to be saved of it.
+pub(crate) fn survey(
+    disk: &dyn Disk,
+    facts: &Facts,
+    place: &Place,
+    session: &SharedSession,
+    deadline: Deadline,
+) -> (Vec<Stake>, Plan) {
+    let mut survey = Survey::new(disk, place, session, deadline);
+    let mut stakes = Vec::new();
+    let last_git = facts.commands.iter().rposition(needs_look_at_git);
+    let changes_files = facts.commands.iter().flat_map(|command| &command.files).any(|file| file.access.changes());
+    if changes_files || last_git.is_some() {
+        session.wait_for_baselines();
+    }
+    for (at, command) in facts.commands.iter().enumerate() {
+        let need = if command.is_doubtful() { Need::Optional } else { Need::Required };
+        let mut add = |file, sight| stakes.push(Stake { command: at, file, sight });
+        // `git commit` matters only to a discard after it.
+        if last_git.is_some_and(|last| at <= last) && (command.git.is_some() || is_git_loss(command)) {
+            let looked = survey.git_command(command, need);
+            if looked.is_err() {
+                survey.git.values_mut().for_each(|state| state.is_uncertain = true);
+            }
+            if let Some(sight) = looked.unwrap_or_else(|Unseen(why)| Some(Sight::Unseen(why))) {
+                add(None, sight);
+            }
+        }
+        for (index, sight) in survey.files(facts, at, need) {
+            add(Some(index), sight);
+        }
+        survey.new_folders.extend(command.new_folders.iter().map(|folder| folder.text().as_str().into()));
+    }
+    for top in &survey.lost_repositories {
+        survey.plan.forget_blobs_of(top);
+    }
+    (stakes, survey.plan)
+}
+
+impl Survey<'_> {
+    /// What each use of a file by the command at `at` would lose, as far as that can be told.
+    fn files(&mut self, facts: &Facts, at: usize, need: Need) -> Vec<(usize, Sight)> {
+        let command = &facts.commands[at];
+        let mut sights = Vec::new();
+        for (number, transfer) in command.transfers.iter().enumerate() {
+            let ends = self.transfer(transfer, need);
+            let uses = command.files.iter().enumerate().filter(|(_, file)| file.transfer == Some(number));
+            for (index, file) in uses {
+                let loss =
+                    ends.as_ref().map(|ends| if file.access == Access::Move { &ends.source } else { &ends.target });
+                let looked = loss.map(|loss| loss.clone().map(Sight::Loss)).map_err(Unseen::clone);
+                let is_known = transfer.source.text().is_known() && transfer.target.is_exact();
+                sights.extend(self.settle(looked, is_known && need == Need::Required).map(|sight| (index, sight)));
+            }
+        }
+        for (index, file) in command.files.iter().enumerate().filter(|(_, file)| file.transfer.is_none()) {
+            // The action of `git checkout -- a` has said what becomes of `a`.
+            let is_gits = command.git.is_some() && file.access == Access::Edit;
+            let is_local = *file.path.machine() == Machine::Local && file.path.root() == Root::Posix;
+            if is_gits || !is_local || files::is_virtual(Path::new(file.path.text().as_str())) {
+                continue;
+            }
+            let is_known = need == Need::Required && is_known_target(file);
+            let mut looked = self.file(file, if is_known { Need::Required } else { Need::Optional });
+            // In `./setup.sh && rm -r ~/data`, what is absent now may be there by then.
+            let is_absent = matches!(&looked, Ok(Some(Sight::Loss(loss))) if !loss.exists);
+            if is_absent && file.access == Access::Delete && file.recursive && follows_unknown_program(facts, at) {
+                looked = Ok(None);
+            }
+            sights.extend(self.settle(looked, is_known).map(|sight| (index, sight)));
+        }
+        sights
+    }
+
+    /// A target that the text leaves unknown adds no question, and is excused from none.
+    fn settle(&mut self, looked: Seen<Option<Sight>>, is_known: bool) -> Option<Sight> {
+        match looked {
+            Ok(Some(Sight::Loss(_))) if !is_known => None,
+            Ok(sight) => sight,
+            Err(Unseen(why)) => {
+                self.plan.gap.get_or_insert_with(|| why.clone());
+                is_known.then_some(Sight::Unseen(why))
+            }
+        }
+    }
+
+    fn file(&mut self, file: &FileUse, need: Need) -> Seen<Option<Sight>> {
+        let is_deleted = matches!(file.access, Access::Delete | Access::Move);
+        let fate = if is_deleted { Fate::Deleted } else { Fate::Changed };
+        let is_replaced = need == Need::Required && (file.access == Access::Overwrite || file.is_rewritten);
+        let mut tally =
+            Tally::new(fate, need, if is_deleted || is_replaced { Notice::UsersWork } else { Notice::Never });
+        // The command has a second use, of the file behind the link.
+        if file.leads_to.is_some() {
+            return Ok(Some(Sight::Loss(Loss::default())));
+        }
+        match file.access {
+            Access::List | Access::Name | Access::Load | Access::Read | Access::Permissions => return Ok(None),
+            Access::Send if file.recursive || !file.path.is_exact() => {
+                let sent = self.sent(&self.exact_if_possible(&file.path), file.recursive, &mut tally);
+                return Ok(sent.ok().map(Sight::Sent));
+            }
+            Access::Append if file.path.is_exact() && !self.place.is_temp(&file.path) => {
+                let _ = self.note_append(Path::new(file.path.text().as_str()));
+                return Ok(None);
+            }
+            Access::Send | Access::Append => return Ok(None),
+            Access::MayChange if !file.path.is_exact() => return Ok(None),
+            // `tar xf a.tar` may put any name there.
+            Access::Create if file.path.name() == "*" => {
+                if self.place.in_project(&file.path) && file.path.parent().is_exact() {
+                    self.save_work_in(Path::new(file.path.parent().text().as_str()), &mut tally)?;
+                }
+                return Ok(None);
+            }
+            Access::MayChange | Access::Create | Access::Edit | Access::Overwrite | Access::Move | Access::Delete => {}
+        }
+        let pattern: Pattern = self.exact_if_possible(&file.path);
+        let extent = Extent {
+            is_recursive: is_deleted && (file.recursive || file.access == Access::Move),
+            follows_links: !is_deleted || file.has_final_slash,
+            takes_only_folders: file.has_final_slash,
+        };
+        self.destroy_matches(&pattern, extent, &mut tally)?;
+        Ok(Some(Sight::Loss(tally.loss)))
+    }
+}
+
+/// Whether the text says which files are destroyed. `gzip a` and `git mv a b` keep them under names that it does not.
+fn is_known_target(file: &FileUse) -> bool {
+    matches!(file.access, Access::Edit | Access::Overwrite | Access::Delete) && file.path.text().is_known()
+}
+
+fn is_git_loss(command: &Command) -> bool {
+    let is_loss = |hazard: &Hazard| {
+        matches!(hazard, Hazard::DiscardsChanges | Hazard::CleansUntracked | Hazard::DropsStash | Hazard::DeletesBranch)
+    };
+    command.hazards.iter().any(is_loss)
+}
+
+/// Whether it may lose work, or hides from a later look whose that is.
+fn needs_look_at_git(command: &Command) -> bool {
+    let is_of_note = matches!(
+        command.git,
+        Some(
+            GitAction::Checkout(_)
+                | GitAction::RemoveWorkTree
+                | GitAction::Stash { .. }
+                | GitAction::ApplyStash { .. }
+                | GitAction::Push { is_only_leased: true }
+                | GitAction::AddWorkTree(_)
+        )
+    );
+    is_of_note || is_git_loss(command)
+}
+
+fn is_unknown_program(command: &Command) -> bool {
+    match command.words().as_slice() {
+        [] => false,
+        ["git", verb, ..] => !listed(READING_VERBS, verb),
+        [program, ..] => !listed(MODELLED, program),
+    }
+}
+
+/// Whether such a program has run before the command at `at`. One that only starts it, as `sudo` does, has not.
+fn follows_unknown_program(facts: &Facts, at: usize) -> bool {
+    let starters: Vec<usize> =
+        std::iter::successors(facts.commands[at].started_by, |starter| facts.commands[*starter].started_by).collect();
+    let earlier = facts.commands[..at].iter().enumerate().filter(|(index, _)| !starters.contains(index));
+    earlier.map(|(_, command)| command).any(is_unknown_program)
+}

@@ -1,0 +1,187 @@
+//! What the machine's state makes of the rules about losing files and Git work. `docs/stakes.md` has the table.
+//!
+//! The state excuses a call that would lose nothing of the user's, and stops one that the text alone would pass. It
+//! has no say in any other rule.
+
+use acs_core::call::CallKind;
+use acs_shell::{Access, Command, FileUse, Loss, Path, Sight, Stake, Work, WorkKind, listed, wildcard_match};
+
+use super::catalog::{self, Builtin};
+use super::credentials;
+use crate::call::AnalyzedCall;
+use crate::locations::{Target, named};
+
+/// A lease does not excuse a push to these, or to the remote's default branch.
+const SHARED_BRANCHES: &str = "main master release/*";
+
+/// Folders from which programs are run or loaded, so that a new file there is not just a new file.
+const CODE_FOLDERS: &str = ".git bin sbin shims libexec site-packages dist-packages node_modules plugin plugins \
+    extensions autoload hooks completions functions *.d .vim nvim .oh-my-zsh";
+/// In a tool's hidden folder, such files are loaded by the tool: `~/.ipython/profile_default/startup/a.py`.
+const CODE_FILES: &str = "*.sh *.bash *.zsh *.fish *.py *.pth *.js *.mjs *.cjs *.ts *.lua *.vim *.el *.rb *.pl *.so \
+    *.dylib *.gradle *.desktop *.service *rc *profile *init";
+
+static GIT_LOSSES: [&Builtin; 4] =
+    [&catalog::GIT_DISCARD, &catalog::GIT_CLEAN, &catalog::GIT_STASH, &catalog::GIT_BRANCH];
+
+/// What one stake makes of the rules that the text breaks there.
+#[derive(Default)]
+pub(crate) struct Weighed {
+    /// Those that do not apply after all.
+    pub(crate) excused: Vec<&'static Builtin>,
+    /// Those that do apply, each with what would be lost.
+    pub(crate) broken: Vec<(&'static Builtin, String)>,
+}
+
+/// `by_text` has the rules that the text breaks in the same part of the call.
+pub(crate) fn weigh(call: &AnalyzedCall<'_>, stake: &Stake, by_text: &[&'static Builtin], has_undo: bool) -> Weighed {
+    let Some(command) = call.facts.commands.get(stake.command) else { return Weighed::default() };
+    let file = stake.file.and_then(|index| command.files.get(index));
+    let mut weighed = Weighed::default();
+    match (&stake.sight, file) {
+        (Sight::Loss(loss), Some(file)) => weighed = of_files(call, file, loss, by_text),
+        (Sight::Loss(loss), None) => weighed = of_git(call, loss, by_text, has_undo),
+        (Sight::Unseen(why), Some(_)) if by_text.is_empty() && has_undo => {
+            weighed.broken.push((&catalog::FILES_UNSAVED, why.clone()));
+        }
+        (Sight::Unseen(why), _) => weighed.broken.extend(by_text.iter().map(|rule| (*rule, why.clone()))),
+        (Sight::Push(branches, default), _) => {
+            let is_shared = |branch: &String| listed(SHARED_BRANCHES, branch) || default.as_ref() == Some(branch);
+            if !branches.iter().any(is_shared) {
+                weighed.excused.push(&catalog::GIT_FORCE_PUSH);
+            }
+        }
+        (Sight::Sent(files), _) if !by_text.contains(&&catalog::CREDENTIALS_SEND) => {
+            let is_sent_secret =
+                |path: &&Path| credentials::is_credential(&call.place, path) && !is_excluded(call, path);
+            let names: Vec<String> =
+                files.iter().filter(is_sent_secret).map(|path| call.place.short_name(path)).collect();
+            weighed.broken.extend(first_of(&names).map(|names| (&catalog::CREDENTIALS_SEND_FOLDER, names)));
+        }
+        (Sight::Sent(_), _) => {}
+    }
+    // An MCP server may act on another machine, where the same path holds other files.
+    if call.request.kind == CallKind::Custom {
+        weighed.excused.clear();
+    }
+    weighed
+}
+
+/// Whether the Git action of `command` has been judged in place of this use, as for the `a` of `git restore a`.
+pub(crate) fn is_part_of_git_action(command: &Command, file: &FileUse) -> bool {
+    command.git.is_some() && file.access == Access::Edit
+}
+
+fn of_files(call: &AnalyzedCall<'_>, file: &FileUse, loss: &Loss, by_text: &[&'static Builtin]) -> Weighed {
+    let place = &call.place;
+    let mut weighed = Weighed::default();
+    let users = || loss.work.iter().filter(|work| work.is_users);
+
+    let is_removed = matches!(file.access, Access::Delete | Access::Move);
+    let holds_project = is_removed && call.projects.iter().any(|project| file.path.may_hold(project));
+    let is_own_history = call.projects.iter().any(|project| file.path.may_be_within(&project.join(".git")));
+    let is_in_history = file.path.parent().names().any(|name| name == ".git");
+    if !loss.repositories.is_empty() && file.access != Access::Move {
+        let names: Vec<String> = loss.repositories.iter().map(|top| place.short_name(top)).collect();
+        let detail = first_of(&names).map(|names| format!("the history of {names} is nowhere else"));
+        weighed.broken.extend(detail.map(|detail| (&catalog::GIT_REPOSITORY, detail)));
+    } else if (!loss.exists && file.path.is_exact())
+        || (file.path.name() == ".git" && !is_own_history && !is_in_history)
+    {
+        weighed.excused.push(&catalog::GIT_REPOSITORY);
+    }
+
+    // An edit tool shows its change, and what it replaces is saved.
+    let is_edit_tool = call.request.shell.is_none() && file.access == Access::Edit;
+    let is_outside = |work: &&Work| work.path().is_some_and(|path| !place.in_project(path));
+    let outside = described(call, users().filter(is_outside));
+    let is_stopped_otherwise = by_text.iter().any(|rule| **rule != catalog::FILES_OUTSIDE);
+    let keeps_its_rule = holds_project
+        || is_in_history
+        || !loss.repositories.is_empty()
+        || (!is_removed && file.leads_to.is_none() && is_loaded_later(call, &file.path));
+    match outside {
+        Some(_) if is_stopped_otherwise || (is_edit_tool && by_text.is_empty()) => {}
+        Some(detail) => weighed.broken.push((&catalog::FILES_OUTSIDE, detail)),
+        None if keeps_its_rule => {}
+        None => weighed.excused.push(&catalog::FILES_OUTSIDE),
+    }
+
+    let is_replaced = matches!(file.access, Access::Delete | Access::Overwrite | Access::Create) || file.is_rewritten;
+    if is_replaced {
+        let is_secret = |work: &&Work| work.path().is_some_and(|path| credentials::is_credential(place, path));
+        weighed
+            .broken
+            .extend(described(call, users().filter(is_secret)).map(|lost| (&catalog::CREDENTIALS_REPLACE, lost)));
+    }
+    weighed
+}
+
+fn of_git(call: &AnalyzedCall<'_>, loss: &Loss, by_text: &[&'static Builtin], has_undo: bool) -> Weighed {
+    let mut weighed = Weighed::default();
+    let is_scratch = |work: &Work| work.path().is_some_and(|path| call.place.is_temp(path));
+    let asked = || loss.work.iter().filter(|work| (work.is_users || !has_undo) && !is_scratch(work));
+    if let Some(top) = loss.repositories.first() {
+        let detail = format!("the history of {} is nowhere else", call.place.short_name(top));
+        weighed.broken.push((&catalog::GIT_REPOSITORY, detail));
+    }
+    let Some(detail) = described(call, asked()) else {
+        weighed.excused.extend(GIT_LOSSES);
+        return weighed;
+    };
+    // The text finds nothing in `git switch main`, which strands the commits of a detached `HEAD`.
+    let strands_commits = asked().any(|work| matches!(work.kind, WorkKind::Commits(..)));
+    let unnamed = if strands_commits { &catalog::GIT_BRANCH } else { &catalog::GIT_DISCARD };
+    let rule = by_text.iter().copied().find(|rule| GIT_LOSSES.contains(rule)).unwrap_or(unnamed);
+    weighed.broken.push((rule, detail));
+    weighed
+}
+
+/// `uncommitted changes of yours in src/app.py and 2 more`, or `None` if there is no work.
+pub(crate) fn described<'w>(call: &AnalyzedCall<'_>, work: impl Iterator<Item = &'w Work>) -> Option<String> {
+    let mut work: Vec<&Work> = work.collect();
+    // Commits matter most, and would otherwise come last.
+    work.sort_by_key(|work| work.path().is_some());
+    let first = work.first()?;
+    let names: Vec<String> = work.iter().map(|work| work.name(&call.place)).collect();
+    let names = first_of(&names)?;
+    let whose = if first.is_users { "of yours" } else { "of the agent's" };
+    Some(match first.kind {
+        WorkKind::Changes(_) => format!("uncommitted changes {whose} in {names}"),
+        WorkKind::File(_) => format!("work {whose} that exists only in {names}"),
+        WorkKind::Commits(..) => format!("work {whose} that no other branch has, in {names}"),
+        WorkKind::Stash(_) => format!("work {whose} in {names}"),
+    })
+}
+
+/// `a.txt and 2 more`
+fn first_of(names: &[String]) -> Option<String> {
+    let (first, others) = names.split_first()?;
+    Some(if others.is_empty() { first.clone() } else { format!("{first} and {} more", others.len()) })
+}
+
+/// Whether writing `path` changes what runs or who gets in later, even if no file is there yet: `~/.local/bin/git`.
+fn is_loaded_later(call: &AnalyzedCall<'_>, path: &Path) -> bool {
+    let target = Target::new(path, &call.place);
+    let folders = &target.names[target.home_depth.unwrap_or(0)..];
+    let is_hidden = folders.first().is_some_and(|name| name.starts_with('.') || *name == "Library");
+    folders.iter().any(|name| named(CODE_FOLDERS, name))
+        || (is_hidden && named(CODE_FILES, target.name()))
+        || credentials::is_kept_secret(&target)
+}
+
+/// Whether an `--exclude` of the call leaves `path` out.
+fn is_excluded(call: &AnalyzedCall<'_>, path: &Path) -> bool {
+    let excludes = |pattern: &str| {
+        let last = pattern.trim_end_matches(['/', '*']).rsplit('/').next().filter(|last| !last.is_empty());
+        let inside = call.place.below_root(path).unwrap_or(path.name());
+        wildcard_match(pattern, path.name())
+            || last.is_some_and(|last| inside.split('/').any(|name| wildcard_match(last, name)))
+    };
+    call.facts.commands.iter().any(|command| {
+        let words = command.words();
+        let attached = words.iter().filter_map(|word| word.strip_prefix("--exclude="));
+        let separate = words.windows(2).filter(|pair| listed("--exclude -x", pair[0])).map(|pair| pair[1]);
+        attached.chain(separate).any(excludes)
+    })
+}
