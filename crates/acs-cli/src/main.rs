@@ -2,6 +2,7 @@
 
 mod call;
 mod commands;
+mod confirm;
 mod exit;
 mod filter;
 mod heads;

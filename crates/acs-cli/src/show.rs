@@ -39,7 +39,7 @@ fn word(receipt: &Receipt) -> String {
         (None, Kind::StoreProblem) => (RED, "STORE"),
         (None, Kind::Step) => (RED, "invalid"),
         (None, Kind::Pruning) => (CYAN, "pruned"),
-        (None, Kind::Approval | Kind::Resolution | Kind::Pause) => {
+        (None, Kind::Approval | Kind::Resolution | Kind::Pause | Kind::Undo) => {
             (CYAN, receipt.outcome.as_deref().unwrap_or_default())
         }
     };
@@ -161,6 +161,6 @@ fn what(receipt: &Receipt) -> String {
                 window.cause
             )
         }),
-        (Kind::Pruning | Kind::PolicyProblem | Kind::StoreProblem, _) => summary,
+        (Kind::Undo | Kind::Pruning | Kind::PolicyProblem | Kind::StoreProblem, _) => summary,
     }
 }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use acs_core::{Posture, SecretEncoding};
 use serde::Deserialize;
 
+use crate::size::Size;
 use crate::store::StoreAddress;
 #[cfg(feature = "clap")]
 use crate::values::parse_word;
@@ -149,6 +150,25 @@ settings! {
     otel_endpoint: Option<String> => (env = "ACS_OTEL_ENDPOINT", value_name = "URL", help_heading = "Records"),
     /// Send that endpoint's token by plain HTTP beyond loopback, because something else encrypts it
     otel_allow_plain_http: bool => (help_heading = "Records"),
+
+    /// With false, calls are judged by their text alone (default true). Only for the local Guardian
+    inspect: Option<bool> => (
+        value_name = "BOOL", num_args = 0..=1, default_missing_value = "true", help_heading = "Looking and saving"
+    ),
+    /// With false, nothing is saved for `acs undo` (default true). Only for the local Guardian
+    undo: Option<bool> => (
+        value_name = "BOOL", num_args = 0..=1, default_missing_value = "true", help_heading = "Looking and saving"
+    ),
+    /// The most bytes that one call may save (default 256MiB). Only for the local Guardian
+    undo_call_size: Option<Size> => (value_name = "SIZE", help_heading = "Looking and saving"),
+    /// The most files that one call may save (default 10000). Only for the local Guardian
+    undo_call_files: Option<usize> => (value_name = "N", help_heading = "Looking and saving"),
+    /// The most bytes in all saves together (default 5GiB). Only for the local Guardian
+    undo_total_size: Option<Size> => (value_name = "SIZE", help_heading = "Looking and saving"),
+    /// How long a save is kept (default 30d). Only for the local Guardian
+    undo_keep: Option<Span> => (value_name = "TIME", help_heading = "Looking and saving"),
+    /// The disk space that saving leaves free (default 1GiB). Only for the local Guardian
+    undo_min_free: Option<Size> => (value_name = "SIZE", help_heading = "Looking and saving"),
 
     /// The largest request body (default 41943040)
     max_body_bytes: Option<usize> => (value_name = "BYTES", help_heading = "Limits"),

@@ -100,6 +100,12 @@ impl Layout {
         self.state_dir.join("sessions")
     }
 
+    /// The folder of the copies that `acs undo` restores.
+    #[must_use]
+    pub fn saves_dir(&self) -> PathBuf {
+        self.state_dir.join("saves")
+    }
+
     /// When one of `host`'s tool calls last got a decision. Each decision rewrites its session's `HOST.….calls`.
     #[must_use]
     pub fn last_gated(&self, host: &str) -> Option<SystemTime> {

@@ -14,6 +14,7 @@ mod layout;
 pub mod local;
 pub mod os;
 pub mod secret;
+mod size;
 mod store;
 mod values;
 
@@ -22,5 +23,6 @@ pub use config::{Config, ConfigError};
 pub use guardian::{GuardianConfig, IdentityKind};
 pub use hook::HookConfig;
 pub use layout::Layout;
+pub use size::Size;
 pub use store::StoreAddress;
 pub use values::{Assignment, Span};

@@ -18,6 +18,8 @@ words! {
         Resolution = "resolution",
         /// A person paused or resumed enforcement.
         Pause = "pause",
+        /// A person restored or dropped a save.
+        Undo = "undo",
         /// Steps ran with no decision.
         UngatedWindow = "ungated_window",
         /// Old sessions were removed.

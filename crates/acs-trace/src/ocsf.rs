@@ -36,7 +36,7 @@ pub fn events(receipt: &Receipt) -> Vec<Value> {
             activity(receipt).into_iter().chain(decided).chain(alerts).collect()
         }
         Kind::UngatedWindow | Kind::PolicyProblem | Kind::StoreProblem => vec![gap(receipt)],
-        Kind::Approval | Kind::Resolution | Kind::Pause | Kind::Pruning => {
+        Kind::Approval | Kind::Resolution | Kind::Pause | Kind::Undo | Kind::Pruning => {
             vec![base(receipt, LIFECYCLE, (OTHER, receipt.kind.as_str()))]
         }
     };

@@ -1,12 +1,13 @@
 //! `acs approve`.
 
-use std::io::{self, Write};
+use std::io::Write;
 
 use acs_config::Span;
 use acs_core::text::printable;
 use acs_guardian::operator::{Approve, ListApprovals};
 use anyhow::Context;
 
+use crate::confirm::confirmed;
 use crate::exit::Exit;
 use crate::records::RecordArgs;
 use crate::show;
@@ -57,15 +58,4 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
         None => writeln!(out, "Approved. Have the agent retry the same call before {}.", show::clock(granted.expires))?,
     }
     Ok(Exit::Success)
-}
-
-/// Anything but a yes is a no, the end of input included.
-fn confirmed(out: &mut impl Write, question: &str) -> io::Result<bool> {
-    write!(out, "{question} [y/N] ")?;
-    out.flush()?;
-    let mut answer = String::new();
-    if io::stdin().read_line(&mut answer)? == 0 {
-        writeln!(out, "\nNo answer came; --yes skips this question.")?;
-    }
-    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
 }

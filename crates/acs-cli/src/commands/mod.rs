@@ -20,6 +20,7 @@ mod report;
 mod resolve;
 mod store;
 mod trace;
+mod undo;
 mod uninstall;
 mod verify;
 
@@ -53,6 +54,7 @@ impl Command {
                 | Check(_)
                 | Policy(_)
                 | Approve(_)
+                | Undo(_)
                 | Report(_)
                 | Verify(_)
                 | Guardian(_)
@@ -96,6 +98,10 @@ commands! {
     Effects => effects,
     /// Say what became of an ambiguous effect
     Resolve => resolve,
+
+    // Saves
+    /// Bring back what an agent's call deleted or replaced
+    Undo => undo,
 
     // Records
     /// Show what agents did, and why a call was stopped

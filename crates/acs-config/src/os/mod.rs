@@ -1,6 +1,9 @@
 //! All that differs between operating systems. Only Linux is tested.
 
 mod access;
+#[cfg_attr(unix, path = "unix_files.rs")]
+#[cfg_attr(not(unix), path = "windows_files.rs")]
+mod files;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(not(unix), path = "windows.rs")]
 mod system;
@@ -8,6 +11,7 @@ mod system;
 use std::path::{Path, PathBuf};
 
 pub use access::Access;
+pub use files::*;
 pub use system::*;
 
 /// A kind of operating system.

@@ -8,6 +8,7 @@ mod operation;
 mod pause;
 mod records;
 mod remote;
+mod undo;
 
 pub use approvals::{Approve, Deny, ListApprovals};
 pub use effects::{ListEffects, Resolve};
@@ -16,6 +17,7 @@ pub use pause::{Pause, PauseState};
 pub use records::{CountRecords, Listed};
 pub use remote::Remote;
 use serde_json::Value;
+pub use undo::{NoteUndo, UndoOutcome};
 
 use crate::keys::Keyring;
 use crate::{Query, Store};

@@ -18,7 +18,7 @@ const STORE: &str = "--config --store --receipt-key-file";
 const FILTERS: &str = "--session --decision --rule --since --until --limit -n";
 const RULES: &str = "--config --rules --policy-dir";
 
-const USES: [Use; 14] = [
+const USES: [Use; 15] = [
     Use::of("approvals", &[STORE, "--json --all"]),
     Use::of("check", &[RULES, "--json --tool --input --agent"]).with_operands(),
     Use::of("completions", &[]).with_operands(),
@@ -31,6 +31,7 @@ const USES: [Use; 14] = [
     Use::of("policy test", &[RULES, "--json"]).with_operands(),
     Use::of("receipts", &[STORE, FILTERS, "--json"]),
     Use::of("report", &[STORE, "--json --since --session"]),
+    Use::of("undo", &["--json --config"]).only("--list"),
     Use::of("uninstall", &["--managed --root"]).with_operands().only("--dry-run"),
     Use::of("verify", &[STORE, "--json --heads"]),
 ];

@@ -1,0 +1,9 @@
+//! Saving and restoring, in scratch folders and with the real `git`.
+#![cfg(unix)]
+
+mod files;
+mod git;
+mod history;
+mod moves;
+mod scratch;
+mod store;
