@@ -1,5 +1,6 @@
 //! One tool call with its facts: where it runs and what it would do.
 
+use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::sync::Arc;
 
@@ -55,7 +56,7 @@ fn facts(request: &ToolCall<'_>, analyzer: &Analyzer<'_>) -> Facts {
         return Facts { commands: vec![tool_facts::of(request, analyzer.place)], ..Facts::default() };
     };
     let mut facts = match request.command_line {
-        Some(line) => analyzer.line(dialect, line),
+        Some(line) => analyzer.line(dialect, &with_arguments(line, request)),
         None => analyzer.argv(&request.arguments.argv().collect::<Vec<_>>()),
     };
     // A tool that runs a command may open a WebSocket too.
@@ -64,4 +65,16 @@ fn facts(request: &ToolCall<'_>, analyzer: &Analyzer<'_>) -> Facts {
         facts.commands.push(Command { hosts, ..Command::default() });
     }
     facts
+}
+
+/// `rm '-r' 'out'` for `{"command": "rm", "args": ["-r", "out"]}`. A `raw_command` is whole already.
+fn with_arguments<'a>(line: &'a str, request: &ToolCall<'_>) -> Cow<'a, str> {
+    let mut whole = Cow::Borrowed(line);
+    if request.raw_command.is_none() {
+        for word in request.arguments.command_arguments() {
+            let escaped = word.replace('\'', r"'\''");
+            whole.to_mut().extend([" '", &escaped, "'"]);
+        }
+    }
+    whole
 }

@@ -19,9 +19,10 @@ const PATCHES: &[&str] = &["command", "input", "patch", "patchtext"];
 const URLS: &[&str] = &["url", "urls", "uri", "endpoint"];
 const QUERIES: &[&str] = &["sql", "statement", "statements", "query", "queries", "command"];
 const ARGVS: &[&str] = &["command", "cmd", "argv"];
+const COMMAND_ARGUMENTS: &[&str] = &["args", "arguments"];
 
 // These are compared exactly, and the first that a call has counts.
-const COMMAND_LINES: &[&str] = &["command", "cmd", "script", "commandLine"];
+const COMMAND_LINES: &[&str] = &["command", "cmd", "script", "commandLine", "CommandLine", "command_line"];
 const WORKING_FOLDERS: &[&str] = &["cwd", "workdir", "working_directory"];
 const OTHER_FOLDERS: &[&str] = &["dir_path", "directory"];
 const MAIN_ARGUMENTS: &[&str] = &["url", "file_path", "filePath", "notebook_path", "path", "pattern", "query"];
@@ -79,7 +80,7 @@ impl<'a> Arguments<'a> {
     /// The files and folders that the tool is pointed at. `file:///a` gives `/a`, and other URLs are left out.
     pub fn paths(self) -> impl Iterator<Item = &'a str> {
         let without_scheme = self.strings(PATHS).map(|text| text.strip_prefix("file://").unwrap_or(text));
-        without_scheme.filter(|text| !text.is_empty() && !text.contains("://"))
+        without_scheme.filter(|text| !text.is_empty() && !is_url(text))
     }
 
     /// Where a tool that copies, moves or saves puts its result.
@@ -115,6 +116,11 @@ impl<'a> Arguments<'a> {
     /// The words of a command that is given as a list, such as `["rm", "-r", "out"]`.
     pub fn argv(self) -> impl Iterator<Item = &'a str> {
         self.strings(ARGVS)
+    }
+
+    /// The words that follow a command that is given apart from them, as in `{"command": "rm", "args": ["-r", "out"]}`.
+    pub fn command_arguments(self) -> impl Iterator<Item = &'a str> {
+        self.strings(COMMAND_ARGUMENTS)
     }
 
     /// The folder that the tool is told to run in.
@@ -154,6 +160,13 @@ impl<'a> Arguments<'a> {
     fn unwrap(self, member: &'a Value) -> &'a Value {
         if self.are_wrapped { &member["value"] } else { member }
     }
+}
+
+/// Whether `text` can be left unjudged as a URL. A file tool opens `ab://../../.bashrc` as the path `../.bashrc`.
+fn is_url(text: &str) -> bool {
+    let Some((scheme, rest)) = text.split_once("://") else { return false };
+    let is_scheme = !scheme.is_empty() && !scheme.contains(['/', '\\']);
+    is_scheme && !rest.split(['/', '\\']).any(|component| component == "..")
 }
 
 impl ArgumentName<'_> {

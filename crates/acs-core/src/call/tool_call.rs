@@ -78,7 +78,9 @@ impl<'a> ToolCall<'a> {
             context,
             payload,
         };
-        if is_shell || (capability.is_none() && tool::is_shell_behind_prefix(tool)) {
+        // With only a `query`, `mcp__postgres__exec` is no shell, and must be judged by its other arguments.
+        let has_command = || arguments.command_line().is_some() || arguments.argv().next().is_some();
+        if is_shell || (capability.is_none() && tool::is_shell_behind_prefix(tool) && has_command()) {
             let by_name = if tool::is_powershell(tool) { Dialect::PowerShell } else { Dialect::Posix };
             call.shell = Some(context.shell.unwrap_or(by_name));
             call.command_line = raw_command.or_else(|| arguments.command_line());
