@@ -81,7 +81,7 @@ impl Default for HookConfig {
 
 impl HookConfig {
     /// The longest deadline. Hosts are wired with 30 s, and some run the tool when a hook times out.
-    pub const MAX_TIMEOUT_MS: u64 = 25_000;
+    const MAX_TIMEOUT_MS: u64 = 25_000;
 
     /// `timeout_ms` as a length of time.
     #[must_use]

@@ -42,7 +42,7 @@ impl Verdict {
     }
 
     /// The strictest of `findings`. The first wins a tie.
-    pub fn of_findings(findings: Vec<Finding>, effect: Option<Effect>) -> Self {
+    pub(crate) fn of_findings(findings: Vec<Finding>, effect: Option<Effect>) -> Self {
         Self { findings, effect, ..Self::default() }.summed_up()
     }
 
@@ -79,7 +79,7 @@ impl Verdict {
     }
 
     /// Sets all that follows from the findings.
-    pub fn summed_up(mut self) -> Self {
+    pub(crate) fn summed_up(mut self) -> Self {
         self.findings.sort_by_key(|finding| (finding.is_lifted, Reverse(finding.ruling.strictness())));
         let Some(worst) = self.findings.first() else { return self };
         self.rule.clone_from(&worst.rule);

@@ -73,7 +73,7 @@ pub fn create_private_dir(path: &Path) -> io::Result<()> {
 ///
 /// # Errors
 /// A symlink, no regular file, or a file or folder that others can read or change.
-pub fn open_secret(path: &Path) -> io::Result<File> {
+pub(crate) fn open_secret(path: &Path) -> io::Result<File> {
     let refuse = |why: &str| Err(io::Error::new(io::ErrorKind::PermissionDenied, why));
     // Without NONBLOCK, opening a FIFO would wait for a writer.
     let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
@@ -263,7 +263,7 @@ pub fn allow_open_files(wanted: u64) {
 }
 
 /// Makes `options` open a file so that a pipe in its place fails, and is never waited for.
-pub fn never_waiting(options: &mut OpenOptions) -> &mut OpenOptions {
+pub(crate) fn never_waiting(options: &mut OpenOptions) -> &mut OpenOptions {
     options.custom_flags(OFlags::NONBLOCK.bits().cast_signed())
 }
 

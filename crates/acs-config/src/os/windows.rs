@@ -54,7 +54,7 @@ pub fn create_private_dir(path: &Path) -> io::Result<()> {
 }
 
 /// Opens a file that holds a secret, with no check of who else can.
-pub fn open_secret(path: &Path) -> io::Result<File> {
+pub(crate) fn open_secret(path: &Path) -> io::Result<File> {
     File::open(path)
 }
 
@@ -139,7 +139,7 @@ pub fn terminate(pid: u32, _force: bool) -> io::Result<()> {
 pub fn allow_open_files(_wanted: u64) {}
 
 /// Leaves `options` as they are.
-pub fn never_waiting(options: &mut OpenOptions) -> &mut OpenOptions {
+pub(crate) fn never_waiting(options: &mut OpenOptions) -> &mut OpenOptions {
     options
 }
 

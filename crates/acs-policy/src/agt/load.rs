@@ -93,7 +93,8 @@ impl Declared<'_> {
         }
         let binding = section.get("policy");
         binding.only(&["id", "query", "description"])?;
-        let (id, query) = (binding.get("id"), binding.get("query"));
+        let id = binding.get("id");
+        let query = binding.get("query");
         let policy = self.policies.get(id.text()?);
         let policy = policy.ok_or_else(|| id.fault("names nothing under `policies`"))?;
         let own_query = optional_text(query.clone())?;

@@ -222,7 +222,8 @@ fn a_rule_on_a_whole_output_holds_however_many_come_first() {
 #[test]
 fn a_result_is_not_charged_for_its_own_call() {
     let policy = load(MANIFEST, ECHO);
-    let (payload, context) = (json!({"outputs": []}), CallContext::default());
+    let payload = json!({"outputs": []});
+    let context = CallContext::default();
     for (tool_calls, seen) in [(0, 0), (1, 0), (3, 2)] {
         let session = SessionFacts { tool_calls, ..SessionFacts::default() };
         let mut step = Step::new(Method::ToolCallResult, &payload, &context);

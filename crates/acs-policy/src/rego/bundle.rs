@@ -31,12 +31,12 @@ impl Bundle {
     }
 
     /// Adds a module. Errors in it will name `file`.
-    pub fn add_module(&mut self, file: impl Into<String>, source: impl Into<String>) {
+    pub(crate) fn add_module(&mut self, file: impl Into<String>, source: impl Into<String>) {
         self.modules.push((file.into(), source.into()));
     }
 
     /// Merges an object into `data`. Errors in it will name `file`.
-    pub fn add_document(&mut self, file: impl Into<String>, document: Value) {
+    pub(crate) fn add_document(&mut self, file: impl Into<String>, document: Value) {
         self.documents.push((file.into(), document));
     }
 
@@ -67,7 +67,8 @@ impl Bundle {
             .map_err(|error| fault(format!("cannot read this folder: {error}")))?;
         entries.sort_by_key(fs::DirEntry::file_name);
         for entry in entries {
-            let (path, name) = (entry.path(), entry.file_name());
+            let path = entry.path();
+            let name = entry.file_name();
             let name = name.to_string_lossy();
             let file = path.display().to_string();
             match name.to_lowercase().as_str() {
