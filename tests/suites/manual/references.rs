@@ -33,6 +33,19 @@ fn the_commands_page_lists_every_subcommand() {
 }
 
 #[test]
+fn the_rego_page_lists_every_hazard() {
+    let source = page("crates/acs-shell/src/facts.rs");
+    let (_, from_first) = source.split_once("pub enum Hazard {").unwrap();
+    let (body, _) = from_first.split_once("\n}").unwrap();
+    let lines = body.lines().map(str::trim).filter(|line| !line.starts_with("//"));
+    let text = page("docs/rego.md");
+    for variant in lines.filter_map(|line| line.strip_suffix(',')) {
+        let name = acs_core::call::name_words(variant).join("_");
+        assert!(text.contains(&format!("`{name}`")), "docs/rego.md lacks the hazard `{name}`");
+    }
+}
+
+#[test]
 fn the_readme_links_to_every_page() {
     let readme = page("README.md");
     for entry in fs::read_dir(repo("docs")).unwrap() {

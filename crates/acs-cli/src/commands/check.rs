@@ -24,7 +24,7 @@ pub(crate) struct Args {
     /// The tool's arguments, as a JSON object
     #[arg(long, value_name = "JSON", requires = "tool", conflicts_with = "command")]
     input: Option<String>,
-    /// Describe the call exactly as this agent's hook would [default: guard every agent's settings]
+    /// Describe the call as this agent's hook would [default: guard every agent's settings]
     #[arg(long, value_name = "AGENT", value_parser = hosts::names())]
     agent: Option<String>,
     /// Print the verdict and the facts as JSON
