@@ -2,6 +2,9 @@
 
 use std::path::Path;
 
+use acs_config::os;
+use acs_core::call::climbs_out_of_drive;
+
 /// `path` made absolute against `cwd`, with `~` expanded. A relative path stays so without a `cwd`.
 ///
 /// `..` is kept: through a symbolic link it need not lead where the text suggests.
@@ -51,6 +54,7 @@ fn without_windows_quirks(path: &str) -> String {
 
 fn has_drive(path: &str) -> bool {
     matches!(path.as_bytes(), [letter, b':', b'/' | b'\\', ..] if letter.is_ascii_alphabetic())
+        && (os::FAMILY == os::Family::Windows || !climbs_out_of_drive(path))
 }
 
 #[cfg(test)]
@@ -69,6 +73,8 @@ mod tests {
             ("~backup", "/work/~backup"),
             ("/c:/Users/dev", "C:/Users/dev"),
             (r"C:\Users\dev", "C:/Users/dev"),
+            ("/c:/../etc", "/c:/../etc"),
+            ("x:/../../.bashrc", "/work/x:/../../.bashrc"),
             ("é:/x", "/work/é:/x"),
         ] {
             assert_eq!(absolute(path, Some("/work"), "/home/dev"), expected);

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::sync::Arc;
 
-use acs_core::call::ToolCall;
+use acs_core::call::{CallKind, ToolCall};
 use acs_shell::{Analyzer, Blind, Budget, Command, Disk, Facts, Path, Place, Word, host_of};
 
 use crate::{place, tool_facts};
@@ -31,7 +31,10 @@ impl<'a> AnalyzedCall<'a> {
     pub(crate) fn new(request: ToolCall<'a>, disk: Option<&Arc<dyn Disk>>) -> Self {
         let disk = disk.map_or_else(|| Arc::new(Blind) as Arc<dyn Disk>, Arc::clone);
         let place = place::place(&request);
-        let facts = facts(&request, &Analyzer { place: &place, disk, budget: Budget::Full });
+        // An MCP tool may obey an argument such as `cwd` or ignore it, so its command is judged in both folders.
+        let named = request.arguments.working_folder().filter(|_| request.kind == CallKind::Custom);
+        let other_folder = named.map(|folder| place.resolve(folder)).filter(|folder| *folder != place.cwd);
+        let facts = facts(&request, &Analyzer { place: &place, other_folder, disk, budget: Budget::Full });
         let projects = place::projects(&request, &place);
         Self { request, place, facts, projects, reported: OnceCell::new() }
     }

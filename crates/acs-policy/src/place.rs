@@ -39,7 +39,7 @@ pub(crate) fn place(call: &ToolCall<'_>) -> Place {
     if let Some(temp) = &context.temp {
         place.set_temp(temp);
     }
-    // Our adapters have already put a tool's own folder in `cwd`.
+    // Our adapters have already put a built-in shell's own folder in `cwd`.
     if !is_from_adapter && let Some(folder) = call.arguments.working_folder() {
         place.cwd = place.resolve(folder);
     }

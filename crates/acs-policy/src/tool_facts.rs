@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use acs_core::call::{Capability, ToolCall, name_words, patch};
 use acs_shell::{Access, Command, FileUse, Hazard, Place, destroys_data, host_of, listed};
+use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
 use crate::search_filter;
@@ -28,9 +29,12 @@ pub(crate) fn of(call: &ToolCall<'_>, place: &Place) -> Command {
     for url in call.urls() {
         if !url.starts_with("file://") {
             command.hosts.extend(host_of(url));
-        } else if access.is_none() {
-            // A tool that fetches `file:///etc/shadow` reads it.
-            command.files.push(tool.file(url, Access::Read, false));
+            continue;
+        }
+        // A tool that fetches `file:///etc/shadow` reads it. In a URL, `id%5Frsa` is `id_rsa`.
+        let decoded = percent_decode_str(url).decode_utf8_lossy();
+        if access.is_none() || decoded != url {
+            command.files.push(tool.file(&decoded, access.unwrap_or(Access::Read), false));
         }
     }
     command.hosts.dedup();

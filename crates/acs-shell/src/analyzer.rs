@@ -10,6 +10,7 @@ use crate::disk::{Blind, Disk};
 use crate::facts::{Command, Facts, Unreadable};
 use crate::jump::Jump;
 use crate::links::{self, Links};
+use crate::path::Path;
 use crate::place::Place;
 use crate::placeholder::without_placeholders;
 use crate::shell::{Dispatch, Shell};
@@ -20,6 +21,8 @@ use crate::{posix, powershell, programs};
 pub struct Analyzer<'a> {
     /// Where they would run.
     pub place: &'a Place,
+    /// Another folder in which they may start.
+    pub other_folder: Option<Path>,
     /// What can be seen of that machine.
     pub disk: Arc<dyn Disk>,
     /// How much work each may take.
@@ -29,7 +32,7 @@ pub struct Analyzer<'a> {
 impl<'a> Analyzer<'a> {
     /// An analyzer that goes by the text alone, with the full budget.
     pub fn new(place: &'a Place) -> Self {
-        Self { place, disk: Arc::new(Blind), budget: Budget::Full }
+        Self { place, other_folder: None, disk: Arc::new(Blind), budget: Budget::Full }
     }
 
     /// What a command line would do.
@@ -63,6 +66,7 @@ impl<'a> Analyzer<'a> {
             return collector.facts;
         }
         let mut shell = Shell::new(self.place, collector, Dispatch { front_end, model: programs::follow });
+        shell.scope.other_folders.extend(self.other_folder.clone());
         let output = shell.left_by(Jump::Exit, start);
         shell.collector.reveal(&output);
         shell.follow_traps();

@@ -1,6 +1,6 @@
 //! Where the text of a path starts from, as each platform reads it.
 
-use acs_core::call::Platform;
+use acs_core::call::{Platform, climbs_out_of_drive};
 use typed_path::{Utf8WindowsComponent, Utf8WindowsPath, Utf8WindowsPrefix};
 
 /// What the first characters of a path say.
@@ -24,6 +24,7 @@ pub(crate) enum Start<'a> {
 pub(crate) fn start(text: &str, platform: Platform) -> (Start<'_>, usize) {
     let is_windows = platform == Platform::Windows;
     match text.as_bytes() {
+        [b'/', _, b':', b'/', ..] if !is_windows && climbs_out_of_drive(text) => (Start::Top, 0),
         // No POSIX system has such a folder, so this is a drive on every platform.
         [b'/', letter, b':', b'/', ..] if letter.is_ascii_alphabetic() => (drive(*letter), 3),
         [b'/', letter] | [b'/', letter, b'/', ..] if is_windows && letter.is_ascii_alphabetic() => (drive(*letter), 2),
@@ -37,7 +38,7 @@ pub(crate) fn start(text: &str, platform: Platform) -> (Start<'_>, usize) {
 /// it even where the client has not said that it is on Windows.
 pub(crate) fn as_drive_anywhere(text: &str) -> Option<String> {
     let is_drive = matches!(text.as_bytes(), [letter, b':', b'\\' | b'/', ..] if letter.is_ascii_alphabetic());
-    is_drive.then(|| format!("/{}", text.replace('\\', "/")))
+    (is_drive && !climbs_out_of_drive(text)).then(|| format!("/{}", text.replace('\\', "/")))
 }
 
 fn windows_start(text: &str) -> (Start<'_>, usize) {

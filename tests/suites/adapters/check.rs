@@ -34,6 +34,7 @@ fn check_knows_what_the_hook_knows() {
     sandbox.write("other/build/notes.txt", "mine");
     for (command, expected) in [
         ("echo {} >> ~/agent/settings.json", "deny"),
+        (&format!("echo > {}", bin("acs-codex").display()), "deny"),
         ("rm -rf ../side/build", "allow"),
         ("rm -rf ../other/build", "ask"),
         ("find ~/agent -name '*.tmpé' -delete", "ask"),

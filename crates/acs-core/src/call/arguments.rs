@@ -23,7 +23,8 @@ const ARGVS: &[&str] = &["command", "cmd", "argv"];
 const COMMAND_ARGUMENTS: &[&str] = &["args", "arguments"];
 
 // These are compared exactly, and the first that a call has counts.
-const COMMAND_LINES: &[&str] = &["command", "cmd", "script", "commandLine", "CommandLine", "command_line"];
+const COMMAND_LINES: &[&str] =
+    &["command", "cmd", "script", "commandLine", "CommandLine", "command_line", "Command", "input"];
 const WORKING_FOLDERS: &[&str] = &["cwd", "workdir", "working_directory"];
 const OTHER_FOLDERS: &[&str] = &["dir_path", "directory"];
 const MAIN_ARGUMENTS: &[&str] = &["url", "file_path", "filePath", "notebook_path", "path", "pattern", "query"];

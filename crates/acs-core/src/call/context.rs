@@ -148,6 +148,21 @@ impl Platform {
     }
 }
 
+/// Whether `path`, which has a drive such as `c:`, leaves it by `..`. Windows stops at the drive. Other systems see a
+/// folder called `c:`, so there `/c:/../etc` is `/etc`.
+#[must_use]
+pub fn climbs_out_of_drive(path: &str) -> bool {
+    let mut depth = 0_usize;
+    for name in path.split('/').filter(|name| !matches!(*name, "" | ".")).skip(1) {
+        match (name, depth) {
+            ("..", 0) => return true,
+            ("..", _) => depth -= 1,
+            _ => depth += 1,
+        }
+    }
+    false
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;

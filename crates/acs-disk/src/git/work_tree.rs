@@ -99,9 +99,10 @@ impl WorkTree {
 
     /// The blob that `tree` has for `file`.
     pub(crate) fn blob_in(&self, tree: ObjectId, file: &Path) -> Option<ObjectId> {
-        let mut names = self.relative(file).split_str("/");
-        let last = names.next_back()?;
-        let folder = names.try_fold(tree, |tree, name| trees::subtree(self.listing(tree)?.get(name.as_bstr())))?;
+        let mut names: Vec<&[u8]> = self.relative(file).split_str("/").collect();
+        let last = names.pop()?;
+        let folder =
+            names.into_iter().try_fold(tree, |tree, name| trees::subtree(self.listing(tree)?.get(name.as_bstr())))?;
         trees::blob(self.listing(folder)?.get(last.as_bstr()))
     }
 

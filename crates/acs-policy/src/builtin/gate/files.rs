@@ -112,7 +112,9 @@ impl Use<'_> {
             }
             Protected::OwnFiles => self.hits_fixed(&GATE_FILES),
             Protected::ProjectRules => self.hits_in_any_folder(&PROJECT_RULES),
-            Protected::Programs => PROGRAM_FOLDERS.contain(self.target) && self.may_be_our_program(),
+            Protected::Programs => {
+                (PROGRAM_FOLDERS.contain(self.target) || self.is_beside_acs()) && self.may_be_our_program()
+            }
             Protected::Settings => {
                 self.hits_in_any_folder(&FOLDER_SETTINGS)
                     || self.hits_fixed(&FIXED_SETTINGS)
@@ -162,6 +164,12 @@ impl Use<'_> {
             (path.may_be_within(own) && !is_walked_past(own)) || (self.takes_folder() && path.may_hold(own))
         };
         !self.adds_unknown_names() && self.all_reported().any(hits)
+    }
+
+    /// An adapter reports only itself and `acs`. The other agents' adapters lie beside those.
+    fn is_beside_acs(&self) -> bool {
+        let is_beside = |own: &Path| own.name() == "acs" && own.parent() == self.path.parent();
+        self.target.name().starts_with("acs-") && self.call.reported().files.iter().any(is_beside)
     }
 
     fn may_be_our_program(&self) -> bool {
