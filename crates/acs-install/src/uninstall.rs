@@ -84,6 +84,14 @@ fn stop_guardians_and_list_kept(layout: &Layout, system: &LocalSystem, report: &
     let config = system.show(&layout.config_dir);
     let state = system.show(&layout.state_dir);
     report.note(format!("Kept: the programs, your config and key in {config}, and the record in {state}."));
+    let mut saved = fs::read_dir(layout.saves_dir()).into_iter().flatten().flatten();
+    if saved.any(|entry| entry.path().is_dir()) {
+        let saves = system.show(&layout.saves_dir());
+        report.note(format!(
+            "Kept: copies of your files in {saves}, which no longer expire. `acs undo --list` shows them, and \
+             `acs undo --drop --older-than 0s` removes them."
+        ));
+    }
 }
 
 /// Names hooks that an uninstall cannot reach from here: IT's, and those of another profile.

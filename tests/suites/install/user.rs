@@ -47,7 +47,9 @@ fn with_no_host_named_those_found_are_wired() {
 fn uninstall_leaves_only_our_own_folders_and_no_guardian() {
     let sandbox = Sandbox::new();
     install(&sandbox, &HOSTS.map(|(host, _)| host)).exits(0);
-    sandbox.acs(&["uninstall"]).exits(0).says("Kept:");
+    let copy = sandbox.write(sandbox.layout().saves_dir().join("sav_1a2b3c4d/contents"), "mine");
+    sandbox.acs(&["uninstall"]).exits(0).says("Kept:").says("acs undo --list");
+    assert!(copy.exists());
     let ours = [".config/acs", ".local/state/acs", "project"].map(Path::new);
     for path in tree(&sandbox.home).keys() {
         assert!(ours.iter().any(|own| path.starts_with(own) || own.starts_with(path)), "{path:?} is left");

@@ -21,8 +21,15 @@ const PERSONS_SUBCOMMANDS: &[&str] = &[
     "trace convert",
 ];
 
-/// The flags that write a file, or take a credential to a server.
-const PERSONS_FLAGS: [&str; 9] = [
+/// The subcommands that only read when given a flag.
+const READING_FLAGS: [(&str, &str); 3] = [("install", "--dry-run"), ("uninstall", "--dry-run"), ("undo", "--list")];
+
+/// The flags that write or remove a file, or take a credential to a server.
+const PERSONS_FLAGS: &[&str] = &[
+    "--drop",
+    "--older-than",
+    "--yes",
+    "-y",
     "--allow-plain-http",
     "--export-heads",
     "--guardian",
@@ -71,9 +78,9 @@ fn every_use_of_acs_is_classified() {
     for Subcommand { name, flags } in &subcommands {
         let is_persons = PERSONS_SUBCOMMANDS.contains(&name.as_str());
         let mut command = format!("acs {name}");
-        if name.ends_with("install") && !name.starts_with("help") {
+        if let Some((_, flag)) = READING_FLAGS.iter().find(|(subcommand, _)| subcommand == name) {
             assert!(is_denied(&command), "{command}");
-            command.push_str(" --dry-run");
+            command = format!("{command} {flag}");
         }
         assert_eq!(is_denied(&command), is_persons, "{command}: {advice}");
         let is_group = subcommands.iter().any(|other| other.name.starts_with(&format!("{name} ")));

@@ -60,9 +60,9 @@ impl Folder {
         Ok(rustix::fs::unlinkat(&self.0, name, AtFlags::empty())?)
     }
 
-    /// Renames `name` over `old`.
-    pub fn replace(&self, name: &OsStr, old: &OsStr) -> io::Result<()> {
-        Ok(rustix::fs::renameat(&self.0, name, &self.0, old)?)
+    /// Renames `name` over `old` in the folder `to`.
+    pub fn replace(&self, name: &OsStr, to: &Self, old: &OsStr) -> io::Result<()> {
+        Ok(rustix::fs::renameat(&self.0, name, &to.0, old)?)
     }
 
     /// Renames `name` to `new_name` in the folder `to`, unless that name is taken.
@@ -75,7 +75,7 @@ impl Folder {
         if rustix::fs::statat(&to.0, new_name, AtFlags::SYMLINK_NOFOLLOW).is_ok() {
             return Err(io::ErrorKind::AlreadyExists.into());
         }
-        Ok(rustix::fs::renameat(&self.0, name, &to.0, new_name)?)
+        self.replace(name, to, new_name)
     }
 }
 

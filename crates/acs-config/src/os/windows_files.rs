@@ -56,9 +56,9 @@ impl Folder {
         fs::remove_file(self.0.join(name))
     }
 
-    /// Renames `name` over `old`.
-    pub fn replace(&self, name: &OsStr, old: &OsStr) -> io::Result<()> {
-        fs::rename(self.0.join(name), self.0.join(old))
+    /// Renames `name` over `old` in the folder `to`.
+    pub fn replace(&self, name: &OsStr, to: &Self, old: &OsStr) -> io::Result<()> {
+        fs::rename(self.0.join(name), to.0.join(old))
     }
 
     /// Renames `name` to `new_name` in the folder `to`, unless that name is taken.

@@ -80,7 +80,6 @@ pub(super) struct SavedRepository {
     pub(super) refs: Vec<SavedRef>,
     /// Oldest first.
     pub(super) stashes: Vec<SavedStash>,
-    /// Each comes after the objects that it names.
     pub(super) objects: Vec<SavedObject>,
 }
 

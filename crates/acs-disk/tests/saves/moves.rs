@@ -62,16 +62,27 @@ fn undoing_a_move_over_a_file_can_be_undone() {
     scratch.sh("echo new >new; echo old >old");
     let id = scratch.call(&[scratch.changed("old"), scratch.moved("new", "old")], "mv new old");
     scratch.undo(&scratch.undo(&id).unwrap());
-    assert_eq!(scratch.sh("cat old"), "new");
+    assert_eq!(scratch.sh("ls; cat old"), "old\nnew");
+}
+
+#[test]
+fn a_file_that_took_the_old_name_is_saved_and_replaced() {
+    let scratch = Scratch::new();
+    scratch.sh("echo mine >config");
+    let id = scratch.call(&[scratch.moved("config", "backup")], "mv config backup; echo template >config");
+    let reverse = scratch.undo(&id).unwrap();
+    assert_eq!(scratch.sh("ls; cat config"), "config\nmine");
+    scratch.undo(&reverse);
+    assert_eq!(scratch.sh("cat config backup"), "template\nmine");
 }
 
 #[test]
 fn a_taken_name_or_a_lost_destination_is_named() {
     let scratch = Scratch::new();
     scratch.sh("echo A >a");
-    let id = scratch.call(&[scratch.moved("a", "b")], "mv a b; echo other >a");
+    let id = scratch.call(&[scratch.moved("a", "b")], "mv a b; mkdir a; echo other >a/x");
     assert!(scratch.problems(&id).contains("something else has its old name"));
-    assert_eq!(scratch.sh("cat a b; rm a b"), "other\nA");
+    assert_eq!(scratch.sh("cat a/x b; rm -r a b"), "other\nA");
     assert!(scratch.problems(&id).contains("it is gone"));
 }
 
@@ -82,9 +93,11 @@ fn a_move_to_another_disk_is_copied_back() {
     if other.path().metadata().unwrap().dev() == scratch.project.metadata().unwrap().dev() {
         return;
     }
-    scratch.sh("mkdir -p d/e; echo X >d/e/x; ln -s e d/link");
+    scratch.sh("mkdir -p d/e; echo X >d/e/x; ln -s e d/link; echo F >f");
     let before = scratch.snapshot();
-    let to = other.path().canonicalize().unwrap().join("d").display().to_string();
-    scratch.undo(&scratch.call(&[scratch.moved("d", &to)], &format!("mv d {to}")));
+    let to = other.path().canonicalize().unwrap().display().to_string();
+    let items = ["d", "f"].map(|name| scratch.moved(name, &format!("{to}/{name}")));
+    scratch.undo(&scratch.call(&items, &format!("mv d f {to}")));
+    assert_eq!(scratch.sh(&format!("ls {to}")), "d");
     assert_eq!(scratch.snapshot(), before);
 }

@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::os::unix::fs::MetadataExt;
 use std::thread;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use acs_disk::saves::{Call, ReadError, SaveError};
 
@@ -20,6 +20,24 @@ fn a_call_over_a_limit_is_not_saved_in_part() {
     assert!(matches!(late, Err(SaveError::OutOfTime)));
     scratch.saves.check(&scratch.deleted("d/1")).unwrap();
     assert!(!scratch.store().exists());
+}
+
+#[test]
+fn a_growing_file_cannot_pass_the_limit() {
+    let scratch = Scratch::with("undo_call_size = \"4MiB\"");
+    let log = File::create(scratch.project.join("log")).unwrap();
+    thread::scope(|scope| {
+        scope.spawn(|| {
+            for step in 0..128 {
+                log.set_len(step << 16).unwrap();
+                thread::sleep(Duration::from_micros(300));
+            }
+        });
+        while scratch.try_save(&[agents(scratch.changed("log"))]).is_ok() {}
+    });
+    for id in scratch.ids() {
+        assert!(scratch.store().join(id).join("contents").metadata().unwrap().len() <= 4 << 20);
+    }
 }
 
 #[test]

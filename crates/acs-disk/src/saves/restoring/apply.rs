@@ -6,9 +6,10 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use super::put_files::{self, Placer};
-use super::steps::{GitSteps, Problem, Put, Steps, move_name, ref_name, staged_name, stash_name};
+use super::steps::{GitSteps, MoveBack, Problem, Put, Steps, move_name, ref_name, staged_name, stash_name};
 use super::{objects, put_git};
 use crate::saves::contents::Contents;
+use crate::saves::git_state::GitError;
 use crate::saves::records::{Body, Node, Records};
 use crate::saves::stat::Attributes;
 
@@ -29,8 +30,8 @@ impl<'a> Applier<'a> {
 
     pub(super) fn apply(&mut self, steps: &Steps) {
         self.problems.extend(steps.problems.iter().cloned());
-        for moved in &steps.moves {
-            self.note(move_name(moved), put_files::rename(&moved.to, &moved.from));
+        for MoveBack { moved, .. } in &steps.moves {
+            self.note(move_name(moved), self.placer.move_back(&moved.to, &moved.from));
         }
         // A reference may be to a repository whose own files are among the copies.
         let is_reference = |put: &&Put| matches!(put.entry.node, Node::File(_, Body::Reference { .. }));
@@ -95,7 +96,7 @@ impl<'a> Applier<'a> {
     fn with_repository<T>(
         &mut self,
         path: &Path,
-        act: impl FnOnce(&gix::Repository) -> Result<T, crate::saves::git_state::GitError>,
+        act: impl FnOnce(&gix::Repository) -> Result<T, GitError>,
     ) -> Result<T, String> {
         let open = || objects::restore(path, self.records, self.contents).map_err(|why| why.to_string());
         let repository = self.repositories.entry(path.into()).or_insert_with(open).as_ref().map_err(String::clone)?;

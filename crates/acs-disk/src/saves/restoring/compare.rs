@@ -46,7 +46,7 @@ pub(super) fn repository(
 /// Whether the steps restore the repository's own `.git`, as after `rm -rf .git`. It can be read only after them.
 pub(super) fn brings_back_repository(steps: &Steps, repository: &Path) -> bool {
     let git_folder = repository.join(".git");
-    let is_moved = steps.moves.iter().any(|moved| git_folder.starts_with(&moved.from));
+    let is_moved = steps.moves.iter().any(|step| git_folder.starts_with(&step.moved.from));
     is_moved || steps.puts.iter().any(|put| put.entry.path == git_folder && !put.overwrites)
 }
 

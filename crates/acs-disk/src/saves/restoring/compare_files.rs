@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use acs_config::os;
 
-use super::steps::{Problem, Put, State, Steps, move_name};
+use super::steps::{MoveBack, Problem, Put, State, Steps, move_name};
 use crate::saves::error::is_absent;
 use crate::saves::records::{Body, Node, Records, SavedEntry, SavedMove};
 use crate::saves::renames::Renames;
@@ -50,11 +50,11 @@ impl Disk {
             return steps.note(moved.is_users, State::AsSaved);
         }
         let (state, why) = match (self.occupant(&moved.from), self.occupant(&moved.to)) {
-            (Occupant::Nothing, Occupant::At(..)) => {
-                self.renames.add(&moved.to, &moved.from);
-                self.folders.clear();
-                steps.moves.push(moved.clone());
-                return steps.note(moved.is_users, State::Lost);
+            (Occupant::Nothing, Occupant::At(..)) => return self.move_back(moved, None, steps),
+            (Occupant::At(location, other), Occupant::At(_, found))
+                if Identity::of(&found) == moved.identity && is_replaceable(&other) && !found.is_dir() =>
+            {
+                return self.move_back(moved, Some(location), steps);
             }
             (Occupant::At(..), Occupant::Nothing) => return steps.note(moved.is_users, State::Edited),
             (Occupant::At(..), Occupant::At(_, found)) => {
@@ -68,6 +68,13 @@ impl Disk {
         if !has_copy {
             steps.problems.push(Problem::new(move_name(moved), why));
         }
+    }
+
+    fn move_back(&mut self, moved: &SavedMove, overwrites: Option<PathBuf>, steps: &mut Steps) {
+        self.renames.add(&moved.to, &moved.from);
+        self.folders.clear();
+        steps.moves.push(MoveBack { moved: moved.clone(), overwrites });
+        steps.note(moved.is_users, State::Lost);
     }
 
     pub(super) fn compare_entry(&mut self, entry: &SavedEntry, steps: &mut Steps) {
@@ -84,8 +91,8 @@ impl Disk {
             }
         };
         let is_folder = matches!(entry.node, Node::Folder(_));
-        let is_replaceable = if is_folder { found.is_dir() } else { found.is_file() || found.is_symlink() };
-        if !is_replaceable {
+        let is_usable = if is_folder { found.is_dir() } else { is_replaceable(&found) };
+        if !is_usable {
             return refuse(format!("{} is in its place; move that away first", kind(&found)));
         }
         if is_same(&entry.node, &location, &found) {
@@ -139,6 +146,11 @@ pub(super) fn has_bytes(body: &Body, location: &Path, found: &Metadata) -> io::R
         }
         Body::Reference { blob, size, .. } => found.len() == *size && blobs::is_blob(location, *blob, None)?,
     })
+}
+
+/// Whether it can be saved and then renamed over.
+pub(super) fn is_replaceable(found: &Metadata) -> bool {
+    found.is_file() || found.is_symlink()
 }
 
 fn kind(found: &Metadata) -> &'static str {

@@ -12,7 +12,7 @@ mod put_git;
 mod steps;
 
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use self::apply::Applier;
@@ -130,7 +130,7 @@ impl Restore {
         let mut subjects: HashSet<PathBuf> = entries.iter().map(|entry| entry.path.clone()).collect();
         subjects.extend(moves.iter().flat_map(|moved| [moved.from.clone(), moved.to.clone()]));
         for saved in repositories {
-            let in_git = |name: String| saved.path.join(".git").join(Path::new(&name));
+            let in_git = |name: String| saved.path.join(".git").join(name);
             subjects.extend(saved.staged.iter().map(|staged| saved.path.join(&staged.path)));
             subjects.extend(saved.refs.iter().map(|saved| in_git(saved.name.clone())));
             subjects.extend(saved.stashes.iter().map(|stash| in_git(stash.commit.to_string())));
@@ -140,7 +140,7 @@ impl Restore {
 
     /// If what would be overwritten cannot be saved, nothing is written.
     pub(super) fn apply(&self, store: &Store, limits: &Limits) -> Result<Restored, SaveError> {
-        let (items, saved) = overwritten::items(&self.steps, &self.disk.renames, limits.call_bytes);
+        let (items, saved) = overwritten::items(&self.steps, &self.disk.renames);
         let mut reversed_by = None;
         if !items.is_empty() {
             let summary = format!("acs undo {}", self.id());

@@ -20,7 +20,7 @@ pub(super) fn restore(path: &Path, records: &Records, contents: &Contents) -> Re
 }
 
 fn open(path: &Path) -> Result<gix::Repository, GitError> {
-    if path.canonicalize().is_ok_and(|real| real != path) && path.ancestors().any(Path::is_symlink) {
+    if path.ancestors().any(Path::is_symlink) {
         return Err(format!("{} now leads through a link", path.display()).into());
     }
     git::open(path).map_err(|why| format!("the repository at {} cannot be opened ({why})", path.display()).into())

@@ -34,21 +34,43 @@ impl Placer {
         self.place(path, |folder, name| folder.create_link(name, target))
     }
 
-    /// The new file is made beside the old and renamed over it. So a damaged copy replaces nothing, and neither a link's
-    /// target nor another name of a hard-linked file is changed.
+    /// Gives `from` the name `to`. From another disk it is copied. A folder then stays there too, since what is in it may
+    /// change meanwhile.
+    pub(super) fn move_back(&self, from: &Path, to: &Path) -> io::Result<()> {
+        let (folder, name) = open_parent(from)?;
+        match self.rename(&folder, name, to) {
+            Err(error) if error.kind() == io::ErrorKind::CrossesDevices => {}
+            renamed => return renamed,
+        }
+        let copied = fs::symlink_metadata(from)?;
+        self.place(to, |folder, name| copy_tree(from, folder, name))?;
+        if !copied.is_dir() && Revision::of(&fs::symlink_metadata(from)?) == Revision::of(&copied) {
+            os::sync_folder(to.parent().unwrap_or(to))?;
+            folder.remove_file(name)?;
+        }
+        Ok(())
+    }
+
+    /// The new file is made beside the old and renamed over it. So a damaged copy replaces nothing, and neither a
+    /// link's target nor another name of a hard-linked file is changed.
     fn place(&self, path: &Path, make: impl FnOnce(&Folder, &OsStr) -> io::Result<()>) -> io::Result<()> {
-        let (folder, name) = open_parent(path)?;
-        let temporary = temporary_name();
-        let placed = make(&folder, &temporary).and_then(|()| match fs::symlink_metadata(path) {
-            Ok(old) if self.saved.contains(&Revision::of(&old)) => folder.replace(&temporary, name),
-            Ok(_) => Err(io::Error::other("what is there has just changed; run this undo again")),
-            Err(_) => folder.rename(&temporary, &folder, name),
-        });
+        let (folder, _) = open_parent(path)?;
+        let temporary = OsString::from(format!(".acs-undo-{:016x}", store::random()));
+        let placed = make(&folder, &temporary).and_then(|()| self.rename(&folder, &temporary, path));
         if placed.is_err() {
             // It may never have been made.
-            let _ = folder.remove_file(&temporary);
+            let _ = folder.remove_file(&temporary).or_else(|_| fs::remove_dir_all(path.with_file_name(&temporary)));
         }
         placed
+    }
+
+    fn rename(&self, folder: &Folder, name: &OsStr, to: &Path) -> io::Result<()> {
+        let (new_folder, new_name) = open_parent(to)?;
+        match fs::symlink_metadata(to) {
+            Ok(old) if self.saved.contains(&Revision::of(&old)) => folder.replace(name, &new_folder, new_name),
+            Ok(_) => Err(io::Error::other("something that has not been saved is there now; run this undo again")),
+            Err(_) => folder.rename(name, &new_folder, new_name),
+        }
     }
 }
 
@@ -64,24 +86,6 @@ pub(super) fn finish_folder(path: &Path, attributes: &Attributes) -> io::Result<
     attributes.give_to(&parent.folder_as_file(name)?).or_else(unless_modeless)
 }
 
-/// Renames `from` to `to`, unless that name is taken. From another disk it is copied, and `from` stays.
-pub(super) fn rename(from: &Path, to: &Path) -> io::Result<()> {
-    let (old_folder, old_name) = open_parent(from)?;
-    let (new_folder, new_name) = open_parent(to)?;
-    match old_folder.rename(old_name, &new_folder, new_name) {
-        Err(error) if error.kind() == io::ErrorKind::CrossesDevices => {
-            let temporary = temporary_name();
-            copy_tree(from, &new_folder, &temporary).inspect_err(|_| {
-                // All of it is a copy that was made just now.
-                let unfinished = to.with_file_name(&temporary);
-                let _ = fs::remove_file(&unfinished).or_else(|_| fs::remove_dir_all(&unfinished));
-            })?;
-            new_folder.rename(&temporary, &new_folder, new_name)
-        }
-        renamed => renamed,
-    }
-}
-
 fn copy_tree(source: &Path, folder: &Folder, name: &OsStr) -> io::Result<()> {
     let found = fs::symlink_metadata(source)?;
     let copy = if found.is_dir() {
@@ -94,10 +98,12 @@ fn copy_tree(source: &Path, folder: &Folder, name: &OsStr) -> io::Result<()> {
     } else if found.is_file() {
         let mut file = folder.create_file(name)?;
         io::copy(&mut os::open_regular(source)?, &mut file)?;
+        file.sync_all()?;
         file
     } else if found.is_symlink() {
         return folder.create_link(name, &fs::read_link(source)?);
     } else {
+        // A FIFO, a socket or a device holds no bytes.
         return Ok(());
     };
     Attributes::of(&found).give_to(&copy).or_else(unless_modeless)
@@ -123,10 +129,6 @@ fn enter(parent: &Folder, name: &OsStr, is_private: bool) -> io::Result<Folder> 
         }
         opened => opened,
     }
-}
-
-fn temporary_name() -> OsString {
-    format!(".acs-undo-{:016x}", store::random()).into()
 }
 
 /// FAT and some network file systems have no modes. The bytes matter more.

@@ -42,11 +42,18 @@ impl fmt::Display for Problem {
 #[derive(Debug, Default)]
 pub(super) struct Steps {
     /// The moves to reverse, the call's last first.
-    pub(super) moves: Vec<SavedMove>,
+    pub(super) moves: Vec<MoveBack>,
     pub(super) puts: Vec<Put>,
     pub(super) repositories: Vec<GitSteps>,
     pub(super) problems: Vec<Problem>,
     pub(super) signs: Vec<Sign>,
+}
+
+#[derive(Debug)]
+pub(super) struct MoveBack {
+    pub(super) moved: SavedMove,
+    /// Where the file is now that has taken the old name, as in `mv config config.bak; cp template config`.
+    pub(super) overwrites: Option<PathBuf>,
 }
 
 /// Puts a file, link or folder back. A folder that exists only gets its mode.
@@ -94,7 +101,11 @@ impl Steps {
 
     pub(super) fn changes(&self) -> Vec<Change> {
         let change = |action, subject| Change { action, subject, only_adds_file: false };
-        let mut changes: Vec<Change> = self.moves.iter().map(|moved| change("move back", move_name(moved))).collect();
+        let mut changes = Vec::new();
+        for MoveBack { moved, overwrites } in &self.moves {
+            changes.extend(overwrites.iter().map(|_| change("overwrite", moved.from.display().to_string())));
+            changes.push(change("move back", move_name(moved)));
+        }
         for Put { entry, overwrites } in &self.puts {
             let action = match (overwrites, &entry.node) {
                 (false, _) => "restore",

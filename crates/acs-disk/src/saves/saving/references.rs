@@ -14,9 +14,9 @@ const HASHED_BYTES_PER_MILLISECOND: u128 = 20_000;
 /// Makes a reference of each file that has its blob's bytes.
 ///
 /// Sizes are always compared, which catches `text=auto` and LFS. A file is also hashed if it may hold the user's work,
-/// or if that would end within the first half of the time that is left.
+/// or if that would end within the first third of the time that is left.
 pub(super) fn refer_to_commits(files: &mut Files, deadline: Instant) -> Result<(), SaveError> {
-    let halfway = deadline - deadline.saturating_duration_since(Instant::now()) / 2;
+    let hash_until = Instant::now() + deadline.saturating_duration_since(Instant::now()) / 3;
     let mut repositories = HashMap::new();
     for (path, found) in &mut files.found {
         in_time(deadline)?;
@@ -27,7 +27,7 @@ pub(super) fn refer_to_commits(files: &mut Files, deadline: Instant) -> Result<(
         if !repository.find_header(blob.id).is_ok_and(|header| header.size() == size) {
             continue;
         }
-        let spare_time = halfway.saturating_duration_since(Instant::now());
+        let spare_time = hash_until.saturating_duration_since(Instant::now());
         let is_quick = u128::from(size) / HASHED_BYTES_PER_MILLISECOND < spare_time.as_millis();
         found.is_reference = if found.is_users || is_quick {
             blobs::is_blob(path, blob.id, Some(deadline)).unwrap_or(false)
