@@ -31,15 +31,22 @@ impl Renames {
         Some(origin.as_ref()?.components().chain(rest.components()).collect())
     }
 
-    /// Removes what is known of the paths inside `folder`, and returns it with those paths made relative.
-    fn take_inside(&mut self, folder: &Path) -> Vec<(PathBuf, Option<PathBuf>)> {
+    /// Whether something is renamed to a path inside `folder`.
+    pub(super) fn fills(&self, folder: &Path) -> bool {
+        self.inside(folder).any(|(_, origin)| origin.is_some())
+    }
+
+    /// What is known of the paths inside `folder`, with those paths made relative.
+    fn inside(&self, folder: &Path) -> impl Iterator<Item = (&Path, &Option<PathBuf>)> {
         let later = self.0.range::<Path, _>((Bound::Excluded(folder), Bound::Unbounded));
-        let inside: Vec<PathBuf> =
-            later.map_while(|(path, _)| path.strip_prefix(folder).ok().map(Into::into)).collect();
-        let take = |rest: PathBuf| {
-            let origin = self.0.remove(&folder.join(&rest)).flatten();
-            (rest, origin)
-        };
-        inside.into_iter().map(take).collect()
+        later.map_while(move |(path, origin)| Some((path.strip_prefix(folder).ok()?, origin)))
+    }
+
+    fn take_inside(&mut self, folder: &Path) -> Vec<(PathBuf, Option<PathBuf>)> {
+        let inside: Vec<_> = self.inside(folder).map(|(rest, origin)| (rest.to_owned(), origin.clone())).collect();
+        for (rest, _) in &inside {
+            self.0.remove(&folder.join(rest));
+        }
+        inside
     }
 }

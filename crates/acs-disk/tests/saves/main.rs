@@ -5,5 +5,6 @@ mod files;
 mod git;
 mod history;
 mod moves;
+mod properties;
 mod scratch;
 mod store;

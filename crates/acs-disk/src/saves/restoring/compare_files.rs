@@ -1,6 +1,6 @@
 //! Finds which saved files and moves differ from what is on the disk.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::fs::{self, Metadata};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -27,6 +27,8 @@ pub(super) enum Occupant {
     Nothing,
     /// Something, which until the moves are reversed is at this path.
     At(PathBuf, Metadata),
+    /// A folder that is made so that something can be moved back into it.
+    NewFolder,
     /// The path cannot be reached safely, for this reason.
     Blocked(String),
 }
@@ -34,9 +36,14 @@ pub(super) enum Occupant {
 impl Disk {
     pub(super) fn compare(records: &Records, steps: &mut Steps) -> Self {
         let mut disk = Self::default();
-        let copied: HashMap<&Path, &Node> = records.entries.iter().map(|entry| (&*entry.path, &entry.node)).collect();
+        let copied: HashSet<&Path> = records.entries.iter().map(|entry| &*entry.path).collect();
+        let has_any_moved = !records.moves.iter().all(is_at_origin);
         for moved in records.moves.iter().rev() {
-            disk.compare_move(moved, copied.contains_key(&*moved.origin), steps);
+            if has_any_moved {
+                disk.compare_move(moved, copied.contains(&*moved.origin), steps);
+            } else {
+                steps.note(moved.is_users, State::AsSaved);
+            }
         }
         for entry in &records.entries {
             disk.compare_entry(entry, steps);
@@ -45,24 +52,25 @@ impl Disk {
     }
 
     fn compare_move(&mut self, moved: &SavedMove, has_copy: bool, steps: &mut Steps) {
-        // Only identity tells whether `mv a t; mv b a; mv t b` ran.
-        if fs::symlink_metadata(&moved.origin).is_ok_and(|found| Identity::of(&found) == moved.identity) {
+        let destination = self.occupant(&moved.to);
+        let has_arrived = matches!(&destination, Occupant::At(_, found) if Identity::of(found) == moved.identity);
+        if !has_arrived && is_at_origin(moved) {
             return steps.note(moved.is_users, State::AsSaved);
         }
-        let (state, why) = match (self.occupant(&moved.from), self.occupant(&moved.to)) {
-            (Occupant::Nothing, Occupant::At(..)) => return self.move_back(moved, None, steps),
+        let (state, why) = match (self.occupant(&moved.from), destination) {
+            (Occupant::Blocked(why), _) | (_, Occupant::Blocked(why)) => (State::Lost, why),
+            (Occupant::Nothing, Occupant::Nothing) => (State::Lost, "it is gone, and a move is not copied".into()),
+            (Occupant::Nothing, _) => return self.move_back(moved, None, steps),
+            (_, Occupant::Nothing) => return steps.note(moved.is_users, State::Edited),
             (Occupant::At(location, other), Occupant::At(_, found))
-                if Identity::of(&found) == moved.identity && is_replaceable(&other) && !found.is_dir() =>
+                if has_arrived && is_replaceable(&other) && !found.is_dir() =>
             {
                 return self.move_back(moved, Some(location), steps);
             }
-            (Occupant::At(..), Occupant::Nothing) => return steps.note(moved.is_users, State::Edited),
-            (Occupant::At(..), Occupant::At(_, found)) => {
-                let state = if Identity::of(&found) == moved.identity { State::Lost } else { State::Edited };
+            _ => {
+                let state = if has_arrived { State::Lost } else { State::Edited };
                 (state, "something else has its old name; move that away first".into())
             }
-            (Occupant::Nothing, Occupant::Nothing) => (State::Lost, "it is gone, and a move is not copied".into()),
-            (Occupant::Blocked(why), _) | (_, Occupant::Blocked(why)) => (State::Lost, why),
         };
         steps.note(moved.is_users, state);
         if !has_copy {
@@ -82,15 +90,16 @@ impl Disk {
             steps.problems.push(Problem::new(entry.path.display(), why));
             steps.note(entry.is_users, State::Lost);
         };
+        let is_folder = matches!(entry.node, Node::Folder(_));
         let (location, found) = match self.occupant(&entry.path) {
             Occupant::At(location, found) => (location, found),
             Occupant::Blocked(why) => return refuse(why),
-            Occupant::Nothing => {
+            Occupant::NewFolder if !is_folder => return refuse("a folder is moved back to its place".into()),
+            Occupant::Nothing | Occupant::NewFolder => {
                 steps.puts.push(Put { entry: entry.clone(), overwrites: false });
                 return steps.note(entry.is_users, State::Lost);
             }
         };
-        let is_folder = matches!(entry.node, Node::Folder(_));
         let is_usable = if is_folder { found.is_dir() } else { is_replaceable(&found) };
         if !is_usable {
             return refuse(format!("{} is in its place; move that away first", kind(&found)));
@@ -111,20 +120,25 @@ impl Disk {
     pub(super) fn occupant(&mut self, path: &Path) -> Occupant {
         if let Some(parent) = path.parent().filter(|parent| !self.folders.contains(*parent)) {
             match self.occupant(parent) {
-                Occupant::At(_, found) if found.is_dir() => self.folders.insert(parent.into()),
-                Occupant::At(_, found) => {
+                Occupant::At(_, found) if !found.is_dir() => {
                     return Occupant::Blocked(format!("{} is now {}, not a folder", parent.display(), kind(&found)));
                 }
+                Occupant::At(..) | Occupant::NewFolder => self.folders.insert(parent.into()),
                 other => return other,
             };
         }
-        let Some(location) = self.renames.origin(path) else { return Occupant::Nothing };
-        match fs::symlink_metadata(&location) {
-            Ok(found) => Occupant::At(location, found),
-            Err(error) if is_absent(&error) => Occupant::Nothing,
-            Err(error) => Occupant::Blocked(error.to_string()),
+        match self.renames.origin(path).map(|location| (fs::symlink_metadata(&location), location)) {
+            Some((Ok(found), location)) => Occupant::At(location, found),
+            Some((Err(error), _)) if !is_absent(&error) => Occupant::Blocked(error.to_string()),
+            _ if self.renames.fills(path) => Occupant::NewFolder,
+            _ => Occupant::Nothing,
         }
     }
+}
+
+/// Only identity tells whether `mv a t; mv b a; mv t b` ran.
+fn is_at_origin(moved: &SavedMove) -> bool {
+    fs::symlink_metadata(&moved.origin).is_ok_and(|found| Identity::of(&found) == moved.identity)
 }
 
 /// Times are not compared. A file that cannot be read counts as different.

@@ -21,6 +21,8 @@ pub(super) struct Files {
     pub(super) found: BTreeMap<PathBuf, Found>,
     moves: Vec<SavedMove>,
     renames: Renames,
+    /// The file that the item before this one moves over, if it has not been named yet.
+    just_replaced: Option<PathBuf>,
 }
 
 /// A file, link or folder that exists.
@@ -48,36 +50,41 @@ impl Files {
     }
 
     fn add_entry(&mut self, path: &Path, fate: Fate, blob: &Option<Blob>, is_users: bool) -> Result<(), SaveError> {
-        let is_repeat = self.found.contains_key(path);
-        let exists = self.add(path, fate, blob.clone(), is_users)?;
-        // In `mv a b; rm b` the bytes that are lost are at `a` for now. The first mention of a `b` that exists is about
-        // that `b`, which the move replaces.
-        if let Some(origin) = self.renames.origin(path)
-            && origin != path
-            && (is_repeat || !exists)
-        {
-            self.add(&origin, Fate::Deleted, None, is_users)?;
+        self.add(path, fate, blob.clone(), is_users)?;
+        // The entry for the `old` of `mv new old` may follow the move, and is then no reason to copy `new`.
+        if self.just_replaced.take().is_some_and(|replaced| replaced == path) {
+            return Ok(());
         }
-        Ok(())
+        // In `mv a b; rm b` the bytes that are lost are at `a` for now.
+        match self.renames.origin(path) {
+            Some(origin) if origin != path => self.add(&origin, Fate::Deleted, None, is_users),
+            _ => Ok(()),
+        }
     }
 
-    /// Returns whether anything is at `path`.
-    fn add(&mut self, path: &Path, fate: Fate, committed: Option<Blob>, is_users: bool) -> Result<bool, SaveError> {
+    fn add(&mut self, path: &Path, fate: Fate, committed: Option<Blob>, is_users: bool) -> Result<(), SaveError> {
         let is_deleted = fate == Fate::Deleted;
         if let Some(found) = self.found.get_mut(path) {
             found.is_users |= is_users;
             found.is_deleted = is_deleted;
-            return Ok(true);
+            return Ok(());
         }
-        let Some(metadata) = look_at(path)? else { return Ok(false) };
+        let Some(metadata) = look_at(path)? else { return Ok(()) };
         // A FIFO, a socket or a device holds no bytes of its own.
         if metadata.is_file() || metadata.is_dir() || metadata.is_symlink() {
             self.found.insert(path.into(), Found { metadata, is_users, is_deleted, committed, is_reference: false });
         }
-        Ok(true)
+        Ok(())
     }
 
     fn add_move(&mut self, from: &Path, to: &Path, is_users: bool) -> Result<(), SaveError> {
+        self.just_replaced = None;
+        match self.renames.origin(to) {
+            // `mv a b; mv c b` loses `a`.
+            Some(replaced) if replaced != to => self.add(&replaced, Fate::Deleted, None, is_users)?,
+            Some(_) if !self.found.contains_key(to) && look_at(to)?.is_some() => self.just_replaced = Some(to.into()),
+            _ => {}
+        }
         if let Some(origin) = self.renames.origin(from)
             && let Some(metadata) = look_at(&origin)?
         {
