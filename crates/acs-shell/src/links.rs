@@ -21,6 +21,7 @@ pub(crate) struct Links {
 pub struct Spellings {
     /// The real path of each, and the one that the rules know.
     pairs: Vec<(Path, Path)>,
+    roots: Vec<Path>,
     top: Path,
 }
 
@@ -85,7 +86,7 @@ impl Spellings {
     pub fn of(disk: &dyn Disk, place: &Place) -> Self {
         let named = place.roots.iter().chain([&place.home]);
         let pairs = named.filter_map(|folder| Some((on_disk(disk, folder, true)?, folder.clone()))).collect();
-        Self { pairs, top: place.home.join("/") }
+        Self { pairs, roots: place.roots.clone(), top: place.home.join("/") }
     }
 
     /// An absolute path of this machine, as the rules know it.
@@ -94,6 +95,9 @@ impl Spellings {
     }
 
     fn usual(&self, real: Path) -> Path {
+        if self.roots.iter().any(|root| real.is_within(root)) {
+            return real;
+        }
         let respelled =
             self.pairs.iter().find_map(|(start, usual)| Some(real.with_start(real.below(start)?.len(), usual)));
         respelled.unwrap_or(real)

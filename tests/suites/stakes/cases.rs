@@ -38,7 +38,11 @@ fn play(row: &Value) -> Result<(), String> {
             }
             let undone = scene.undo();
             let missing = before.missing_from(&Snapshot::of(&scene));
-            if missing.is_empty() && undone.code == Some(0) { Ok(()) } else { Err(format!("lost {missing:?}: {undone:?}")) }
+            if missing.is_empty() && undone.code == Some(0) {
+                Ok(())
+            } else {
+                Err(format!("lost {missing:?}: {undone:?}"))
+            }
         }
         _ => Err(format!("{}: {}", told.decision, told.reason)),
     }
@@ -47,7 +51,8 @@ fn play(row: &Value) -> Result<(), String> {
 fn play_all(name: &str) {
     let rows = fs::read_to_string(repo(&format!("tests/stakes/{name}.jsonl"))).unwrap();
     assert!(rows.lines().count() > 10);
-    let wrong = rows.lines().filter_map(|row| play(&row.parse().unwrap()).err().map(|fault| format!("{row}\n    {fault}")));
+    let wrong =
+        rows.lines().filter_map(|row| play(&row.parse().unwrap()).err().map(|fault| format!("{row}\n    {fault}")));
     let wrong: Vec<String> = wrong.collect();
     assert!(wrong.is_empty(), "{} rows are wrong:\n{}", wrong.len(), wrong.join("\n"));
 }

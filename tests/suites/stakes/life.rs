@@ -189,7 +189,8 @@ fn check_looks_too_and_saves_nothing() {
 
 #[test]
 fn a_project_and_a_home_behind_links_are_judged_by_their_usual_names() {
-    let scene = Scene::new("mkdir ~/.ssh; echo placeholder > ~/.ssh/work; ln -s ~/.ssh/work key; echo plan > plan.md", "");
+    let scene =
+        Scene::new("mkdir ~/.ssh; echo placeholder > ~/.ssh/work; ln -s ~/.ssh/work key; echo plan > plan.md", "");
     let alias = scene.sandbox.root().join("alias");
     std::os::unix::fs::symlink(&scene.sandbox.home, &alias).unwrap();
     let check = |command: &str| {

@@ -47,7 +47,11 @@ impl Scene {
     /// Runs `script` in the project, where no hook sees it, and says whether it succeeded.
     pub(crate) fn sh(&self, script: &str) -> bool {
         let mut bash = self.sandbox.command("bash");
-        bash.args(["-c", script]).env("LANG", "C.UTF-8").stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+        bash.args(["-c", script])
+            .env("LANG", "C.UTF-8")
+            .stdin(Stdio::null())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null());
         bash.status().unwrap().success()
     }
 

@@ -110,6 +110,7 @@ impl WorkTree {
     pub(crate) fn committed(&self, file: &Path, found: &Metadata) -> Option<ObjectId> {
         let blob = self.head_blob(file)?;
         let is_same = match self.entry(file) {
+            Some(entry) if self.trusts_modes && index::has_other_mode(entry, found) => false,
             Some(entry) if entry.id == blob => index::matches_file(&self.index, entry, file, found),
             _ => index::holds(file, found, blob),
         };

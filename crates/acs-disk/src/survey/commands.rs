@@ -88,7 +88,7 @@ impl Survey<'_> {
                 continue;
             }
             let is_known = need == Need::Required && is_known_target(file);
-            let mut looked = self.file(file, if is_known { Need::Required } else { Need::Optional });
+            let mut looked = self.file(command, file, if is_known { Need::Required } else { Need::Optional });
             // In `./setup.sh && rm -r ~/data`, what is absent now may be there by then.
             let is_absent = matches!(&looked, Ok(Some(Sight::Loss(loss))) if !loss.exists);
             if is_absent && file.access == Access::Delete && file.recursive && follows_unknown_program(facts, at) {
@@ -111,12 +111,13 @@ impl Survey<'_> {
         }
     }
 
-    fn file(&mut self, file: &FileUse, need: Need) -> Seen<Option<Sight>> {
+    fn file(&mut self, command: &Command, file: &FileUse, need: Need) -> Seen<Option<Sight>> {
         let is_deleted = matches!(file.access, Access::Delete | Access::Move);
         let fate = if is_deleted { Fate::Deleted } else { Fate::Changed };
         let is_replaced = need == Need::Required && (file.access == Access::Overwrite || file.is_rewritten);
         let mut tally =
             Tally::new(fate, need, if is_deleted || is_replaced { Notice::UsersWork } else { Notice::Never });
+        tally.takes_staged = command.argv.first().is_some_and(|program| program.as_str() == "git");
         // The command has a second use, of the file behind the link.
         if file.leads_to.is_some() {
             return Ok(Some(Sight::Loss(Loss::default())));

@@ -10,7 +10,7 @@ use super::state::{Notice, Survey, Tally};
 use crate::files;
 use crate::git::{self, Change, Pathspec, Selection, WorkTree, trees};
 use crate::plan::Need;
-use crate::saves::{Fate, Item, Thing};
+use crate::saves::Fate;
 use crate::unseen::Seen;
 
 /// What takes the files' place.
@@ -128,11 +128,6 @@ impl Survey<'_> {
         }
         self.save_staged(tree, file, is_users, if is_kept { Need::Optional } else { tally.need });
         Ok(())
-    }
-
-    fn save_staged(&mut self, tree: &WorkTree, file: &Path, is_users: bool, need: Need) {
-        let path = file.strip_prefix(&tree.top).unwrap_or(file).to_owned();
-        self.plan.add(Item { thing: Thing::Staged { repository: tree.top.clone(), path }, is_users }, need);
     }
 
     /// `None` if the text leaves open which files are meant.

@@ -48,6 +48,8 @@ pub(super) struct Tally {
     pub(super) fate: Fate,
     pub(super) need: Need,
     pub(super) notice: Notice,
+    /// Whether files leave the index too, as with `git rm`.
+    pub(super) takes_staged: bool,
     pub(super) loss: Loss,
     visits: usize,
 }
@@ -64,7 +66,7 @@ pub(super) enum Notice {
 
 impl Tally {
     pub(super) fn new(fate: Fate, need: Need, notice: Notice) -> Self {
-        Self { fate, need, notice, loss: Loss::default(), visits: 0 }
+        Self { fate, need, notice, takes_staged: false, loss: Loss::default(), visits: 0 }
     }
 
     /// Counts one more file or folder against the limits.
@@ -162,6 +164,14 @@ impl<'a> Survey<'a> {
         let thing = Thing::Entry { path: path.to_owned(), fate: tally.fate, committed };
         // The move or copy that keeps it may fail, so it is saved too if there is room.
         self.plan.add(Item { thing, is_users }, if is_kept { Need::Optional } else { tally.need });
+        if let Some(tree) = tree.filter(|tree| tally.takes_staged && tree.tracks(path)) {
+            self.save_staged(tree, path, false, Need::Optional);
+        }
+    }
+
+    pub(super) fn save_staged(&mut self, tree: &WorkTree, file: &Path, is_users: bool, need: Need) {
+        let path = file.strip_prefix(&tree.top).unwrap_or(file).to_owned();
+        self.plan.add(Item { thing: Thing::Staged { repository: tree.top.clone(), path }, is_users }, need);
     }
 
     pub(super) fn note_work(&mut self, kind: WorkKind, is_users: bool, tally: &mut Tally) {
