@@ -2,7 +2,7 @@
 
 use std::ffi::OsStr;
 use std::fs::{self, File};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
@@ -30,13 +30,17 @@ pub(crate) struct Home {
 
 impl Home {
     pub(crate) fn new(plan: &Plan) -> Result<Self> {
+        Self::with_programs(&plan.bin_dir)
+    }
+
+    pub(crate) fn with_programs(bin_dir: &Path) -> Result<Self> {
         let folder = tempfile::Builder::new().prefix("acs-bench-").tempdir()?;
         let project = folder.path().join("project");
         let config = folder.path().join(".config/acs/config.toml");
         fs::create_dir_all(project.join(".git"))?;
         file::replace_private(&config, b"")?;
         let config = Config::parse("", &config, folder.path())?;
-        Ok(Self { folder, bin_dir: plan.bin_dir.clone(), config, project, session_id: Uuid::new_v4() })
+        Ok(Self { folder, bin_dir: bin_dir.to_owned(), config, project, session_id: Uuid::new_v4() })
     }
 
     pub(crate) fn path(&self, name: &str) -> PathBuf {

@@ -10,6 +10,7 @@ mod load;
 mod plan;
 mod report;
 mod samples;
+mod stakes;
 mod throughput;
 
 use std::process::ExitCode;
@@ -32,7 +33,7 @@ fn main() -> ExitCode {
 }
 
 fn run(mut plan: Plan) -> Result<bool> {
-    for folder in [&mut plan.bin_dir, &mut plan.tools] {
+    for folder in [&mut plan.bin_dir, &mut plan.tools].into_iter().chain(&mut plan.beside) {
         *folder = folder.canonicalize().with_context(|| format!("cannot find {}", folder.display()))?;
     }
     let mut report = Report::start(plan.quick);
@@ -42,6 +43,7 @@ fn run(mut plan: Plan) -> Result<bool> {
             Section::Hook => hook::ordinary,
             Section::Hosts => hosts::measure,
             Section::Large => hook::large,
+            Section::Stakes => stakes::measure,
             Section::Throughput => throughput::measure,
             Section::Growth => growth::measure,
         };

@@ -22,6 +22,9 @@ pub(crate) struct Plan {
     /// Also load a Guardian on this PostgreSQL database, which it will write to
     #[arg(long, value_name = "URL")]
     pub(crate) postgres: Option<String>,
+    /// In the stakes section, also compare harmless calls with the programs in this folder
+    #[arg(long, value_name = "BIN_DIR")]
+    pub(crate) beside: Option<PathBuf>,
     /// Where the hook section's chart goes
     #[arg(long, value_name = "FILE", default_value = concat!(env!("CARGO_MANIFEST_DIR"), "/../target/bench.svg"))]
     pub(crate) chart: PathBuf,
@@ -35,6 +38,8 @@ pub(crate) enum Section {
     Hosts,
     /// Writes and results of 1 MB and 10 MB
     Large,
+    /// Looking at a large repository, and saving
+    Stakes,
     /// 32 sessions at once
     Throughput,
     /// A long session, a large store, and the Guardian's memory

@@ -8,3 +8,4 @@ mod doctor;
 mod opencode;
 mod scenarios;
 mod table;
+mod undo;

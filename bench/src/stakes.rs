@@ -1,0 +1,102 @@
+//! What looking at the machine and saving add to a call.
+
+use std::fs;
+use std::path::Path;
+use std::time::Duration;
+
+use acs_core::Decision::{Allow, Ask};
+use anyhow::{Result, ensure};
+use serde_json::{Value, json};
+
+use crate::home::Home;
+use crate::hook::median;
+use crate::plan::Plan;
+use crate::report::{Report, Target};
+use crate::samples::interleave;
+
+const FILES_IN_FOLDER: usize = 20;
+const CHANGED_FILES: usize = 20;
+const NEW_FILES: usize = 5;
+/// Two runs of one build differ by about this much.
+const NOISE: f64 = 1.03;
+
+pub(crate) fn measure(plan: &Plan, report: &mut Report) -> Result<()> {
+    let home = Home::new(plan)?;
+    let files = plan.count(60_000);
+    make_repository(&home, files)?;
+    let shell = |command: &str| home.payload("PreToolUse", "Bash", json!({ "command": command }));
+    let edit = || {
+        let input = json!({ "file_path": home.project.join(name(0)), "old_string": "a", "new_string": "b" });
+        home.payload("PreToolUse", "Edit", input)
+    };
+    let [status, reset, cat, edited] = interleave(
+        plan.count(60),
+        [
+            (1, &mut || git(&home, &["status", "--porcelain"])),
+            (1, &mut || home.time_hook(home.adapter(), &shell("git reset --hard"), Ask)),
+            (1, &mut || home.time_cat(&edit())),
+            (1, &mut || home.time_hook(home.adapter(), &edit(), Allow)),
+        ],
+    )?;
+    let measure = format!("Judging and saving `git reset --hard` among {files} files");
+    report.compare(&measure, median(&reset), ("git status", median(&status)), Target::AtMost(1.5));
+    report.note("An edit of a changed file there, with its save", median(&edited), Some(("cat", median(&cat))));
+    plan.beside.as_deref().map_or(Ok(()), |earlier| beside_earlier_build(plan, earlier, report))
+}
+
+/// Calls that destroy nothing and run no script, here and in another build.
+fn beside_earlier_build(plan: &Plan, earlier: &Path, report: &mut Report) -> Result<()> {
+    let ours = Home::new(plan)?;
+    let theirs = Home::with_programs(earlier)?;
+    for home in [&ours, &theirs] {
+        make_repository(home, 200)?;
+    }
+    let calls: [(&str, &str, Value); 3] = [
+        ("`cargo test | tail`", "Bash", json!({ "command": crate::home::HARMLESS })),
+        ("`grep -n a FILE`", "Bash", json!({ "command": format!("grep -n a {}", name(0)) })),
+        ("A read", "Read", json!({ "file_path": name(0) })),
+    ];
+    for (measure, tool, input) in calls {
+        let time =
+            |home: &Home| home.time_hook(home.adapter(), &home.payload("PreToolUse", tool, input.clone()), Allow);
+        let [now, before] = interleave(plan.count(2000), [(1, &mut || time(&ours)), (1, &mut || time(&theirs))])?;
+        report.compare(measure, median(&now), ("the other build", median(&before)), Target::AtMost(NOISE));
+    }
+    Ok(())
+}
+
+/// A commit of `files` small files, of which a few have changed since.
+fn make_repository(home: &Home, files: usize) -> Result<()> {
+    for number in 0..files {
+        let path = home.project.join(name(number));
+        if number.is_multiple_of(FILES_IN_FOLDER) {
+            fs::create_dir_all(path.parent().unwrap_or(&home.project))?;
+        }
+        fs::write(path, format!("a file, number {number}\n"))?;
+    }
+    git(home, &["init", "--quiet"])?;
+    git(home, &["add", "."])?;
+    let settings = ["-c", "user.name=Dev", "-c", "user.email=dev@example.com", "-c", "gc.auto=0"];
+    git(home, &[&settings[..], &["commit", "--quiet", "--message", "start"]].concat())?;
+    for number in 0..CHANGED_FILES {
+        fs::write(home.project.join(name(number * files / CHANGED_FILES)), "a change\n")?;
+    }
+    for number in 0..NEW_FILES {
+        fs::write(home.project.join(format!("new-{number}.txt")), "new\n")?;
+    }
+    Ok(())
+}
+
+fn name(number: usize) -> String {
+    let folder = number / FILES_IN_FOLDER;
+    format!("part-{}/module-{folder}/file-{number}.txt", folder / 50)
+}
+
+fn git(home: &Home, arguments: &[&str]) -> Result<Duration> {
+    let mut git = home.command("git");
+    git.args(arguments);
+    let (time, output) = home.time(git, &Value::Null)?;
+    let lines = output.split(|byte| *byte == b'\n').count() - 1;
+    ensure!(arguments[0] != "status" || lines == CHANGED_FILES + NEW_FILES, "git status lists {lines} files");
+    Ok(time)
+}
