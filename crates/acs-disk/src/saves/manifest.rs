@@ -1,4 +1,4 @@
-//! A save's manifest: a line of JSON that describes the save, then one with its records. A listing reads only the first.
+//! A save's manifest: a line of JSON that describes it, then one with its records. A listing reads only the first.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};

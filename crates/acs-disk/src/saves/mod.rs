@@ -1,7 +1,7 @@
 //! The copies that `acs undo` restores.
 //!
-//! [`Saves::save`] turns a call's [`Item`]s into one save (`saving`), which is a `manifest` and a `contents` file in the
-//! `store`. `history` chooses the save to undo, and `restoring` brings it back.
+//! [`Saves::save`] turns a call's [`Item`]s into one save (`saving`), which is a `manifest` and a `contents` file in
+//! the `store`. `history` chooses the save to undo, and `restoring` brings it back.
 
 mod blobs;
 mod contents;

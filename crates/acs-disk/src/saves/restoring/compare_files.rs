@@ -14,7 +14,7 @@ use crate::saves::renames::Renames;
 use crate::saves::stat::Identity;
 use crate::saves::{blobs, contents};
 
-/// The disk as it will be once the moves are reversed. Entries were saved before any move, so that is where they belong.
+/// The disk as it will be once the moves are reversed. Entries were saved before any move, and so belong there.
 #[derive(Debug, Default)]
 pub(super) struct Disk {
     pub(super) renames: Renames,

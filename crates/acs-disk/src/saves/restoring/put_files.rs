@@ -34,7 +34,7 @@ impl Placer {
         self.place(path, |folder, name| folder.create_link(name, target))
     }
 
-    /// Gives `from` the name `to`. From another disk it is copied. A folder then stays there too, since what is in it may
+    /// Gives `from` the name `to`. From another disk it is copied. A folder then stays there too, since its files may
     /// change meanwhile.
     pub(super) fn move_back(&self, from: &Path, to: &Path) -> io::Result<()> {
         let (folder, name) = open_parent(from)?;

@@ -110,7 +110,7 @@ impl Repository {
     /// The commits of the refs that the call leaves alone.
     fn surviving_tips(&self) -> Result<Vec<ObjectId>, GitError> {
         let is_touched =
-            |name: &gix::bstr::BStr| name == STASH || self.saved.refs.iter().any(|saved| name == &saved.name);
+            |name: &gix::bstr::BStr| name == STASH || self.saved.refs.iter().any(|saved| name == saved.name.as_str());
         let references = self.objects.repository.references()?;
         let surviving = references.all()?.flatten().filter(|reference| !is_touched(reference.name().as_bstr()));
         Ok(surviving.filter_map(|mut reference| Some(reference.peel_to_commit().ok()?.id)).collect())
