@@ -7,6 +7,8 @@ use std::fmt;
 pub enum Budget {
     /// All of each [`Limit`].
     Full,
+    /// A quarter of each, which one script that the line runs may take.
+    Script,
     /// A 256th of each: 78 commands, 390 words and 128 KiB of expanded text. That is a few milliseconds at worst.
     Small,
 }
@@ -66,8 +68,11 @@ impl Spent {
 
     /// Counts `amount` against `limit`, and says whether the total is still within it.
     pub(crate) fn add(&mut self, limit: Limit, amount: usize) -> bool {
-        let is_share = self.budget == Budget::Small && limit != Limit::Nesting;
-        let allowed = if is_share { limit.value() / 256 } else { limit.value() };
+        let allowed = match (self.budget, limit) {
+            (Budget::Full, _) | (_, Limit::Nesting) => limit.value(),
+            (Budget::Script, _) => limit.value() / 4,
+            (Budget::Small, _) => limit.value() / 256,
+        };
         let total = &mut self.amounts[limit as usize];
         *total = total.saturating_add(amount);
         *total <= allowed

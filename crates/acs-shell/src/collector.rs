@@ -6,6 +6,7 @@ use std::sync::Arc;
 use crate::budget::{Budget, Limit, Spent};
 use crate::disk::{Disk, Entry};
 use crate::facts::{Access, Command, Facts, FileUse, Hazard, Unreadable};
+use crate::following::Following;
 use crate::machine::Machine;
 use crate::path::Path;
 use crate::value::{Origin, Value};
@@ -15,6 +16,7 @@ pub(crate) struct Collector {
     pub(crate) facts: Facts,
     /// The place in the facts of the program that is being followed.
     pub(crate) running: Option<usize>,
+    pub(crate) following: Following,
     /// What this command line has itself put in files. The machine does not count, since a script that is written
     /// here is often copied or mounted, and then run elsewhere under the same path.
     written: HashMap<Word, Value>,
@@ -24,7 +26,7 @@ pub(crate) struct Collector {
 
 impl Collector {
     pub(crate) fn new(disk: Arc<dyn Disk>, budget: Budget) -> Self {
-        Self { facts: Facts::default(), running: None, written: HashMap::new(), disk, spent: Spent::nothing_of(budget) }
+        Self { facts: Facts::default(), running: None, following: Following::new(budget), written: HashMap::new(), disk, spent: Spent::nothing_of(budget) }
     }
 
     /// Adds a command that runs in `folder`, and returns its place in the facts.
@@ -35,6 +37,8 @@ impl Collector {
             folder: Some(folder.clone()),
             started_by: self.running,
             earlier_assignments: self.facts.assignments.len(),
+            source: self.following.source.clone(),
+            is_conditional: self.following.may_be_left_out(),
             ..Command::default()
         });
         self.facts.commands.len() - 1
@@ -97,13 +101,21 @@ impl Collector {
         if *path.machine() == Machine::Local && path.is_exact() { self.disk.entry(path) } else { Entry::Unseen }
     }
 
+    /// The text of the file at `path`, which is exact and on this machine.
+    pub(crate) fn text(&self, path: &Path) -> Option<String> {
+        self.disk.text(path)
+    }
+
+    /// Notes that the command line cannot be read in full. A script that cannot is just not followed further.
     pub(crate) fn give_up(&mut self, why: Unreadable) {
-        self.facts.unreadable.get_or_insert(why);
+        if !self.following.is_in_script() {
+            self.facts.unreadable.get_or_insert(why);
+        }
     }
 
     /// Counts work against a limit. Once any limit is passed, all further work is refused.
     pub(crate) fn spend(&mut self, limit: Limit, amount: usize) -> bool {
-        if !self.spent.add(limit, amount) {
+        if !self.following.spend(limit, amount).unwrap_or_else(|| self.spent.add(limit, amount)) {
             self.facts.is_over_budget = true;
             self.give_up(Unreadable::Limit(limit));
         }

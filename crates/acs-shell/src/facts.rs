@@ -13,7 +13,11 @@ use crate::word::Word;
 pub struct Facts {
     /// Each program that would run. A wrapper and what it runs are separate entries, and so are
     /// redirections, which have no `argv`.
+    #[serde(serialize_with = "without_doubtful")]
     pub commands: Vec<Command>,
+    /// The files that were read from the disk to find those commands.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub scripts: Vec<Script>,
     /// Why the facts are incomplete, if they are.
     pub unreadable: Option<Unreadable>,
     /// Whether the analysis stopped early, because its budget was spent.
@@ -55,15 +59,28 @@ pub struct Command {
     #[serde(skip)]
     pub input: Word,
     /// Where it is written, if that is in a script which was read from the disk.
-    #[serde(skip)]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub source: Option<Source>,
     /// Whether it may be left out although all before it succeeds, as the `rm` of `[ -n "$CI" ] && rm -r out` may.
     #[serde(skip)]
     pub is_conditional: bool,
 }
 
+fn without_doubtful<S: Serializer>(commands: &[Command], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(commands.iter().filter(|command| !command.is_doubtful()))
+}
+
+/// A file that a command line runs: a script, a Makefile, a `package.json`.
+#[derive(Debug, Serialize)]
+pub struct Script {
+    /// Where it is.
+    pub path: Path,
+    /// The SHA-256 of its text.
+    pub hash: String,
+}
+
 /// A line of a script.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Source {
     /// The script.
     pub file: Path,
@@ -94,7 +111,7 @@ impl Command {
 }
 
 /// Which repository, branch, database and host a command acts on, as far as its line says.
-#[derive(Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub struct Subject {
     /// A folder in the repository: `../api` for `git -C ../api reset --hard`.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -117,7 +134,7 @@ pub struct Subject {
 }
 
 /// A database.
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 #[serde(untagged)]
 pub enum Database {
     /// One on a server: `shop` for `psql -d shop`.

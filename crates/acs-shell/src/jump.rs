@@ -56,7 +56,12 @@ impl Jumps {
                 self.0.push(pending);
                 continue;
             }
+            // An early `exit` casts no doubt on what a script's `EXIT` trap does after a full run.
+            let undecided = (jump == Jump::Exit).then(|| scope.undecided.clone());
             scope.merge(pending.scope.clone(), pending.chance, place);
+            if let Some(undecided) = undecided {
+                scope.undecided = undecided;
+            }
             if pending.levels > 1 {
                 self.0.push(Pending { levels: pending.levels - 1, ..pending });
             }

@@ -19,6 +19,7 @@
 //! 1. `analyzer` starts a `shell`, and picks the front end for the language: `posix` or `powershell`.
 //! 2. The front end expands each command's words, with what `scope` knows of variables and folders.
 //! 3. `programs` finds the program in `tables/programs`, and runs its model.
+//!    If the program runs a file, `programs::scripts` follows that too.
 //! 4. The model records [`Facts`] with the `collector`.
 
 mod agents;
@@ -27,6 +28,7 @@ mod budget;
 mod collector;
 mod disk;
 mod facts;
+mod following;
 mod host;
 mod jump;
 mod listing;
@@ -42,6 +44,7 @@ mod program_name;
 mod programs;
 mod query;
 mod scope;
+mod script_files;
 mod shell;
 mod spelling;
 mod value;
@@ -52,7 +55,7 @@ pub use agents::{AGENTS, Agent};
 pub use analyzer::Analyzer;
 pub use budget::{Budget, Limit};
 pub use disk::{Blind, Disk, Entry};
-pub use facts::{Access, Command, Database, Facts, FileUse, Hazard, Source, Subject, Unreadable};
+pub use facts::{Access, Command, Database, Facts, FileUse, Hazard, Script, Source, Subject, Unreadable};
 pub use host::host_of;
 pub use location::{Anchor, Location};
 pub use machine::Machine;

@@ -8,8 +8,15 @@ impl Facts {
     /// A label and a text for each fact, such as `delete` and `/home/dev/notes (recursive)`.
     pub fn lines(&self) -> Vec<(String, String)> {
         let mut lines = Lines::default();
+        lines.add_each("script", self.scripts.iter().map(|script| &script.path));
         for command in &self.commands {
+            let first = lines.0.len();
             lines.add_command(command);
+            let Some(source) = &command.source else { continue };
+            let doubt = if command.is_doubtful() { ", perhaps" } else { "" };
+            for (_, text) in &mut lines.0[first..] {
+                *text += &format!(" ({}:{}{doubt})", source.file.name(), source.line);
+            }
         }
         lines.0
     }

@@ -1,6 +1,6 @@
 //! What a subshell inherits: variables, the working directory, and the machine it runs on.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use crate::agents::AGENTS;
@@ -48,6 +48,8 @@ pub(crate) struct Scope {
     pub(crate) mounts: Option<Rc<[Mount]>>,
     /// Inside a function, what its `local` variables held before.
     pub(crate) locals: Option<Vec<(String, Option<Values>)>>,
+    /// The variables whose value depends on which branch was taken.
+    pub(crate) undecided: HashSet<String>,
     variables: Variables,
     /// The code of each trap, with the variables as the branches that set it left them, until they are assigned anew.
     /// After `if …; then t=$(mktemp -d); trap 'rm -r "$t"' EXIT; fi`, `t` may be unset, but not if the trap runs.
@@ -83,6 +85,7 @@ impl Scope {
             other_positionals: Vec::new(),
             mounts: None,
             locals: None,
+            undecided: HashSet::new(),
             variables: HashMap::new(),
             traps: HashMap::new(),
         }
@@ -121,6 +124,10 @@ impl Scope {
         self.variables.get(name).cloned()
     }
 
+    pub(crate) fn is_undecided(&self, name: &str) -> bool {
+        self.undecided.contains(name)
+    }
+
     /// Has `name` get its present value back when the function ends.
     pub(crate) fn make_local(&mut self, name: &str) {
         let outer = self.assigned(name);
@@ -145,6 +152,7 @@ impl Scope {
         for variables in self.traps.values_mut() {
             variables.remove(name);
         }
+        self.undecided.remove(name);
         match values {
             Some(values) => self.variables.insert(name.to_owned(), values),
             None => self.variables.remove(name),
@@ -165,8 +173,8 @@ impl Scope {
         if matches!(name, "@" | "*") {
             return Some(Rc::clone(&self.positional));
         }
-        if let Ok(position) = name.parse::<usize>() {
-            return self.positional.get(position.checked_sub(1)?).map(|value| Rc::from([value.clone()]));
+        if let Ok(position @ 1..) = name.parse::<usize>() {
+            return self.positional.get(position - 1).map(|value| Rc::from([value.clone()]));
         }
         self.assigned(name).or_else(|| Some(Rc::from([self.well_known(name, place)?])))
     }
@@ -205,7 +213,10 @@ impl Scope {
             return;
         }
         self.merge_traps(&other);
+        self.undecided.extend(other.undecided.drain());
         if chance >= Chance::Possible {
+            let names = self.variables.keys().chain(other.variables.keys());
+            self.undecided.extend(names.filter(|name| differ(self.variables.get(*name), other.variables.get(*name))).cloned());
             other.folders().for_each(|folder| self.add_folder(folder.clone()));
         }
         if chance == Chance::Likely {
@@ -288,6 +299,10 @@ impl Scope {
             _ => Value::from(&self.home.join(default_under_home(name)?)),
         })
     }
+}
+
+fn differ(ours: Option<&Values>, theirs: Option<&Values>) -> bool {
+    ours.zip(theirs).is_none_or(|(ours, theirs)| !Rc::ptr_eq(ours, theirs) && ours != theirs)
 }
 
 /// `.cargo` for `CARGO_HOME`.

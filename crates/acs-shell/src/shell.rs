@@ -9,7 +9,7 @@ use acs_core::call::Dialect;
 
 use crate::budget::Limit;
 use crate::collector::Collector;
-use crate::facts::{Access, FileUse};
+use crate::facts::{Access, FileUse, Source};
 use crate::jump::{Jump, Jumps};
 use crate::path::Path;
 use crate::place::Place;
@@ -28,10 +28,18 @@ pub(crate) struct Shell {
     pub(crate) collector: Collector,
     pub(crate) scope: Scope,
     /// The scripts that `trap` has left to run at the end.
-    pub(crate) traps: Vec<Value>,
+    pub(crate) traps: Vec<Trap>,
     pub(crate) functions: BTreeMap<String, Function>,
     pub(crate) jumps: Jumps,
     dispatch: Dispatch,
+}
+
+/// Code that `trap` has left to run later.
+pub(crate) struct Trap {
+    pub(crate) code: Value,
+    pub(crate) source: Option<Source>,
+    /// Whether it may never run, as one for `INT` or `ERR` may not.
+    pub(crate) is_conditional: bool,
 }
 
 /// How a shell reaches the front ends and the models, which are built on it.
@@ -123,7 +131,8 @@ impl Shell {
     /// What is in the file named `text`, as far as this command line shows.
     pub(crate) fn contents(&mut self, text: &str, recursive: bool) -> Value {
         let Some(path) = self.locate(text) else { return self.written(text).unwrap_or_default() };
-        let mut contents = self.written(text).unwrap_or_else(Value::unknown);
+        let on_disk = || Value { verbatim: vec![path.clone()], ..Value::unknown() };
+        let mut contents = self.written(text).unwrap_or_else(on_disk);
         contents.inherit(&Value::from_origin(Origin::File { path, recursive }));
         contents
     }
@@ -167,6 +176,7 @@ impl Shell {
     pub(crate) fn left_by(&mut self, jump: Jump, body: impl FnOnce(&mut Self) -> Value) -> Value {
         let outer_jumps = self.jumps.len();
         let output = body(self);
+        self.collector.following.leaving.take_if(|taken| *taken == jump || jump == Jump::Exit);
         self.jumps.land(jump, outer_jumps, &mut self.scope, &self.place);
         output
     }
@@ -189,14 +199,17 @@ impl Shell {
     }
 
     pub(crate) fn follow_traps(&mut self) {
-        for script in std::mem::take(&mut self.traps) {
-            self.nested(|shell| shell.perhaps(|shell| shell.follow_trap(&script)));
+        for trap in std::mem::take(&mut self.traps) {
+            self.nested(|shell| shell.perhaps(|shell| shell.follow_trap(&trap)));
         }
     }
 
-    pub(crate) fn follow_trap(&mut self, code: &str) -> Value {
-        self.scope.assume_trap(code);
-        self.script(Dialect::Posix, code, &Value::default())
+    pub(crate) fn follow_trap(&mut self, trap: &Trap) -> Value {
+        self.scope.assume_trap(&trap.code);
+        let follow = |shell: &mut Self| shell.script(Dialect::Posix, &trap.code, &Value::default());
+        let output = self.back_at(trap.source.clone(), |shell| shell.conditional_if(trap.is_conditional, follow));
+        self.collector.following.leaving = None;
+        output
     }
 }
 

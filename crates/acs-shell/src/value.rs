@@ -11,6 +11,8 @@ use crate::word::Word;
 pub(crate) struct Value {
     pub(crate) text: String,
     pub(crate) origins: Vec<Origin>,
+    /// The files whose unchanged text is in it, as after `cat a.sql` and not after `grep -v DROP a.sql`.
+    pub(crate) verbatim: Vec<Path>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -42,7 +44,7 @@ impl Value {
     }
 
     pub(crate) fn from_origin(origin: Origin) -> Self {
-        Self { text: UNKNOWN.into(), origins: vec![origin] }
+        Self { text: UNKNOWN.into(), origins: vec![origin], verbatim: Vec::new() }
     }
 
     /// The value as a fact holds it.
@@ -52,12 +54,14 @@ impl Value {
 
     /// Other text with the same origins.
     pub(crate) fn with_text(&self, text: impl Into<String>) -> Self {
-        Self { text: text.into(), origins: self.origins.clone() }
+        let text = text.into();
+        let verbatim = if text == self.text { self.verbatim.clone() } else { Vec::new() };
+        Self { text, origins: self.origins.clone(), verbatim }
     }
 
     /// What is left after a program that we cannot follow has transformed this.
     pub(crate) fn obscured(&self) -> Self {
-        self.with_text(UNKNOWN)
+        Self { text: UNKNOWN.into(), origins: self.origins.clone(), verbatim: Vec::new() }
     }
 
     /// The files that this may name, if it is a listing whose text was lost in a filter such as `cut`.
@@ -72,6 +76,9 @@ impl Value {
     }
 
     pub(crate) fn push(&mut self, other: &Self) {
+        const MOST_VERBATIM: usize = 8;
+        let room = MOST_VERBATIM.saturating_sub(self.verbatim.len());
+        self.verbatim.extend(other.verbatim.iter().take(room).cloned());
         self.text.push_str(&other.text);
         self.inherit(other);
     }
@@ -124,7 +131,7 @@ impl Deref for Value {
 
 impl From<String> for Value {
     fn from(text: String) -> Self {
-        Self { text, origins: Vec::new() }
+        Self { text, origins: Vec::new(), verbatim: Vec::new() }
     }
 }
 

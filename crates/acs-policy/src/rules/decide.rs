@@ -52,7 +52,7 @@ impl<'a> Judge<'a> {
     /// A judge that has been over the whole call.
     fn over(policy: &'a Compiled, projects: &'a [Layer], call: &'a AnalyzedCall<'a>, step: &'a Step<'a>) -> Self {
         let mut broken = broken_builtins(call);
-        broken.retain(|(rule, _)| policy.enables(rule));
+        broken.retain(|(rule, about)| policy.enables(rule) && about.is_held_to(call, rule));
         let unread = Unread::of(call);
 
         let matcher = Matcher { call, step, deadline: Instant::now() + MATCHING_TIME, is_narrow: false };

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::scripts;
 use super::sources::Keeper;
 use super::subject::{self, About};
 use crate::builtin::catalog::Builtin;
@@ -50,6 +51,7 @@ impl<'a> Findings<'a> {
     pub(super) fn add(&mut self, origin: Origin, mut finding: Finding) {
         let is_question = finding.ruling != Ruling::Deny;
         let is_users_to_lift = origin == Origin::User || (origin == Origin::Builtin && is_question);
+        finding.target = finding.target.or_else(|| scripts::bound_target(self.call, None));
         finding.is_pausable = is_users_to_lift;
         finding.is_waivable = is_users_to_lift && is_question;
         finding.needs_approver = origin == Origin::It && finding.ruling == Ruling::Approve && !finding.self_approval;

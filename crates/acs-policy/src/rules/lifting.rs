@@ -4,6 +4,7 @@ use acs_config::address::is_loopback;
 use acs_shell::{Command, FileUse, Word};
 
 use super::matches::Matches;
+use super::scripts;
 use super::subject::About;
 use crate::Ruling;
 use crate::builtin::catalog::{self, Builtin};
@@ -16,6 +17,9 @@ impl Matches<'_> {
         }
         let mut whole_call = self.matches.iter().rev().take_while(|(_, about)| *about == About::Call);
         if whole_call.any(|(rule, _)| rule.topic() <= Topic::Tool && self.names_it(rule, builtin)) {
+            return true;
+        }
+        if about.command().is_some_and(|at| self.lifts_for_script(builtin, at)) {
             return true;
         }
         match about {
@@ -33,6 +37,18 @@ impl Matches<'_> {
 
     fn names_it(&self, rule: &Rule, builtin: &Builtin) -> bool {
         rule.lifts.iter().any(|id| id == builtin.id) && self.narrowly().on_call(rule)
+    }
+
+    /// Whether a rule about `npm run nuke` lifts what the command at `at` in its script raises.
+    fn lifts_for_script(&self, builtin: &Builtin, at: usize) -> bool {
+        let source = &self.call().facts.commands[at].source;
+        let mut runners = scripts::starters(self.call(), at).filter(|(_, starter)| starter.source != *source);
+        runners.any(|(place, runner)| {
+            self.by_part.get(&About::Command(place)).is_some_and(|rule| {
+                let reaches = self.names_it(rule, builtin) || is_plain_allow_for(rule, builtin);
+                reaches && self.narrowly().on_command(rule, runner)
+            })
+        })
     }
 
     fn lifts_for_command(&self, builtin: &Builtin, at: usize, is_plain_allow_enough: bool) -> bool {

@@ -8,6 +8,7 @@ use acs_core::call::CallKind;
 use acs_shell::{Command, FileUse, Word};
 
 use super::findings::{Findings, Origin};
+use super::scripts;
 use super::subject::About;
 use crate::call::AnalyzedCall;
 use crate::custom::{Decision, Matcher, Rule, RulesFile, Topic, Words};
@@ -88,7 +89,8 @@ impl<'a> Matches<'a> {
     pub(super) fn add_findings(&self, findings: &mut Findings<'a>) {
         for &(rule, about) in self.matches.iter().filter(|(rule, _)| rule.decision != Decision::Allow) {
             findings.add_about(self.origin, self.policy_id, &rule.id, about, || {
-                let finding = Finding::new(self.policy_id, &rule.id, rule.decision.into(), rule.explanation());
+                let reason = rule.explanation() + &about.location(self.call());
+                let finding = Finding::new(self.policy_id, &rule.id, rule.decision.into(), reason);
                 Finding { self_approval: rule.self_approval, ..finding }
             });
         }
@@ -104,8 +106,13 @@ impl<'a> Matches<'a> {
         self.matcher.call
     }
 
-    /// The commands, with their places. A redirection to `/dev/null` does nothing that a rule could be about.
+    /// The commands of the line itself, with their places.
     pub(super) fn commands(&self) -> impl Iterator<Item = (usize, &'a Command)> + use<'a> {
+        self.certain_commands().filter(|(_, command)| command.source.is_none())
+    }
+
+    /// Those and what their scripts surely run. A redirection to `/dev/null` does nothing that a rule could be about.
+    fn certain_commands(&self) -> impl Iterator<Item = (usize, &'a Command)> + use<'a> {
         let call = self.call();
         let is_idle = move |command: &Command| {
             call.request.kind == CallKind::Shell
@@ -113,7 +120,7 @@ impl<'a> Matches<'a> {
                 && command.files.is_empty()
                 && command.hosts.is_empty()
         };
-        call.facts.commands.iter().enumerate().filter(move |(_, command)| !is_idle(command))
+        call.facts.commands.iter().enumerate().filter(move |(_, command)| !is_idle(command) && !command.is_doubtful())
     }
 
     fn match_parts(&mut self) {
@@ -122,7 +129,7 @@ impl<'a> Matches<'a> {
             |topic| self.rules.iter().copied().enumerate().filter(|(_, rule)| rule.topic() == topic).collect();
         let [for_commands, for_hosts, for_files]: [Vec<(usize, &Rule)>; 3] =
             [Topic::Command, Topic::Host, Topic::File].map(of_topic);
-        for (at, command) in self.commands().take_while(|_| matcher.has_time()) {
+        for (at, command) in self.certain_commands().take_while(|_| matcher.has_time()) {
             let first = for_commands.iter().find(|(_, rule)| matcher.on_command(rule, command));
             self.count(first, About::Command(at), command);
             for (index, host) in command.hosts.iter().enumerate() {
@@ -137,10 +144,21 @@ impl<'a> Matches<'a> {
     }
 
     fn count(&mut self, first: Option<&(usize, &'a Rule)>, about: About, command: &Command) {
+        let first = first.filter(|(_, rule)| command.source.is_none() || self.reaches_script(rule, about));
         if let Some(&(_, rule)) = first.filter(|(place, _)| !self.is_excepted(*place, command)) {
             self.matches.push((rule, about));
             self.by_part.insert(about, rule);
         }
+    }
+
+    /// The catch-all that ends an allow-list is not about what an allowed `npm test` goes on to run.
+    fn reaches_script(&self, rule: &Rule, about: About) -> bool {
+        if !rule.is_catch_all() {
+            return true;
+        }
+        let is_allowed = |at| self.by_part.get(&About::Command(at)).is_some_and(|rule| rule.decision == Decision::Allow);
+        let mut starters = about.command().into_iter().flat_map(|at| scripts::starters(self.call(), at));
+        rule.topic() != Topic::Command && !starters.any(|(at, _)| is_allowed(at))
     }
 
     fn match_whole_call(&mut self) {

@@ -14,6 +14,7 @@ mod matches;
 mod projects;
 mod reading;
 mod rego_rules;
+mod scripts;
 mod sources;
 mod subject;
 mod unreadable;

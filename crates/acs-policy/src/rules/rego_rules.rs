@@ -78,7 +78,7 @@ fn input(call: &AnalyzedCall<'_>, step: &Step<'_>, guessed: &[Command]) -> Value
         "shell": request.shell,
         "platform": call.place.platform,
         "arguments": request.arguments.to_object(),
-        "commands": call.facts.commands.iter().chain(guessed).collect::<Vec<_>>(),
+        "commands": call.facts.commands.iter().filter(|command| !command.is_doubtful()).chain(guessed).collect::<Vec<_>>(),
         "cwd": call.place.cwd,
         "home": call.place.home,
         "roots": call.place.roots,

@@ -5,6 +5,8 @@ use std::iter::successors;
 use acs_core::canonical;
 use acs_shell::{Access, Command, Hazard, Word, listed};
 
+use super::scripts;
+use crate::builtin::catalog::Builtin;
 use crate::call::AnalyzedCall;
 use crate::explain;
 
@@ -31,14 +33,39 @@ pub(super) enum About {
     File(usize, usize),
 }
 
+impl About {
+    /// The place of its command.
+    pub(super) fn command(self) -> Option<usize> {
+        match self {
+            Self::Call => None,
+            Self::Command(at) | Self::Host(at, _) | Self::File(at, _) => Some(at),
+        }
+    }
+
+    /// Whether `rule` counts for this part of the call. Not every rule does in a script.
+    pub(super) fn is_held_to(self, call: &AnalyzedCall<'_>, rule: &Builtin) -> bool {
+        match self {
+            Self::Call => true,
+            Self::Command(at) | Self::Host(at, _) => scripts::counts(call, rule, at, None),
+            Self::File(at, index) => scripts::counts(call, rule, at, Some(&call.facts.commands[at].files[index])),
+        }
+    }
+
+    /// ` (scripts/tidy.sh:3)`, if it is in a script.
+    pub(super) fn location(self, call: &AnalyzedCall<'_>) -> String {
+        self.command().map(|at| scripts::location(call, at)).unwrap_or_default()
+    }
+}
+
 pub(super) fn shown(call: &AnalyzedCall<'_>, about: About) -> String {
     let commands = &call.facts.commands;
-    match about {
+    let shown = match about {
         About::Call => String::new(),
         About::Host(at, index) => explain::shown(&commands[at].hosts[index]),
         About::File(at, index) => explain::shown(&commands[at].files[index].path.with_machine()),
         About::Command(at) => shown_command(call, &commands[at]),
-    }
+    };
+    shown + &about.location(call)
 }
 
 /// The command, and any statement that destroys data which its first words do not show.
@@ -84,7 +111,8 @@ pub(super) fn target(call: &AnalyzedCall<'_>, about: About) -> Option<String> {
         About::Command(at) if commands[at].argv.is_empty() => return None,
         About::Command(at) => parts.add_command(call, at)?,
     }
-    Some(canonical::hash_bytes(parts.0.as_bytes()))
+    let target = Some(canonical::hash_bytes(parts.0.as_bytes()));
+    if scripts::involves_script(call, about.command()?) { scripts::bound_target(call, target) } else { target }
 }
 
 fn kind_of_use(access: Access) -> &'static str {
@@ -128,11 +156,12 @@ impl Parts {
             self.add("input", [&command.input])?;
         }
         self.add("variables", &call.facts.assignments[..commands[at].earlier_assignments])?;
-        let earlier = &commands[..at];
+        // A script is known by the command that runs it.
+        let earlier = || commands[..at].iter().filter(|command| command.source.is_none());
         // After `echo prod > .terraform/environment`, it matters what `echo` said.
         let writes_file = |command: &Command| command.files.iter().any(|file| file.access.changes());
-        let has_redirected = earlier.iter().any(|command| command.argv.is_empty() && writes_file(command));
-        for command in earlier.iter().filter(|command| has_redirected || !is_bystander(command)) {
+        let has_redirected = earlier().any(|command| command.argv.is_empty() && writes_file(command));
+        for command in earlier().filter(|command| has_redirected || !is_bystander(command)) {
             self.add("after", &command.argv)?;
             self.add("input", [&command.input])?;
             self.add("files", command.files.iter().map(|file| file.path.text()))?;

@@ -1,6 +1,7 @@
 //! Lists and conditionals: which commands may have run by the time that another does.
 
-use super::syntax::tree::{Arm, Kind, List, Part, Pipeline, Script};
+use super::conditions::{both, either};
+use super::syntax::tree::{Arm, CaseArm, Kind, List, Part, Pipeline, Script, Word};
 use crate::jump::Jump;
 use crate::scope::{Chance, Scope};
 use crate::shell::Shell;
@@ -19,6 +20,8 @@ const PREPARING_VERBS: &str = "clone init worktree";
 struct Failure {
     scope: Scope,
     chance: Chance,
+    /// Whether the command succeeds, if that is known.
+    outcome: Option<bool>,
 }
 
 impl Shell {
@@ -35,6 +38,9 @@ impl Shell {
         let scope = self.copy_of_scope();
         self.jumps.add(jump, levels, scope);
         self.scope.has_exited |= jump == Jump::Exit;
+        if self.collector.following.is_in_script() {
+            self.collector.following.leaving = Some(jump);
+        }
     }
 
     pub(super) fn walk(&mut self, script: &[List], stdin: &Value) -> Value {
@@ -45,17 +51,50 @@ impl Shell {
         })
     }
 
-    /// `if` and `case`: each arm runs if those before it have not.
-    pub(super) fn choice(&mut self, arms: &[Arm], stdin: &Value) -> Value {
+    pub(super) fn if_arms(&mut self, arms: &[Arm], stdin: &Value) -> Value {
+        let arms = arms.iter().map(|arm| (&arm.condition, &arm.body));
+        self.choice(arms, stdin, |shell, condition, output| shell.condition(condition, stdin, output))
+    }
+
+    pub(super) fn case_arms(&mut self, subject: &Word, arms: &[CaseArm], falls_through: bool, stdin: &Value) -> Value {
+        let text = self.operand(subject).filter(|_| !falls_through);
+        if text.is_none() {
+            self.collector.following.note_open_test();
+        }
+        self.fields(subject);
+        let arms = arms.iter().map(|arm| (&arm.patterns, &arm.body));
+        self.choice(arms, stdin, |shell, patterns, _| {
+            let matches = shell.matches_any(text.as_deref(), patterns);
+            shell.all_fields(patterns);
+            (shell.copy_of_scope(), matches)
+        })
+    }
+
+    /// Each arm runs if those before it have not. `test` follows an arm's condition, as [`Self::condition`] does.
+    fn choice<'a, T>(
+        &mut self,
+        arms: impl Iterator<Item = (T, &'a Script)>,
+        stdin: &Value,
+        test: impl Fn(&mut Self, T, &mut Value) -> (Scope, Option<bool>),
+    ) -> Value {
         let mut output = Value::default();
         let mut outcomes = Vec::new();
-        for arm in arms {
+        let mut is_open = false;
+        for (condition, body) in arms {
             if self.collector.facts.is_over_budget {
                 break;
             }
-            let otherwise = self.condition(&arm.condition, stdin, &mut output);
-            output.push(&self.walk(&arm.body, stdin));
+            let (otherwise, holds) = self.conditional_if(is_open, |shell| test(shell, condition, &mut output));
+            if holds == Some(false) {
+                self.scope = otherwise;
+                continue;
+            }
+            is_open |= holds.is_none();
+            output.push(&self.conditional_if(is_open, |shell| shell.walk(body, stdin)));
             outcomes.push(std::mem::replace(&mut self.scope, otherwise));
+            if holds == Some(true) {
+                break;
+            }
         }
         let mut outcomes = outcomes.into_iter();
         if let Some(first) = outcomes.next() {
@@ -66,8 +105,17 @@ impl Shell {
     }
 
     fn list(&mut self, list: &List, stdin: &Value) -> Value {
+        if self.collector.following.leaving.is_some() {
+            return Value::default();
+        }
         let follow = |shell: &mut Self| match list.pipelines.as_slice() {
-            [only] => shell.pipeline(only, stdin),
+            [only] => {
+                // As the last line of a recipe or a function, `[ "$answer" = y ]` is a guard.
+                if chance_of_failure(only, &plain_words(only)) == Chance::Likely {
+                    shell.note_outcome(only);
+                }
+                shell.pipeline(only, stdin)
+            }
             pipelines => {
                 let mut output = Value::default();
                 if let Some(failure) = shell.and_or(pipelines, stdin, &mut output) {
@@ -79,8 +127,8 @@ impl Shell {
         if list.is_background { self.subshell(follow) } else { follow(self) }
     }
 
-    /// Leaves the shell as it is if `condition` holds, and returns it as it is otherwise.
-    fn condition(&mut self, condition: &Script, stdin: &Value, output: &mut Value) -> Scope {
+    /// Leaves the shell as it is if `condition` holds, and returns it as it is otherwise, with whether it holds.
+    fn condition(&mut self, condition: &Script, stdin: &Value, output: &mut Value) -> (Scope, Option<bool>) {
         let mut failure = None;
         if let Some((last, earlier)) = condition.split_last() {
             let mut own_output = self.walk(earlier, stdin);
@@ -90,7 +138,7 @@ impl Shell {
             });
             output.inherit(&own_output);
         }
-        failure.map_or_else(|| self.copy_of_scope(), |failure| failure.scope)
+        failure.map_or_else(|| (self.copy_of_scope(), Some(true)), |failure| (failure.scope, failure.outcome))
     }
 
     /// Leaves the shell as it is if the list succeeds, and returns it as it is if the list fails.
@@ -105,21 +153,36 @@ impl Shell {
                 failure = Some(self.attempt(pipeline, stdin, output));
                 continue;
             };
+            if earlier.outcome == Some(pipeline.is_fallback) || self.collector.following.leaving.is_some() {
+                failure = Some(earlier);
+                continue;
+            }
+            if earlier.outcome.is_some() {
+                if pipeline.is_fallback {
+                    self.scope = earlier.scope;
+                }
+                failure = Some(self.attempt(pipeline, stdin, output));
+                continue;
+            }
             if !pipeline.is_fallback {
-                let later = self.attempt(pipeline, stdin, output);
-                failure = Some(self.either(earlier, later));
+                let follows_test = earlier.chance == Chance::Likely;
+                let later = self.conditional_if(follows_test, |shell| shell.attempt(pipeline, stdin, output));
+                // The rest of the script is there for when `make && exit` does not exit.
+                self.collector.following.leaving = None;
+                let outcome = both(None, later.outcome);
+                failure = Some(Failure { outcome, ..self.either(earlier, later) });
                 continue;
             }
             let folder = earlier.scope.cwd.clone();
             let success = std::mem::replace(&mut self.scope, earlier.scope);
             let earlier_jumps = self.jumps.len();
-            let later = self.attempt(pipeline, stdin, output);
+            let later = self.conditional_if(true, |shell| shell.attempt(pipeline, stdin, output));
             self.jumps.limit_chance(earlier_jumps, earlier.chance);
             // Whoever writes `cd a || cd b` expects either.
             let chance = if self.scope.cwd == folder { earlier.chance } else { earlier.chance.max(Chance::Possible) };
             let recovered = std::mem::replace(&mut self.scope, success);
             self.scope.merge(recovered, chance, &self.place);
-            failure = Some(Failure { chance: later.chance.min(chance), ..later });
+            failure = Some(Failure { chance: later.chance.min(chance), outcome: either(None, later.outcome), ..later });
         }
         failure
     }
@@ -130,13 +193,23 @@ impl Shell {
         // A `cd` that fails has gone nowhere. Any other command may have done its work first.
         let changes_folder = words.first().is_some_and(|program| listed("cd pushd popd", program));
         let before = changes_folder.then(|| self.copy_of_scope());
+        let outcome = self.note_outcome(pipeline);
         output.push(&self.pipeline(pipeline, stdin));
         let mut scope = before.unwrap_or_else(|| self.copy_of_scope());
         if pipeline.is_negated {
             std::mem::swap(&mut self.scope, &mut scope);
-            return Failure { scope, chance: Chance::Likely };
+            return Failure { scope, chance: Chance::Likely, outcome };
         }
-        Failure { scope, chance: chance_of_failure(pipeline, &words) }
+        Failure { scope, chance: chance_of_failure(pipeline, &words), outcome }
+    }
+
+    /// Whether `pipeline` succeeds. If that is open, it may be the test of a prompt's answer.
+    fn note_outcome(&mut self, pipeline: &Pipeline) -> Option<bool> {
+        let outcome = self.outcome(pipeline);
+        if outcome.is_none() {
+            self.collector.following.note_open_test();
+        }
+        outcome
     }
 
     fn either(&self, one: Failure, other: Failure) -> Failure {
@@ -163,8 +236,7 @@ fn plain_words(pipeline: &Pipeline) -> Vec<&str> {
 
 fn chance_of_failure(pipeline: &Pipeline, words: &[&str]) -> Chance {
     match (pipeline.commands.last().map(|command| &command.kind), words) {
-        // `[[ … ]]` and `(( … ))`
-        (Some(Kind::Expansion(_)), _) => Chance::Likely,
+        (Some(Kind::Test(_) | Kind::Arithmetic(_)), _) => Chance::Likely,
         (_, [program, ..]) if listed(TESTS, program) => Chance::Likely,
         (_, [program, ..]) if listed(PREPARATIONS, program) => Chance::Remote,
         (_, ["git", verb]) if listed(PREPARING_VERBS, verb) => Chance::Remote,

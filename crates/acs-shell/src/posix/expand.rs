@@ -94,6 +94,12 @@ impl Shell {
     }
 
     fn parameter(&mut self, name: &str, operation: &Operation) -> Vec<Value> {
+        if let Some(count) = (name == "#").then(|| self.argument_count()).flatten()
+            && matches!(operation, Operation::Plain)
+        {
+            return vec![Value::from(count.to_string())];
+        }
+        self.collector.following.guesses += usize::from(self.scope.is_undecided(name));
         let known = self.scope.get(name, &self.place);
         let is_set = known.as_ref().is_some_and(|values| {
             values.iter().any(|value| !matches!(value.strip_prefix(UNKNOWN).unwrap_or(value), ""))

@@ -28,9 +28,10 @@ impl Shell {
     pub(crate) fn follow_uncalled_functions(&mut self) {
         let names: Vec<String> = self.functions.keys().cloned().collect();
         for name in names {
-            if self.functions.get(&name).is_some_and(|function| !function.was_called) {
+            if self.functions.get(&name).is_some_and(|function| !function.was_called && function.source.is_none()) {
                 let args = vec![Value::unknown(); 9];
-                self.subshell(|shell| shell.call_function(&name, &args, &Value::default()).unwrap_or_default());
+                let call = |shell: &mut Self| shell.call_function(&name, &args, &Value::default()).unwrap_or_default();
+                self.conditional_if(true, |shell| shell.subshell(call));
             }
         }
     }
@@ -40,13 +41,15 @@ impl Shell {
         let function = self.functions.get_mut(name)?;
         function.was_called = true;
         let body = Rc::clone(&function.body);
+        let source = function.source.clone();
         let saved = std::mem::replace(&mut self.scope.positional, args.into());
         let outer_locals = self.scope.locals.replace(Vec::new());
         let outer_traps = self.traps.len();
-        let output = self.left_by(Jump::Return, |shell| shell.nested(|shell| shell.command(&body, stdin)));
+        let follow = |shell: &mut Self| shell.nested(|shell| shell.command(&body, stdin));
+        let output = self.back_at(source, |shell| shell.left_by(Jump::Return, follow));
         // `local t=$(mktemp -d); trap 'rm -rf "$t"' RETURN` needs `t`, which is about to go.
         for trap in self.traps.split_off(outer_traps.min(self.traps.len())) {
-            if self.scope.has_local_in(&trap) {
+            if self.scope.has_local_in(&trap.code) {
                 self.subshell(|shell| shell.follow_trap(&trap));
             } else {
                 self.traps.push(trap);
@@ -73,7 +76,21 @@ impl Shell {
     fn command(&mut self, command: &Command, stdin: &Value) -> Value {
         let others = std::mem::take(&mut self.scope.other_positionals);
         let take_arguments = |scope: &mut Scope, arguments| scope.positional = arguments;
-        self.also_with(others, take_arguments, |shell| shell.command_in_each_folder(command, stdin))
+        let outer_line = self.collector.following.source.as_ref().map(|source| source.line);
+        if let Some(line) = command.line {
+            self.collector.following.move_to_line(line);
+        }
+        let is_simple = matches!(command.kind, Kind::Simple { .. });
+        let is_guess = !self.scope.other_folders.is_empty();
+        let is_open = !others.is_empty() && self.collector.following.is_in_script() && !is_simple;
+        let follow = |shell: &mut Self| {
+            shell.also_with(others, take_arguments, |shell| shell.command_in_each_folder(command, stdin))
+        };
+        let output = if is_simple { self.doubting_guesses(is_guess, follow) } else { self.conditional_if(is_open, follow) };
+        if let Some(line) = outer_line {
+            self.collector.following.move_to_line(line);
+        }
+        output
     }
 
     /// Follows `command` in each folder that the shell may be in.
@@ -90,6 +107,7 @@ impl Shell {
             let before = self.copy_of_scope();
             apply(&mut self.scope, other);
             outputs.inherit(&body(self));
+            self.collector.following.leaving = None;
             ends.push(std::mem::replace(&mut self.scope, before));
         }
         let mut output = body(self);
@@ -169,18 +187,28 @@ impl Shell {
             Kind::Simple { assignments, words } => self.simple(assignments, words, stdin),
             Kind::Subshell(script) => self.subshell(|shell| shell.walk(script, stdin)),
             Kind::Group(script) => self.walk(script, stdin),
-            Kind::Choice(arms) => self.choice(arms, stdin),
+            Kind::If(arms) => self.if_arms(arms, stdin),
+            Kind::Case { subject, arms, falls_through } => self.case_arms(subject, arms, *falls_through, stdin),
             Kind::For { name, words, body } => {
                 self.left_by(Jump::Break, |shell| shell.for_loop(name, words.as_deref(), body, stdin))
             }
-            Kind::While { condition, body } => {
-                self.left_by(Jump::Break, |shell| shell.while_loop(condition, body, stdin))
+            Kind::While { condition, body, is_until } => {
+                self.left_by(Jump::Break, |shell| {
+                    let settled = shell.settled_turns(condition, body, *is_until, stdin);
+                    settled.unwrap_or_else(|| shell.while_loop(condition, body, stdin))
+                })
             }
             Kind::Function { name, body } => {
-                self.functions.insert(name.clone(), Function { body: Rc::clone(body), was_called: false });
+                let source = self.collector.following.source.clone();
+                self.functions.insert(name.clone(), Function { body: Rc::clone(body), was_called: false, source });
                 Value::default()
             }
-            Kind::Expansion(words) => {
+            Kind::Arithmetic(expression) => {
+                self.fields(expression);
+                self.note_counting(expression);
+                Value::default()
+            }
+            Kind::Test(words) => {
                 self.all_fields(words);
                 Value::default()
             }
@@ -192,24 +220,47 @@ impl Shell {
             Some(words) => self.all_fields(words),
             None => self.scope.positional.to_vec(),
         };
+        if items.is_empty() && self.collector.following.is_in_script() && self.argument_count() == Some(0) {
+            return Value::default();
+        }
         if items.is_empty() {
             items.push(Value::unknown());
         }
         // `for x in $LIST` may take no turn at all.
         let may_be_empty = items.iter().all(|item| item.contains([UNKNOWN, SOME_NAME]));
+        // What `find` gives is as sure as what `*` does.
+        let is_open = items.iter().all(|item| item.contains(UNKNOWN));
         let turns = |shell: &mut Self| {
             let mut output = Value::default();
             for item in items {
+                if shell.collector.following.leaving.is_some() {
+                    break;
+                }
                 shell.scope.set(name, item);
                 output.push(&shell.turn(body, stdin));
             }
             output
         };
-        if may_be_empty { self.perhaps(turns) } else { turns(self) }
+        self.conditional_if(is_open, |shell| if may_be_empty { shell.perhaps(turns) } else { turns(shell) })
     }
 
     fn turn(&mut self, body: &Script, stdin: &Value) -> Value {
         self.left_by(Jump::Continue, |shell| shell.walk(body, stdin))
+    }
+
+    /// Takes the turns that a script's arguments settle, as in `while [ $# -gt 0 ]`. `None` if more may follow.
+    fn settled_turns(&mut self, condition: &Script, body: &Script, is_until: bool, stdin: &Value) -> Option<Value> {
+        let [List { pipelines, .. }] = condition.as_slice() else { return None };
+        let [test] = pipelines.as_slice() else { return None };
+        let mut output = Value::default();
+        while self.outcome(test)? != is_until && self.spend(Limit::Commands, 1) {
+            let arguments = self.scope.positional.len();
+            output.push(&self.turn(body, stdin));
+            if self.collector.following.leaving.is_some() || self.scope.positional.len() == arguments {
+                break;
+            }
+        }
+        Some(output)
     }
 
     /// Takes one turn for each line of input, which is what `while read` does.
@@ -220,7 +271,8 @@ impl Shell {
                 break;
             }
             let line = stdin.with_text(line);
-            output.push(&self.turns_over_arguments(condition, body, &line));
+            let is_open = line.is_empty() || line.contains(UNKNOWN);
+            output.push(&self.conditional_if(is_open, |shell| shell.turns_over_arguments(condition, body, &line)));
         }
         output
     }
@@ -258,11 +310,28 @@ impl Shell {
         }
         let args = argv.get(1..).unwrap_or_default();
         self.note_jump(program, args);
-        let output = self.call_function(program, args, stdin).unwrap_or_else(|| self.run(&argv, stdin));
+        let output = self.function_or_program(&argv, stdin);
         for (assignment, values) in assignments.iter().zip(shadowed) {
             self.scope.restore(&assignment.name, values);
         }
         output
+    }
+
+    fn function_or_program(&mut self, argv: &[Value], stdin: &Value) -> Value {
+        let Some((name, args)) = argv.split_first() else { return Value::default() };
+        let in_script = self.collector.following.is_in_script();
+        let is_from_file = self.functions.get(&name.text).is_some_and(|function| function.source.is_some());
+        match self.call_function(name, args, stdin) {
+            // A sourced file that defines `rm` must not hide the `rm -rf ~` of the command line.
+            Some(output) if in_script || !is_from_file => output,
+            _ => {
+                let output = self.run(argv, stdin);
+                if in_script && name.text == "exec" && !args.is_empty() {
+                    self.note_jump("exit", &[]);
+                }
+                output
+            }
+        }
     }
 
     /// Makes the variables of `local a=1 b` the running function's own, unless an option such as `-rg` says global.
@@ -284,6 +353,8 @@ impl Shell {
             _ => Vec::new(),
         };
         self.spend(Limit::Expansion, 16 + values.iter().map(|value| value.weight() + 16).sum::<usize>());
+        let earlier_guesses = self.collector.following.guesses;
+        let was_undecided = *append && self.scope.is_undecided(name);
         match value {
             Assigned::Array(words) => values.append(&mut self.all_fields(words)),
             Assigned::Scalar(word) if values.is_empty() => values = self.alternatives(word),
@@ -293,15 +364,20 @@ impl Shell {
             }
         }
         let assignment = Value::from(format!("{name}={}", Value::join(&values, " ").text)).to_word();
-        if self.spend(Limit::Expansion, assignment.weight()) {
+        if self.spend(Limit::Expansion, assignment.weight()) && !self.collector.following.is_in_script() {
             self.collector.facts.assignments.push(assignment);
         }
         self.scope.set_all(name, values);
+        if was_undecided || self.collector.following.guesses != earlier_guesses {
+            self.scope.undecided.insert(name.clone());
+        }
     }
 
     /// The output of `$(…)`.
     pub(super) fn substitute(&mut self, script: &Script) -> Value {
+        let first = self.collector.facts.commands.len();
         let mut output = self.subshell(|shell| shell.walk(script, &Value::default()));
+        self.note_branching_output(first);
         output.text.truncate(output.trim_end_matches('\n').len());
         // `$(<file)` has no program, and yet gives the file's contents.
         if let [List { pipelines, .. }] = script.as_slice()

@@ -3,10 +3,13 @@
 use acs_core::call::Dialect;
 
 use super::invocation::Invocation;
+use super::scripts;
 use crate::budget::Limit;
 use crate::facts::Access;
 use crate::placeholder::{SOME_NAME, UNKNOWN};
+use crate::shell::Trap;
 use crate::value::{Origin, Value};
+use crate::wildcard::listed;
 
 /// Names the file that was last sourced. No real variable can have this name.
 const SOURCED: &str = "(sourced)";
@@ -87,6 +90,9 @@ fn unescape(text: &str) -> String {
 }
 
 pub(super) fn read(call: &mut Invocation<'_>) -> Value {
+    if call.stdin.is_empty() {
+        call.shell.collector.following.note_prompt();
+    }
     let names = call.options().operands;
     let line = call.stdin.lines().next().filter(|line| !line.is_empty() && names.len() <= 1);
     let value = line.map_or_else(|| call.stdin.obscured(), |line| call.stdin.with_text(line));
@@ -114,8 +120,10 @@ pub(super) fn set(call: &mut Invocation<'_>) -> Value {
 pub(super) fn shift(call: &mut Invocation<'_>) -> Value {
     let positional = &call.shell.scope.positional;
     let cost = positional.iter().map(|value| value.weight() + 16).sum();
-    // The last one stays, since it may stand for any number that are not known.
-    let count = call.options().operand(0).parse().unwrap_or(1).min(positional.len().saturating_sub(1));
+    // The last one stays if it may stand for any number that are not known.
+    let is_last_known = call.shell.collector.following.is_in_script() && positional.last().is_some_and(|last| !last.contains(UNKNOWN));
+    let most = positional.len().saturating_sub(usize::from(!is_last_known));
+    let count = call.options().operand(0).parse().unwrap_or(1).min(most);
     call.shell.scope.positional = positional[count..].into();
     call.shell.spend(Limit::Expansion, cost);
     Value::default()
@@ -145,6 +153,7 @@ pub(super) fn list_environment(call: &mut Invocation<'_>) -> Value {
 pub(super) fn eval(call: &mut Invocation<'_>) -> Value {
     let code = Value::join(call.args, " ");
     call.note_origin_of_code(&code);
+    scripts::source_held(call, &code);
     call.shell.script(Dialect::Posix, &code, call.stdin)
 }
 
@@ -153,15 +162,24 @@ pub(super) fn source(call: &mut Invocation<'_>) -> Value {
     call.touch(Access::Load, file, false);
     call.shell.scope.set(SOURCED, file.clone());
     let code = if file.text == "/dev/stdin" { Some(call.stdin.clone()) } else { call.shell.written(file) };
-    let Some(code) = code else { return Value::unknown() };
+    let Some(code) = code else { return scripts::source_named(call, file) };
     call.note_origin_of_code(&code);
+    scripts::source_held(call, &code);
     call.shell.script(Dialect::Posix, &code, &Value::default())
 }
 
 pub(super) fn trap(call: &mut Invocation<'_>) -> Value {
-    if let [code, _signal, ..] = call.options().operands.as_slice() {
+    if let [code, signals @ ..] = call.options().operands.as_slice() && !signals.is_empty() {
+        let runs_at_end = signals.iter().any(|signal| listed("EXIT exit 0 RETURN", signal));
+        let following = &call.shell.collector.following;
+        let is_conditional = !runs_at_end || following.may_be_left_out();
+        let trap = Trap { code: (*code).clone(), source: following.source.clone(), is_conditional };
+        if !is_conditional {
+            // It takes the place of the earlier ones, as `trap - EXIT` does.
+            call.shell.traps.iter_mut().for_each(|earlier| earlier.is_conditional = true);
+        }
         call.shell.scope.set_trap(code);
-        call.shell.traps.push((*code).clone());
+        call.shell.traps.push(trap);
     }
     Value::default()
 }

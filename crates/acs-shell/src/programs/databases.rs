@@ -1,7 +1,7 @@
 //! Database clients: the queries that they are given, by option, operand or standard input.
 
 use super::invocation::Invocation;
-use super::unknown;
+use super::{scripts, unknown};
 use crate::facts::{Access, Database, Hazard};
 use crate::host::host_of_value;
 use crate::options::Options;
@@ -25,6 +25,9 @@ pub(super) fn client(call: &mut Invocation<'_>) -> Value {
     for file in &files {
         input.push_str(";");
         input.push(&file.to_word());
+    }
+    for file in options.values("-f -i --file") {
+        scripts::query_named(call, file);
     }
     judge(call, options.values(call.usage.code).chain(&files))
 }
@@ -74,6 +77,10 @@ fn split_connection_string(text: &str) -> (Option<&str>, Option<&str>) {
 
 /// Judges `queries` and standard input as one session.
 fn judge<'v>(call: &mut Invocation<'_>, queries: impl IntoIterator<Item = &'v Value>) -> Value {
+    let queries: Vec<&Value> = queries.into_iter().collect();
+    for query in queries.iter().copied().chain([call.stdin]) {
+        scripts::query_held(call, query);
+    }
     let session = format!("{}\n;{}", Value::join(queries, "\n;").text, call.stdin.text);
     call.hazard_if(destroys_data(&session), Hazard::DropsData);
     call.hazard_if(call.stdin.comes_from(&Origin::Download), Hazard::RunsDownload);
@@ -149,6 +156,9 @@ pub(super) fn any_argument(call: &mut Invocation<'_>) -> Value {
     let queries: Vec<Value> = call.args.iter().filter(|arg| arg.contains(' ')).map(query).collect();
     if call.args.iter().any(|arg| listed("--dry_run --dry-run --local", arg)) {
         return Value::unknown();
+    }
+    for file in Options::parse(call.args, "--file").values("--file") {
+        scripts::query_named(call, file);
     }
     judge(call, &queries)
 }

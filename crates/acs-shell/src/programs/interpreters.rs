@@ -1,7 +1,7 @@
 //! Interpreters: where each takes its program from.
 
 use super::invocation::Invocation;
-use super::{one_liner, unknown};
+use super::{one_liner, scripts, unknown};
 use crate::facts::{Access, Hazard};
 use crate::options::Options;
 use crate::placeholder::SOME_NAME;
@@ -33,10 +33,11 @@ fn interpret(call: &mut Invocation<'_>, args: &[Value], code_options: &str) -> V
 
 fn run_code(call: &mut Invocation<'_>, code: &Value) -> Value {
     call.note_origin_of_code(code);
+    scripts::interpret_held(call, code);
     one_liner::follow(call, code)
 }
 
-/// A script is not inspected, but a framework's own script is a program that we know by name.
+/// A framework's own script is a program that we know by name. Any other is followed if it can be read.
 fn script_file(call: &mut Invocation<'_>, file: &Value, argv: &[Value]) -> Value {
     let fetched = call.shell.written(file).is_some_and(|code| code.comes_from(&Origin::Download));
     call.hazard_if(fetched, Hazard::RunsDownload);
@@ -45,6 +46,7 @@ fn script_file(call: &mut Invocation<'_>, file: &Value, argv: &[Value]) -> Value
     {
         return call.run(argv);
     }
+    scripts::interpret_named(call, file);
     unknown::operands(call)
 }
 
@@ -61,7 +63,10 @@ pub(super) fn python(call: &mut Invocation<'_>) -> Value {
                 call.read(options.value("-d --directory").map_or(".", |folder| folder), true).obscured()
             }
             "django" => call.run(&[&[Value::from("django-admin")], args].concat()),
-            _ => call.run(&call.args[own + 1..]),
+            _ => {
+                scripts::interpret_named(call, &format!("{}.py", module.replace('.', "/")));
+                call.run(&call.args[own + 1..])
+            }
         },
         _ => interpret(call, call.args, "-c"),
     }

@@ -136,10 +136,13 @@ impl<'a> Invocation<'a> {
     /// Follows `code` in a new POSIX shell, with `args` as its positional parameters.
     pub(super) fn run_script(&mut self, code: &Value, args: &[Value], stdin: &Value) -> Value {
         self.note_origin_of_code(code);
-        self.shell.subshell(|shell| {
+        let held = self.shell.run_held_files(code, args, stdin);
+        let mut output = self.shell.subshell(|shell| {
             shell.scope.positional = args.into();
             shell.script(Dialect::Posix, code, stdin)
-        })
+        });
+        output.inherit(&held);
+        output
     }
 
     /// Records it when code that is about to run cannot be seen: `curl URL | sh`, or `base64 -d a | sh`.

@@ -19,6 +19,7 @@ mod pattern;
 mod processes;
 mod readers;
 mod remote;
+mod scripts;
 mod search;
 mod subcommands;
 mod unknown;
@@ -72,9 +73,11 @@ pub(crate) fn follow(shell: &mut Shell, started: Started<'_>) -> Value {
     if only_asks_for_help(&call) {
         return Value::unknown();
     }
+    let followed = scripts::follow(&mut call);
     let secret = subcommands::apply(&mut call);
     let mut output = (row.model)(&mut call);
     output.inherit(&secret);
+    output.inherit(&followed);
     output
 }
 
@@ -99,7 +102,7 @@ fn only_asks_for_help(call: &Invocation<'_>) -> bool {
 fn run_written_script(call: &mut Invocation<'_>, script: &Value) -> Value {
     let first_line = script.lines().next().unwrap_or("");
     if first_line.starts_with("#!") && !first_line.contains("sh") {
-        return Value::unknown();
+        return scripts::follow(call).obscured();
     }
     call.run_script(script, call.args, call.stdin)
 }

@@ -32,6 +32,7 @@ pub(super) fn run_remotely(call: &mut Invocation<'_>, address: Option<&str>, wor
     call.note_origin_of_code(&code);
     call.shell.subshell(|shell| {
         shell.scope = remote_scope(address);
+        shell.run_held_files(&code, &[], stdin);
         shell.script(Dialect::Posix, &code, stdin)
     })
 }

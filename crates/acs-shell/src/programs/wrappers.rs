@@ -3,7 +3,7 @@
 use acs_core::call::Dialect;
 
 use super::invocation::Invocation;
-use super::{builtins, unknown};
+use super::{builtins, scripts, unknown};
 use crate::budget::Limit;
 use crate::facts::{Access, Unreadable};
 use crate::options::Options;
@@ -130,7 +130,10 @@ pub(super) fn shell(call: &mut Invocation<'_>) -> Value {
         [code, args @ ..] if options.has("-c") => call.run_script(code, args.get(1..).unwrap_or_default(), call.stdin),
         [file, args @ ..] if !options.has("-s") && !listed("- /dev/stdin", file) => {
             call.touch(Access::Load, file, false);
-            call.shell.written(file).map_or_else(Value::unknown, |code| call.run_script(&code, args, call.stdin))
+            match call.shell.written(file) {
+                Some(code) => call.run_script(&code, args, call.stdin),
+                None => scripts::run_named(call, file, args),
+            }
         }
         args => call.run_script(call.stdin, args, &Value::default()),
     }

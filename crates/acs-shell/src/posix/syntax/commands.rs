@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::cursor::{Parsed, Parser, ends_word, in_name};
-use super::tree::{Arm, Assigned, Assignment, Command, Kind, List, Part, Pipeline, Script, Word};
+use super::tree::{Arm, Assigned, Assignment, CaseArm, Command, Kind, List, Part, Pipeline, Script, Word};
 
 const CLOSERS: [&str; 8] = ["then", "elif", "else", "fi", "do", "done", "esac", "}"];
 const DECLARERS: [&str; 5] = ["export", "local", "declare", "typeset", "readonly"];
@@ -78,10 +78,11 @@ impl Parser<'_> {
 
     fn command(&mut self) -> Parsed<Command> {
         self.prefixes();
+        let line = self.line();
         let Some(kind) = self.compound()? else {
-            return self.simple();
+            return Ok(Command { line, ..self.simple()? });
         };
-        let mut command = Command::bare(kind);
+        let mut command = Command { line, ..Command::bare(kind) };
         self.skip_blanks();
         while self.redirect(&mut command.redirects)? {
             self.skip_blanks();
@@ -108,7 +109,7 @@ impl Parser<'_> {
 
     fn compound(&mut self) -> Parsed<Option<Kind>> {
         let kind = if let Some(expression) = self.arithmetic()? {
-            Kind::Expansion(vec![expression])
+            Kind::Arithmetic(expression)
         } else if self.eat("(") {
             let body = self.list()?;
             self.expect(")")?;
@@ -119,8 +120,10 @@ impl Parser<'_> {
             self.conditional()?
         } else if self.eat_keyword("for") || self.eat_keyword("select") {
             self.for_loop()?
-        } else if self.eat_keyword("while") || self.eat_keyword("until") {
-            Kind::While { condition: self.list_until("do")?, body: self.list_until("done")? }
+        } else if self.eat_keyword("while") {
+            self.while_loop(false)?
+        } else if self.eat_keyword("until") {
+            self.while_loop(true)?
         } else if self.eat_keyword("case") {
             self.case()?
         } else if self.eat_keyword("[[") {
@@ -153,7 +156,11 @@ impl Parser<'_> {
         let body = if self.eat_keyword("else") { self.list()? } else { Script::new() };
         arms.push(Arm { condition: Script::new(), body });
         self.expect_keyword("fi")?;
-        Ok(Kind::Choice(arms))
+        Ok(Kind::If(arms))
+    }
+
+    fn while_loop(&mut self, is_until: bool) -> Parsed<Kind> {
+        Ok(Kind::While { condition: self.list_until("do")?, body: self.list_until("done")?, is_until })
     }
 
     fn for_loop(&mut self) -> Parsed<Kind> {
@@ -188,32 +195,31 @@ impl Parser<'_> {
 
     fn case(&mut self) -> Parsed<Kind> {
         self.skip_blanks();
-        let mut expanded = vec![self.required_word()?];
+        let subject = self.required_word()?;
         self.skip_lines()?;
         self.expect_keyword("in")?;
         let mut arms = Vec::new();
         let mut has_default = false;
+        let mut falls_through = false;
         loop {
             self.skip_lines()?;
             if self.eat_keyword("esac") {
                 if !has_default {
-                    arms.push(Arm {
-                        condition: Command::bare(Kind::Expansion(expanded)).into_script(),
-                        body: Script::new(),
-                    });
+                    arms.push(CaseArm { patterns: vec![vec![Part::Bare("*".to_owned())]], body: Script::new() });
                 }
-                return Ok(Kind::Choice(arms));
+                return Ok(Kind::Case { subject, arms, falls_through });
             }
             self.eat("(");
-            expanded.append(&mut self.words()?);
+            let mut patterns = self.words()?;
             while self.eat("|") {
-                expanded.append(&mut self.words()?);
+                patterns.append(&mut self.words()?);
             }
             self.expect(")")?;
-            has_default |= expanded.last().and_then(bare_text) == Some("*");
-            let condition = Command::bare(Kind::Expansion(std::mem::take(&mut expanded))).into_script();
-            arms.push(Arm { condition, body: self.list()? });
-            if ![";;&", ";;", ";&", ";|"].iter().any(|end| self.eat(end)) && !self.at_keyword("esac") {
+            has_default |= patterns.last().and_then(bare_text) == Some("*");
+            arms.push(CaseArm { patterns, body: self.list()? });
+            if [";;&", ";&", ";|"].iter().any(|end| self.eat(end)) {
+                falls_through = true;
+            } else if !self.eat(";;") && !self.at_keyword("esac") {
                 return Err(self.expected("`;;` or `esac`"));
             }
         }
@@ -223,11 +229,17 @@ impl Parser<'_> {
     fn test(&mut self) -> Parsed<Kind> {
         let mut words = Vec::new();
         loop {
+            let start = self.at;
             while self.peek().is_some_and(|byte| ends_word(byte.into())) && !self.at_process_substitution() {
                 self.at += 1;
             }
+            let operator = self.since(start).trim();
+            if !operator.is_empty() {
+                let operator = if operator.contains(['(', ')']) { "(" } else { operator };
+                words.push(vec![Part::Quoted(operator.to_owned())]);
+            }
             if self.eat_keyword("]]") {
-                return Ok(Kind::Expansion(words));
+                return Ok(Kind::Test(words));
             }
             if self.peek().is_none() {
                 return Err(self.expected("`]]`"));
@@ -281,7 +293,7 @@ impl Parser<'_> {
         if assignments.is_empty() && words.is_empty() && redirects.is_empty() {
             return Err(self.expected("a command"));
         }
-        Ok(Command { kind: Kind::Simple { assignments, words }, redirects })
+        Ok(Command { kind: Kind::Simple { assignments, words }, redirects, line: None })
     }
 
     fn assignment(&mut self) -> Parsed<Option<Assignment>> {

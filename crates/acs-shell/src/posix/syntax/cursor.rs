@@ -17,6 +17,8 @@ pub(super) struct Parser<'a> {
     pub(super) pending: Vec<PendingDocument>,
     /// Pieces of words read so far, which bounds the size of the tree.
     pieces: usize,
+    /// If the source is a file: the offset up to which lines are counted, and the line there.
+    pub(super) counted: Option<(usize, usize)>,
 }
 
 /// A here-document whose body starts on the next line.
@@ -29,7 +31,7 @@ pub(super) struct PendingDocument {
 
 impl<'a> Parser<'a> {
     pub(super) fn new(source: &'a str) -> Self {
-        Self { source, at: 0, depth: 0, pending: Vec::new(), pieces: 0 }
+        Self { source, at: 0, depth: 0, pending: Vec::new(), pieces: 0, counted: None }
     }
 
     /// Parses other text that stands inside this source, under the same limits.
@@ -47,6 +49,14 @@ impl<'a> Parser<'a> {
     pub(super) fn count_piece(&mut self) -> Parsed<()> {
         self.pieces += 1;
         if self.pieces > 2 * Limit::Words.value() { Err(Unreadable::Limit(Limit::Words)) } else { Ok(()) }
+    }
+
+    /// The line of the file that the parser has come to.
+    pub(super) fn line(&mut self) -> Option<usize> {
+        let (offset, line) = self.counted?;
+        let line = line + self.source.get(offset..self.at)?.matches('\n').count();
+        self.counted = Some((self.at, line));
+        Some(line)
     }
 
     pub(super) fn rest(&self) -> &'a str {

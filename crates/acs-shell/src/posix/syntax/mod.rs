@@ -13,7 +13,14 @@ use crate::facts::Unreadable;
 
 /// Parses `source`. After an error, the commands that came before it are still returned.
 pub(crate) fn parse(source: &str) -> (tree::Script, Option<Unreadable>) {
+    parse_from(source, None)
+}
+
+/// The same for text that starts on `first_line` of a file, so that each command knows its line.
+pub(crate) fn parse_from(source: &str, first_line: Option<usize>) -> (tree::Script, Option<Unreadable>) {
     let mut script = tree::Script::new();
-    let error = cursor::Parser::new(source).program(&mut script).err();
+    let mut parser = cursor::Parser::new(source);
+    parser.counted = first_line.map(|line| (0, line));
+    let error = parser.program(&mut script).err();
     (script, error)
 }

@@ -3,6 +3,8 @@
 use std::cell::OnceCell;
 use std::rc::Rc;
 
+use crate::facts::Source;
+
 pub(crate) type Script = Vec<List>;
 
 /// Pipelines that `&&` and `||` join.
@@ -26,6 +28,8 @@ pub(crate) struct Pipeline {
 pub(crate) struct Command {
     pub(crate) kind: Kind,
     pub(crate) redirects: Vec<Redirect>,
+    /// Where it starts, if the source is a file.
+    pub(crate) line: Option<usize>,
 }
 
 #[derive(Debug)]
@@ -36,8 +40,14 @@ pub(crate) enum Kind {
     },
     Subshell(Script),
     Group(Script),
-    /// `if` or `case`: any one of the arms may run.
-    Choice(Vec<Arm>),
+    /// The last arm is the `else`, which has no condition.
+    If(Vec<Arm>),
+    Case {
+        subject: Word,
+        arms: Vec<CaseArm>,
+        /// Whether an arm ends in `;&` or `;;&`, and so goes on to the next.
+        falls_through: bool,
+    },
     /// With no `words`, the loop is over the positional parameters.
     For {
         name: String,
@@ -47,24 +57,35 @@ pub(crate) enum Kind {
     While {
         condition: Script,
         body: Script,
+        is_until: bool,
     },
     Function {
         name: String,
         body: Rc<Command>,
     },
-    /// Words that are expanded but not run, as in `[[ … ]]`.
-    Expansion(Vec<Word>),
+    /// The words and operators in `[[ … ]]`.
+    Test(Vec<Word>),
+    /// `(( … ))`
+    Arithmetic(Word),
 }
 
 /// A function that a script has defined.
 pub(crate) struct Function {
     pub(crate) body: Rc<Command>,
     pub(crate) was_called: bool,
+    /// Where it is defined, if that is in a file.
+    pub(crate) source: Option<Source>,
 }
 
 #[derive(Debug)]
 pub(crate) struct Arm {
     pub(crate) condition: Script,
+    pub(crate) body: Script,
+}
+
+#[derive(Debug)]
+pub(crate) struct CaseArm {
+    pub(crate) patterns: Vec<Word>,
     pub(crate) body: Script,
 }
 
@@ -142,7 +163,7 @@ pub(crate) enum Operation {
 
 impl Command {
     pub(super) fn bare(kind: Kind) -> Self {
-        Self { kind, redirects: Vec::new() }
+        Self { kind, redirects: Vec::new(), line: None }
     }
 
     pub(super) fn into_script(self) -> Script {

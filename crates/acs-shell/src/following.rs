@@ -1,0 +1,99 @@
+//! Where the analysis is in the scripts that a command line runs, and how sure it is to get there.
+
+use crate::budget::{Budget, Limit, Spent};
+use crate::facts::Source;
+use crate::jump::Jump;
+
+/// How many scripts may be open at once: `make ci` runs `npm test`, which runs `./test.sh`, and so on.
+const MOST_LEVELS: usize = 8;
+
+pub(crate) struct Following {
+    /// The line that is being followed, or `None` on the command line itself.
+    pub(crate) source: Option<Source>,
+    /// Whether what is followed now may be left out.
+    pub(crate) is_conditional: bool,
+    /// The jump that a script has taken, so that nothing runs until it lands.
+    pub(crate) leaving: Option<Jump>,
+    pub(crate) prompt: Prompt,
+    /// How often a value was used that depends on which branch ran.
+    pub(crate) guesses: usize,
+    /// The work done on each open script, the innermost last.
+    open: Vec<Spent>,
+    /// The work done on all scripts. The command line has a budget of its own.
+    total: Spent,
+}
+
+/// How far a script has come with a question such as "Are you sure?".
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Prompt {
+    None,
+    Asked,
+    /// The answer was tested, so all that follows depends on it.
+    Tested,
+}
+
+impl Following {
+    pub(crate) fn new(budget: Budget) -> Self {
+        Self {
+            source: None,
+            is_conditional: false,
+            leaving: None,
+            prompt: Prompt::None,
+            guesses: 0,
+            open: Vec::new(),
+            total: Spent::nothing_of(budget),
+        }
+    }
+
+    pub(crate) fn is_in_script(&self) -> bool {
+        !self.open.is_empty()
+    }
+
+    pub(crate) fn may_be_left_out(&self) -> bool {
+        self.is_conditional || self.prompt == Prompt::Tested
+    }
+
+    /// Starts on a script, unless too many are open.
+    pub(crate) fn open(&mut self) -> bool {
+        let has_room = self.open.len() < MOST_LEVELS;
+        if has_room {
+            self.open.push(Spent::nothing_of(Budget::Script));
+        }
+        has_room
+    }
+
+    pub(crate) fn close(&mut self) {
+        self.open.pop();
+        self.leaving = None;
+        if self.open.is_empty() {
+            self.prompt = Prompt::None;
+        }
+    }
+
+    /// Counts work against the open script, and says whether it is within the limits. `None` if the command line must
+    /// count it, as it does all nesting: there is one stack.
+    pub(crate) fn spend(&mut self, limit: Limit, amount: usize) -> Option<bool> {
+        let script = self.open.last_mut().filter(|_| limit != Limit::Nesting)?;
+        Some(script.add(limit, amount) && self.total.add(limit, amount))
+    }
+
+    pub(crate) fn move_to_line(&mut self, line: usize) {
+        if let Some(source) = &mut self.source {
+            source.line = line;
+        }
+    }
+
+    /// Notes that a script waits for a person to type something.
+    pub(crate) fn note_prompt(&mut self) {
+        if self.is_in_script() && self.prompt == Prompt::None {
+            self.prompt = Prompt::Asked;
+        }
+    }
+
+    /// Notes a test whose outcome is not known.
+    pub(crate) fn note_open_test(&mut self) {
+        if self.prompt == Prompt::Asked {
+            self.prompt = Prompt::Tested;
+        }
+    }
+}

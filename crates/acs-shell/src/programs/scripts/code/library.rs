@@ -1,0 +1,169 @@
+//! What the standard libraries' functions do: those that build a path, delete one, or start a program.
+
+use crate::facts::Access;
+use crate::placeholder::{SOME_NAME, UNKNOWN};
+use crate::posix;
+use crate::shell::Shell;
+use crate::value::Value;
+use crate::wildcard::listed;
+use crate::word::Word;
+
+const DELETES_TREE: &str = "rmtree rimraf rimrafSync rimraf.sync removeSync emptyDirSync emptyDir fs.remove fse.remove";
+const DELETES: &str = "os.remove unlink unlinkSync rmSync rmdirSync fs.rm fsp.rm promises.rm fs.rmdir Deno.remove";
+const RUNS: &str = "os.system os.popen subprocess.* sp.run sp.call sp.check_call sp.Popen execSync execFileSync spawnSync \
+    child_process.* childProcess.* cp.exec cp.spawn shell.exec execa execaSync execaCommand execaCommandSync $";
+/// The same by a bare name, in a file that imports one of [`PROCESS_MODULES`].
+const IMPORTED_RUNS: &str = "run call check_call check_output Popen system exec execFile spawn execAsync";
+const PROCESS_MODULES: [&str; 3] = ["from subprocess import", "from os import", "child_process"];
+/// These give back their argument, or the path that they are called on, as far as it matters here.
+const UNCHANGED: &str = "str String fspath abspath realpath normpath normalize absolute as_posix toString fileURLToPath \
+    glob.glob glob.iglob globSync shlex.quote list sorted";
+
+/// What an expression is worth.
+#[derive(Clone)]
+pub(super) enum Data {
+    /// It may hold placeholders.
+    Text(String),
+    List(Vec<String>),
+}
+
+impl Data {
+    pub(super) fn unknown() -> Self {
+        Self::Text(UNKNOWN.into())
+    }
+
+    pub(super) fn is_unknown(&self) -> bool {
+        matches!(self, Self::Text(text) if text.chars().eq([UNKNOWN]))
+    }
+
+    pub(super) fn text(&self) -> String {
+        match self {
+            Self::Text(text) => text.clone(),
+            Self::List(_) => UNKNOWN.into(),
+        }
+    }
+
+    pub(super) fn items(&self) -> Vec<String> {
+        match self {
+            Self::Text(text) => vec![text.clone()],
+            Self::List(items) => items.clone(),
+        }
+    }
+
+    pub(super) fn weight(&self) -> usize {
+        self.items().iter().map(|item| item.len() + 16).sum()
+    }
+}
+
+/// One call of a function that the file does not define.
+pub(super) struct Call<'a> {
+    /// As it is written: `os.path.join`.
+    pub(super) name: &'a str,
+    /// What a method is called on, if that is a value.
+    pub(super) receiver: Option<Data>,
+    pub(super) args: Vec<Data>,
+    /// Keyword arguments, and the members of an object of options.
+    pub(super) options: Vec<(&'a str, Data)>,
+    /// The whole file, for its imports.
+    pub(super) file_text: &'a str,
+}
+
+impl Call<'_> {
+    /// Records what the call does, and returns its value.
+    pub(super) fn follow(&self, shell: &mut Shell) -> Data {
+        let is_bare = self.receiver.is_none() && !self.name.contains('.');
+        let imports = |modules: &[&str]| modules.iter().any(|module| self.file_text.contains(module));
+        if self.is(DELETES_TREE) {
+            self.delete(shell, true);
+        } else if self.is(DELETES) || (is_bare && self.is("rm") && imports(&["fs/promises"])) {
+            self.delete(shell, self.option("recursive").is_some());
+        } else if self.is(RUNS) || (is_bare && self.is(IMPORTED_RUNS) && imports(&PROCESS_MODULES)) {
+            self.run(shell);
+        } else if self.is("os.chdir process.chdir") {
+            shell.scope.cwd = shell.scope.resolve(&self.subject());
+        } else if self.is("input question confirm prompt Confirm.ask") {
+            shell.collector.following.note_prompt();
+        }
+        self.value(shell).unwrap_or_else(Data::unknown)
+    }
+
+    /// Whether the name, or its last one or two parts, is among `names`.
+    fn is(&self, names: &str) -> bool {
+        let mut ends = self.name.rmatch_indices('.').take(2).map(|(dot, _)| &self.name[dot + 1..]);
+        listed(names, self.name) || ends.any(|end| listed(names, end))
+    }
+
+    fn option(&self, name: &str) -> Option<&Data> {
+        self.options.iter().find(|(own, _)| *own == name).map(|(_, data)| data)
+    }
+
+    /// The path that it is about: `a` in both `unlink("a")` and `Path("a").unlink()`.
+    fn subject(&self) -> String {
+        self.receiver.as_ref().or(self.args.first()).map_or_else(|| UNKNOWN.into(), Data::text)
+    }
+
+    fn delete(&self, shell: &mut Shell, recursive: bool) {
+        let path = self.subject();
+        let index = shell.begin(vec![Word::from(self.name), Word::of_value(&path)]);
+        shell.touch(index, Access::Delete, &path, recursive);
+    }
+
+    fn run(&self, shell: &mut Shell) {
+        shell.new_process(|shell| {
+            if let Some(folder) = self.option("cwd") {
+                shell.scope.cwd = shell.scope.resolve(&folder.text());
+            }
+            let words = match self.args.as_slice() {
+                [Data::Text(program), Data::List(args), ..] => [std::slice::from_ref(program), args].concat(),
+                [Data::List(words), ..] => words.clone(),
+                [Data::Text(line), ..] => return posix::script(shell, line, &Value::default()),
+                [] => Vec::new(),
+            };
+            shell.run(&words.into_iter().map(Value::from).collect::<Vec<_>>(), &Value::default())
+        });
+    }
+
+    fn value(&self, shell: &Shell) -> Option<Data> {
+        let home = || Value::from(&shell.scope.home).text;
+        let parts = || self.receiver.iter().chain(&self.args).map(Data::text);
+        let subject = self.subject();
+        let text = match &self.receiver {
+            _ if self.is("Path.home homedir") => home(),
+            _ if self.is("getcwd cwd") => Value::from(&shell.scope.cwd).text,
+            _ if self.is("gettempdir tmpdir") => "/tmp".to_owned(),
+            _ if self.is("mkdtemp mkdtempSync TemporaryDirectory") => format!("/tmp/tmp.{SOME_NAME}"),
+            _ if self.is("getenv environ.get env.get") => variable(shell, &subject),
+            _ if self.is("expanduser") => subject.strip_prefix('~').map_or(subject.clone(), |rest| home() + rest),
+            _ if self.is("dirname") => parent(shell, &subject),
+            _ if self.is("os.path.join Path PurePath joinpath resolve") => parts().reduce(|a, b| joined(&a, &b))?,
+            // Node's `join` goes on from an absolute part, where the others start anew.
+            None if self.is("join") => parts().collect::<Vec<_>>().join("/"),
+            Some(_) if self.is("glob iterdir") => {
+                format!("{subject}/{}", self.args.first().map_or_else(|| "*".to_owned(), Data::text))
+            }
+            _ if self.is("split") && !subject.contains(['"', '\'']) && parts().skip(1).all(|blank| blank == " ") => {
+                return Some(Data::List(subject.split_whitespace().map(str::to_owned).collect()));
+            }
+            receiver if self.is(UNCHANGED) => return receiver.as_ref().or(self.args.first()).cloned(),
+            _ => return None,
+        };
+        Some(Data::Text(text))
+    }
+}
+
+/// `os.path.join(start, rest)`
+pub(super) fn joined(start: &str, rest: &str) -> String {
+    if rest.starts_with('/') { rest.to_owned() } else { format!("{start}/{rest}") }
+}
+
+pub(super) fn parent(shell: &Shell, path: &str) -> String {
+    Value::from(&shell.scope.resolve(path).parent()).text
+}
+
+/// A variable of the environment.
+pub(super) fn variable(shell: &Shell, name: &str) -> String {
+    match shell.scope.get(name, &shell.place).as_deref() {
+        Some([value]) => value.text.clone(),
+        _ => UNKNOWN.into(),
+    }
+}

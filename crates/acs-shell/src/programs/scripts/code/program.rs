@@ -1,0 +1,61 @@
+//! What is known at one point of a file of Python or JavaScript.
+
+use std::collections::HashMap;
+
+use super::library::Data;
+use super::tokens::{Language, Token};
+use crate::script_files::ScriptFile;
+use crate::value::Value;
+
+pub(super) type Tokens<'a> = &'a [Token<'a>];
+
+pub(super) struct Program<'a> {
+    pub(super) file: &'a ScriptFile,
+    pub(super) language: Language,
+    pub(super) variables: HashMap<String, Data>,
+    pub(super) functions: HashMap<&'a str, Function<'a>>,
+    /// The functions that are being followed, so that none is entered twice.
+    pub(super) running: Vec<&'a str>,
+    /// The variables that were assigned, in order. A branch leaves its own unknown.
+    pub(super) assigned: Vec<String>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Function<'a> {
+    pub(super) parameters: Tokens<'a>,
+    pub(super) body: Tokens<'a>,
+}
+
+impl<'a> Program<'a> {
+    pub(super) fn new(file: &'a ScriptFile, language: Language) -> Self {
+        let path = Data::Text(Value::from(&file.path).text);
+        let folder = Data::Text(Value::from(&file.path.parent()).text);
+        let own_paths = ["__file__", "__filename", "import.meta.url"].map(|name| (name.to_owned(), path.clone()));
+        let own_folders = ["__dirname", "import.meta.dirname"].map(|name| (name.to_owned(), folder.clone()));
+        let variables = own_paths.into_iter().chain(own_folders).collect();
+        Self { file, language, variables, functions: HashMap::new(), running: Vec::new(), assigned: Vec::new() }
+    }
+
+    pub(super) fn assign(&mut self, name: &str, data: Data) {
+        self.variables.insert(name.to_owned(), data);
+        self.assigned.push(name.to_owned());
+    }
+}
+
+impl<'a> Function<'a> {
+    /// Reads `def f(a): …`, `function f(a) {…}` or `async (a) => …`, and gives its name too, if it has one.
+    pub(super) fn parse(tokens: Tokens<'a>) -> Option<(&'a str, Self)> {
+        let tokens = if tokens.first()?.word() == "async" { &tokens[1..] } else { tokens };
+        let (first, rest) = tokens.split_first()?;
+        if matches!(first.word(), "def" | "function") {
+            let parameters = rest.iter().find_map(|token| token.group('('))?;
+            let body = rest.iter().find_map(|token| token.group('{')).unwrap_or_default();
+            return Some((rest.first()?.word(), Self { parameters, body }));
+        }
+        let is_typed = first.group('(').is_some() && rest.first()?.word() == ":";
+        let arrow = rest.iter().take(if is_typed { 8 } else { 1 }).position(|token| token.word() == "=>")?;
+        let parameters = first.group('(').unwrap_or(&tokens[..1]);
+        let body = &rest[arrow + 1..];
+        Some(("", Self { parameters, body: body.first()?.group('{').unwrap_or(body) }))
+    }
+}
