@@ -52,6 +52,11 @@ impl<'a> Options<'a> {
         self.given.iter().filter(move |(name, _)| listed(names, name)).filter_map(|(_, value)| value.as_ref())
     }
 
+    /// Each option with its value, in order.
+    pub(crate) fn given(&self) -> &[(String, Option<Value>)] {
+        &self.given
+    }
+
     /// The text of an operand, or nothing.
     pub(crate) fn operand(&self, index: usize) -> &'a str {
         self.operands.get(index).map_or("", |operand| &operand.text)

@@ -9,6 +9,7 @@ mod lifting;
 mod patterns;
 mod properties;
 mod rules;
+mod scripts;
 mod secrets;
 mod tables;
 mod traps;

@@ -92,5 +92,12 @@ fn clears_scratch(call: &AnalyzedCall<'_>, rule: &Builtin, at: usize) -> bool {
     let mut words = wrappers.chain([command]).flat_map(|command| command.argv.iter().skip(1));
     let has_scratch_database = matches!(&command.subject.database, Some(Database::Named(name)) if is_scratch(name));
     [&catalog::DATA_DROP, &catalog::DATA_CACHE, &catalog::DATA_VOLUME, &catalog::INFRASTRUCTURE].contains(&rule)
-        && (has_scratch_database || words.any(|word| is_scratch(word)))
+        && (has_scratch_database || was_made_earlier(call, at) || words.any(|word| is_scratch(word)))
+}
+
+/// Whether the command at `at` clears a database that an earlier `createdb` made.
+fn was_made_earlier(call: &AnalyzedCall<'_>, at: usize) -> bool {
+    let Some(Database::Named(name)) = &call.facts.commands[at].subject.database else { return false };
+    let makes_it = |command: &Command| command.words().first() == Some(&"createdb") && command.argv.contains(name);
+    call.facts.commands[..at].iter().any(makes_it)
 }

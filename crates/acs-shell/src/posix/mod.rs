@@ -6,6 +6,7 @@
 mod branches;
 mod conditions;
 mod expand;
+mod getopts;
 mod guesses;
 pub(crate) mod syntax;
 mod walk;

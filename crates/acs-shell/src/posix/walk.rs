@@ -244,7 +244,7 @@ impl Shell {
         self.conditional_if(is_open, |shell| if may_be_empty { shell.perhaps(turns) } else { turns(shell) })
     }
 
-    fn turn(&mut self, body: &Script, stdin: &Value) -> Value {
+    pub(super) fn turn(&mut self, body: &Script, stdin: &Value) -> Value {
         self.left_by(Jump::Continue, |shell| shell.walk(body, stdin))
     }
 
@@ -252,6 +252,9 @@ impl Shell {
     fn settled_turns(&mut self, condition: &Script, body: &Script, is_until: bool, stdin: &Value) -> Option<Value> {
         let [List { pipelines, .. }] = condition.as_slice() else { return None };
         let [test] = pipelines.as_slice() else { return None };
+        if let Some(output) = self.turns_over_options(test, body, stdin) {
+            return Some(output);
+        }
         let mut output = Value::default();
         while self.outcome(test)? != is_until && self.spend(Limit::Commands, 1) {
             let arguments = self.scope.positional.len();

@@ -123,7 +123,13 @@ pub(super) fn shift(call: &mut Invocation<'_>) -> Value {
     // The last one stays if it may stand for any number that are not known.
     let is_last_known = call.shell.collector.following.is_in_script() && positional.last().is_some_and(|last| !last.contains(UNKNOWN));
     let most = positional.len().saturating_sub(usize::from(!is_last_known));
-    let count = call.options().operand(0).parse().unwrap_or(1).min(most);
+    // A count that is not known is nearly always `$((OPTIND - 1))`.
+    let options_read = || call.shell.scope.assigned("OPTIND")?.first()?.parse::<usize>().ok()?.checked_sub(1);
+    let count = match call.options().operand(0) {
+        count if count.contains(SOME_NAME) && is_last_known => options_read(),
+        count => count.parse().ok(),
+    };
+    let count = count.unwrap_or(1).min(most);
     call.shell.scope.positional = positional[count..].into();
     call.shell.spend(Limit::Expansion, cost);
     Value::default()

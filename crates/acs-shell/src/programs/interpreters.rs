@@ -46,7 +46,7 @@ fn script_file(call: &mut Invocation<'_>, file: &Value, argv: &[Value]) -> Value
     {
         return call.run(argv);
     }
-    scripts::interpret_named(call, file);
+    scripts::interpret_named(call, file, &argv[1..]);
     unknown::operands(call)
 }
 
@@ -64,7 +64,7 @@ pub(super) fn python(call: &mut Invocation<'_>) -> Value {
             }
             "django" => call.run(&[&[Value::from("django-admin")], args].concat()),
             _ => {
-                scripts::interpret_named(call, &format!("{}.py", module.replace('.', "/")));
+                scripts::interpret_named(call, &format!("{}.py", module.replace('.', "/")), args);
                 call.run(&call.args[own + 1..])
             }
         },

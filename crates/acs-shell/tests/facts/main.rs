@@ -5,6 +5,7 @@
 
 mod disk;
 mod paths;
+mod scripts;
 mod snapshots;
 mod tables;
 

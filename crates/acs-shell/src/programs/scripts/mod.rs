@@ -23,6 +23,7 @@ pub(super) fn follow(call: &mut Invocation<'_>) -> Value {
         "npm" | "pnpm" | "yarn" | "bun" => package::manager(call),
         "run-s" | "run-p" | "npm-run-all" | "npm-run-all2" | "concurrently" => package::several(call),
         "node" => package::node(call),
+        "uv" => code::uv(call),
         "make" | "gmake" => make::follow(call),
         "just" => just::follow(call),
         _ if call.program.contains('/') => executable(call),
@@ -35,7 +36,7 @@ fn executable(call: &mut Invocation<'_>) -> Value {
     let path = call.shell.scope.resolve(call.program);
     let Some(file) = call.shell.script_at(&path) else { return Value::default() };
     match shell_files::interpreter_of(&file.text) {
-        Some(name) if !shell_files::is_shell(name) => code::interpret(call, name, &file),
+        Some(name) if !shell_files::is_shell(name) => code::interpret(call, name, &file, call.args),
         _ => call.shell.run_file(&file, call.args, call.stdin),
     }
 }

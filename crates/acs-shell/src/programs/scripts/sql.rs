@@ -42,16 +42,11 @@ fn query_files_in(call: &mut Invocation<'_>, query: &Value) {
     }
 }
 
-/// Nothing is lost in a database that `sqlite3 new.db` or an earlier `createdb` makes.
+/// Nothing is lost in the database that `sqlite3 new.db` makes.
 fn is_new_database(call: &Invocation<'_>) -> bool {
     let collector = &call.shell.collector;
-    match &collector.facts.commands[call.index].subject.database {
-        Some(Database::File(path)) => collector.look(path) == Entry::Absent,
-        Some(Database::Named(name)) => collector.facts.commands.iter().any(|command| {
-            command.argv.first().is_some_and(|program| program.as_str() == "createdb") && command.argv.contains(name)
-        }),
-        None => false,
-    }
+    let database = &collector.facts.commands[call.index].subject.database;
+    matches!(database, Some(Database::File(path)) if collector.look(path) == Entry::Absent)
 }
 
 /// The client's command and the file, in `\i a.sql`, `.read a.sql` or `source a.sql`.

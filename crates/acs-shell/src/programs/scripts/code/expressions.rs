@@ -143,10 +143,14 @@ impl<'a> Program<'a> {
         Data::List(items(inside).map(|item| self.expression(shell, item).text()).collect())
     }
 
-    /// `os.environ["HOME"]` and `path.parents[1]`
+    /// `os.environ["HOME"]`, `sys.argv[1]` and `path.parents[1]`
     fn element(&mut self, shell: &mut Shell, chain: Chain, index: Tokens<'a>) -> Data {
         let levels = index.first().and_then(|number| number.word().parse::<u8>().ok());
+        let chain = self.settled(shell, chain);
         match (chain.value, chain.name.as_str(), levels) {
+            (Some(Data::List(items)), "", Some(at)) if index.len() == 1 => {
+                items.get(usize::from(at)).cloned().map_or_else(Data::unknown, Data::Text)
+            }
             (Some(path), "parents", Some(levels)) => {
                 Data::Text((0..=levels).fold(path.text(), |path, _| library::parent(shell, &path)))
             }

@@ -36,6 +36,14 @@ impl<'a> Program<'a> {
         Self { file, language, variables, functions: HashMap::new(), running: Vec::new(), assigned: Vec::new() }
     }
 
+    /// The same with what follows the file's name on the command line.
+    pub(super) fn with_arguments(mut self, args: &[Value]) -> Self {
+        let (name, before) = if self.language == Language::Python { ("sys.argv", 1) } else { ("process.argv", 2) };
+        let words = std::iter::repeat_n(String::new(), before).chain(args.iter().map(|arg| arg.text.clone()));
+        self.variables.insert(name.to_owned(), Data::List(words.collect()));
+        self
+    }
+
     pub(super) fn assign(&mut self, name: &str, data: Data) {
         self.variables.insert(name.to_owned(), data);
         self.assigned.push(name.to_owned());
