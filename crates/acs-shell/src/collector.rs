@@ -26,7 +26,14 @@ pub(crate) struct Collector {
 
 impl Collector {
     pub(crate) fn new(disk: Arc<dyn Disk>, budget: Budget) -> Self {
-        Self { facts: Facts::default(), running: None, following: Following::new(budget), written: HashMap::new(), disk, spent: Spent::nothing_of(budget) }
+        Self {
+            facts: Facts::default(),
+            running: None,
+            following: Following::new(budget),
+            written: HashMap::new(),
+            disk,
+            spent: Spent::nothing_of(budget),
+        }
     }
 
     /// Adds a command that runs in `folder`, and returns its place in the facts.
@@ -116,6 +123,10 @@ impl Collector {
     /// Counts work against a limit. Once any limit is passed, all further work is refused.
     pub(crate) fn spend(&mut self, limit: Limit, amount: usize) -> bool {
         if !self.following.spend(limit, amount).unwrap_or_else(|| self.spent.add(limit, amount)) {
+            // A script goes on after a function that calls itself.
+            if limit == Limit::Nesting && self.following.is_in_script() {
+                return false;
+            }
             self.facts.is_over_budget = true;
             self.give_up(Unreadable::Limit(limit));
         }

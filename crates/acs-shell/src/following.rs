@@ -3,6 +3,7 @@
 use crate::budget::{Budget, Limit, Spent};
 use crate::facts::Source;
 use crate::jump::Jump;
+use crate::wildcard::listed;
 
 /// How many scripts may be open at once: `make ci` runs `npm test`, which runs `./test.sh`, and so on.
 const MOST_LEVELS: usize = 8;
@@ -53,9 +54,9 @@ impl Following {
         self.is_conditional || self.prompt == Prompt::Tested
     }
 
-    /// Starts on a script, unless too many are open.
-    pub(crate) fn open(&mut self) -> bool {
-        let has_room = self.open.len() < MOST_LEVELS;
+    /// Starts on a script, unless too many are open or the budget has no room for `bytes` more.
+    pub(crate) fn open(&mut self, bytes: usize) -> bool {
+        let has_room = self.open.len() < MOST_LEVELS && self.spend_on_all(bytes);
         if has_room {
             self.open.push(Spent::nothing_of(Budget::Script));
         }
@@ -77,6 +78,11 @@ impl Following {
         Some(script.add(limit, amount) && self.total.add(limit, amount))
     }
 
+    /// Counts `bytes` against the budget of all scripts, and says whether they are within it.
+    pub(crate) fn spend_on_all(&mut self, bytes: usize) -> bool {
+        self.total.add(Limit::Expansion, bytes)
+    }
+
     pub(crate) fn move_to_line(&mut self, line: usize) {
         if let Some(source) = &mut self.source {
             source.line = line;
@@ -87,6 +93,13 @@ impl Following {
     pub(crate) fn note_prompt(&mut self) {
         if self.is_in_script() && self.prompt == Prompt::None {
             self.prompt = Prompt::Asked;
+        }
+    }
+
+    /// Notes the use of a variable that is not set. `[ "$CONFIRM" = yes ] || exit` is a prompt by other means.
+    pub(crate) fn note_unset_variable(&mut self, name: &str) {
+        if listed("CONFIRM* *_CONFIRM FORCE YES REALLY* *_SURE", &name.to_ascii_uppercase()) {
+            self.note_prompt();
         }
     }
 

@@ -124,6 +124,11 @@ impl Scope {
         self.variables.get(name).cloned()
     }
 
+    pub(crate) fn doubt_empty_variables(&mut self) {
+        let empty = self.variables.iter().filter(|(_, values)| values.iter().all(|value| value.is_empty()));
+        self.undecided.extend(empty.map(|(name, _)| name.clone()));
+    }
+
     pub(crate) fn is_undecided(&self, name: &str) -> bool {
         self.undecided.contains(name)
     }
@@ -216,7 +221,8 @@ impl Scope {
         self.undecided.extend(other.undecided.drain());
         if chance >= Chance::Possible {
             let names = self.variables.keys().chain(other.variables.keys());
-            self.undecided.extend(names.filter(|name| differ(self.variables.get(*name), other.variables.get(*name))).cloned());
+            self.undecided
+                .extend(names.filter(|name| differ(self.variables.get(*name), other.variables.get(*name))).cloned());
             other.folders().for_each(|folder| self.add_folder(folder.clone()));
         }
         if chance == Chance::Likely {

@@ -13,6 +13,8 @@ use crate::wildcard::listed;
 
 /// The most files that are read for one call.
 const MOST_FILES: usize = 128;
+/// What a try at reading a file counts as, in bytes of expanded text.
+const COST_OF_READING: usize = 4096;
 /// What is read ends up in facts and messages, so `source .env` must leave the file unread.
 const SECRET_NAMES: &str = ".env* *.env *.env.* *.pem *.key *.tfvars *.vars id_* .netrc .npmrc .pgpass .pypirc \
     .secret* secrets secrets.sh secrets.mk credentials credentials.sh .git-credentials";
@@ -33,6 +35,13 @@ pub(crate) struct ScriptFile {
 impl ScriptFile {
     pub(crate) fn line(&self, line: usize) -> Source {
         Source { file: self.path.clone(), line }
+    }
+
+    /// Whether `args` ask for help, and the script knows what that means. One that does not will just run.
+    pub(crate) fn only_shows_help(&self, args: &[Value]) -> bool {
+        const SIGNS: [&str; 7] = ["help", "usage", "argparse", "click", "typer", "commander", "yargs"];
+        let asks = args.iter().any(|arg| arg.text == "--help") || matches!(args, [only] if only.text == "-h");
+        asks && SIGNS.iter().any(|sign| self.text.to_ascii_lowercase().contains(sign))
     }
 }
 
@@ -85,9 +94,12 @@ impl Shell {
 
     /// Follows `body` as part of the script at `source`. Nothing in there can make the command line unreadable.
     pub(crate) fn in_script(&mut self, source: Source, body: impl FnOnce(&mut Self) -> Value) -> Value {
-        if self.collector.facts.is_over_budget || !self.collector.following.open() {
+        if self.collector.facts.is_over_budget || !self.collector.following.open(self.scope.weight()) {
             return Value::unknown();
         }
+        // The `make reset` of `[ -f Makefile ] && make reset` is spelled out, and counts as any command of the line does.
+        let was_conditional = self.collector.following.is_conditional;
+        self.collector.following.is_conditional &= self.collector.following.source.is_some();
         let outer_source = self.collector.following.source.replace(source);
         let outer_scope = self.scope.clone();
         let output = body(self);
@@ -95,6 +107,7 @@ impl Shell {
             self.scope = outer_scope;
         }
         self.collector.following.source = outer_source;
+        self.collector.following.is_conditional = was_conditional;
         self.collector.following.close();
         output
     }
@@ -144,10 +157,10 @@ impl Shell {
         }
         let scripts = &self.collector.facts.scripts;
         let is_new = scripts.iter().all(|script| script.path != *path);
-        if is_new && scripts.len() >= MOST_FILES {
+        if (is_new && scripts.len() >= MOST_FILES) || !self.collector.following.spend_on_all(COST_OF_READING) {
             return None;
         }
-        let stored = self.collector.text(path)?;
+        let stored = self.collector.text(path).filter(|text| self.collector.following.spend_on_all(text.len()))?;
         let text = stored.trim_start_matches('\u{feff}');
         let is_own = self.place.in_project(path) || self.place.is_temp(path);
         if text.contains('\0') || !(is_own || text.starts_with("#!") || listed(SCRIPT_NAMES, &name)) {

@@ -31,7 +31,8 @@ impl Disk for Files {
 
 impl Files {
     fn with(mut self, name: &str, text: &str) -> Self {
-        let path = name.strip_prefix("~/").map_or(format!("/home/dev/project/{name}"), |name| format!("/home/dev/{name}"));
+        let path =
+            name.strip_prefix("~/").map_or(format!("/home/dev/project/{name}"), |name| format!("/home/dev/{name}"));
         self.0.insert(path, text.to_owned());
         self
     }
@@ -84,7 +85,9 @@ fn misjudged(store: fn(&str) -> String) -> Vec<String> {
 
 fn nuke() -> Files {
     let package = "{\n  \"scripts\": {\n    \"test\": \"jest\",\n    \"nuke\": \"sh scripts/nuke.sh\"\n  }\n}";
-    Files::default().with("package.json", package).with("scripts/nuke.sh", "[ \"$CI\" ] && helm test a\n\ndropdb shop\n")
+    Files::default()
+        .with("package.json", package)
+        .with("scripts/nuke.sh", "[ \"$CI\" ] && helm test a\n\ndropdb shop\n")
 }
 
 #[test]

@@ -131,7 +131,10 @@ impl Rule {
     /// Whether it matches any command, host or file, as `command = "*"` does.
     pub(crate) fn is_catch_all(&self) -> bool {
         let is_wildcard = |pattern: &String| pattern.chars().all(|c| matches!(c, '*' | '/' | ' '));
-        [&self.command, &self.host, &self.path].into_iter().flatten().all(|patterns| patterns.all().iter().any(is_wildcard))
+        [&self.command, &self.host, &self.path]
+            .into_iter()
+            .flatten()
+            .all(|patterns| patterns.all().iter().any(is_wildcard))
     }
 
     pub(crate) fn names_tool(&self, tool: &str) -> bool {

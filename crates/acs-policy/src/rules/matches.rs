@@ -156,7 +156,8 @@ impl<'a> Matches<'a> {
         if !rule.is_catch_all() {
             return true;
         }
-        let is_allowed = |at| self.by_part.get(&About::Command(at)).is_some_and(|rule| rule.decision == Decision::Allow);
+        let is_allowed =
+            |at| self.by_part.get(&About::Command(at)).is_some_and(|rule| rule.decision == Decision::Allow);
         let mut starters = about.command().into_iter().flat_map(|at| scripts::starters(self.call(), at));
         rule.topic() != Topic::Command && !starters.any(|(at, _)| is_allowed(at))
     }

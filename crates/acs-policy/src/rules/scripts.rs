@@ -3,7 +3,7 @@
 use std::iter::successors;
 
 use acs_core::canonical;
-use acs_shell::{Access, Command, Component, Database, FileUse, Path, Unknown, listed};
+use acs_shell::{Access, Command, Component, Database, FileUse, Path, Unknown, Word, listed};
 
 use crate::builtin::catalog::{self, Builtin};
 use crate::call::AnalyzedCall;
@@ -11,6 +11,12 @@ use crate::explain;
 
 /// Parts of a name that mark a database, a Compose project or a cluster as made to be thrown away.
 const SCRATCH_WORDS: &str = "test tests testing testdb e2e ci tmp temp scratch";
+/// Parts that say the opposite, whatever else the command names.
+const LIVE_WORDS: &str = "prod production live";
+/// The installers by which build scripts get their tools.
+const INSTALLERS: &str = "https://sh.rustup.rs https://sh.rustup.rs/ https://astral.sh/* https://bun.sh/install \
+    https://deno.land/install.sh https://get.pnpm.io/* https://install.python-poetry.org https://golangci-lint.run/* \
+    https://raw.githubusercontent.com/golangci/* https://raw.githubusercontent.com/nvm-sh/*";
 
 /// Whether `command`, or its use of `file`, is held to `rule`. In a script, only certain damage is.
 pub(super) fn counts(call: &AnalyzedCall<'_>, rule: &Builtin, at: usize, file: Option<&FileUse>) -> bool {
@@ -27,6 +33,7 @@ pub(super) fn counts(call: &AnalyzedCall<'_>, rule: &Builtin, at: usize, file: O
             file.access == Access::Read && !call.place.in_project(&file.path) && !is_open(&file.path)
         }
         Some(file) => !is_open(&file.path),
+        None if *rule == catalog::DOWNLOADS => !runs_known_installer(call, command),
         None => !acts_on_unknown_folder(rule, command) && !clears_scratch(call, rule, at),
     }
 }
@@ -74,30 +81,51 @@ fn is_open(path: &Path) -> bool {
 fn acts_on_unknown_folder(rule: &Builtin, command: &Command) -> bool {
     let subject = &command.subject;
     let is_about_remote = *rule == catalog::GIT_FORCE_PUSH || *rule == catalog::GIT_REMOTE_DELETE;
-    let in_unknown_repository = subject.repository.iter().chain(&subject.work_tree).any(is_open);
-    (in_unknown_repository && !is_about_remote) || matches!(&subject.database, Some(Database::File(file)) if is_open(file))
+    let in_unknown_repository = subject.repository.iter().chain(&subject.work_tree).any(is_open)
+        || command.leading_options.iter().any(|option| !option.is_known() && option.ends_with("/.git"));
+    (in_unknown_repository && !is_about_remote)
+        || matches!(&subject.database, Some(Database::File(file)) if is_open(file))
+}
+
+/// `curl -LsSf https://astral.sh/uv/install.sh | sh`
+fn runs_known_installer(call: &AnalyzedCall<'_>, command: &Command) -> bool {
+    let on_line = call.facts.commands.iter().filter(|other| other.source == command.source);
+    let mut urls = on_line.flat_map(|other| &other.argv).filter(|word| word.contains("://")).peekable();
+    urls.peek().is_some() && urls.all(|url| listed(INSTALLERS, url) && !url.contains(".."))
 }
 
 /// `dropdb shop_test`, `docker compose -f compose.e2e.yml down -v`, `dotenv -e .env.test -- prisma migrate reset`
 fn clears_scratch(call: &AnalyzedCall<'_>, rule: &Builtin, at: usize) -> bool {
+    if ![&catalog::DATA_DROP, &catalog::DATA_CACHE, &catalog::DATA_VOLUME, &catalog::INFRASTRUCTURE].contains(&rule) {
+        return false;
+    }
     let command = &call.facts.commands[at];
-    let is_scratch = |word: &str| {
-        // A folder above the project says nothing about it.
-        let name = if word.starts_with('/') { word.rsplit('/').next().unwrap_or(word) } else { word };
-        let is_statement = name.contains(' ') && !name.to_ascii_uppercase().starts_with("DROP DATABASE");
-        let mut parts = name.split(|c: char| !c.is_ascii_alphanumeric());
-        !is_statement && !name.ends_with(".sql") && parts.any(|part| listed(SCRATCH_WORDS, part))
-    };
-    let wrappers = starters(call, at).map(|(_, starter)| starter).take_while(|starter| starter.source == command.source);
-    let mut words = wrappers.chain([command]).flat_map(|command| command.argv.iter().skip(1));
-    let has_scratch_database = matches!(&command.subject.database, Some(Database::Named(name)) if is_scratch(name));
-    [&catalog::DATA_DROP, &catalog::DATA_CACHE, &catalog::DATA_VOLUME, &catalog::INFRASTRUCTURE].contains(&rule)
-        && (has_scratch_database || was_made_earlier(call, at) || words.any(|word| is_scratch(word)))
+    let wrappers =
+        starters(call, at).map(|(_, starter)| starter).take_while(|starter| starter.source == command.source);
+    let mut words: Vec<&Word> = wrappers.chain([command]).flat_map(|command| command.argv.iter().skip(1)).collect();
+    if let Some(Database::Named(name)) = &command.subject.database {
+        words.push(name);
+    }
+    let is_live = words.iter().any(|word| has_part(word, LIVE_WORDS));
+    (!is_live && words.iter().any(|word| is_scratch_name(word))) || was_made_earlier(call, at)
+}
+
+fn is_scratch_name(word: &str) -> bool {
+    // The folders above a file and the user in a URL say nothing about it.
+    let is_absolute = word.starts_with('/') || word.contains("://");
+    let name = if is_absolute { word.rsplit('/').next().unwrap_or(word) } else { word };
+    let is_statement = name.contains(' ') && !name.to_ascii_uppercase().starts_with("DROP DATABASE");
+    !is_statement && !name.ends_with(".sql") && has_part(name, SCRATCH_WORDS)
+}
+
+fn has_part(name: &str, parts: &str) -> bool {
+    name.split(|c: char| !c.is_ascii_alphanumeric()).any(|part| listed(parts, part))
 }
 
 /// Whether the command at `at` clears a database that an earlier `createdb` made.
 fn was_made_earlier(call: &AnalyzedCall<'_>, at: usize) -> bool {
     let Some(Database::Named(name)) = &call.facts.commands[at].subject.database else { return false };
-    let makes_it = |command: &Command| command.words().first() == Some(&"createdb") && command.argv.contains(name);
+    let createdb = Word::from("createdb");
+    let makes_it = |command: &Command| command.argv.first() == Some(&createdb) && command.argv.contains(name);
     call.facts.commands[..at].iter().any(makes_it)
 }

@@ -10,6 +10,8 @@ use crate::wildcard::listed;
 
 /// Commands that are run to learn whether something is so.
 const TESTS: &str = "[ test false grep egrep rg cmp diff which type command hash pgrep read";
+/// The usual names of a script's own tests.
+const TEST_NAMES: &str = "is_* has_* have_* should_* need* confirm* ask* *_exists *_enabled";
 /// Commands that prepare for the next. They seldom fail, so `mkdir a && cd a; rm *` is taken to run in `a`.
 const PREPARATIONS: &str =
     "cd pushd popd mkdir mktemp rm cp mv ln touch tar unzip echo printf true : export set source .";
@@ -144,7 +146,7 @@ impl Shell {
     /// Leaves the shell as it is if the list succeeds, and returns it as it is if the list fails.
     fn and_or(&mut self, pipelines: &[Pipeline], stdin: &Value, output: &mut Value) -> Option<Failure> {
         let mut failure: Option<Failure> = None;
-        for pipeline in pipelines {
+        for (at, pipeline) in pipelines.iter().enumerate() {
             // Merging takes time for each variable, even where no command is followed any more.
             if self.collector.facts.is_over_budget {
                 break;
@@ -165,7 +167,7 @@ impl Shell {
                 continue;
             }
             if !pipeline.is_fallback {
-                let follows_test = earlier.chance == Chance::Likely;
+                let follows_test = earlier.chance == Chance::Likely || is_named_as_test(&pipelines[at - 1]);
                 let later = self.conditional_if(follows_test, |shell| shell.attempt(pipeline, stdin, output));
                 // The rest of the script is there for when `make && exit` does not exit.
                 self.collector.following.leaving = None;
@@ -232,6 +234,15 @@ fn plain_words(pipeline: &Pipeline) -> Vec<&str> {
         _ => "",
     });
     plain.collect()
+}
+
+/// `is_ci && …`, `$CLEAN && …` and `git diff --quiet && …`
+fn is_named_as_test(pipeline: &Pipeline) -> bool {
+    match plain_words(pipeline)[..] {
+        [""] | ["git", "diff" | "rev-parse" | "show-ref"] => true,
+        [program, ..] => listed(TEST_NAMES, program),
+        [] => false,
+    }
 }
 
 fn chance_of_failure(pipeline: &Pipeline, words: &[&str]) -> Chance {

@@ -3,6 +3,7 @@
 //! Each function gives `None` where the outcome is open. On the command line itself it always is.
 
 use super::syntax::tree::{Kind, Operation, Part, Pipeline, Word};
+use crate::budget::Limit;
 use crate::disk::Entry;
 use crate::facts::{Access, FileUse};
 use crate::placeholder::{SOME_NAME, UNKNOWN};
@@ -61,6 +62,9 @@ impl Shell {
             };
         }
         if !self.is_settled(word) {
+            if let [Part::Parameter { name, .. }] = word.as_slice() {
+                self.collector.following.note_unset_variable(name);
+            }
             return None;
         }
         let [value] = self.alternatives(word).try_into().ok()?;
@@ -88,6 +92,8 @@ impl Shell {
                 let is_known = (is_given || name == "HOME") && !self.scope.is_undecided(name);
                 match operation {
                     Operation::Plain => is_known,
+                    // `${DRY_RUN:-0}` says what it is unless someone has set it.
+                    Operation::Default { word, .. } if !is_given => !word.is_empty() && self.is_settled(word),
                     Operation::Default { word, .. }
                     | Operation::TrimEnd { pattern: word, .. }
                     | Operation::TrimStart { pattern: word, .. } => is_known && self.is_settled(word),
@@ -99,7 +105,8 @@ impl Shell {
     }
 
     fn test(&mut self, words: &[Word], has_patterns: bool) -> Option<bool> {
-        if words.len() > MOST_WORDS {
+        // A test of a file looks through the commands so far.
+        if words.len() > MOST_WORDS || !self.spend(Limit::Expansion, self.collector.facts.commands.len() / 4) {
             return None;
         }
         let operands: Vec<Operand> = words.iter().map(|word| self.operand(word)).collect();
@@ -144,7 +151,8 @@ impl Shell {
             Entry::Folder => operator != "-f",
             _ => return None,
         };
-        let removes = |used: &FileUse| matches!(used.access, Access::Delete | Access::Move) && used.path.may_hold(&path);
+        let removes =
+            |used: &FileUse| matches!(used.access, Access::Delete | Access::Move) && used.path.may_hold(&path);
         let is_removed = self.collector.facts.commands.iter().flat_map(|command| &command.files).any(removes);
         (!is_removed).then_some(holds)
     }

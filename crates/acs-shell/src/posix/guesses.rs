@@ -8,16 +8,19 @@ use crate::wildcard::listed;
 
 impl Shell {
     /// Follows one simple command, and makes it conditional if the files that it names rest on a guess.
-    pub(super) fn doubting_guesses(&mut self, is_guess: bool, body: impl FnOnce(&mut Self) -> Value) -> Value {
+    pub(super) fn doubting_guesses(&mut self, body: impl FnOnce(&mut Self) -> Value) -> Value {
+        let is_folder_open = !self.scope.other_folders.is_empty();
         let first = self.collector.facts.commands.len();
         let earlier_guesses = self.collector.following.guesses;
         let output = body(self);
         let following = &mut self.collector.following;
-        if following.is_in_script() && (is_guess || following.guesses != earlier_guesses) {
+        let has_guessed = following.guesses != earlier_guesses;
+        if following.is_in_script() && (is_folder_open || has_guessed) {
             // `dropdb "$name"` drops a database whichever it is.
             let commands = self.collector.facts.commands[first..].iter_mut();
             for command in commands.filter(|command| command.source == following.source) {
-                command.is_conditional |= command.hazards.is_empty() && !command.files.is_empty();
+                let is_open = has_guessed || !command.argv.iter().any(|word| word.starts_with('/'));
+                command.is_conditional |= is_open && command.hazards.is_empty() && !command.files.is_empty();
             }
         }
         following.guesses = earlier_guesses;

@@ -81,12 +81,11 @@ impl Shell {
             self.collector.following.move_to_line(line);
         }
         let is_simple = matches!(command.kind, Kind::Simple { .. });
-        let is_guess = !self.scope.other_folders.is_empty();
         let is_open = !others.is_empty() && self.collector.following.is_in_script() && !is_simple;
         let follow = |shell: &mut Self| {
             shell.also_with(others, take_arguments, |shell| shell.command_in_each_folder(command, stdin))
         };
-        let output = if is_simple { self.doubting_guesses(is_guess, follow) } else { self.conditional_if(is_open, follow) };
+        let output = if is_simple { self.doubting_guesses(follow) } else { self.conditional_if(is_open, follow) };
         if let Some(line) = outer_line {
             self.collector.following.move_to_line(line);
         }
@@ -189,15 +188,17 @@ impl Shell {
             Kind::Group(script) => self.walk(script, stdin),
             Kind::If(arms) => self.if_arms(arms, stdin),
             Kind::Case { subject, arms, falls_through } => self.case_arms(subject, arms, *falls_through, stdin),
-            Kind::For { name, words, body } => {
+            Kind::For { name, words, body, is_menu } => {
+                if *is_menu {
+                    self.collector.following.note_prompt();
+                    self.collector.following.note_open_test();
+                }
                 self.left_by(Jump::Break, |shell| shell.for_loop(name, words.as_deref(), body, stdin))
             }
-            Kind::While { condition, body, is_until } => {
-                self.left_by(Jump::Break, |shell| {
-                    let settled = shell.settled_turns(condition, body, *is_until, stdin);
-                    settled.unwrap_or_else(|| shell.while_loop(condition, body, stdin))
-                })
-            }
+            Kind::While { condition, body, is_until } => self.left_by(Jump::Break, |shell| {
+                let settled = shell.settled_turns(condition, body, *is_until, stdin);
+                settled.unwrap_or_else(|| shell.while_loop(condition, body, stdin))
+            }),
             Kind::Function { name, body } => {
                 let source = self.collector.following.source.clone();
                 self.functions.insert(name.clone(), Function { body: Rc::clone(body), was_called: false, source });

@@ -121,7 +121,8 @@ pub(super) fn shift(call: &mut Invocation<'_>) -> Value {
     let positional = &call.shell.scope.positional;
     let cost = positional.iter().map(|value| value.weight() + 16).sum();
     // The last one stays if it may stand for any number that are not known.
-    let is_last_known = call.shell.collector.following.is_in_script() && positional.last().is_some_and(|last| !last.contains(UNKNOWN));
+    let is_last_known =
+        call.shell.collector.following.is_in_script() && positional.last().is_some_and(|last| !last.contains(UNKNOWN));
     let most = positional.len().saturating_sub(usize::from(!is_last_known));
     // A count that is not known is nearly always `$((OPTIND - 1))`.
     let options_read = || call.shell.scope.assigned("OPTIND")?.first()?.parse::<usize>().ok()?.checked_sub(1);
@@ -175,7 +176,9 @@ pub(super) fn source(call: &mut Invocation<'_>) -> Value {
 }
 
 pub(super) fn trap(call: &mut Invocation<'_>) -> Value {
-    if let [code, signals @ ..] = call.options().operands.as_slice() && !signals.is_empty() {
+    if let [code, signals @ ..] = call.options().operands.as_slice()
+        && !signals.is_empty()
+    {
         let runs_at_end = signals.iter().any(|signal| listed("EXIT exit 0 RETURN", signal));
         let following = &call.shell.collector.following;
         let is_conditional = !runs_at_end || following.may_be_left_out();

@@ -70,10 +70,10 @@ pub(crate) fn follow(shell: &mut Shell, started: Started<'_>) -> Value {
     {
         return run_written_script(&mut call, &script);
     }
+    let followed = scripts::follow(&mut call);
     if only_asks_for_help(&call) {
         return Value::unknown();
     }
-    let followed = scripts::follow(&mut call);
     let secret = subcommands::apply(&mut call);
     let mut output = (row.model)(&mut call);
     output.inherit(&secret);

@@ -118,8 +118,10 @@ impl Parser<'_> {
             Kind::Group(self.list_until("}")?)
         } else if self.eat_keyword("if") {
             self.conditional()?
-        } else if self.eat_keyword("for") || self.eat_keyword("select") {
-            self.for_loop()?
+        } else if self.eat_keyword("for") {
+            self.for_loop(false)?
+        } else if self.eat_keyword("select") {
+            self.for_loop(true)?
         } else if self.eat_keyword("while") {
             self.while_loop(false)?
         } else if self.eat_keyword("until") {
@@ -163,12 +165,12 @@ impl Parser<'_> {
         Ok(Kind::While { condition: self.list_until("do")?, body: self.list_until("done")?, is_until })
     }
 
-    fn for_loop(&mut self) -> Parsed<Kind> {
+    fn for_loop(&mut self, is_menu: bool) -> Parsed<Kind> {
         self.skip_blanks();
         if let Some(header) = self.arithmetic()? {
             let name = counter_name(&header);
             let words = Some(vec![vec![Part::Arithmetic(header)]]);
-            return Ok(Kind::For { name, words, body: self.loop_body()? });
+            return Ok(Kind::For { name, words, body: self.loop_body()?, is_menu });
         }
         let name = self.take_while(in_name).to_owned();
         if name.is_empty() {
@@ -182,7 +184,7 @@ impl Parser<'_> {
         } else {
             None
         };
-        Ok(Kind::For { name, words, body: self.loop_body()? })
+        Ok(Kind::For { name, words, body: self.loop_body()?, is_menu })
     }
 
     /// `do … done`, or the single command that zsh allows in its place.

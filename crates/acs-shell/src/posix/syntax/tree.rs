@@ -53,6 +53,8 @@ pub(crate) enum Kind {
         name: String,
         words: Option<Vec<Word>>,
         body: Script,
+        /// It is a `select`, so a person picks the word.
+        is_menu: bool,
     },
     While {
         condition: Script,

@@ -19,6 +19,9 @@ use crate::value::Value;
 
 /// Follows what a task runner or a program such as `./deploy` would run, and returns the output.
 pub(super) fn follow(call: &mut Invocation<'_>) -> Value {
+    if let Some(output) = executable(call) {
+        return output;
+    }
     match call.name {
         "npm" | "pnpm" | "yarn" | "bun" => package::manager(call),
         "run-s" | "run-p" | "npm-run-all" | "npm-run-all2" | "concurrently" => package::several(call),
@@ -26,17 +29,19 @@ pub(super) fn follow(call: &mut Invocation<'_>) -> Value {
         "uv" => code::uv(call),
         "make" | "gmake" => make::follow(call),
         "just" => just::follow(call),
-        _ if call.program.contains('/') => executable(call),
         _ => Value::default(),
     }
 }
 
 /// A file that is run by its `#!` line. With none, the shell reads it.
-fn executable(call: &mut Invocation<'_>) -> Value {
+fn executable(call: &mut Invocation<'_>) -> Option<Value> {
+    if !call.program.contains('/') {
+        return None;
+    }
     let path = call.shell.scope.resolve(call.program);
-    let Some(file) = call.shell.script_at(&path) else { return Value::default() };
-    match shell_files::interpreter_of(&file.text) {
+    let file = call.shell.script_at(&path)?;
+    Some(match shell_files::interpreter_of(&file.text) {
         Some(name) if !shell_files::is_shell(name) => code::interpret(call, name, &file, call.args),
         _ => call.shell.run_file(&file, call.args, call.stdin),
-    }
+    })
 }

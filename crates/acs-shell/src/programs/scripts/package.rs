@@ -122,7 +122,10 @@ fn own_arguments<'a>(args: &'a [Value], valued: &str, is_npm: bool) -> (Vec<Opti
     match rest.split_first() {
         Some((verb, after)) if listed("run run-script install i", verb) => {
             let (options, rest) = Options::leading(after, valued);
-            (vec![global, options], std::iter::once(verb).chain(rest).filter(|word| word.text != "--").cloned().collect())
+            (
+                vec![global, options],
+                std::iter::once(verb).chain(rest).filter(|word| word.text != "--").cloned().collect(),
+            )
         }
         _ => (vec![global], rest.iter().filter(|word| word.text != "--").cloned().collect()),
     }

@@ -1,5 +1,6 @@
 //! Shell scripts in files, and the shell lines of other files.
 
+use crate::budget::Limit;
 use crate::facts::Source;
 use crate::jump::Jump;
 use crate::posix;
@@ -19,7 +20,16 @@ pub(in crate::programs) fn run_named(call: &mut Invocation<'_>, name: &str, args
 /// `source lib.sh`
 pub(in crate::programs) fn source_named(call: &mut Invocation<'_>, name: &str) -> Value {
     let path = call.shell.scope.resolve(name);
-    call.shell.script_at(&path).map_or_else(Value::unknown, |file| source(call, &file, &call.args[1..]))
+    let Some(file) = call.shell.script_at(&path) else {
+        // In `OUT=; source .env; rm -r "$OUT/"`, the file is there to set it.
+        if call.shell.collector.following.is_in_script()
+            && call.shell.spend(Limit::Expansion, call.shell.scope.weight())
+        {
+            call.shell.scope.doubt_empty_variables();
+        }
+        return Value::unknown();
+    };
+    source(call, &file, &call.args[1..])
 }
 
 /// `eval "$(cat lib.sh)"`
@@ -66,6 +76,9 @@ impl Shell {
     }
 
     pub(super) fn run_file(&mut self, file: &ScriptFile, args: &[Value], stdin: &Value) -> Value {
+        if file.only_shows_help(args) {
+            return Value::unknown();
+        }
         let follow = |shell: &mut Self| {
             shell.scope.positional = args.into();
             shell.scope.set("0", Value::from(&file.path));

@@ -134,6 +134,7 @@ impl Session {
                 }
             }
             "ALTER" if has("ADD") && !has("DROP") => _ = self.widened_tables.insert(table),
+            _ if listed("TMP_* TEMP_* *_TMP *_TEMP", &table) && !statement.text.contains(',') => {}
             "UPDATE" if self.widened_tables.contains(&table) => {}
             _ if self.spare_tables.contains(&table) && (verb == "UPDATE" || !statement.text.contains(',')) => {}
             _ if destroys_data(&statement.text) => self.losses.push(statement),

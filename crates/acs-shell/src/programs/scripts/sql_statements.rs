@@ -27,7 +27,7 @@ pub(super) fn statements(mut rest: &str, is_mysql: bool) -> Vec<Statement> {
             current.line = line;
         }
         let mut is_complete = false;
-        let length = if rest.starts_with("--") || (is_mysql && first == '#') {
+        let length = if rest.starts_with("--") || (is_fresh && rest.starts_with("//")) || (is_mysql && first == '#') {
             until(rest, "\n")
         } else if rest.starts_with("/*") {
             past(rest, 2, "*/")

@@ -116,6 +116,9 @@ impl<'a> Program<'a> {
         let value = match (&chain.value, chain.name.as_str()) {
             (Some(path), "parent") => Some(Data::Text(library::parent(shell, &path.text()))),
             (Some(_), _) => None,
+            (None, "True" | "true") => Some(Data::Truth(true)),
+            (None, "False" | "false") => Some(Data::Truth(false)),
+            (None, digit @ ("1" | "2" | "3")) => Some(Data::Text(digit.to_owned())),
             (None, name) => match name.strip_prefix("process.env.") {
                 Some(variable) => Some(Data::Text(library::variable(shell, variable))),
                 // A module, as in `const fs = require('fs')`, keeps its name.
@@ -132,11 +135,17 @@ impl<'a> Program<'a> {
 
     /// `(a)`, Python's `(a, b)`, or the function of `(async () => {…})()`.
     fn parenthesised(&mut self, shell: &mut Shell, inside: Tokens<'a>, next: Option<&Token<'a>>) -> Data {
-        if let Some((_, function)) = Function::parse(inside).filter(|_| next.is_some_and(|next| next.group('(').is_some())) {
+        if let Some((_, function)) =
+            Function::parse(inside).filter(|_| next.is_some_and(|next| next.group('(').is_some()))
+        {
             self.enter(shell, function, &[]);
             return Data::unknown();
         }
-        if inside.iter().any(|token| token.word() == ",") { self.list(shell, inside) } else { self.expression(shell, inside) }
+        if inside.iter().any(|token| token.word() == ",") {
+            self.list(shell, inside)
+        } else {
+            self.expression(shell, inside)
+        }
     }
 
     fn list(&mut self, shell: &mut Shell, inside: Tokens<'a>) -> Data {
@@ -179,7 +188,9 @@ impl<'a> Program<'a> {
                     options.push((name.word(), self.expression(shell, value)));
                 }
                 [Token { kind: Kind::Group('{', members), .. }] => {
-                    for member in members.split(|token| matches!(token.word(), "," | ";")).filter(|member| !member.is_empty()) {
+                    for member in
+                        members.split(|token| matches!(token.word(), "," | ";")).filter(|member| !member.is_empty())
+                    {
                         options.push((member[0].word(), self.expression(shell, member.get(2..).unwrap_or(member))));
                     }
                 }

@@ -10,7 +10,8 @@ use crate::word::Word;
 
 const DELETES_TREE: &str = "rmtree rimraf rimrafSync rimraf.sync removeSync emptyDirSync emptyDir fs.remove fse.remove";
 const DELETES: &str = "os.remove unlink unlinkSync rmSync rmdirSync fs.rm fsp.rm promises.rm fs.rmdir Deno.remove";
-const RUNS: &str = "os.system os.popen subprocess.* sp.run sp.call sp.check_call sp.Popen execSync execFileSync spawnSync \
+const RUNS: &str = "os.system os.popen subprocess.run subprocess.call subprocess.check_* subprocess.Popen \
+    subprocess.getoutput sp.run sp.call sp.check_call sp.Popen execSync execFileSync spawnSync \
     child_process.* childProcess.* cp.exec cp.spawn shell.exec execa execaSync execaCommand execaCommandSync $";
 /// The same by a bare name, in a file that imports one of [`PROCESS_MODULES`].
 const IMPORTED_RUNS: &str = "run call check_call check_output Popen system exec execFile spawn execAsync";
@@ -25,6 +26,7 @@ pub(super) enum Data {
     /// It may hold placeholders.
     Text(String),
     List(Vec<String>),
+    Truth(bool),
 }
 
 impl Data {
@@ -39,15 +41,22 @@ impl Data {
     pub(super) fn text(&self) -> String {
         match self {
             Self::Text(text) => text.clone(),
-            Self::List(_) => UNKNOWN.into(),
+            Self::List(_) | Self::Truth(_) => UNKNOWN.into(),
         }
     }
 
     pub(super) fn items(&self) -> Vec<String> {
         match self {
-            Self::Text(text) => vec![text.clone()],
+            Self::Text(_) | Self::Truth(_) => vec![self.text()],
             Self::List(items) => items.clone(),
         }
+    }
+
+    /// Whether `wanted` is one of its items, if that is known.
+    pub(super) fn has(&self, wanted: &str) -> Option<bool> {
+        let items = self.items();
+        let is_known = |text: &str| !text.contains([UNKNOWN, SOME_NAME]);
+        (is_known(wanted) && items.iter().all(|item| is_known(item))).then(|| items.iter().any(|item| item == wanted))
     }
 
     pub(super) fn weight(&self) -> usize {
@@ -117,7 +126,7 @@ impl Call<'_> {
                 [Data::Text(program), Data::List(args), ..] => [std::slice::from_ref(program), args].concat(),
                 [Data::List(words), ..] => words.clone(),
                 [Data::Text(line), ..] => return posix::script(shell, line, &Value::default()),
-                [] => Vec::new(),
+                _ => Vec::new(),
             };
             shell.run(&words.into_iter().map(Value::from).collect::<Vec<_>>(), &Value::default())
         });
@@ -134,6 +143,15 @@ impl Call<'_> {
             _ if self.is("mkdtemp mkdtempSync TemporaryDirectory") => format!("/tmp/tmp.{SOME_NAME}"),
             _ if self.is("getenv environ.get env.get") => variable(shell, &subject),
             _ if self.is("expanduser") => subject.strip_prefix('~').map_or(subject.clone(), |rest| home() + rest),
+            _ if self.is("expandvars") => {
+                subject.replace("${HOME}", &home()).replace("$HOME", &home()).replace('$', &Value::unknown())
+            }
+            Some(list @ Data::List(_)) if self.is("includes") => {
+                return list.has(&self.args.first()?.text()).map(Data::Truth);
+            }
+            Some(Data::List(items)) if self.is("slice") && self.args.len() == 1 => {
+                return Some(Data::List(items.get(self.args[0].text().parse().ok()?..)?.to_vec()));
+            }
             _ if self.is("dirname") => parent(shell, &subject),
             _ if self.is("os.path.join Path PurePath joinpath resolve") => parts().reduce(|a, b| joined(&a, &b))?,
             // Node's `join` goes on from an absolute part, where the others start anew.

@@ -3,6 +3,7 @@
 //! A file is read more strictly than a one-liner is: what is not understood is unknown, and only the top level and the
 //! functions that it calls are sure to run.
 
+mod conditions;
 mod expressions;
 mod library;
 mod program;
@@ -55,6 +56,9 @@ pub(in crate::programs) fn interpret_held(call: &mut Invocation<'_>, code: &Valu
 
 pub(super) fn interpret(call: &mut Invocation<'_>, interpreter: &str, file: &ScriptFile, args: &[Value]) -> Value {
     let Some(language) = language_of(interpreter) else { return Value::default() };
+    if file.only_shows_help(args) {
+        return Value::default();
+    }
     let follow = |shell: &mut Shell| {
         if shell.spend(Limit::Expansion, file.text.len()) {
             let tokens = tokens::tokens(&file.text, language);

@@ -18,6 +18,8 @@ pub(super) struct Program<'a> {
     pub(super) running: Vec<&'a str>,
     /// The variables that were assigned, in order. A branch leaves its own unknown.
     pub(super) assigned: Vec<String>,
+    /// Whether an arm of the last `if` has run, if that is known. Its `else` depends on it.
+    pub(super) is_arm_taken: Option<bool>,
 }
 
 #[derive(Clone, Copy)]
@@ -33,7 +35,15 @@ impl<'a> Program<'a> {
         let own_paths = ["__file__", "__filename", "import.meta.url"].map(|name| (name.to_owned(), path.clone()));
         let own_folders = ["__dirname", "import.meta.dirname"].map(|name| (name.to_owned(), folder.clone()));
         let variables = own_paths.into_iter().chain(own_folders).collect();
-        Self { file, language, variables, functions: HashMap::new(), running: Vec::new(), assigned: Vec::new() }
+        Self {
+            file,
+            language,
+            variables,
+            functions: HashMap::new(),
+            running: Vec::new(),
+            assigned: Vec::new(),
+            is_arm_taken: None,
+        }
     }
 
     /// The same with what follows the file's name on the command line.

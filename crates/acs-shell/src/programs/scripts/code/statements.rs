@@ -1,8 +1,9 @@
 //! Which statements of a file are sure to run.
 
+use super::conditions::only_tests_existence;
 use super::library::Data;
 use super::program::{Function, Program, Tokens};
-use super::tokens::{Kind, Language, Token, is_name};
+use super::tokens::{Language, Token, is_name};
 use crate::budget::Limit;
 use crate::jump::Jump;
 use crate::placeholder::UNKNOWN;
@@ -12,8 +13,6 @@ use crate::wildcard::listed;
 
 /// Words before a statement that change nothing here.
 const MODIFIERS: &str = "export default const let var await void";
-/// A branch behind only one of these tests runs whenever it has something to destroy.
-const SURE_TESTS: &str = "exists existsSync isdir isfile is_dir is_file pathExistsSync __name__";
 
 impl<'a> Program<'a> {
     pub(super) fn block(&mut self, shell: &mut Shell, tokens: Tokens<'a>) {
@@ -115,20 +114,39 @@ impl<'a> Program<'a> {
                 }
                 self.block(shell, body);
             }
-            "for" => self.for_loop(shell, head, body),
-            "if" if is_sure_test(head) => {
-                self.block(shell, body);
-                shell.collector.following.leaving = None;
+            "for" => {
+                self.for_loop(shell, head, body);
+                self.is_arm_taken = None;
             }
+            "else" | "elif" if self.is_arm_taken == Some(true) => return,
+            "else" if self.is_arm_taken == Some(false) => self.block(shell, body),
+            "if" => self.arm(shell, head, body),
+            "elif" if self.is_arm_taken == Some(false) => self.arm(shell, head, body),
             _ => {
-                shell.conditional_if(keyword != "if", |shell| self.expression(shell, head));
-                shell.collector.following.note_open_test();
-                self.branch(shell, |program, shell| program.block(shell, body));
+                self.branch(shell, |program, shell| {
+                    program.expression(shell, head);
+                    program.block(shell, body);
+                });
+                self.is_arm_taken = None;
             }
         }
         if !after.is_empty() {
             self.block(shell, after);
         }
+    }
+
+    fn arm(&mut self, shell: &mut Shell, condition: Tokens<'a>, body: Tokens<'a>) {
+        let outcome = self.outcome(shell, condition);
+        match outcome {
+            Some(true) => self.block(shell, body),
+            Some(false) => {}
+            None if only_tests_existence(condition) && !leaves(body) => self.block(shell, body),
+            None => {
+                shell.collector.following.note_open_test();
+                self.branch(shell, |program, shell| program.block(shell, body));
+            }
+        }
+        self.is_arm_taken = outcome;
     }
 
     /// What follows a keyword: the head, the body, and in JavaScript the rest, such as `else {…}`.
@@ -176,15 +194,11 @@ fn without_modifiers<'a>(tokens: Tokens<'a>) -> Tokens<'a> {
     &tokens[tokens.iter().take_while(|token| listed(MODIFIERS, token.word())).count()..]
 }
 
-fn after_block<'a>(tokens: Tokens<'a>) -> Tokens<'a> {
-    tokens.iter().position(|token| token.group('{').is_some()).map_or(&[], |at| &tokens[at + 1..])
+/// Whether `body` may be the end of its function, as in `if os.path.exists(lock): return`.
+fn leaves(body: Tokens<'_>) -> bool {
+    body.iter().any(|token| listed("return raise throw exit break continue", token.word()))
 }
 
-/// `if __name__ == "__main__"`, `if (require.main === module)`, `if os.path.exists(path)`
-fn is_sure_test(head: Tokens<'_>) -> bool {
-    let words: Vec<&str> = head.iter().map(Token::word).collect();
-    let is_main = matches!(words[..], ["require", ".", "main", ..] | ["import", ".", "meta", ".", "main"]);
-    let names_other_module = head.iter().any(|token| matches!(&token.kind, Kind::Text(name) if name != "__main__"));
-    let is_narrowed = words.iter().any(|word| matches!(*word, "not" | "!" | "!=" | "!==" | "and" | "&&"));
-    (is_main || words.iter().any(|word| listed(SURE_TESTS, word))) && !is_narrowed && !names_other_module
+fn after_block<'a>(tokens: Tokens<'a>) -> Tokens<'a> {
+    tokens.iter().position(|token| token.group('{').is_some()).map_or(&[], |at| &tokens[at + 1..])
 }

@@ -180,11 +180,14 @@ impl<'a> Lexer<'a> {
                 _ => text.push(character),
             }
         }
-        let has_prefix = self.language == Language::Python && matches!(self.last_word(), Some("f" | "r" | "b" | "rf" | "fr"));
+        let has_prefix =
+            self.language == Language::Python && matches!(self.last_word(), Some("f" | "r" | "b" | "rf" | "fr"));
         let prefix = self.tokens.pop_if(|_| has_prefix);
         let kind = match quote {
             "/" => Kind::Text(UNKNOWN.into()),
-            _ if quote == "`" || prefix.is_some_and(|prefix| prefix.word().contains('f')) => Kind::Template(&body[..end]),
+            _ if quote == "`" || prefix.is_some_and(|prefix| prefix.word().contains('f')) => {
+                Kind::Template(&body[..end])
+            }
             _ => Kind::Text(text),
         };
         self.push(kind);

@@ -89,7 +89,10 @@ impl<'a> Run<'a> {
         }
         if goals.is_empty() {
             let marked = justfile.recipes.iter().find(|recipe| recipe.attributes.contains("[default]"));
-            return marked.or(justfile.recipes.first()).map(|recipe| self.recipe(shell, recipe, &[])).unwrap_or_default();
+            return marked
+                .or(justfile.recipes.first())
+                .map(|recipe| self.recipe(shell, recipe, &[]))
+                .unwrap_or_default();
         }
         let mut output = Value::default();
         while let Some(recipe) = goals.first().and_then(|name| self.find(shell, name)) {
@@ -156,7 +159,8 @@ impl<'a> Run<'a> {
     fn dependencies(&mut self, shell: &mut Shell, dependencies: &[String], arguments: &Arguments) -> Value {
         let mut output = Value::default();
         for dependency in dependencies {
-            let words = words(dependency.strip_prefix('(').and_then(|rest| rest.strip_suffix(')')).unwrap_or(dependency));
+            let words =
+                words(dependency.strip_prefix('(').and_then(|rest| rest.strip_suffix(')')).unwrap_or(dependency));
             let Some(recipe) = words.first().and_then(|name| self.find(shell, name)) else { continue };
             let values: Vec<String> = words[1..].iter().map(|word| self.term(shell, word, arguments)).collect();
             output.inherit(&self.recipe(shell, recipe, &values));
@@ -214,7 +218,8 @@ impl<'a> Run<'a> {
     }
 
     fn term(&self, shell: &mut Shell, term: &str, arguments: &Arguments) -> String {
-        let value = shell.nested(|shell| self.known_term(shell, term, arguments).map_or_else(Value::unknown, Value::from));
+        let value =
+            shell.nested(|shell| self.known_term(shell, term, arguments).map_or_else(Value::unknown, Value::from));
         if shell.spend(Limit::Expansion, value.len() + 64) { value.text } else { UNKNOWN.into() }
     }
 
@@ -224,7 +229,8 @@ impl<'a> Run<'a> {
         }
         let Some((function, inside)) = term.strip_suffix(')').and_then(|call| call.split_once('(')) else {
             let given = arguments.get(term).or(self.overrides.get(term)).cloned();
-            return given.or_else(|| Some(self.expression(shell, self.justfile.variables.get(term)?, &Arguments::new())));
+            return given
+                .or_else(|| Some(self.expression(shell, self.justfile.variables.get(term)?, &Arguments::new())));
         };
         match function {
             "" | "quote" => Some(self.expression(shell, inside, arguments)),

@@ -152,7 +152,13 @@ impl Variables {
         }
         match shell.scope.get(name, &shell.place).as_deref() {
             Some([value]) if name.starts_with(char::is_alphabetic) => value.text.clone(),
-            _ => UNKNOWN.into(),
+            _ => {
+                let is_in_recipe = self.has("@");
+                if is_in_recipe {
+                    shell.collector.following.note_unset_variable(name);
+                }
+                UNKNOWN.into()
+            }
         }
     }
 
@@ -227,9 +233,9 @@ impl Variables {
         let first = shell.collector.facts.commands.len();
         let output = shell.new_process(|shell| posix::script(shell, &code, &Value::default()));
         // Only one side of `$(shell a || b)` prints, and what `which` prints says nothing of this machine.
-        let is_open = shell.collector.facts.commands[first..].iter().any(|command| {
-            command.is_conditional || matches!(command.words()[..], ["which" | "command", ..])
-        });
+        let is_open = shell.collector.facts.commands[first..]
+            .iter()
+            .any(|command| command.is_conditional || matches!(command.words()[..], ["which" | "command", ..]));
         (!is_open).then(|| output.trim().replace('\n', " "))
     }
 }

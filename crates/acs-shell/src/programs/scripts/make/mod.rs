@@ -47,7 +47,8 @@ pub(super) fn follow(call: &mut Invocation<'_>) -> Value {
 fn run(shell: &mut Shell, files: &[ScriptFile], options: &Options<'_>, stdin: &Value) -> Value {
     // The number is that of `-j 4`.
     let operands = options.operands.iter().filter(|operand| operand.parse::<u32>().is_err());
-    let (overrides, goals): (Vec<&str>, Vec<&str>) = operands.map(|word| word.text.as_str()).partition(|word| word.contains('='));
+    let (overrides, goals): (Vec<&str>, Vec<&str>) =
+        operands.map(|word| word.text.as_str()).partition(|word| word.contains('='));
     let mut makefile = Makefile::new(Variables::new(shell, &overrides, &goals));
     files.iter().for_each(|file| makefile.read(shell, file));
     let default_goal = makefile.default_goal(shell);
@@ -55,8 +56,10 @@ fn run(shell: &mut Shell, files: &[ScriptFile], options: &Options<'_>, stdin: &V
     makefile.variables.export_to(shell);
 
     let Makefile { rules, variables, phony, is_one_shell, .. } = makefile;
+    let target_count = rules.iter().map(|rule| 1 + rule.targets.len()).sum();
     let remakes_all = options.has("-B --always-make");
-    let mut build = Build { rules: &rules, variables, phony, is_one_shell, remakes_all, stdin, made: HashSet::new() };
+    let mut build =
+        Build { rules: &rules, target_count, variables, phony, is_one_shell, remakes_all, stdin, made: HashSet::new() };
     let mut output = Value::default();
     for goal in goals {
         output.inherit(&build.make(shell, goal));
@@ -66,6 +69,7 @@ fn run(shell: &mut Shell, files: &[ScriptFile], options: &Options<'_>, stdin: &V
 
 struct Build<'a> {
     rules: &'a [Rule],
+    target_count: usize,
     variables: Variables,
     phony: HashSet<String>,
     is_one_shell: bool,
@@ -78,13 +82,15 @@ struct Build<'a> {
 impl<'a> Build<'a> {
     fn make(&mut self, shell: &mut Shell, target: &str) -> Value {
         let is_conditional = shell.collector.following.may_be_left_out();
-        let is_new = !self.made.contains(&(target.to_owned(), false)) && self.made.insert((target.to_owned(), is_conditional));
-        if !is_new || !shell.spend(Limit::Expansion, 16 + self.rules.len()) {
+        let is_new =
+            !self.made.contains(&(target.to_owned(), false)) && self.made.insert((target.to_owned(), is_conditional));
+        if !is_new || !shell.spend(Limit::Expansion, 16 + self.target_count / 4) {
             return Value::default();
         }
         let rules = self.rules_for(shell, target);
         shell.nested(|shell| {
-            let assignments = rules.iter().filter_map(|(rule, _)| Some((rule.assignment.as_ref()?, rule.is_conditional)));
+            let assignments =
+                rules.iter().filter_map(|(rule, _)| Some((rule.assignment.as_ref()?, rule.is_conditional)));
             let assignments: Vec<_> = assignments.collect();
             let outer_variables = (!assignments.is_empty()).then(|| self.variables.copy(shell));
             for (assignment, is_conditional) in assignments {

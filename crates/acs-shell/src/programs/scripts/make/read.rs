@@ -195,7 +195,14 @@ impl Makefile {
             _ => {}
         }
         let is_conditional = self.is_conditional();
-        self.rules.push(Rule { targets, prerequisites, recipe: Vec::new(), assignment, is_double_colon, is_conditional });
+        self.rules.push(Rule {
+            targets,
+            prerequisites,
+            recipe: Vec::new(),
+            assignment,
+            is_double_colon,
+            is_conditional,
+        });
         self.is_in_rule = true;
         if !inline.is_empty() {
             self.add_to_recipe(source, inline);
