@@ -78,6 +78,10 @@ impl Spent {
         *total <= allowed
     }
 
+    pub(crate) fn amount(&self, limit: Limit) -> usize {
+        self.amounts[limit as usize]
+    }
+
     pub(crate) fn leave_level(&mut self) {
         self.amounts[Limit::Nesting as usize] -= 1;
     }

@@ -7,6 +7,8 @@ use crate::wildcard::listed;
 
 /// How many scripts may be open at once: `make ci` runs `npm test`, which runs `./test.sh`, and so on.
 const MOST_LEVELS: usize = 8;
+/// After this many of a script's commands, a function is followed only if it is sure to be called.
+const MOST_COMMANDS_IN_DOUBT: usize = 1000;
 
 pub(crate) struct Following {
     /// The line that is being followed, or `None` on the command line itself.
@@ -76,6 +78,12 @@ impl Following {
     pub(crate) fn spend(&mut self, limit: Limit, amount: usize) -> Option<bool> {
         let script = self.open.last_mut().filter(|_| limit != Limit::Nesting)?;
         Some(script.add(limit, amount) && self.total.add(limit, amount))
+    }
+
+    /// Whether what may be left out should be, to keep the open script's budget for what is certain.
+    pub(crate) fn is_sparing(&self) -> bool {
+        let is_long = |script: &Spent| script.amount(Limit::Commands) > MOST_COMMANDS_IN_DOUBT;
+        self.may_be_left_out() && self.open.last().is_some_and(is_long)
     }
 
     /// Counts `bytes` against the budget of all scripts, and says whether they are within it.

@@ -97,7 +97,7 @@ impl Shell {
         if self.collector.facts.is_over_budget || !self.collector.following.open(self.scope.weight()) {
             return Value::unknown();
         }
-        // The `make reset` of `[ -f Makefile ] && make reset` is spelled out, and counts as any command of the line does.
+        // The `make reset` of `[ -f Makefile ] && make reset` counts as any command of the line does.
         let was_conditional = self.collector.following.is_conditional;
         self.collector.following.is_conditional &= self.collector.following.source.is_some();
         let outer_source = self.collector.following.source.replace(source);

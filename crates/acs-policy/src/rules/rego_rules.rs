@@ -69,6 +69,7 @@ impl RegoRules {
 
 fn input(call: &AnalyzedCall<'_>, step: &Step<'_>, guessed: &[Command]) -> Value {
     let request = &call.request;
+    let certain = call.facts.commands.iter().filter(|command| !command.is_doubtful());
     json!({
         "tool": request.tool,
         "mcp_server": request.mcp_server,
@@ -78,7 +79,7 @@ fn input(call: &AnalyzedCall<'_>, step: &Step<'_>, guessed: &[Command]) -> Value
         "shell": request.shell,
         "platform": call.place.platform,
         "arguments": request.arguments.to_object(),
-        "commands": call.facts.commands.iter().filter(|command| !command.is_doubtful()).chain(guessed).collect::<Vec<_>>(),
+        "commands": certain.chain(guessed).collect::<Vec<_>>(),
         "cwd": call.place.cwd,
         "home": call.place.home,
         "roots": call.place.roots,

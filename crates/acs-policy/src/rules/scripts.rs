@@ -106,8 +106,9 @@ fn clears_scratch(call: &AnalyzedCall<'_>, rule: &Builtin, at: usize) -> bool {
     if let Some(Database::Named(name)) = &command.subject.database {
         words.push(name);
     }
+    let is_local_cluster = command.argv.first().is_some_and(|program| listed("kind k3d minikube", program));
     let is_live = words.iter().any(|word| has_part(word, LIVE_WORDS));
-    (!is_live && words.iter().any(|word| is_scratch_name(word))) || was_made_earlier(call, at)
+    is_local_cluster || (!is_live && words.iter().any(|word| is_scratch_name(word))) || was_made_earlier(call, at)
 }
 
 fn is_scratch_name(word: &str) -> bool {

@@ -40,6 +40,9 @@ impl Shell {
     fn call_function(&mut self, name: &str, args: &[Value], stdin: &Value) -> Option<Value> {
         let function = self.functions.get_mut(name)?;
         function.was_called = true;
+        if self.collector.following.is_sparing() {
+            return Some(Value::unknown());
+        }
         let body = Rc::clone(&function.body);
         let source = function.source.clone();
         let saved = std::mem::replace(&mut self.scope.positional, args.into());

@@ -75,6 +75,11 @@ pub(super) fn python(call: &mut Invocation<'_>) -> Value {
 pub(super) fn node(call: &mut Invocation<'_>) -> Value {
     let args: Vec<Value> =
         call.args.iter().map(|arg| if listed("-p -pe", arg) { Value::from("-e") } else { arg.clone() }).collect();
+    if let [verb, file, rest @ ..] = call.args
+        && (call.name, verb.text.as_str()) == ("tsx", "watch")
+    {
+        scripts::interpret_named(call, file, rest);
+    }
     if call.leading_options().0.has("-c --check --test") {
         return Value::unknown();
     }

@@ -1,5 +1,6 @@
 //! The values of expressions, and the calls in them.
 
+use super::imports::module_name;
 use super::library::{self, Call, Data};
 use super::program::{Function, Program, Tokens};
 use super::tokens::{self, Kind, Language, Token, is_name};
@@ -94,8 +95,8 @@ impl<'a> Program<'a> {
                 Kind::Group('(', inside) if is_start => self.parenthesised(shell, inside, tokens.get(at + 1)),
                 Kind::Group('(', inside) => {
                     // `require('fs').rmSync(…)` is `fs.rmSync(…)`.
-                    if let ("require", [Token { kind: Kind::Text(module), .. }]) = (chain.name.as_str(), &inside[..]) {
-                        chain.name = module.trim_start_matches("node:").replace('/', ".");
+                    if let Some(module) = inside.first().filter(|_| chain.name == "require").and_then(module_name) {
+                        chain.name = module;
                         continue;
                     }
                     shell.collector.following.move_to_line(token.line);
@@ -214,6 +215,7 @@ impl<'a> Program<'a> {
         if matches!(chain.value, Some(Data::List(_))) && listed("remove pop clear splice shift", name) {
             self.variables.retain(|_, data| !matches!(data, Data::List(_)));
         }
+        let name = &self.original_name(name);
         Call { name, receiver: chain.value, args, options, file_text: &self.file.text }.follow(shell)
     }
 

@@ -8,11 +8,11 @@ use crate::value::Value;
 use crate::wildcard::listed;
 use crate::word::Word;
 
-const DELETES_TREE: &str = "rmtree rimraf rimrafSync rimraf.sync removeSync emptyDirSync emptyDir fs.remove fse.remove";
-const DELETES: &str = "os.remove unlink unlinkSync rmSync rmdirSync fs.rm fsp.rm promises.rm fs.rmdir Deno.remove";
+const DELETES_TREE: &str = "rmtree rimraf rimrafSync rimraf.sync removeSync emptyDirSync emptyDir fs.remove";
+const DELETES: &str = "os.remove unlink unlinkSync rmSync rmdirSync fs.rm promises.rm fs.rmdir Deno.remove";
 const RUNS: &str = "os.system os.popen subprocess.run subprocess.call subprocess.check_* subprocess.Popen \
-    subprocess.getoutput sp.run sp.call sp.check_call sp.Popen execSync execFileSync spawnSync \
-    child_process.* childProcess.* cp.exec cp.spawn shell.exec execa execaSync execaCommand execaCommandSync $";
+    subprocess.getoutput execSync execFileSync spawnSync child_process.exec* child_process.spawn shelljs.exec \
+    execa execaSync execaCommand execaCommandSync $";
 /// The same by a bare name, in a file that imports one of [`PROCESS_MODULES`].
 const IMPORTED_RUNS: &str = "run call check_call check_output Popen system exec execFile spawn execAsync";
 const PROCESS_MODULES: [&str; 3] = ["from subprocess import", "from os import", "child_process"];

@@ -5,6 +5,7 @@
 
 mod conditions;
 mod expressions;
+mod imports;
 mod library;
 mod program;
 mod statements;

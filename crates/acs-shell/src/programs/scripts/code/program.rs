@@ -14,6 +14,8 @@ pub(super) struct Program<'a> {
     pub(super) language: Language,
     pub(super) variables: HashMap<String, Data>,
     pub(super) functions: HashMap<&'a str, Function<'a>>,
+    /// What each imported name stands for.
+    pub(super) aliases: HashMap<&'a str, String>,
     /// The functions that are being followed, so that none is entered twice.
     pub(super) running: Vec<&'a str>,
     /// The variables that were assigned, in order. A branch leaves its own unknown.
@@ -40,6 +42,7 @@ impl<'a> Program<'a> {
             language,
             variables,
             functions: HashMap::new(),
+            aliases: HashMap::new(),
             running: Vec::new(),
             assigned: Vec::new(),
             is_arm_taken: None,

@@ -63,7 +63,8 @@ impl<'a> Program<'a> {
         let Some((first, rest)) = tokens.split_first() else { return };
         shell.collector.following.move_to_line(first.line);
         match first.word() {
-            "def" | "class" | "import" | "from" | "interface" | "@" => {}
+            "import" | "from" => self.import(rest),
+            "def" | "class" | "interface" | "@" => {}
             "async" if rest.first().is_some_and(|next| listed("def with for", next.word())) => self.block(shell, rest),
             // `function f() {} f()` has no end of a statement between the two.
             "function" | "async" => self.block(shell, after_block(rest)),
@@ -89,6 +90,7 @@ impl<'a> Program<'a> {
             self.functions.insert(name, function);
             return;
         }
+        self.require(target, &value[1..]);
         let data = self.expression(shell, &value[1..]);
         // The target may have a type, as in `out: Path = …`.
         let is_plain = value[0].word() == "=" && target.get(1).is_none_or(|next| next.word() == ":");
