@@ -20,6 +20,7 @@ mod pattern;
 mod processes;
 mod readers;
 mod remote;
+mod scripts;
 mod search;
 mod subcommands;
 mod unknown;
@@ -70,12 +71,14 @@ pub(crate) fn follow(shell: &mut Shell, started: Started<'_>) -> Value {
     {
         return run_written_script(&mut call, &script);
     }
+    let followed = scripts::follow(&mut call);
     if only_asks_for_help(&call) {
         return Value::unknown();
     }
     let secret = subcommands::apply(&mut call);
     let mut output = (row.model)(&mut call);
     output.inherit(&secret);
+    output.inherit(&followed);
     output
 }
 
@@ -100,7 +103,7 @@ fn only_asks_for_help(call: &Invocation<'_>) -> bool {
 fn run_written_script(call: &mut Invocation<'_>, script: &Value) -> Value {
     let first_line = script.lines().next().unwrap_or("");
     if first_line.starts_with("#!") && !first_line.contains("sh") {
-        return Value::unknown();
+        return scripts::follow(call).obscured();
     }
     call.run_script(script, call.args, call.stdin)
 }
