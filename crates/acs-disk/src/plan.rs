@@ -65,6 +65,19 @@ impl Plan {
         }
     }
 
+    /// Has the commits of a worktree that is removed come back in the `main` one, on a branch.
+    pub(crate) fn move_refs_to(&mut self, worktree: &Path, main: &Path) {
+        for (item, _) in &mut self.items {
+            if let Thing::Ref { repository, name, tip, .. } = &mut item.thing
+                && repository == worktree
+                && name == "HEAD"
+            {
+                *repository = main.to_owned();
+                *name = format!("refs/heads/restored-{}", tip.to_hex_with_len(7));
+            }
+        }
+    }
+
     /// The items that are needed at least this much.
     pub(crate) fn items(&self, least: Need) -> Vec<Item> {
         self.items.iter().filter(|(_, need)| *need >= least).map(|(item, _)| item.clone()).collect()

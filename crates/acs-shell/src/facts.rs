@@ -171,6 +171,8 @@ pub struct FileUse {
     pub leads_to: Option<Path>,
     /// Whether it was written as `data/`, and so means a folder, even one behind a link.
     pub has_final_slash: bool,
+    /// Whether the command runs only if a test has found that there is no such file.
+    pub is_known_absent: bool,
     /// Whether an edit tool writes it whole.
     pub is_rewritten: bool,
     /// The place in [`Command::transfers`] of the copy or move that it is part of.
@@ -188,6 +190,7 @@ impl FileUse {
             is_new: false,
             leads_to: None,
             has_final_slash: false,
+            is_known_absent: false,
             is_rewritten: false,
             transfer: None,
         }

@@ -38,6 +38,8 @@ pub(crate) struct Scope {
     pub(crate) other_folders: Vec<Path>,
     /// Whether `exit` was met on this way through the script.
     pub(crate) has_exited: bool,
+    /// A file that is not there on this way, as in the `cp` of `[ -f .env ] || cp .env.example .env`.
+    pub(crate) absent_file: Option<Path>,
     pub(crate) home: Path,
     /// The folders that `pushd` has left.
     pub(crate) stack: Vec<Path>,
@@ -79,6 +81,7 @@ impl Scope {
             cwd: cwd.clone(),
             other_folders: Vec::new(),
             has_exited: false,
+            absent_file: None,
             home: home.clone(),
             stack: Vec::new(),
             positional: Rc::new([Value::unknown()]),
@@ -217,6 +220,7 @@ impl Scope {
             }
             return;
         }
+        self.absent_file.take_if(|file| other.absent_file.as_ref() != Some(file));
         self.merge_traps(&other);
         self.undecided.extend(other.undecided.drain());
         if chance >= Chance::Possible {

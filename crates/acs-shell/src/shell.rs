@@ -118,6 +118,7 @@ impl Shell {
     pub(crate) fn touch(&mut self, index: usize, access: Access, text: &str, recursive: bool) -> Option<&mut FileUse> {
         let path = self.locate(text)?;
         let mut file = FileUse::new(path, access, recursive);
+        file.is_known_absent = self.scope.absent_file.as_ref() == Some(&file.path);
         file.has_final_slash = text.ends_with('/') || text.ends_with("/.");
         file.leads_to = self.destination(text, file.has_final_slash || links::reaches_target(access));
         if let (Access::Read, Some(real)) = (access, &file.leads_to) {

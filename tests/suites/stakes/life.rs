@@ -200,3 +200,14 @@ fn a_project_and_a_home_behind_links_are_judged_by_their_usual_names() {
     check("cat key").exits(1).says("credentials.read");
     check("rm ~/project/plan.md").exits(0);
 }
+
+#[test]
+fn an_approved_script_is_asked_about_again_once_it_is_edited() {
+    let scene = Scene::new("echo 'dropdb shop' > deploy.sh", "");
+    let asked = scene.judge("sh deploy.sh");
+    assert!(asked.reason.contains("deploy.sh:1"), "{asked:?}");
+    scene.sandbox.acs(&["approve", approval_in(&asked.reason), "--for", "1h", "--yes"]).exits(0);
+    assert_eq!(scene.judge("sh deploy.sh").decision, "allow");
+    scene.sh("echo ./wipe >> deploy.sh");
+    assert_eq!(scene.judge("sh deploy.sh").decision, "ask");
+}

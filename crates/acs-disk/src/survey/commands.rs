@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use acs_shell::{
-    Access, Command, Disk, Facts, FileUse, GitAction, Hazard, Loss, Machine, Place, Root, Sight, Stake, listed,
+    Access, Command, Disk, Facts, FileUse, GitAction, Hazard, Loss, Machine, Place, Root, Sight, Stake, Transfer,
+    listed,
 };
 
 use super::removal::Extent;
@@ -70,7 +71,9 @@ impl Survey<'_> {
         let command = &facts.commands[at];
         let mut sights = Vec::new();
         for (number, transfer) in command.transfers.iter().enumerate() {
-            let ends = self.transfer(transfer, need);
+            let is_guarded = |file: &FileUse| file.is_known_absent && file.path == transfer.target;
+            let spares_existing = transfer.spares_existing || command.files.iter().any(is_guarded);
+            let ends = self.transfer(&Transfer { spares_existing, ..transfer.clone() }, need);
             let uses = command.files.iter().enumerate().filter(|(_, file)| file.transfer == Some(number));
             for (index, file) in uses {
                 let loss =
@@ -118,8 +121,8 @@ impl Survey<'_> {
         let mut tally =
             Tally::new(fate, need, if is_deleted || is_replaced { Notice::UsersWork } else { Notice::Never });
         tally.takes_staged = command.argv.first().is_some_and(|program| program.as_str() == "git");
-        // The command has a second use, of the file behind the link.
-        if file.leads_to.is_some() {
+        // Through a link, the command has a second use, of the file behind it.
+        if file.leads_to.is_some() || (file.is_known_absent && files::exists(Path::new(file.path.text().as_str()))) {
             return Ok(Some(Sight::Loss(Loss::default())));
         }
         match file.access {

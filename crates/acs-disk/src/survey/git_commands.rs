@@ -188,6 +188,10 @@ impl Survey<'_> {
         if self.git_state(&tree)?.head == DETACHED {
             self.move_refs(&tree, &[DETACHED.to_owned()], None, &mut tally)?;
         }
+        if let Some(main) = files::real(tree.repository.common_dir()).parent() {
+            self.plan.move_refs_to(&folder, main);
+        }
+        self.lost_repositories.push(folder.clone());
         tally.fate = Fate::Deleted;
         for name in files::names_in(&folder)?.iter().filter(|name| *name != ".git") {
             self.destroy(&folder.join(name), true, &mut tally)?;

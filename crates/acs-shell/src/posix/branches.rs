@@ -113,10 +113,16 @@ impl Shell {
         let follow = |shell: &mut Self| match list.pipelines.as_slice() {
             [only] => {
                 // As the last line of a recipe or a function, `[ "$answer" = y ]` is a guard.
-                if chance_of_failure(only, &plain_words(only)) == Chance::Likely {
+                let words = plain_words(only);
+                if chance_of_failure(only, &words) == Chance::Likely {
                     shell.note_outcome(only);
                 }
-                shell.pipeline(only, stdin)
+                let left = words.first().filter(|program| listed("cd pushd", program)).map(|_| shell.scope.cwd.clone());
+                let output = shell.pipeline(only, stdin);
+                if let Some(left) = left {
+                    shell.note_failed_cd(left);
+                }
+                output
             }
             pipelines => {
                 let mut output = Value::default();
@@ -198,11 +204,16 @@ impl Shell {
         let outcome = self.note_outcome(pipeline);
         output.push(&self.pipeline(pipeline, stdin));
         let mut scope = before.unwrap_or_else(|| self.copy_of_scope());
+        let mut chance = chance_of_failure(pipeline, &words);
         if pipeline.is_negated {
             std::mem::swap(&mut self.scope, &mut scope);
-            return Failure { scope, chance: Chance::Likely, outcome };
+            chance = Chance::Likely;
         }
-        Failure { scope, chance: chance_of_failure(pipeline, &words), outcome }
+        if let Some((file, holds_if_absent)) = self.tested_file(pipeline) {
+            let without_it = if holds_if_absent { &mut self.scope } else { &mut scope };
+            without_it.absent_file = Some(file);
+        }
+        Failure { scope, chance, outcome }
     }
 
     /// Whether `pipeline` succeeds. If that is open, it may be the test of a prompt's answer.

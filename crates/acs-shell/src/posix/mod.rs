@@ -3,6 +3,7 @@
 //! Every branch is taken. Where branches leave a variable or the working directory with different values, what
 //! follows is judged with each. Only in a script that was read from the disk is a branch ever ruled out.
 
+mod absence;
 mod branches;
 mod conditions;
 mod expand;
