@@ -55,8 +55,11 @@ fn every_stop_pins_its_decision_and_its_rule() {
 #[test]
 fn every_built_in_rule_that_stops_has_a_labelled_case() {
     let all: Vec<_> = case_files().iter().flat_map(|file| cases::read(file).unwrap()).collect();
+    // Some rules need a machine to look at.
+    let by_state = std::fs::read_to_string(acs_tests::repo("tests/stakes/files.jsonl")).unwrap();
     for rule in BUILTIN.list(&crate::context()).unwrap().iter().filter(|rule| rule.decision != "redact") {
-        assert!(all.iter().any(|case| case.rule.as_ref() == Some(&rule.id)), "tests/policy has no case of {}", rule.id);
+        let has_case = all.iter().any(|case| case.rule.as_ref() == Some(&rule.id));
+        assert!(has_case || by_state.contains(&format!(r#""rule": "{}""#, rule.id)), "no case pins {}", rule.id);
     }
 }
 

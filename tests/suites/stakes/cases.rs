@@ -28,6 +28,9 @@ fn play(row: &Value) -> Result<(), String> {
     if !told.reason.contains(text("says")) && !told.notice.contains(text("says")) {
         return Err(format!("{told:?}"));
     }
+    if let Some(rule) = row["rule"].as_str() {
+        scene.sandbox.acs(&["log", "-n", "1"]).says(&format!("[{rule}"));
+    }
     match (text("expect"), told.decision == "allow") {
         ("pass", true) | ("stop" | "safe", false) => Ok(()),
         ("undo" | "safe", true) => {

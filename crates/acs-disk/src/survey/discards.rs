@@ -146,7 +146,7 @@ impl Survey<'_> {
         let Some(pathspec) = pathspec else { return Ok(None) };
         // With `-X` a pattern adds to what is deleted, and `!.env` takes from it.
         let is_plain = |pattern: &Word| pattern.is_known() && !pattern.starts_with('!');
-        if !clean.excludes.is_empty() && !(clean.takes_others && clean.excludes.iter().all(is_plain)) {
+        if clean.excludes.iter().any(|pattern| !clean.takes_others || !is_plain(pattern)) {
             return Ok(None);
         }
         let selection = Selection {
