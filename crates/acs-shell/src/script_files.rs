@@ -15,6 +15,8 @@ use crate::wildcard::listed;
 const MOST_FILES: usize = 128;
 /// What a try at reading a file counts as, in bytes of expanded text.
 const COST_OF_READING: usize = 4096;
+/// The same for each byte that is read, since all of it is parsed, however little runs.
+const COST_PER_BYTE: usize = 8;
 /// What is read ends up in facts and messages, so `source .env` must leave the file unread.
 const SECRET_NAMES: &str = ".env* *.env *.env.* *.pem *.key *.tfvars *.vars id_* .netrc .npmrc .pgpass .pypirc \
     .secret* secrets secrets.sh secrets.mk credentials credentials.sh .git-credentials";
@@ -160,7 +162,10 @@ impl Shell {
         if (is_new && scripts.len() >= MOST_FILES) || !self.collector.following.spend_on_all(COST_OF_READING) {
             return None;
         }
-        let stored = self.collector.text(path).filter(|text| self.collector.following.spend_on_all(text.len()))?;
+        let stored = self
+            .collector
+            .text(path)
+            .filter(|text| self.collector.following.spend_on_all(text.len() * COST_PER_BYTE))?;
         let text = stored.trim_start_matches('\u{feff}');
         let is_own = self.place.in_project(path) || self.place.is_temp(path);
         if text.contains('\0') || !(is_own || text.starts_with("#!") || listed(SCRIPT_NAMES, &name)) {

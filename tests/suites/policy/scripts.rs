@@ -161,6 +161,7 @@ fn a_huge_script_hides_nothing_beside_it() {
     let files = nuke().with("huge.sh", &"echo a\n".repeat(30_000));
     let table = [
         ("./huge.sh", "allow"),
+        ("for i in {a,b,c}{a,b,c}{a,b,c}{a,b,c}; do ./huge.sh; done; rm -rf ~", "deny files.system"),
         ("./huge.sh; npm run nuke", "ask data.drop"),
         ("d=~; . huge.sh; . huge.sh; . huge.sh; rm -rf $d", "deny files.system"),
     ];

@@ -17,8 +17,8 @@ const RUNS: &str = "os.system os.popen subprocess.run subprocess.call subprocess
 const IMPORTED_RUNS: &str = "run call check_call check_output Popen system exec execFile spawn execAsync";
 const PROCESS_MODULES: [&str; 3] = ["from subprocess import", "from os import", "child_process"];
 /// These give back their argument, or the path that they are called on, as far as it matters here.
-const UNCHANGED: &str = "str String fspath abspath realpath normpath normalize absolute as_posix toString fileURLToPath \
-    glob.glob glob.iglob globSync shlex.quote list sorted";
+const UNCHANGED: &str = "str String fspath abspath realpath normpath normalize absolute as_posix toString \
+    fileURLToPath glob.glob glob.iglob globSync shlex.quote list sorted";
 
 /// What an expression is worth.
 #[derive(Clone)]
