@@ -27,7 +27,7 @@ pub struct Inspector {
 
 /// What the Guardian answered to a call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Outcome {
+pub enum Disposition {
     /// It may run.
     Passed,
     /// It may run if a person agrees.
@@ -74,18 +74,18 @@ impl Inspector {
     }
 
     /// Notes the answer to the call of `look`, and returns what the user should be told.
-    pub fn answered(&self, look: &Look, request_id: &str, outcome: Outcome) -> Option<String> {
+    pub fn answered(&self, look: &Look, request_id: &str, outcome: Disposition) -> Option<String> {
         let save = look.save_id();
-        if outcome == Outcome::Denied {
+        if outcome == Disposition::Denied {
             self.with_save(save, Saves::remove);
             return None;
         }
-        if outcome == Outcome::Asked {
+        if outcome == Disposition::Asked {
             self.with_save(save.clone(), |saves, id| saves.mark(id, Progress::Asked));
         }
-        look.session.lock().add_call(request_id, outcome == Outcome::Asked, save);
+        look.session.lock().add_call(request_id, outcome == Disposition::Asked, save);
         // The question names the work already.
-        if outcome == Outcome::Passed { look.notice() } else { None }
+        if outcome == Disposition::Passed { look.notice() } else { None }
     }
 
     /// Notes that a call has run, for `duration` if the host says so.

@@ -20,5 +20,5 @@ mod session;
 mod survey;
 mod unseen;
 
-pub use inspector::{Inspector, Outcome};
+pub use inspector::{Disposition, Inspector};
 pub use look::Look;

@@ -16,8 +16,9 @@ const MOST_CALLS: usize = 10_000;
 const MOST_FILES: usize = 100_000;
 /// A file's times come from a coarse clock, which lags by up to this much.
 const CLOCK_LAG: Duration = Duration::from_millis(20);
-/// How long a call that reports no result is taken to work on the files that it names.
-const UNREPORTED_RUN: Duration = Duration::from_secs(60);
+/// How long a call that reports no result is taken to work on the files that it names. Its user may have refused it,
+/// and then gone on to edit them.
+const UNREPORTED_RUN: Duration = Duration::from_secs(2);
 /// The hooks before and after a call add this much at most to the time that the host reports.
 const HOOK_TIME: Duration = Duration::from_secs(2);
 
@@ -178,7 +179,7 @@ impl Session {
     fn was_running_since(&self, named: SystemTime, time: SystemTime) -> bool {
         let Some(call) = self.calls.get(self.calls.partition_point(|call| call.answered < named)) else { return false };
         let ended = call.ran.map_or(call.answered + UNREPORTED_RUN, |(_, ended)| ended);
-        named <= time + CLOCK_LAG && time <= ended
+        call.answered <= time + CLOCK_LAG && time <= ended
     }
 
     pub(crate) fn mark_as_users(&mut self, file: &Path, head_blob: Option<ObjectId>) {

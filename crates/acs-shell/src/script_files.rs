@@ -10,6 +10,7 @@ use crate::placeholder::{UNKNOWN, without_placeholders};
 use crate::shell::Shell;
 use crate::value::Value;
 use crate::wildcard::listed;
+use crate::word::Word;
 
 /// The most files that are read for one call.
 const MOST_FILES: usize = 128;
@@ -157,6 +158,11 @@ impl Shell {
         if !is_here || listed(SECRET_NAMES, &name) || self.is_installed(path) {
             return None;
         }
+        // `run.sh` may be a link to `.env`.
+        let real = self.collector.destination(&self.place, path, &Word::from("."), true);
+        if real.as_ref().is_some_and(|real| listed(SECRET_NAMES, &real.name().to_ascii_lowercase())) {
+            return None;
+        }
         let scripts = &self.collector.facts.scripts;
         let is_new = scripts.iter().all(|script| script.path != *path);
         if (is_new && scripts.len() >= MOST_FILES) || !self.collector.following.spend_on_all(COST_OF_READING) {
@@ -167,7 +173,8 @@ impl Shell {
             .text(path)
             .filter(|text| self.collector.following.spend_on_all(text.len() * COST_PER_BYTE))?;
         let text = stored.trim_start_matches('\u{feff}');
-        let is_own = self.place.in_project(path) || self.place.is_temp(path);
+        let real = real.as_ref().unwrap_or(path);
+        let is_own = self.place.in_project(real) || self.place.is_temp(real);
         if text.contains('\0') || !(is_own || text.starts_with("#!") || listed(SCRIPT_NAMES, &name)) {
             return None;
         }

@@ -54,7 +54,8 @@ fn ours(manifest: &Manifest, case: &Value) -> Value {
             ("transform", target.clone())
         }
     };
-    let (reason, labels) = (verdict.rule.map(|rule| rule.rule_id), verdict.labels.unwrap_or_default());
+    let reason = verdict.rule.map(|rule| rule.rule_id);
+    let labels = verdict.labels.unwrap_or_default();
     json!({"decision": decision, "reason": reason, "labels": labels, "transformed": transformed})
 }
 

@@ -95,7 +95,8 @@ fn context_with_hosts_roots(project: &str) -> CallContext {
 fn a_hosts_own_roots_loosen_no_verdict() {
     let context = context_with_hosts_roots("/home/dev/project");
     for (command, _) in commands() {
-        let (plain, with_roots) = (shell(&BUILTIN, &command), decide(&BUILTIN, &shell_payload(&command), &context));
+        let plain = shell(&BUILTIN, &command);
+        let with_roots = decide(&BUILTIN, &shell_payload(&command), &context);
         assert!(with_roots.ruling.strictness() >= plain.ruling.strictness(), "{command}: {}", outcome(&with_roots));
     }
 }
@@ -199,7 +200,8 @@ fn a_denial_names_its_subject_and_forbids_a_workaround() {
 
 #[test]
 fn the_reference_is_current_and_its_examples_are_true() {
-    let (page, path) = (acs_policy::reference(), repo("docs/rules.md"));
+    let page = acs_policy::reference();
+    let path = repo("docs/rules.md");
     if std::env::var_os("ACS_REGENERATE").is_some() {
         fs::write(&path, &page).unwrap();
     }

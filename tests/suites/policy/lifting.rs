@@ -17,7 +17,8 @@ fn a_rule_that_tightens_lowers_nothing() {
     let rules = Rules::open(Sources { rules, principal_fields: vec!["groups".into()], ..Sources::default() }).unwrap();
     let intern = Principal { groups: vec!["interns".into()], ..Principal::default() };
     let decide = |command| {
-        let (payload, context) = (shell_payload(command), context());
+        let payload = shell_payload(command);
+        let context = context();
         let mut step = Step::new(Method::ToolCallRequest, &payload, &context);
         step.principal = Some(&intern);
         outcome(&rules.decide(&step))

@@ -100,9 +100,11 @@ fn a_dangerous_command_is_harmless_as_text() {
 fn mutants(count: usize) -> Vec<String> {
     const MARKS: [&str; 16] =
         ["'", "\"", "`", "$(", "${", "(", ")", "{ ", "; }", "|", "&&", ";", "\n", "\\", "<<E\n", "é"];
-    let (seeds, mut random) = (commands(), fastrand::Rng::with_seed(6));
+    let seeds = commands();
+    let mut random = fastrand::Rng::with_seed(6);
     let mutant = |_| {
-        let (first, second) = (&random.choice(&seeds).unwrap().0, &random.choice(&seeds).unwrap().0);
+        let first = &random.choice(&seeds).unwrap().0;
+        let second = &random.choice(&seeds).unwrap().0;
         let start = &first[..first.floor_char_boundary(random.usize(..=first.len()))];
         let end = &second[second.floor_char_boundary(random.usize(..=second.len()))..];
         format!("{start}{}{end}", random.choice(MARKS).unwrap())

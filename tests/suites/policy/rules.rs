@@ -182,7 +182,8 @@ fn two_effects_in_one_line_are_refused() {
 fn a_rule_can_name_the_principal() {
     let (rules, _files) =
         open(&rule("ops", "approve", "tool = 'deploy'; principal = '*@ops.example'; self_approval = true"));
-    let (payload, context) = (payload("deploy", &serde_json::Map::new()), context());
+    let payload = payload("deploy", &serde_json::Map::new());
+    let context = context();
     let by = |id: &str| {
         let principal = Principal { id: id.into(), ..Principal::default() };
         let mut step = Step::new(Method::ToolCallRequest, &payload, &context);

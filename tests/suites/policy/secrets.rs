@@ -136,7 +136,9 @@ fn code_placeholders_and_makers_examples_are_kept() {
 #[test]
 fn private_keys_are_replaced_whole_or_cut_off() {
     let edge = |word| format!("-----{word} OPENSSH PRIVATE KEY-----");
-    let (begin, end, line) = (edge("BEGIN"), edge("END"), filler(64));
+    let begin = edge("BEGIN");
+    let end = edge("END");
+    let line = filler(64);
     for key in [
         format!("{begin}\n{line}\nAA==\n{end}"),
         format!("{begin}\r\nProc-Type: 4,ENCRYPTED\r\nDEK-Info: AES-128-CBC,0A\r\n\r\n{line}\r\n{end}"),

@@ -43,6 +43,8 @@ pub(crate) fn survey(
     }
     for (at, command) in facts.commands.iter().enumerate() {
         let need = if command.is_doubtful() { Need::Optional } else { Need::Required };
+        survey.is_sure =
+            !command.is_conditional && starters(facts, at).all(|starter| !facts.commands[starter].is_conditional);
         let mut add = |file, sight| stakes.push(Stake { command: at, file, sight });
         // `git commit` matters only to a discard after it.
         if last_git.is_some_and(|last| at <= last) && (command.git.is_some() || is_git_loss(command)) {
@@ -195,8 +197,12 @@ fn is_unknown_program(command: &Command) -> bool {
 
 /// Whether such a program has run before the command at `at`. One that only starts it, as `sudo` does, has not.
 fn follows_unknown_program(facts: &Facts, at: usize) -> bool {
-    let starters: Vec<usize> =
-        std::iter::successors(facts.commands[at].started_by, |starter| facts.commands[*starter].started_by).collect();
+    let starters: Vec<usize> = starters(facts, at).collect();
     let earlier = facts.commands[..at].iter().enumerate().filter(|(index, _)| !starters.contains(index));
     earlier.map(|(_, command)| command).any(is_unknown_program)
+}
+
+/// The places of the commands that led to the one at `at`.
+fn starters(facts: &Facts, at: usize) -> impl Iterator<Item = usize> {
+    std::iter::successors(facts.commands[at].started_by, |starter| facts.commands[*starter].started_by)
 }

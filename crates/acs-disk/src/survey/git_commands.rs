@@ -59,8 +59,7 @@ impl Survey<'_> {
     fn git_action(&mut self, tree: &WorkTree, folder: &Path, command: &Command, tally: &mut Tally) -> Seen<Option<()>> {
         let repository = &tree.repository;
         let pathspec = |paths: &[Word]| Pathspec::parse(paths, folder, &tree.top);
-        // What may be left out keeps nothing: `[ -n "$X" ] && git stash; git reset --hard`.
-        let is_sure = !command.is_conditional;
+        let is_sure = self.is_sure;
         match &command.git {
             Some(GitAction::Reset { to }) => return self.reset(tree, to.as_ref(), tally),
             Some(GitAction::Checkout(checkout)) => {
@@ -128,6 +127,7 @@ impl Survey<'_> {
         (name, to): (&Word, Option<&Word>),
         tally: &mut Tally,
     ) -> Seen<Option<()>> {
+        let is_sure = self.is_sure;
         let state = self.git_state(tree)?;
         let branch = format!("{BRANCHES}{name}");
         let target = state.resolve(&tree.repository, to);
@@ -136,7 +136,7 @@ impl Survey<'_> {
             return Ok((name.is_known() && target.is_some()).then_some(()));
         }
         // Without `-f`, it fails if the branch is there.
-        if !command.is_conditional && state.tip(&tree.repository, &branch).is_none() {
+        if is_sure && state.tip(&tree.repository, &branch).is_none() {
             state.set_tip(&branch, target);
             if to.is_none() {
                 let head = state.head.clone();
@@ -160,7 +160,7 @@ impl Survey<'_> {
     fn push(&mut self, tree: &WorkTree, command: &Command, is_only_leased: bool) -> Seen<Option<Sight>> {
         let subject = &command.subject;
         // `git push origin HEAD:topic` does not push the local `topic`.
-        if !command.is_conditional && !command.argv.iter().any(|word| word.contains(':')) {
+        if self.is_sure && !command.argv.iter().any(|word| word.contains(':')) {
             match subject.branches.as_slice() {
                 [] => self.keep(tree, None)?,
                 branches => branches.iter().try_for_each(|branch| self.keep(tree, Some(branch)))?,

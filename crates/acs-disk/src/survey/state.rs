@@ -26,6 +26,8 @@ pub(super) struct Survey<'a> {
     pub(super) session: &'a SharedSession,
     pub(super) deadline: Deadline,
     pub(super) plan: Plan,
+    /// Whether the present command surely runs. One that may not keeps nothing: `[ -n "$X" ] && git stash`.
+    pub(super) is_sure: bool,
     /// Each source and destination of the moves so far.
     pub(super) moves: Vec<(PathBuf, PathBuf)>,
     /// The same for copies. While its copy is there, a file is no loss.
@@ -87,6 +89,7 @@ impl<'a> Survey<'a> {
             session,
             deadline,
             plan: Plan::default(),
+            is_sure: true,
             moves: Vec::new(),
             copies: Vec::new(),
             deleted: Vec::new(),

@@ -66,7 +66,7 @@ impl Survey<'_> {
                 self.destroy_matches(&source, Extent { is_recursive: true, ..ONE_FILE }, &mut taken)?;
                 ends.source = is_known.then_some(taken.loss);
             }
-            TransferKind::Copy if is_known && need == Need::Required && !transfer.spares_existing => {
+            TransferKind::Copy if is_known && self.is_sure && !transfer.spares_existing => {
                 let is_one_to_one = is_inside || pairs.len() == 1;
                 if is_one_to_one && !self.is_temp_target(&pairs) {
                     self.copies.append(&mut pairs);

@@ -9,10 +9,10 @@ use acs_core::steps::ExitStatus;
 use acs_core::wire::StepResult;
 use acs_core::{Decision, Method, NOTICE};
 use acs_disk::saves::Call;
-use acs_disk::{Inspector, Look, Outcome};
+use acs_disk::{Disposition, Inspector, Look};
 use acs_policy::{Policy, Ruling, SessionFacts};
 use acs_shell::{Disk, Entry, Facts, Path, Place, Stakes};
-use tokio::task::spawn_blocking;
+use tokio::task::{block_in_place, spawn_blocking};
 use tokio::time::timeout_at;
 
 use super::evaluation::Evaluation;
@@ -35,11 +35,11 @@ pub(super) fn follow(inspector: &Inspector, step: &Incoming) {
     match step.method {
         Method::SessionStart => watch(inspector, step),
         Method::TurnStart => inspector.begin_turn(&session),
-        Method::SessionEnd => inspector.end_session(&session),
+        Method::SessionEnd => block_in_place(|| inspector.end_session(&session)),
         Method::ToolCallResult => {
             let Some(call) = payload["request_id_ref"].as_str() else { return };
             if payload["exit_status"].as_str().and_then(ExitStatus::parse) == Some(ExitStatus::Blocked) {
-                inspector.was_refused(&session, call);
+                block_in_place(|| inspector.was_refused(&session, call));
             } else {
                 inspector.ran(&session, call, payload["duration_ms"].as_u64().map(Duration::from_millis));
             }
@@ -70,7 +70,7 @@ pub(super) async fn evaluate(
         Err(_) if !look.is_waiting() => worker.await,
         Err(_) => {
             let stalled: Arc<dyn Disk> = Arc::new(Stalled);
-            let evaluation = tokio::task::block_in_place(|| Evaluation::new(&**policy, step, session, Some(&stalled)));
+            let evaluation = block_in_place(|| Evaluation::new(&**policy, step, session, Some(&stalled)));
             return (evaluation, None);
         }
     };
@@ -80,9 +80,9 @@ pub(super) async fn evaluate(
 /// Notes the answer to a call, and adds to it what the user should be told. With no `result`, the step was refused.
 pub(super) fn conclude(inspector: &Inspector, look: &Look, step: &Incoming, result: Option<&mut StepResult>) {
     let outcome = match result.as_ref().map(|result| result.decision) {
-        Some(Decision::Allow | Decision::Modify) => Outcome::Passed,
-        Some(Decision::Ask) => Outcome::Asked,
-        Some(Decision::Deny | Decision::Defer) | None => Outcome::Denied,
+        Some(Decision::Allow | Decision::Modify) => Disposition::Passed,
+        Some(Decision::Ask) => Disposition::Asked,
+        Some(Decision::Deny | Decision::Defer) | None => Disposition::Denied,
     };
     let notice = inspector.answered(look, step.envelope().request_id(), outcome);
     if let (Some(result), Some(notice)) = (result, notice) {

@@ -134,7 +134,7 @@ impl Guardian {
         let evaluation = self.with_policy(move |policy| Evaluation::new(policy, &asked, session, None)).await;
         let outcome = self.record(step, Ok(evaluation)).await;
         if let (Some(inspector), Ok(Outcome::Recorded(_))) = (&self.inspector, &outcome) {
-            block_in_place(|| inspection::follow(inspector, step));
+            inspection::follow(inspector, step);
         }
         outcome
     }
