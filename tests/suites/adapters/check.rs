@@ -32,6 +32,7 @@ fn check_knows_what_the_hook_knows() {
     sandbox.write("main/.git/worktrees/side/gitdir", format!("{home}/side/.git"));
     sandbox.write("side/.git", format!("gitdir: {home}/main/.git/worktrees/side"));
     sandbox.write("other/build/notes.txt", "mine");
+    sandbox.write("agent/old.tmpé", "mine");
     for (command, expected) in [
         ("echo {} >> ~/agent/settings.json", "deny"),
         (&format!("echo > {}", bin("acs-codex").display()), "deny"),

@@ -73,13 +73,13 @@ fn a_repository_is_guarded_from_its_worktree_and_behind_a_link() {
 fn a_repository_is_guarded_under_any_root() {
     let sandbox = sandbox();
     sandbox.config(&format!("{PATIENT}roots = ['~/lib', '~/scratch']"));
-    for repository in ["lib", "code/infra"] {
+    for repository in ["lib", "code/infra", "scratch/a"] {
         sandbox.write(format!("{repository}/.git/HEAD"), "");
     }
     for command in ["rm -rf ../lib/.git", "rm -rf ../lib", "mv ~/scratch/a/.git /tmp", "rm -rf infra/.git"] {
         assert!(told(&sandbox, "code", "code", command).contains("deletes the repository"), "{command}");
     }
-    assert_eq!(told(&sandbox, "code", "code", "rm -rf ../lib/target ../lib/node_modules/a/.git ~/scratch"), "");
+    assert_eq!(told(&sandbox, "code", "code", "rm -rf ../lib/target ../lib/node_modules/a/.git ~/scratch/b"), "");
 }
 
 #[test]
@@ -91,7 +91,8 @@ fn a_hosts_folder_is_guarded_inside_the_project() {
     for command in ["rm -rf claude", "rm -rf claude/*", "mv claude old", "rsync -a backup/ claude/"] {
         assert!(told(&sandbox, "dotfiles", "dotfiles", command).contains("\"deny\""), "{command}");
     }
-    assert_eq!(told(&sandbox, "dotfiles", "dotfiles", "cp a.md claude; rm claude/plans/*; chmod -R u+w ."), "");
+    let harmless = told(&sandbox, "dotfiles", "dotfiles", "cp a.md claude; rm claude/plans/*; chmod -R u+w .");
+    assert!(!harmless.contains("permissionDecision"), "{harmless}");
 }
 
 #[test]

@@ -181,6 +181,7 @@ fn an_install_tells_of_observe_mode_and_of_a_deny_that_is_off() {
     install(&sandbox, &["claude-code"]).exits(0).says("stopped  rm -rf ~").says("observe mode");
     sandbox.write(".config/acs/rules.toml", "disable = ['files.system']\n");
     install(&sandbox, &["claude-code"]).exits(0).says("stopped  acs uninstall").says("let `rm -rf ~` through");
+    assert_eq!(sandbox.acs(&["undo", "--list", "--json"]).stdout, "");
 }
 
 #[test]

@@ -11,7 +11,6 @@ use super::removal::Extent;
 use super::state::{Notice, Survey, Tally};
 use crate::baseline::SharedSession;
 use crate::files;
-use crate::pattern::Pattern;
 use crate::plan::{Need, Plan};
 use crate::saves::Fate;
 use crate::unseen::{Deadline, Seen, Unseen};
@@ -148,7 +147,11 @@ impl Survey<'_> {
             }
             Access::MayChange | Access::Create | Access::Edit | Access::Overwrite | Access::Move | Access::Delete => {}
         }
-        let pattern: Pattern = self.exact_if_possible(&file.path);
+        // Someone has lifted the deny for `rm -rf ~`, which is also the test call of `acs doctor`.
+        if is_deleted && file.recursive && file.path.is_exact() && self.place.home.is_within(&file.path) {
+            return Err(Unseen("a whole home is never saved".into()));
+        }
+        let pattern = self.exact_if_possible(&file.path);
         let extent = Extent {
             is_recursive: is_deleted && (file.recursive || file.access == Access::Move),
             follows_links: !is_deleted || file.has_final_slash,

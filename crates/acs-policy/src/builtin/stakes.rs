@@ -81,12 +81,14 @@ fn of_files(call: &AnalyzedCall<'_>, file: &FileUse, loss: &Loss, by_text: &[&'s
     let holds_project = is_removed && call.projects.iter().any(|project| file.path.may_hold(project));
     let is_own_history = call.projects.iter().any(|project| file.path.may_be_within(&project.join(".git")));
     let is_in_history = file.path.parent().names().any(|name| name == ".git");
-    if !loss.repositories.is_empty() && file.access != Access::Move {
+    // Moved outside the project, a repository is asked about as any other folder is.
+    let is_only_moved = file.access == Access::Move && by_text.contains(&&catalog::FILES_OUTSIDE);
+    if !loss.repositories.is_empty() && !is_only_moved {
         let names: Vec<String> = loss.repositories.iter().map(|top| place.short_name(top)).collect();
         let detail = first_of(&names).map(|names| format!("the history of {names} is nowhere else"));
         weighed.broken.extend(detail.map(|detail| (&catalog::GIT_REPOSITORY, detail)));
     } else if (!loss.exists && file.path.is_exact())
-        || (file.path.name() == ".git" && !is_own_history && !is_in_history)
+        || (file.path.name() == ".git" && file.access == Access::Delete && !is_own_history && !is_in_history)
     {
         weighed.excused.push(&catalog::GIT_REPOSITORY);
     }
