@@ -58,9 +58,11 @@ impl Inspector {
         self.expire_if_due();
     }
 
-    /// Notes what the user has changed while they wrote a prompt.
+    /// Notes what the user has changed while they wrote a prompt, and removes the saves that proved needless.
     pub fn begin_turn(&self, session_id: &str) {
-        self.session(session_id).refresh();
+        let session = self.session(session_id);
+        session.refresh();
+        self.remove_unchanged(session.lock().take_speculative_saves());
     }
 
     /// The view for one call of a session.
@@ -83,6 +85,9 @@ impl Inspector {
         if outcome == Disposition::Asked {
             self.with_save(save.clone(), |saves, id| saves.mark(id, Progress::Asked));
         }
+        if look.is_speculative() {
+            look.session.lock().speculative_saves.extend(save.clone());
+        }
         look.session.lock().add_call(request_id, outcome == Disposition::Asked, save);
         // The question names the work already.
         if outcome == Disposition::Passed { look.notice() } else { None }
@@ -103,6 +108,7 @@ impl Inspector {
     /// Forgets a session, and the saves of its calls that never ran.
     pub fn end_session(&self, session_id: &str) {
         let unreported = self.session(session_id).lock().take_unreported_saves();
+        self.remove_unchanged(self.session(session_id).lock().take_speculative_saves());
         self.sessions().retain(|(id, _)| id != session_id);
         for save in unreported {
             self.with_save(Some(save), |saves, id| saves.remove_if_unchanged(id).map(drop));
@@ -114,6 +120,14 @@ impl Inspector {
         if let (Some(saves), Some(id)) = (&self.saves, id) {
             let _ = change(saves, &id);
         }
+    }
+
+    /// Comparing a large save with the disk takes a while, so no step waits for it.
+    fn remove_unchanged(&self, ids: Vec<String>) {
+        let Some(saves) = self.saves.clone().filter(|_| !ids.is_empty()) else { return };
+        // One that stays expires in its time.
+        let remove = move || ids.iter().for_each(|id| drop(saves.remove_if_unchanged(id)));
+        let _ = thread::Builder::new().name("tidying".into()).spawn(remove);
     }
 
     fn expire_if_due(&self) {

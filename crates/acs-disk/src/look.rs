@@ -89,6 +89,10 @@ impl Look {
         self.waiting.load(Ordering::Relaxed) > 0
     }
 
+    pub(crate) fn is_speculative(&self) -> bool {
+        self.found().plan.is_speculative()
+    }
+
     /// The line for the user, unless they have been told of all this work before.
     pub(crate) fn notice(&self) -> Option<String> {
         let found = self.found();

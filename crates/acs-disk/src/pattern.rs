@@ -7,7 +7,7 @@ use acs_shell::Component;
 use gix::glob::wildmatch::Mode;
 
 use crate::files;
-use crate::unseen::Seen;
+use crate::unseen::{Deadline, Seen};
 
 /// A path whose names may be patterns.
 #[derive(Clone, Debug)]
@@ -72,13 +72,14 @@ impl Pattern {
     }
 
     /// The paths that it names now. Only their last names may be links.
-    pub(crate) fn find(&self, enter: &mut Enter<'_>) -> Seen<Vec<PathBuf>> {
+    pub(crate) fn find(&self, deadline: Deadline, enter: &mut Enter<'_>) -> Seen<Vec<PathBuf>> {
         if self.is_exact() {
             return Ok(vec![files::with_real_parent(&self.start)]);
         }
         let mut found = Vec::new();
         let mut pending = vec![(files::real(&self.start), self.steps.as_slice())];
         while let Some((folder, steps)) = pending.pop() {
+            deadline.check()?;
             match steps {
                 [] => found.push(folder),
                 [Step::Name(name), rest @ ..] => {

@@ -1,6 +1,6 @@
 //! What a look has found to save, and what to tell the user of it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use crate::saves::{Item, Thing};
@@ -46,9 +46,9 @@ impl Plan {
         self.items.push((item, need));
     }
 
-    /// Forgets a move whose result the call then deletes.
-    pub(crate) fn cancel_move(&mut self, source: &Path) {
-        self.items.retain(|(item, _)| !matches!(&item.thing, Thing::Move { from, .. } if from == source));
+    /// Forgets the moves whose results the call then deletes.
+    pub(crate) fn cancel_moves(&mut self, sources: &HashSet<PathBuf>) {
+        self.items.retain(|(item, _)| !matches!(&item.thing, Thing::Move { from, .. } if sources.contains(from)));
         let places = self.items.iter().enumerate().filter_map(|(at, (item, _))| match &item.thing {
             Thing::Entry { path, .. } => Some((path.clone(), at)),
             _ => None,
@@ -85,6 +85,11 @@ impl Plan {
 
     pub(crate) fn is_empty(&self) -> bool {
         self.items.is_empty()
+    }
+
+    /// Whether the call may well destroy none of it.
+    pub(crate) fn is_speculative(&self) -> bool {
+        self.notable.is_empty() && self.items.iter().all(|(_, need)| *need == Need::Optional)
     }
 
     /// Whether the call surely destroys work of the user's.

@@ -80,6 +80,11 @@ pub(crate) fn is_rebuildable(folder: &Path, is_ignored: impl FnOnce() -> bool) -
     (name != "bin" && is_ignored()) || has_marker() || has_manifest()
 }
 
+/// Whether `path` is, or lies in, a folder whose name people give to their own files too.
+pub(crate) fn may_be_source(path: &Path) -> bool {
+    path.iter().filter_map(|name| name.to_str()).any(|name| listed("build out bin vendor dist deps", name))
+}
+
 /// Whether `path` is in a tool's own cache, such as `~/.cache/pip`.
 pub(crate) fn is_in_home_cache(path: &Path, home: &Path) -> bool {
     let Ok(inside) = path.strip_prefix(home) else { return false };

@@ -33,6 +33,8 @@ pub(crate) struct Session {
     agents_files: HashMap<PathBuf, (SystemTime, Earlier)>,
     /// The work trees whose changed files have all been noted.
     baselines: HashSet<PathBuf>,
+    /// The saves of calls that may well have destroyed nothing.
+    pub(crate) speculative_saves: Vec<String>,
     /// The names of the work that the user has been told is saved.
     told: HashSet<String>,
 }
@@ -80,6 +82,7 @@ impl Session {
             users_files: HashMap::new(),
             agents_files: HashMap::new(),
             baselines: HashSet::new(),
+            speculative_saves: Vec::new(),
             told: HashSet::new(),
         }
     }
@@ -114,6 +117,12 @@ impl Session {
         call.save.take()
     }
 
+    /// The speculative saves of calls that have ended.
+    pub(crate) fn take_speculative_saves(&mut self) -> Vec<String> {
+        let is_pending = |id: &String| self.calls.iter().any(|call| call.save.as_ref() == Some(id));
+        self.speculative_saves.extract_if(.., |id| !is_pending(id)).collect()
+    }
+
     /// The saves of the calls that have reported no result.
     pub(crate) fn take_unreported_saves(&mut self) -> Vec<String> {
         self.calls.iter_mut().filter_map(|call| call.save.take()).collect()
@@ -143,6 +152,11 @@ impl Session {
             self.mark_as_users(file, head_blob);
         }
         is_users
+    }
+
+    /// Whether the agent has written `file`, and the user's work was never seen in it.
+    pub(crate) fn was_only_agents(&self, file: &Path) -> bool {
+        self.agents_files.contains_key(file) && !self.users_files.contains_key(file)
     }
 
     /// Whether a commit that replaced the blob `old` of `file` may have taken in the user's work.

@@ -22,6 +22,16 @@ pub enum GitAction {
         /// Whether the index is restored too.
         is_staged: bool,
     },
+    /// `git checkout --theirs a`, which keeps one side of a conflict, and discards the changes to any other file.
+    PickSide(Vec<Word>),
+    /// `git reset a`, `git restore --staged a` or `git rm --cached a`: the staged work is then only in the files.
+    Unstage(Vec<Word>),
+    /// `git rebase --abort`, which drops what has been resolved so far.
+    Abort,
+    /// `git submodule update --force`
+    ResetSubmodules,
+    /// `git fetch`, `git pull` or `git rebase main`: afterwards, refs may name commits that we have not seen.
+    Update,
     /// `git clean -fdx`
     Clean(Clean),
     /// `git add src`
@@ -79,6 +89,8 @@ pub enum GitAction {
     RemoveWorkTree,
     /// It moves work to where we do not follow it, as `git reset HEAD~1` does from a commit to the files.
     Other,
+    /// It may also change the current branch, as `git rebase main topic` or an alias may.
+    Unknown,
 }
 
 /// `git checkout -B topic origin/main`, or `git checkout HEAD -- src`.

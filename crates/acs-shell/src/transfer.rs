@@ -15,6 +15,8 @@ pub struct Transfer {
     pub placement: Placement,
     /// Whether it leaves alone a file that is there already, as `cp -n` does.
     pub spares_existing: bool,
+    /// Whether the target then holds all of the source, which it need not after `rsync --exclude` or `cp -s`.
+    pub is_whole: bool,
 }
 
 /// How a source gets to its target.

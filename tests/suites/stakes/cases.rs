@@ -84,3 +84,13 @@ fn branches_stashes_and_pushes() {
 fn whose_work_it_is() {
     play_all("whose-work");
 }
+
+#[test]
+fn what_earlier_commands_change() {
+    play_all("sequences");
+}
+
+#[test]
+fn calls_that_were_written_without_sight_of_the_code() {
+    play_all("blind");
+}

@@ -211,3 +211,21 @@ fn an_approved_script_is_asked_about_again_once_it_is_edited() {
     scene.sh("echo ./wipe >> deploy.sh");
     assert_eq!(scene.judge("sh deploy.sh").decision, "ask");
 }
+
+#[test]
+fn a_save_that_proved_needless_goes_at_the_next_prompt() {
+    let scene = Scene::new("echo plan > plan.md", "");
+    assert_eq!(scene.agent_runs("find . -type d -empty -delete; find . -type f -mtime +300 -delete").notice, "");
+    assert_eq!(scene.saves(), 1);
+    scene.event("UserPromptSubmit", json!({ "prompt": "Go on." }));
+    acs_tests::eventually("the save is gone", || (scene.saves() == 0).then_some(()));
+}
+
+#[test]
+fn a_worktree_that_was_removed_comes_back_as_one() {
+    let scene = Scene::new("git worktree add -q ../side -b side; echo draft > ../side/draft.md", "");
+    scene.carry_out(&scene.judge("git worktree remove --force ../side"));
+    assert!(!scene.sh("test -e ../side"));
+    scene.undo().exits(0);
+    assert!(scene.sh("cd ../side && test \"$(git status --porcelain)\" = '?? draft.md'"));
+}

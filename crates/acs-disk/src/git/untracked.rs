@@ -28,8 +28,8 @@ pub(crate) struct Selection {
 /// One untracked thing.
 pub(crate) struct Untracked {
     pub(crate) path: PathBuf,
-    /// It is another repository, whose contents are not listed.
-    pub(crate) is_repository: bool,
+    /// It is another repository or a rebuildable folder, whose contents are not listed.
+    pub(crate) is_whole: bool,
 }
 
 impl Selection {
@@ -44,9 +44,9 @@ impl Selection {
     }
 
     /// As in `.gitignore`, a pattern with no slash matches a name at any depth.
-    fn excludes(&self, path: &gix::bstr::BStr) -> bool {
+    fn excludes(&self, path: &gix::bstr::BStr, is_folder: bool) -> bool {
         let name = path.rsplit(|byte| *byte == b'/').next().unwrap_or_default();
-        self.excludes.iter().any(|pattern| {
+        self.excludes.iter().filter(|pattern| is_folder || !pattern.ends_with('/')).any(|pattern| {
             let pattern = pattern.trim_end_matches('/');
             let subject = if pattern.contains('/') { path } else { name.into() };
             gix::glob::wildmatch(pattern.trim_start_matches('/').into(), subject, Mode::NO_MATCH_SLASH_LITERAL)
@@ -54,7 +54,7 @@ impl Selection {
     }
 }
 
-/// The selected files and folders, each folder before its contents. Rebuildable folders are left out.
+/// The selected files and folders, each folder before its contents.
 pub(crate) fn untracked(tree: &WorkTree, selection: &Selection, deadline: Deadline) -> Seen<Vec<Untracked>> {
     let mut found = Vec::new();
     let mut pending = vec![tree.top.clone()];
@@ -66,14 +66,17 @@ pub(crate) fn untracked(tree: &WorkTree, selection: &Selection, deadline: Deadli
         for child in files::names_in(&folder)? {
             let path = folder.join(&child);
             let name = tree.relative(&path);
-            if child == ".git" || tree.tracks(&path) || selection.excludes(name) {
+            if child == ".git" || tree.tracks(&path) {
                 continue;
             }
             let Some(metadata) = files::metadata(&path)? else { continue };
+            if selection.excludes(name, metadata.is_dir()) {
+                continue;
+            }
             let is_named = selection.pathspec.matches(name);
             if !metadata.is_dir() {
                 if is_named && selection.takes(tree.ignores(&path, false)) {
-                    found.push(Untracked { path, is_repository: false });
+                    found.push(Untracked { path, is_whole: false });
                 }
                 continue;
             }
@@ -88,16 +91,17 @@ pub(crate) fn untracked(tree: &WorkTree, selection: &Selection, deadline: Deadli
             let is_taken = selection.takes_folders && selection.takes(is_ignored);
             if files::exists(&path.join(".git")) {
                 if is_named && is_taken && selection.takes_repositories {
-                    found.push(Untracked { path, is_repository: true });
+                    found.push(Untracked { path, is_whole: true });
                 }
                 continue;
             }
             // `git clean -X` takes the ignored files out of a folder that stays.
             let has_taken_files = is_taken || (!is_ignored && !selection.takes_others);
-            if has_taken_files && !tree.is_rebuildable(&path) {
-                if is_named && is_taken {
-                    found.push(Untracked { path: path.clone(), is_repository: false });
-                }
+            let is_rebuildable = has_taken_files && tree.is_rebuildable(&path);
+            if is_named && is_taken {
+                found.push(Untracked { path: path.clone(), is_whole: is_rebuildable });
+            }
+            if has_taken_files && !is_rebuildable {
                 pending.push(path);
             }
         }

@@ -23,6 +23,7 @@ use crate::{files, rebuildable};
 /// Fewer files than this are not worth a thread.
 const FILES_PER_THREAD: usize = 2000;
 const MOST_THREADS: usize = 8;
+const MAX_CONFLICT_BYTES: u64 = 16 << 20;
 
 pub(crate) struct WorkTree {
     pub(crate) top: PathBuf,
@@ -85,6 +86,26 @@ impl WorkTree {
 
     pub(crate) fn tracks_any_in(&self, folder: &Path) -> bool {
         !index::below(&self.index, self.relative(folder)).is_empty()
+    }
+
+    /// The submodules that are checked out.
+    pub(crate) fn submodules(&self) -> Vec<PathBuf> {
+        let links = self.index.entries().iter().filter(|entry| entry.mode == Mode::COMMIT);
+        let folders = links.map(|entry| self.absolute(entry.path(&self.index)));
+        folders
+            .filter(|folder| {
+                *folder != self.top && files::real(folder) == *folder && files::exists(&folder.join(".git"))
+            })
+            .collect()
+    }
+
+    /// Whether `file` is in conflict, and still has Git's markers in it or is as one side has it.
+    pub(crate) fn is_unresolved(&self, file: &Path) -> bool {
+        let sides = self.index.entry_range(self.relative(file)).map_or(&[][..], |range| &self.index.entries()[range]);
+        let has_markers =
+            || acs_config::file::read(file, MAX_CONFLICT_BYTES).is_ok_and(|text| text.contains_str("<<<<<<< "));
+        sides.iter().any(|side| side.stage_raw() != 0)
+            && (has_markers() || sides.iter().any(|side| self.file_holds(file, side.id)))
     }
 
     /// The blob that the index has for `file`.

@@ -18,6 +18,10 @@ use crate::unseen::{Deadline, Seen, Unseen};
 /// The programs that make no file but those that the facts name.
 const MODELLED: &str = "cd pushd popd pwd ls echo printf cat head tail grep rg wc sort sed awk find test [ true false : \
     set export sleep date which stat du diff mkdir rmdir rm cp mv ln touch chmod";
+/// The programs that start another in the folder that the facts say.
+const PLAIN_STARTERS: &str = "sh bash zsh dash env sudo time timeout nice nohup command exec eval xargs find source . trap \
+    npx python* node";
+const GIT_CLIENTS: &str = "gh glab gt jj";
 const READING_VERBS: &str = "status log diff show branch rev-parse ls-files remote worktree";
 
 /// Whether the call runs a program that may change any file.
@@ -44,7 +48,17 @@ pub(crate) fn survey(
         let need = if command.is_doubtful() { Need::Optional } else { Need::Required };
         survey.is_sure =
             !command.is_conditional && starters(facts, at).all(|starter| !facts.commands[starter].is_conditional);
-        let mut add = |file, sight| stakes.push(Stake { command: at, file, sight });
+        if !command.files.is_empty() || command.git.is_some() {
+            survey.note_kept();
+        }
+        let is_located = is_located(facts, at);
+        let mut add = |file, sight| {
+            // What was found in a folder that may be the wrong one excuses nothing.
+            let has_users_work = matches!(&sight, Sight::Loss(loss) if loss.work.iter().any(|work| work.is_users));
+            if is_located || has_users_work || matches!(sight, Sight::Sent(_) | Sight::Unseen(_)) {
+                stakes.push(Stake { command: at, file, sight });
+            }
+        };
         // `git commit` matters only to a discard after it.
         if last_git.is_some_and(|last| at <= last) && (command.git.is_some() || is_git_loss(command)) {
             let looked = survey.git_command(command, need);
@@ -58,6 +72,8 @@ pub(crate) fn survey(
         for (index, sight) in survey.files(facts, at, need) {
             add(Some(index), sight);
         }
+        survey.has_other_git_client_run |= command.argv.first().is_some_and(|program| listed(GIT_CLIENTS, program))
+            && command.argv.iter().any(|word| listed("checkout co switch develop up down edit new", word));
         survey.new_folders.extend(command.new_folders.iter().map(|folder| folder.text().as_str().into()));
     }
     for top in &survey.lost_repositories {
@@ -86,7 +102,8 @@ impl Survey<'_> {
         }
         for (index, file) in command.files.iter().enumerate().filter(|(_, file)| file.transfer.is_none()) {
             // The action of `git checkout -- a` has said what becomes of `a`.
-            let is_gits = command.git.is_some() && file.access == Access::Edit;
+            let is_checkout = matches!(command.git, Some(GitAction::Checkout(_) | GitAction::Restore { .. }));
+            let is_gits = is_checkout && file.access == Access::Edit;
             let is_local = *file.path.machine() == Machine::Local && file.path.root() == Root::Posix;
             if is_gits || !is_local || files::is_virtual(Path::new(file.path.text().as_str())) {
                 continue;
@@ -121,6 +138,15 @@ impl Survey<'_> {
         let is_replaced = need == Need::Required && (file.access == Access::Overwrite || file.is_rewritten);
         let mut tally =
             Tally::new(fate, need, if is_deleted || is_replaced { Notice::UsersWork } else { Notice::Never });
+        // `find . -mtime +300 -delete` may take any file, and mostly takes few. With `-empty` it takes no contents.
+        if need == Need::Optional && file.path.search_start().is_some() {
+            tally.notice = Notice::Never;
+            if command.argv.iter().any(|word| word.as_str() == "-empty")
+                && !command.argv.iter().any(|word| listed("! -not -o -or", word))
+            {
+                return Ok(None);
+            }
+        }
         tally.takes_staged = command.argv.first().is_some_and(|program| program.as_str() == "git");
         // Through a link, the command has a second use, of the file behind it.
         if file.leads_to.is_some() || (file.is_known_absent && files::exists(Path::new(file.path.text().as_str()))) {
@@ -180,6 +206,8 @@ fn needs_look_at_git(command: &Command) -> bool {
         command.git,
         Some(
             GitAction::Checkout(_)
+                | GitAction::PickSide(_)
+                | GitAction::Abort
                 | GitAction::RemoveWorkTree
                 | GitAction::Stash { .. }
                 | GitAction::ApplyStash { .. }
@@ -196,6 +224,30 @@ fn is_unknown_program(command: &Command) -> bool {
         ["git", verb, ..] => !listed(READING_VERBS, verb),
         [program, ..] => !listed(MODELLED, program),
     }
+}
+
+/// Whether the command at `at` surely acts where the facts say. That of `git submodule foreach` does not.
+fn is_located(facts: &Facts, at: usize) -> bool {
+    let command = &facts.commands[at];
+    let leaves_its_folder = |command: &Command| {
+        let has = |options| command.argv.iter().any(|word| listed(options, word));
+        match command.argv.first().map(|program| program.as_str()) {
+            Some("find") => has("-execdir -okdir -L -follow"),
+            Some("sudo") => has("-i --login -R --chroot*"),
+            _ => false,
+        }
+    };
+    let mut started = command;
+    for starter in starters(facts, at).map(|starter| &facts.commands[starter]) {
+        // What starts a script that was read is known too: `npm run clean`.
+        let is_known = started.source != starter.source
+            || starter.argv.first().is_none_or(|program| listed(PLAIN_STARTERS, program));
+        if !is_known || leaves_its_folder(starter) {
+            return false;
+        }
+        started = starter;
+    }
+    !leaves_its_folder(command)
 }
 
 /// Whether such a program has run before the command at `at`. One that only starts it, as `sudo` does, has not.

@@ -48,9 +48,15 @@ impl Survey<'_> {
             }
         }
         let Replacement::Tree { tree: source, replaces_index, spares_others } = replacement else {
-            let unstaged = changes.iter().filter(|change| change.is_edited && !added.contains(&change.path));
-            for change in unstaged.filter(|change| tree.tracks(&change.path)) {
-                self.lose_file(tree, &change.path, Fate::Changed, tally)?;
+            for change in changes.iter().filter(|change| tree.tracks(&change.path) && !added.contains(&change.path)) {
+                let is_unstaged = self.git_state(tree)?.has_unstaged(tree.relative(&change.path));
+                // After `git reset`, the index has what `HEAD` has. A file that is new is then left alone.
+                if is_unstaged && tree.head_blob(&change.path).is_some() {
+                    self.lose_file(tree, &change.path, Fate::Changed, tally)?;
+                    self.lose_staged(tree, change, tally)?;
+                } else if change.is_edited && !is_unstaged {
+                    self.lose_file(tree, &change.path, Fate::Changed, tally)?;
+                }
             }
             return Ok(());
         };
@@ -67,8 +73,8 @@ impl Survey<'_> {
             if !is_there_already {
                 self.lose_file(tree, &change.path, if blob.is_some() { Fate::Changed } else { Fate::Deleted }, tally)?;
             }
-            if change.is_staged && replaces_index && tree.staged_blob(&change.path) != blob {
-                self.lose_staged(tree, &change.path, tally)?;
+            if replaces_index && tree.staged_blob(&change.path) != blob {
+                self.lose_staged(tree, &change, tally)?;
             }
         }
         self.replace_from_other_commit(tree, pathspec, source, tally)
@@ -100,6 +106,7 @@ impl Survey<'_> {
     }
 
     pub(super) fn lose_file(&mut self, tree: &WorkTree, file: &Path, fate: Fate, tally: &mut Tally) -> Seen<()> {
+        self.note_change_of(file);
         // Git replaces a link that stands where a folder should be, and leaves its target alone.
         if files::with_real_parent(file) != file {
             return Ok(());
@@ -114,19 +121,57 @@ impl Survey<'_> {
     }
 
     /// The staged version may be the only one that has some work, as after `git add a; rm a`.
-    fn lose_staged(&mut self, tree: &WorkTree, file: &Path, tally: &mut Tally) -> Seen<()> {
-        if !tree.tracks(file) {
+    fn lose_staged(&mut self, tree: &WorkTree, change: &Change, tally: &mut Tally) -> Seen<()> {
+        let file = change.path.as_path();
+        if !change.is_staged || !tree.tracks(file) {
             return Ok(());
         }
-        let found = files::metadata(file)?;
-        let is_users = found.as_ref().is_none_or(|found| self.is_users(file, found, Some(tree)));
+        let is_users = match files::metadata(file)? {
+            Some(found) => self.is_users(file, &found, Some(tree)),
+            None => !self.session.lock().was_only_agents(file),
+        };
         let is_kept = self.git_state(tree)?.keeps(file);
         let shown = self.shown(file);
         let is_noted = tally.loss.work.last().is_some_and(|work| work.path() == Some(&shown));
         if !is_kept && !is_noted {
             self.note_work(WorkKind::Changes(shown), is_users, tally);
         }
-        self.save_staged(tree, file, is_users, if is_kept { Need::Optional } else { tally.need });
+        self.save_staged(tree, file, is_users, tally.need);
+        Ok(())
+    }
+
+    /// `git checkout --theirs`. A conflict that no one has begun to resolve is no work, though it is saved.
+    pub(super) fn pick_side(&mut self, tree: &WorkTree, pathspec: &Pathspec, tally: &mut Tally) -> Seen<()> {
+        let mut unresolved = Tally::new(Fate::Changed, Need::Optional, Notice::Never);
+        for change in tree.changes(pathspec, self.deadline)?.iter().filter(|change| change.is_edited) {
+            let tally = if tree.is_unresolved(&change.path) { &mut unresolved } else { &mut *tally };
+            self.lose_file(tree, &change.path, Fate::Changed, tally)?;
+        }
+        Ok(())
+    }
+
+    /// Discards the changes in each submodule, at any depth.
+    pub(super) fn discard_in_submodules(&mut self, tree: &WorkTree, tally: &mut Tally) -> Seen<()> {
+        let mut pending = tree.submodules();
+        while let Some(top) = pending.pop() {
+            self.deadline.check()?;
+            let submodule = self.work_tree(&top)?;
+            self.discard_all(&submodule, None, tally)?;
+            pending.append(&mut submodule.submodules());
+        }
+        Ok(())
+    }
+
+    /// A switch of branches keeps all changes, but it replaces an ignored file that the other branch tracks.
+    pub(super) fn replace_ignored(&mut self, tree: &WorkTree, source: ObjectId, tally: &mut Tally) -> Seen<()> {
+        for difference in trees::compare(&tree.repository, tree.head_tree, Some(source), self.deadline)? {
+            let file = tree.absolute(difference.path.as_ref());
+            self.note_change_of(&file);
+            let is_replaced = difference.new.is_some_and(|blob| files::exists(&file) && !tree.file_holds(&file, blob));
+            if difference.old.is_none() && is_replaced && !tree.tracks(&file) && tree.ignores(&file, false) {
+                self.lose_file(tree, &file, Fate::Changed, tally)?;
+            }
+        }
         Ok(())
     }
 
@@ -149,22 +194,40 @@ impl Survey<'_> {
         if clean.excludes.iter().any(|pattern| !clean.takes_others || !is_plain(pattern)) {
             return Ok(None);
         }
+        tally.fate = Fate::Deleted;
         let selection = Selection {
             pathspec,
-            takes_ignored: clean.takes_ignored,
+            // After `rm .gitignore`, what is ignored now no longer is.
+            takes_ignored: clean.takes_ignored || self.has_changed_ignores,
             takes_others: clean.takes_others,
             takes_folders: clean.takes_folders || !clean.paths.is_empty(),
             takes_repositories: clean.takes_repositories,
             excludes: clean.excludes.iter().map(Word::to_string).collect(),
         };
-        self.lose_untracked(tree, &selection, tally).map(Some)
+        self.lose_untracked(tree, &selection, tally)?;
+        if !self.git_state(tree)?.unstaged.is_empty() {
+            for change in tree.changes(&selection.pathspec, self.deadline)? {
+                // A file of `HEAD` stays tracked after `git reset`, though not after `git rm --cached`.
+                if self.git_state(tree)?.has_unstaged(tree.relative(&change.path)) {
+                    let mut tracked = Tally::new(Fate::Changed, Need::Optional, Notice::Never);
+                    let tally = if tree.head_blob(&change.path).is_some() { &mut tracked } else { &mut *tally };
+                    self.lose_file(tree, &change.path, Fate::Deleted, tally)?;
+                    self.lose_staged(tree, &change, tally)?;
+                }
+            }
+        }
+        // A pull may change what is ignored too.
+        if self.git_state(tree)?.is_updated && !selection.takes_ignored {
+            let mut ignored = Tally::new(Fate::Deleted, Need::Optional, Notice::Never);
+            self.lose_untracked(tree, &Selection { takes_ignored: true, ..selection }, &mut ignored)?;
+        }
+        Ok(Some(()))
     }
 
     pub(super) fn lose_untracked(&mut self, tree: &WorkTree, selection: &Selection, tally: &mut Tally) -> Seen<()> {
-        tally.fate = Fate::Deleted;
         for untracked in git::untracked(tree, selection, self.deadline)? {
             tally.visit(self.deadline)?;
-            if untracked.is_repository {
+            if untracked.is_whole {
                 self.destroy(&untracked.path, true, tally)?;
             } else if !self.git_state(tree)?.added.contains(&untracked.path)
                 && let Some(found) = files::metadata(&untracked.path)?
@@ -181,7 +244,12 @@ impl Survey<'_> {
             tree.changes(pathspec, self.deadline)?.into_iter().map(|change| change.path).collect();
         if reach > Reach::Tracked {
             let selection = Selection::all(pathspec.clone(), reach == Reach::Ignored);
-            found.extend(git::untracked(tree, &selection, self.deadline)?.into_iter().map(|untracked| untracked.path));
+            found.extend(
+                git::untracked(tree, &selection, self.deadline)?
+                    .into_iter()
+                    .filter(|untracked| !untracked.is_whole)
+                    .map(|untracked| untracked.path),
+            );
         }
         Ok(found)
     }

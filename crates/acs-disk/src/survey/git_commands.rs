@@ -46,9 +46,15 @@ impl Survey<'_> {
         if self.is_temp(&files::real(tree.repository.common_dir())) {
             return Ok(Some(Sight::Loss(tally.loss)));
         }
+        if command.hazards.iter().any(|hazard| matches!(hazard, Hazard::DiscardsChanges | Hazard::CleansUntracked)) {
+            self.save_moved_files(&tree)?;
+        }
         let was_certain = !self.git_state(&tree)?.is_uncertain;
         let is_understood = self.git_action(&tree, &folder, command, &mut tally)?.is_some();
-        if !is_understood {
+        if command.hazards.contains(&Hazard::DiscardsChanges) && recurses(&tree, command) {
+            self.discard_in_submodules(&tree, &mut tally)?;
+        }
+        if !is_understood || !was_certain {
             self.save_all_work(&tree, command)?;
         }
         let is_settled = (was_certain && is_understood) || tally.loss.work.iter().any(|work| work.is_users);
@@ -64,7 +70,9 @@ impl Survey<'_> {
             Some(GitAction::Reset { to }) => return self.reset(tree, to.as_ref(), tally),
             Some(GitAction::Checkout(checkout)) => {
                 let outcome = self.checkout(tree, folder, checkout, tally);
-                self.git_state(tree)?.is_uncertain |= !is_sure;
+                if !is_sure && checkout.commits != Some(0) {
+                    self.git_state(tree)?.lose_head();
+                }
                 return outcome;
             }
             Some(GitAction::Clean(clean)) => return self.clean(tree, folder, clean, tally),
@@ -94,6 +102,21 @@ impl Survey<'_> {
                 return self.set_branch(tree, command, (name, to.as_ref()), tally);
             }
             Some(GitAction::Keep(revision)) if is_sure => self.keep(tree, Some(revision))?,
+            Some(GitAction::PickSide(paths)) => {
+                let Some(pathspec) = pathspec(paths) else { return self.lose_track(tree) };
+                self.pick_side(tree, &pathspec, tally)?;
+            }
+            Some(GitAction::Unstage(paths)) => {
+                let state = self.git_state(tree)?;
+                state.unstaged.push(pathspec(paths).unwrap_or_default());
+                state.added.clear();
+            }
+            Some(GitAction::Abort) => {
+                self.discard_all(tree, None, &mut Tally::new(Fate::Changed, Need::Optional, Notice::UsersWork))?;
+                self.git_state(tree)?.is_head_unknown = true;
+            }
+            Some(GitAction::ResetSubmodules) => self.discard_in_submodules(tree, tally)?,
+            Some(GitAction::Update) => self.git_state(tree)?.is_updated = true,
             Some(GitAction::Add { paths, reach }) => {
                 let Some(pathspec) = pathspec(paths) else { return self.lose_track(tree) };
                 let added = self.uncommitted(tree, &pathspec, *reach)?;
@@ -110,6 +133,10 @@ impl Survey<'_> {
                 self.git_state(tree)?.is_uncertain |= !is_sure;
             }
             Some(GitAction::Other) => return self.lose_track(tree),
+            Some(GitAction::Unknown) => {
+                self.git_state(tree)?.lose_head();
+                return Ok(None);
+            }
             _ => return Ok(None),
         }
         Ok(Some(()))
@@ -166,8 +193,8 @@ impl Survey<'_> {
                 branches => branches.iter().try_for_each(|branch| self.keep(tree, Some(branch)))?,
             }
         }
-        let state = self.git_state(tree)?;
-        let current = state.branch().filter(|_| !state.is_uncertain);
+        let may_have_switched = self.has_other_git_client_run;
+        let current = self.git_state(tree)?.branch().filter(|_| !may_have_switched);
         let branches = git::pushed_branches(&tree.repository, &subject.branches, current).filter(|_| is_only_leased);
         let remote = subject.remote.as_ref().map_or("origin", |remote| remote.as_str());
         let default = [remote, "origin"].iter().find_map(|remote| git::default_branch(&tree.repository, remote));
@@ -191,12 +218,27 @@ impl Survey<'_> {
         if let Some(main) = files::real(tree.repository.common_dir()).parent() {
             self.plan.move_refs_to(&folder, main);
         }
-        self.lost_repositories.push(folder.clone());
         tally.fate = Fate::Deleted;
-        for name in files::names_in(&folder)?.iter().filter(|name| *name != ".git") {
-            self.destroy(&folder.join(name), true, &mut tally)?;
-        }
+        self.destroy(&folder, true, &mut tally)?;
+        // With these, it is a worktree again after an undo.
+        self.save_git_folder(&files::real(tree.repository.git_dir()), &mut tally)?;
+        self.lost_repositories.push(folder);
         Ok(Some(Sight::Loss(tally.loss)))
+    }
+
+    /// After `mv .env old.txt`, Git takes the file for another than we see. So it is copied after all.
+    fn save_moved_files(&mut self, tree: &WorkTree) -> Seen<()> {
+        let into_tree = self.moves.iter().filter(|(_, destination)| destination.starts_with(&tree.top));
+        let sources: Vec<PathBuf> = into_tree.map(|(source, _)| source.clone()).collect();
+        let mut tally = Tally::new(Fate::Deleted, Need::Optional, Notice::Never);
+        for source in &sources {
+            self.destroy(source, true, &mut tally)?;
+        }
+        // A copy in the work tree may be discarded too.
+        self.copies.retain(|(_, copy)| !copy.starts_with(&tree.top));
+        self.note_kept();
+        self.git_state(tree)?.is_uncertain |= !sources.is_empty();
+        Ok(())
     }
 
     /// A discard that we cannot follow is asked about. In case it is approved, all that it may reach is saved.
@@ -204,12 +246,20 @@ impl Survey<'_> {
         let mut tally = Tally::new(Fate::Changed, Need::Optional, Notice::Never);
         if command.hazards.contains(&Hazard::DiscardsChanges) {
             self.discard_all(tree, None, &mut tally)?;
+            self.discard_in_submodules(tree, &mut tally)?;
         }
         if command.hazards.contains(&Hazard::CleansUntracked) {
+            tally.fate = Fate::Deleted;
             self.lose_untracked(tree, &Selection::all(Pathspec::default(), true), &mut tally)?;
         }
         Ok(())
     }
+}
+
+/// Whether a reset or a checkout goes into the submodules too.
+fn recurses(tree: &WorkTree, command: &Command) -> bool {
+    command.argv.iter().any(|word| word.starts_with("--recurse-submodules"))
+        || tree.repository.config_snapshot().boolean("submodule.recurse") == Some(true)
 }
 
 /// The real path of a folder that is on this machine and written out in full.

@@ -4,8 +4,10 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use acs_shell::Word;
+use gix::bstr::BStr;
 use gix::{ObjectId, Repository};
 
+use crate::git::Pathspec;
 use crate::git::history::{self, Stash, Tips};
 use crate::unseen::{Deadline, Seen};
 
@@ -25,10 +27,18 @@ pub(super) struct GitState {
     pub(super) added: HashSet<PathBuf>,
     /// The files whose work `git commit` has put on a branch, with that branch while no other holds it.
     pub(super) committed: HashMap<PathBuf, Option<String>>,
+    /// The files that `git reset` has unstaged.
+    pub(super) unstaged: Vec<Pathspec>,
+    /// The branch that the call began on, once it has switched to another. That switch may fail.
+    pub(super) first_head: Option<String>,
+    /// Whether a fetch or a pull has brought commits that we have not seen.
+    pub(super) is_updated: bool,
     /// The stashes, the latest first, once a command has needed them.
     pub(super) stashes: Option<Vec<StashEntry>>,
     /// A command has done what we do not follow, so later ones are judged by their text.
     pub(super) is_uncertain: bool,
+    /// That command may have changed the current branch too.
+    pub(super) is_head_unknown: bool,
 }
 
 pub(super) enum StashEntry {
@@ -53,9 +63,18 @@ impl GitState {
         self.committed.contains_key(file) || self.stashes.iter().flatten().any(is_stashed)
     }
 
-    /// The current branch's short name.
+    pub(super) fn has_unstaged(&self, name: &BStr) -> bool {
+        self.unstaged.iter().any(|pathspec| pathspec.matches(name))
+    }
+
+    pub(super) fn lose_head(&mut self) {
+        self.is_uncertain = true;
+        self.is_head_unknown = true;
+    }
+
+    /// The current branch's short name, if it is known.
     pub(super) fn branch(&self) -> Option<&str> {
-        self.head.strip_prefix(BRANCHES)
+        self.head.strip_prefix(BRANCHES).filter(|_| !self.is_head_unknown)
     }
 
     /// The commit of the ref with this full name.
@@ -93,6 +112,22 @@ impl GitState {
         tips.retain(|name, _| !self.changed.contains_key(name));
         let changed = self.changed.values().flatten();
         Ok(tips.values().chain(changed).chain(&self.kept_commits).copied().collect())
+    }
+
+    /// Those of them that are there already and that no fetch can prune, but for the ref called `except`.
+    pub(super) fn sure_holders(
+        &self,
+        repository: &Repository,
+        except: &str,
+        deadline: Deadline,
+    ) -> Seen<Vec<ObjectId>> {
+        let mut tips: Tips = history::tips(repository, deadline)?;
+        let may_be_pruned = |name: &str| {
+            let is_default = ["/main", "/master"].iter().any(|branch| name.ends_with(branch));
+            self.is_updated && name.starts_with("refs/remotes/") && !is_default
+        };
+        tips.retain(|name, _| name != except && !self.changed.contains_key(name) && !may_be_pruned(name));
+        Ok(tips.into_values().collect())
     }
 
     /// Notes that another ref now holds the commits that the call has made on `branch`.

@@ -10,27 +10,43 @@ use gix::ObjectId;
 
 use super::discards::Replacement;
 use super::git_state::{BRANCHES, DETACHED};
-use super::state::{Survey, Tally};
+use super::state::{Notice, Survey, Tally};
 use crate::files;
-use crate::git::{self, Pathspec, WorkTree, history, trees};
+use crate::git::{self, Pathspec, Selection, WorkTree, history, trees};
 use crate::plan::Need;
 use crate::saves::{Fate, Item, Thing};
 use crate::unseen::Seen;
 
+const MERGE_FILES: [&str; 3] = ["MERGE_HEAD", "MERGE_MODE", "MERGE_MSG"];
 /// A commit's times are whole seconds.
 const SECOND: Duration = Duration::from_secs(1);
 
 impl Survey<'_> {
-    /// `git reset --hard`. `None` if `to` names no commit yet, as before a fetch.
+    /// `git reset --hard`. `None` if `to` names no commit.
     pub(super) fn reset(&mut self, tree: &WorkTree, to: Option<&Word>, tally: &mut Tally) -> Seen<Option<()>> {
         let state = self.git_state(tree)?;
         let head = state.head.clone();
         let target = state.resolve(&tree.repository, to);
+        let is_updated = state.is_updated;
+        let first_head = state.first_head.clone().filter(|first| *first != head);
         self.discard_all(tree, target, tally)?;
-        if to.is_some_and(|to| to.as_str() != "HEAD") {
-            self.move_refs(tree, &[head], target, tally)?;
+        if to.is_none_or(|to| to.as_str() == "HEAD") {
+            return Ok(Some(()));
         }
-        Ok((to.is_none() || target.is_some()).then_some(()))
+        self.move_refs(tree, &[head], target, tally)?;
+        let mut perhaps = Tally::new(Fate::Changed, Need::Optional, Notice::Never);
+        // In `git switch topic; git reset --hard origin/topic`, a switch that fails leaves the first branch to be reset.
+        if let Some(first_head) = first_head {
+            let tip = self.git_state(tree)?.tip(&tree.repository, &first_head);
+            if let Some(tip) = tip {
+                self.save_ref(tree, (&first_head, tip), target, false, Need::Optional)?;
+            }
+        }
+        // The commit that a fetch brings may have a file of the same name as an untracked one.
+        if is_updated {
+            self.lose_untracked(tree, &Selection::all(Pathspec::default(), false), &mut perhaps)?;
+        }
+        Ok((target.is_some() || (is_updated && to.is_some_and(Word::is_known))).then_some(()))
     }
 
     /// `git checkout` or `git switch`. `None` if the text leaves open what it does.
@@ -66,7 +82,7 @@ impl Survey<'_> {
                 && !paths.iter().any(is_file)
                 && !tree.tracks(&folder.join(paths[0].as_str()))
             {
-                state.is_uncertain = true;
+                state.lose_head();
                 return Ok(None);
             }
             return self.discard(tree, &pathspec, replacement, tally).map(Some);
@@ -75,8 +91,11 @@ impl Survey<'_> {
             self.discard_all(tree, target, tally)?;
         }
         if first.is_some() && target.is_none() {
-            self.git_state(tree)?.is_uncertain = true;
+            self.git_state(tree)?.lose_head();
             return Ok(None);
+        }
+        if let Some(commit) = target.filter(|_| first.is_some() && !checkout.is_forced) {
+            self.replace_ignored(tree, trees::of_commit(repository, commit)?, tally)?;
         }
         self.switch(tree, checkout, target, tally).map(Some)
     }
@@ -110,8 +129,11 @@ impl Survey<'_> {
         }
         let state = self.git_state(tree)?;
         // After `git switch -` or `git checkout v1.2`, what the current branch is called is left open.
-        state.is_uncertain |= !exists && checkout.new_branch.is_none();
-        state.head = branch;
+        if !exists && checkout.new_branch.is_none() {
+            state.lose_head();
+        }
+        let first_head = std::mem::replace(&mut state.head, branch);
+        state.first_head.get_or_insert(first_head);
         Ok(())
     }
 
@@ -119,7 +141,13 @@ impl Survey<'_> {
     pub(super) fn discard_all(&mut self, tree: &WorkTree, commit: Option<ObjectId>, tally: &mut Tally) -> Seen<()> {
         let source = commit.map(|commit| trees::of_commit(&tree.repository, commit)).transpose()?.or(tree.head_tree);
         let replacement = Replacement::Tree { tree: source, replaces_index: true, spares_others: false };
-        self.discard(tree, &Pathspec::default(), replacement, tally)
+        self.discard(tree, &Pathspec::default(), replacement, tally)?;
+        // Without these, the commit after an undo would no longer be a merge.
+        let mut perhaps = Tally::new(Fate::Deleted, Need::Optional, Notice::Never);
+        for name in MERGE_FILES {
+            self.save_git_folder(&files::real(tree.repository.git_dir()).join(name), &mut perhaps)?;
+        }
+        Ok(())
     }
 
     /// Points the refs with these full names at `target`, or deletes them.
@@ -156,9 +184,26 @@ impl Survey<'_> {
             } else if name == DETACHED {
                 continue;
             }
-            let thing = Thing::Ref { repository: tree.top.clone(), name: name.clone(), tip, becomes: target, stranded };
-            self.plan.add(Item { thing, is_users }, if is_work { tally.need } else { Need::Optional });
+            self.save_ref(tree, (name, tip), target, is_users, if is_work { tally.need } else { Need::Optional })?;
         }
+        Ok(())
+    }
+
+    /// The merge, push or branch that is to keep its commits may fail, so they are saved unless a ref holds them now.
+    fn save_ref(
+        &mut self,
+        tree: &WorkTree,
+        (name, tip): (&str, ObjectId),
+        becomes: Option<ObjectId>,
+        is_users: bool,
+        need: Need,
+    ) -> Seen<()> {
+        let deadline = self.deadline;
+        let mut holders = self.git_state(tree)?.sure_holders(&tree.repository, name, deadline)?;
+        holders.extend(becomes);
+        let stranded = history::stranded(&tree.repository, tip, &holders, deadline)?;
+        let thing = Thing::Ref { repository: tree.top.clone(), name: name.to_owned(), tip, becomes, stranded };
+        self.plan.add(Item { thing, is_users }, need);
         Ok(())
     }
 

@@ -1,21 +1,25 @@
 //! What is lost when files are deleted, replaced or edited.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use acs_config::os;
 
 use super::state::{Survey, Tally};
-use crate::files;
 use crate::git::{self, WorkTree, history};
 use crate::pattern::Pattern;
 use crate::plan::Need;
 use crate::saves::{Fate, Item, Thing};
 use crate::session::Earlier;
 use crate::unseen::Seen;
+use crate::{files, rebuildable};
 
 /// A larger folder is searched for credentials only this far.
 const MOST_SENT: usize = 20_000;
+/// A build folder that is larger than this is surely a build.
+const MOST_SOURCE_FILES: usize = 200;
+const MAX_SOURCE_BYTES: u64 = 4 << 20;
 
 /// How far a command reaches from the paths that it names.
 #[derive(Clone, Copy)]
@@ -49,7 +53,7 @@ impl Survey<'_> {
 
     /// The paths that `pattern` names now. A search stays out of `.git` and of what is rebuildable.
     pub(super) fn matches(&mut self, pattern: &Pattern, tally: &mut Tally) -> Seen<Vec<PathBuf>> {
-        pattern.find(&mut |folder| {
+        pattern.find(self.deadline, &mut |folder| {
             tally.visit(self.deadline)?;
             if folder.ends_with(".git") || files::is_virtual(folder) {
                 return Ok(false);
@@ -61,20 +65,23 @@ impl Survey<'_> {
 
     /// `mv a b && rm b` loses `a`.
     fn destroy_moved(&mut self, pattern: &Pattern, is_recursive: bool, tally: &mut Tally) -> Seen<()> {
-        for at in (0..self.moves.len()).rev() {
-            let (source, destination) = self.moves.remove(at);
+        let is_final = tally.fate == Fate::Deleted && tally.need == Need::Required;
+        let mut cancelled = HashSet::new();
+        for (source, destination) in self.moves.clone() {
             if pattern.covers(&destination, is_recursive) {
+                self.kept.remove(&source);
                 self.destroy(&source, true, tally)?;
-                if tally.fate == Fate::Deleted && tally.need == Need::Required {
-                    self.plan.cancel_move(&source);
-                    continue;
-                }
+                cancelled.extend(is_final.then_some(source));
             } else if let Ok(inside) = pattern.start.strip_prefix(&destination) {
+                self.kept.remove(&source);
                 for path in self.matches(&pattern.starting_at(source.join(inside)), tally)? {
                     self.destroy(&path, is_recursive, tally)?;
                 }
             }
-            self.moves.insert(at, (source, destination));
+        }
+        if !cancelled.is_empty() {
+            self.moves.retain(|(source, _)| !cancelled.contains(source));
+            self.plan.cancel_moves(&cancelled);
         }
         Ok(())
     }
@@ -94,7 +101,7 @@ impl Survey<'_> {
         }
         let tree = self.work_tree_around(path);
         if self.is_in_rebuildable(path, tree.as_deref()) {
-            return Ok(());
+            return self.save_if_perhaps_source(path, tree.as_deref(), tally.fate);
         }
         let mut pending = vec![(path.to_owned(), tree)];
         while let Some((path, mut tree)) = pending.pop() {
@@ -105,6 +112,7 @@ impl Survey<'_> {
                 continue;
             }
             if found.is_dir() && self.is_rebuildable(&path, tree.as_deref()) {
+                self.save_if_perhaps_source(&path, tree.as_deref(), tally.fate)?;
                 continue;
             }
             self.lose(&path, &found, tree.as_deref(), tally);
@@ -115,6 +123,34 @@ impl Survey<'_> {
                 }
                 pending.extend(names.iter().rev().map(|name| (path.join(name), tree.as_ref().map(Rc::clone))));
             }
+        }
+        Ok(())
+    }
+
+    /// A `build` beside a `package.json` counts as rebuildable. Unless Git ignores it, it may hold a person's own
+    /// scripts all the same, so a small one is saved.
+    fn save_if_perhaps_source(&mut self, start: &Path, tree: Option<&WorkTree>, fate: Fate) -> Seen<()> {
+        if !rebuildable::may_be_source(start) || tree.is_some_and(|tree| tree.ignores(start, start.is_dir())) {
+            return Ok(());
+        }
+        let mut paths = vec![start.to_owned()];
+        let mut bytes = 0;
+        let mut next = 0;
+        while let Some(path) = paths.get(next).cloned() {
+            next += 1;
+            match files::metadata(&path)? {
+                Some(found) if found.is_dir() => {
+                    paths.extend(files::names_in(&path)?.iter().map(|name| path.join(name)))
+                }
+                found => bytes += found.map_or(0, |found| found.len()),
+            }
+            if paths.len() > MOST_SOURCE_FILES || bytes > MAX_SOURCE_BYTES {
+                return Ok(());
+            }
+        }
+        for path in paths {
+            self.plan
+                .add(Item { thing: Thing::Entry { path, fate, committed: None }, is_users: false }, Need::Optional);
         }
         Ok(())
     }
@@ -137,7 +173,7 @@ impl Survey<'_> {
     }
 
     /// Saves Git's own files if there is room. A lock that came back would only block Git.
-    fn save_git_folder(&mut self, start: &Path, tally: &mut Tally) -> Seen<()> {
+    pub(super) fn save_git_folder(&mut self, start: &Path, tally: &mut Tally) -> Seen<()> {
         let is_users = !tally.loss.repositories.is_empty();
         let mut pending = vec![start.to_owned()];
         while let Some(path) = pending.pop() {
@@ -161,7 +197,7 @@ impl Survey<'_> {
         let Some(top) = git::top_of(&folder) else { return Ok(()) };
         let tree: Rc<WorkTree> = self.work_tree(top)?;
         let Some(pathspec) = git::Pathspec::of_folder(&folder, top) else { return Ok(()) };
-        for file in self.uncommitted(&tree, &pathspec, acs_shell::Reach::Untracked)? {
+        for file in self.uncommitted(&tree, &pathspec, acs_shell::Reach::Ignored)? {
             self.destroy(&file, false, tally)?;
         }
         Ok(())

@@ -21,6 +21,7 @@ impl Survey<'_> {
     pub(super) fn stash(&mut self, tree: &WorkTree, pathspec: &Pathspec, reach: Reach) -> Seen<()> {
         let mut stashed: HashSet<PathBuf> = self.uncommitted(tree, pathspec, reach)?.into_iter().collect();
         for file in &stashed {
+            self.note_change_of(file);
             if let Some(found) = files::metadata(file)?.filter(|found| !found.is_dir()) {
                 self.is_users(file, &found, Some(tree));
             }

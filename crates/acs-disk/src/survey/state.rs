@@ -1,7 +1,7 @@
 //! What a survey knows so far, and how it notes one lost file.
 
 use std::cell::OnceCell;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -20,6 +20,8 @@ use crate::{files, rebuildable};
 /// The most files and folders that one part of a call is searched for, and for one that is not certain.
 const MOST_VISITS: usize = 200_000;
 const MOST_OPTIONAL_VISITS: usize = 30_000;
+/// A larger file that a call only may change is not saved.
+const MAX_OPTIONAL_EDIT_BYTES: u64 = 8 << 20;
 
 pub(super) struct Survey<'a> {
     pub(super) place: &'a Place,
@@ -32,7 +34,13 @@ pub(super) struct Survey<'a> {
     pub(super) moves: Vec<(PathBuf, PathBuf)>,
     /// The same for copies. While its copy is there, a file is no loss.
     pub(super) copies: Vec<(PathBuf, PathBuf)>,
+    /// The sources of both.
+    pub(super) kept: HashSet<PathBuf>,
     pub(super) deleted: Vec<PathBuf>,
+    /// Whether a `.gitignore` has been deleted or replaced.
+    pub(super) has_changed_ignores: bool,
+    /// Whether a program such as `gh pr checkout` may have changed the branch.
+    pub(super) has_other_git_client_run: bool,
     pub(super) new_folders: Vec<PathBuf>,
     /// The work trees that `git clone` or `git worktree add` has made.
     pub(super) new_work_trees: Vec<PathBuf>,
@@ -92,7 +100,10 @@ impl<'a> Survey<'a> {
             is_sure: true,
             moves: Vec::new(),
             copies: Vec::new(),
+            kept: HashSet::new(),
             deleted: Vec::new(),
+            has_changed_ignores: false,
+            has_other_git_client_run: false,
             new_folders: Vec::new(),
             new_work_trees: Vec::new(),
             lost_repositories: Vec::new(),
@@ -143,8 +154,13 @@ impl<'a> Survey<'a> {
     /// Notes that the file, link or folder at `path` is destroyed. A folder's contents are the caller's matter.
     pub(super) fn lose(&mut self, path: &Path, found: &Metadata, tree: Option<&WorkTree>, tally: &mut Tally) {
         tally.loss.exists = true;
+        self.note_change_of(path);
         // A socket or a device holds nothing that could be saved.
         if !found.is_dir() && !found.is_file() && !found.is_symlink() {
+            return;
+        }
+        // `grep -rl a . | xargs sed -i s/a/b/` is hardly about a video.
+        if tally.need == Need::Optional && tally.fate == Fate::Changed && found.len() > MAX_OPTIONAL_EDIT_BYTES {
             return;
         }
         let blob = tree.filter(|_| !found.is_dir()).and_then(|tree| tree.committed(path, found));
@@ -165,8 +181,9 @@ impl<'a> Survey<'a> {
         }
         let committed = tree.zip(blob).map(|(tree, id)| Blob { repository: tree.top.clone(), id });
         let thing = Thing::Entry { path: path.to_owned(), fate: tally.fate, committed };
-        // The move or copy that keeps it may fail, so it is saved too if there is room.
-        self.plan.add(Item { thing, is_users }, if is_kept { Need::Optional } else { tally.need });
+        // The command that keeps it may fail, so it must be saved all the same.
+        self.plan.has_work |= is_work;
+        self.plan.add(Item { thing, is_users }, tally.need);
         if let Some(tree) = tree.filter(|tree| tally.takes_staged && tree.tracks(path)) {
             self.save_staged(tree, path, false, Need::Optional);
         }
@@ -194,9 +211,17 @@ impl<'a> Survey<'a> {
         self.session.lock().is_users(path, found, git)
     }
 
+    /// Takes in the moves and copies so far.
+    pub(super) fn note_kept(&mut self) {
+        self.kept = self.moves.iter().chain(&self.copies).map(|(source, _)| source.clone()).collect();
+    }
+
+    pub(super) fn note_change_of(&mut self, file: &Path) {
+        self.has_changed_ignores |= file.ends_with(".gitignore") || file.ends_with("info/exclude");
+    }
+
     /// Whether an earlier command has moved, copied, stashed or committed the file: `cp .env .env.old && rm .env`.
     fn is_kept_elsewhere(&self, path: &Path) -> bool {
-        self.moves.iter().chain(&self.copies).any(|(source, _)| path.starts_with(source))
-            || self.git.values().any(|state| state.keeps(path))
+        path.ancestors().any(|source| self.kept.contains(source)) || self.git.values().any(|state| state.keeps(path))
     }
 }

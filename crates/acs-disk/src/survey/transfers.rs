@@ -56,19 +56,30 @@ impl Survey<'_> {
                 self.destroy_matches(&target, ONE_FILE, &mut replaced)?;
             }
         }
+        // In `npm run build && cp -r out/. site`, what is copied is not there yet.
+        let is_source_missing = !sources.iter().any(|source| files::exists(source));
+        if transfer.kind == TransferKind::Copy
+            && is_source_missing
+            && is_target_known
+            && self.place.in_project(&transfer.target)
+        {
+            let is_one_name = is_inside && source.is_exact();
+            let name = source.start.file_name().filter(|_| is_one_name).unwrap_or_default();
+            self.save_work_in(&target.start.join(name), &mut Tally::new(Fate::Changed, Need::Optional, Notice::Never))?;
+        }
         let mut ends = Ends { source: None, target: is_replaced_known.then_some(replaced.loss) };
         match transfer.kind {
             // `for f in *.mov; do mv "$f" take.mov; done` keeps only the last.
-            TransferKind::Move if is_known && (is_inside || sources.len() < 2) && !self.is_temp_target(&pairs) => {
+            TransferKind::Move if is_known && (is_inside || sources.len() < 2) && !self.is_disposable(&pairs) => {
                 ends.source = self.record_moves(pairs, transfer, need)?;
             }
             TransferKind::Move if is_visible(&transfer.source) => {
                 self.destroy_matches(&source, Extent { is_recursive: true, ..ONE_FILE }, &mut taken)?;
                 ends.source = is_known.then_some(taken.loss);
             }
-            TransferKind::Copy if is_known && self.is_sure && !transfer.spares_existing => {
+            TransferKind::Copy if is_known && self.is_sure && transfer.is_whole => {
                 let is_one_to_one = is_inside || pairs.len() == 1;
-                if is_one_to_one && !self.is_temp_target(&pairs) {
+                if is_one_to_one && !self.is_disposable(&pairs) {
                     self.copies.append(&mut pairs);
                 }
             }
@@ -111,9 +122,11 @@ impl Survey<'_> {
     fn record_moves(&mut self, pairs: Vec<(PathBuf, PathBuf)>, transfer: &Transfer, need: Need) -> Seen<Option<Loss>> {
         let is_outside = !self.place.in_project(&transfer.source);
         let mut moved = Tally::new(Fate::Deleted, need, Notice::UsersWork);
+        let earlier_moves = self.moves.len();
         for (source, destination) in pairs {
+            self.deadline.check()?;
             // `mv a b; mv b c` moves `a` to `c`.
-            let earlier = self.moves.iter_mut().filter_map(|(_, place)| {
+            let earlier = self.moves[..earlier_moves].iter_mut().filter_map(|(_, place)| {
                 let inside = place.strip_prefix(&source).ok()?.to_owned();
                 Some((place, inside))
             });
@@ -159,9 +172,14 @@ impl Survey<'_> {
         is_new || (path.is_dir() && !self.deleted.iter().any(|deleted| path.starts_with(deleted)))
     }
 
-    /// What is in a temp folder may be deleted with no copy, so it does not keep anything.
-    fn is_temp_target(&self, pairs: &[(PathBuf, PathBuf)]) -> bool {
-        pairs.iter().any(|(_, destination)| self.is_temp(destination))
+    /// A temp folder or a build may be deleted with no copy, so it does not keep anything.
+    fn is_disposable(&mut self, pairs: &[(PathBuf, PathBuf)]) -> bool {
+        let Some((source, destination)) = pairs.first() else { return false };
+        let mut is_in_build = |path: &Path| {
+            let tree = self.work_tree_around(path);
+            self.is_in_rebuildable(path, tree.as_deref())
+        };
+        (is_in_build(destination) && !is_in_build(source)) || self.is_temp(destination)
     }
 }
 

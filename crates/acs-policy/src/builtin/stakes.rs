@@ -4,7 +4,9 @@
 //! has no say in any other rule.
 
 use acs_core::call::CallKind;
-use acs_shell::{Access, Command, FileUse, Loss, Path, Sight, Stake, Work, WorkKind, listed, wildcard_match};
+use acs_shell::{
+    Access, Command, FileUse, GitAction, Loss, Path, Sight, Stake, Work, WorkKind, listed, wildcard_match,
+};
 
 use super::catalog::{self, Builtin};
 use super::credentials;
@@ -16,10 +18,14 @@ const SHARED_BRANCHES: &str = "main master release/*";
 
 /// Folders from which programs are run or loaded, so that a new file there is not just a new file.
 const CODE_FOLDERS: &str = ".git bin sbin shims libexec site-packages dist-packages node_modules plugin plugins \
-    extensions autoload hooks completions functions *.d .vim nvim .oh-my-zsh";
-/// In a tool's hidden folder, such files are loaded by the tool: `~/.ipython/profile_default/startup/a.py`.
-const CODE_FILES: &str = "*.sh *.bash *.zsh *.fish *.py *.pth *.js *.mjs *.cjs *.ts *.lua *.vim *.el *.rb *.pl *.so \
-    *.dylib *.gradle *.desktop *.service *rc *profile *init";
+    extensions autoload hooks completions functions *.d pkg";
+/// In a hidden folder, any other file may be loaded by its tool: `~/.cargo/env`, `../lib/.husky/pre-commit`.
+const PLAIN_DATA: &str = "*.log *.txt *.out *.csv *.tsv *.tmp *.pid *.db *.sqlite .env .env.* .gitignore .gitkeep";
+/// So may these, but only where a tool that runs programs reads them.
+const SETTINGS: &str = "*.json *.toml *.yaml *.yml *.ini";
+const RUNNING_TOOLS: &str = "cargo rustup pip pypoetry uv npm yarn* pnpm bun gradle m2 git* gh husky pre-commit mise asdf \
+    direnv docker kube aws code* vscode* cursor claude* gemini copilot opencode zed helix jupyter conda starship* \
+    alacritty* wezterm devcontainer idea";
 
 static GIT_LOSSES: [&Builtin; 4] =
     [&catalog::GIT_DISCARD, &catalog::GIT_CLEAN, &catalog::GIT_STASH, &catalog::GIT_BRANCH];
@@ -69,7 +75,7 @@ pub(crate) fn weigh(call: &AnalyzedCall<'_>, stake: &Stake, by_text: &[&'static 
 
 /// Whether the Git action of `command` has been judged in place of this use, as for the `a` of `git restore a`.
 pub(crate) fn is_part_of_git_action(command: &Command, file: &FileUse) -> bool {
-    command.git.is_some() && file.access == Access::Edit
+    matches!(command.git, Some(GitAction::Checkout(_) | GitAction::Restore { .. })) && file.access == Access::Edit
 }
 
 fn of_files(call: &AnalyzedCall<'_>, file: &FileUse, loss: &Loss, by_text: &[&'static Builtin]) -> Weighed {
@@ -166,9 +172,11 @@ fn first_of(names: &[String]) -> Option<String> {
 fn is_loaded_later(call: &AnalyzedCall<'_>, path: &Path) -> bool {
     let target = Target::new(path, &call.place);
     let folders = &target.names[target.home_depth.unwrap_or(0)..];
-    let is_hidden = folders.first().is_some_and(|name| name.starts_with('.') || *name == "Library");
+    let is_hidden = folders.iter().any(|name| name.starts_with('.') || *name == "Library");
+    let is_running_tools = folders.iter().any(|name| named(RUNNING_TOOLS, name.trim_start_matches('.')));
+    let is_data = named(PLAIN_DATA, target.name()) || (named(SETTINGS, target.name()) && !is_running_tools);
     folders.iter().any(|name| named(CODE_FOLDERS, name))
-        || (is_hidden && named(CODE_FILES, target.name()))
+        || (is_hidden && !is_data)
         || credentials::is_kept_secret(&target)
 }
 

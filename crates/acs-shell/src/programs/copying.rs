@@ -25,9 +25,8 @@ fn put(call: &mut Invocation<'_>, source: &str, target: &str, is_folder: bool, a
     let path = call.shell.scope.resolve(target);
     let place = &call.shell.place;
     // `/opt`, the home, the project and what lies above them are folders.
-    let is_known_folder = place.roots.iter().chain([&place.home]).any(|folder| folder.is_within(&path))
-        || path.names().count() == 1
-        || call.shell.collector.look(&path) == Entry::Folder;
+    let is_known_folder =
+        place.roots.iter().chain([&place.home]).any(|folder| folder.is_within(&path)) || path.names().count() == 1;
     let name = match source.trim_end_matches('/').rsplit('/').next() {
         Some("." | "..") | None => "*",
         Some(name) => name,
@@ -39,7 +38,8 @@ fn put(call: &mut Invocation<'_>, source: &str, target: &str, is_folder: bool, a
     }
     // `cp settings.json ~/backup` may mean either, so both are recorded.
     let has_extension = path.name().trim_start_matches('.').contains('.');
-    if !has_extension && path.below_system_folder("/dev").is_none() {
+    let may_be_folder = !has_extension || call.shell.collector.look(&path) == Entry::Folder;
+    if may_be_folder && path.below_system_folder("/dev").is_none() {
         call.touch(Access::Create, &inside, false);
     }
     call.write(access, target, contents);
@@ -67,6 +67,7 @@ fn record(call: &mut Invocation<'_>, first: usize, (source, target): (&str, &str
         target: real_target.unwrap_or(named_target),
         placement: how.placement,
         spares_existing: how.spares_existing,
+        is_whole: how.is_whole,
     });
 }
 
@@ -76,6 +77,7 @@ struct How {
     kind: TransferKind,
     placement: Placement,
     spares_existing: bool,
+    is_whole: bool,
 }
 
 /// `is_onto` says that an option such as `-T` was given. `cp -r a/. b` means the same.
@@ -125,8 +127,20 @@ pub(super) fn transfer(call: &mut Invocation<'_>) -> Value {
             kind: if moves { TransferKind::Move } else { TransferKind::Copy },
             placement: placement(source, is_folder, copies_contents),
             spares_existing: options.has("-n --no-clobber"),
+            is_whole: !options.has("-n -u -i -s --no-clobber --update --symbolic-link --attributes-only")
+                && (recursive || call.shell.collector.look(&from) == Entry::File),
         };
-        record(call, first, (source, target), how);
+        // `cp --parents src/a.py backup` makes `backup/src/a.py`.
+        if options.has("--parents") {
+            record(
+                call,
+                first,
+                (source, &format!("{}/{}", target.text, source.text)),
+                How { placement: Placement::Onto, ..how },
+            );
+        } else {
+            record(call, first, (source, target), how);
+        }
     }
     output
 }
@@ -143,7 +157,8 @@ pub(super) fn link(call: &mut Invocation<'_>) -> Value {
         put(call, source, target, is_folder, access, contents);
         let is_onto = options.has("-n -h -T --no-dereference --no-target-directory");
         let placement = if is_onto { Placement::Onto } else { placement("", is_folder, false) };
-        let how = How { kind: TransferKind::Link, placement, spares_existing: access == Access::Create };
+        let how =
+            How { kind: TransferKind::Link, placement, spares_existing: access == Access::Create, is_whole: false };
         record(call, first, (source, target), how);
         remember_link(call, source, target, placement, options.has("-s --symbolic") && !options.has("-r --relative"));
     }
@@ -226,7 +241,12 @@ pub(super) fn between_machines(call: &mut Invocation<'_>, source: &Value, target
             let is_folder = is_folder || call.shell.collector.look(&call.shell.scope.resolve(source)) == Entry::Folder;
             let placement = placement(source, is_folder, false);
             let spares_existing = call.options().has("--ignore-existing");
-            record(call, first, (source, target), How { kind: TransferKind::Copy, placement, spares_existing });
+            record(
+                call,
+                first,
+                (source, target),
+                How { kind: TransferKind::Copy, placement, spares_existing, is_whole: false },
+            );
         }
         (None, Some(_)) => {
             call.contact(target);

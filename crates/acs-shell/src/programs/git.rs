@@ -65,12 +65,7 @@ pub(super) fn git(call: &mut Invocation<'_>) -> Value {
     }
     call.within(folder.as_ref().map(Value::from).as_ref(), |call| {
         call.command().subject = subject(&call.shell.scope, &global, verb, &options);
-        let mut action = git_actions::action(&call.shell.scope, verb, &options);
-        // After `-c remote.origin.push=+main`, a lease is no longer all that there is to a push.
-        if verb.text == "push" && global.has("-c --config-env") {
-            action = None;
-        }
-        call.command().git = action;
+        call.command().git = git_actions::action(&call.shell.scope, &global, verb, &options);
         if let Some(hazard) = local_loss(call.shell, verb, &options) {
             call.hazard(hazard);
         }
