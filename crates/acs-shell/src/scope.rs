@@ -255,6 +255,19 @@ impl Scope {
         }
     }
 
+    /// Lets a sourced file add to what the command line knew, and take nothing away. The file may be another by the time
+    /// that it runs, or take another branch, so `d=~; . env.sh; rm -r "$d"` is judged with both values.
+    pub(crate) fn keep_earlier(&mut self, mut earlier: Self, place: &Place) {
+        for name in self.variables.keys() {
+            if let Some(values) = earlier.get(name, place) {
+                earlier.variables.insert(name.clone(), values);
+            }
+        }
+        self.has_exited = earlier.has_exited;
+        earlier.folders().for_each(|folder| self.add_folder(folder.clone()));
+        self.merge(earlier, Chance::Remote, place);
+    }
+
     /// A trap that only one side has set keeps that side's variables. One that both have keeps what they agree on.
     fn merge_traps(&mut self, other: &Self) {
         let mut traps = self.traps_with_variables();

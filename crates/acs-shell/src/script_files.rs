@@ -108,6 +108,8 @@ impl Shell {
         let output = body(self);
         if std::mem::take(&mut self.collector.facts.is_over_budget) {
             self.scope = outer_scope;
+        } else if outer_source.is_none() {
+            self.scope.keep_earlier(outer_scope, &self.place);
         }
         self.collector.following.source = outer_source;
         self.collector.following.is_conditional = was_conditional;

@@ -9,6 +9,7 @@ use acs_core::call::Dialect;
 
 use crate::budget::Limit;
 use crate::collector::Collector;
+use crate::disk::Entry;
 use crate::facts::{Access, FileUse, Source};
 use crate::jump::{Jump, Jumps};
 use crate::links;
@@ -162,7 +163,23 @@ impl Shell {
     }
 
     pub(crate) fn remember(&mut self, text: &str, contents: Value) {
-        self.collector.remember(&self.scope.resolve(text), contents);
+        let path = self.scope.resolve(text);
+        let contents = match self.surviving_contents(&path) {
+            Some(earlier) if !contents.starts_with(&earlier.text) => Value::join([&earlier, &contents], "\n"),
+            _ => contents,
+        };
+        self.collector.remember(&path, contents);
+    }
+
+    /// What may still be at `path` after a write that may be left out, as in `[ -f a.sh ] || echo ls > a.sh`.
+    fn surviving_contents(&mut self, path: &Path) -> Option<Value> {
+        if !self.collector.following.may_be_left_out() {
+            return None;
+        }
+        if let Some(written) = self.collector.written(path) {
+            return self.collector.following.is_in_script().then_some(written);
+        }
+        (self.collector.look(path) == Entry::File).then(|| Value { verbatim: vec![path.clone()], ..Value::unknown() })
     }
 
     /// Runs `body` and then forgets its changes to variables and the working directory.

@@ -39,7 +39,8 @@ impl Shell {
     /// Follows the function `name`, if the command line has defined one.
     fn call_function(&mut self, name: &str, args: &[Value], stdin: &Value) -> Option<Value> {
         let function = self.functions.get_mut(name)?;
-        function.was_called = true;
+        // What a script makes of the command line's function is judged more mildly than the line is.
+        function.was_called |= !self.collector.following.is_in_script();
         if self.collector.following.is_sparing() {
             return Some(Value::unknown());
         }
@@ -204,7 +205,10 @@ impl Shell {
             }),
             Kind::Function { name, body } => {
                 let source = self.collector.following.source.clone();
-                self.functions.insert(name.clone(), Function { body: Rc::clone(body), was_called: false, source });
+                // A sourced file must not hide the command line's own function.
+                if source.is_none() || self.functions.get(name).is_none_or(|earlier| earlier.source.is_some()) {
+                    self.functions.insert(name.clone(), Function { body: Rc::clone(body), was_called: false, source });
+                }
                 Value::default()
             }
             Kind::Arithmetic(expression) => {
