@@ -105,7 +105,7 @@ impl Command {
         self.words().join(" ")
     }
 
-    /// Whether it is in a script and may never run. What it would destroy is saved, but never asked about.
+    /// Whether it is in a script and may never run. What it would destroy is saved, and only the gate's rules apply.
     pub fn is_doubtful(&self) -> bool {
         self.source.is_some() && self.is_conditional
     }

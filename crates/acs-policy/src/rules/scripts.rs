@@ -24,7 +24,8 @@ pub(super) fn counts(call: &AnalyzedCall<'_>, rule: &Builtin, at: usize, file: O
     if command.source.is_none() {
         return true;
     }
-    if command.is_doubtful() || *rule == catalog::FILES_UNKNOWN {
+    // An agent can put `acs pause` behind a test that it knows to hold.
+    if (command.is_doubtful() && !rule.protects_gate()) || *rule == catalog::FILES_UNKNOWN {
         return false;
     }
     match file {

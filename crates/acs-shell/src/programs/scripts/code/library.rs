@@ -1,4 +1,4 @@
-//! What the standard libraries' functions do: those that build a path, delete one, or start a program.
+//! What the standard libraries' functions do: those that build a path, change a file, or start a program.
 
 use crate::facts::Access;
 use crate::placeholder::{SOME_NAME, UNKNOWN};
@@ -10,6 +10,11 @@ use crate::word::Word;
 
 const DELETES_TREE: &str = "rmtree rimraf rimrafSync rimraf.sync removeSync emptyDirSync emptyDir fs.remove";
 const DELETES: &str = "os.remove unlink unlinkSync rmSync rmdirSync fs.rm promises.rm fs.rmdir Deno.remove";
+const WRITES: &str = "write_text write_bytes writeFile writeFileSync appendFile appendFileSync createWriteStream \
+    writeTextFile writeTextFileSync writeJson writeJsonSync Bun.write";
+const OPENS: &str = "open openSync";
+const COPIES: &str = "shutil.copy shutil.copy2 shutil.copyfile copyFile copyFileSync";
+const MOVES: &str = "shutil.move os.rename os.replace renameSync fs.rename promises.rename";
 const RUNS: &str = "os.system os.popen subprocess.run subprocess.call subprocess.check_* subprocess.Popen \
     subprocess.getoutput execSync execFileSync spawnSync child_process.exec* child_process.spawn shelljs.exec \
     execa execaSync execaCommand execaCommandSync $";
@@ -86,6 +91,12 @@ impl Call<'_> {
             self.delete(shell, true);
         } else if self.is(DELETES) || (is_bare && self.is("rm") && imports(&["fs/promises"])) {
             self.delete(shell, self.option("recursive").is_some());
+        } else if self.is(WRITES) || (self.is(OPENS) && self.has_writing_mode()) {
+            self.write(shell, &self.subject());
+        } else if let ([_, Data::Text(to), ..], true) = (self.args.as_slice(), self.is(COPIES)) {
+            self.write(shell, to);
+        } else if let ([Data::Text(from), Data::Text(to), ..], true) = (self.args.as_slice(), self.is(MOVES)) {
+            shell.run(&["mv", "--", from, to].map(Value::from), &Value::default());
         } else if self.is(RUNS) || (is_bare && self.is(IMPORTED_RUNS) && imports(&PROCESS_MODULES)) {
             self.run(shell);
         } else if self.is("os.chdir process.chdir") {
@@ -115,6 +126,20 @@ impl Call<'_> {
         let path = self.subject();
         let index = shell.begin(vec![Word::from(self.name), Word::of_value(&path)]);
         shell.touch(index, Access::Delete, &path, recursive);
+    }
+
+    /// Records an edit, since what is written is not known and is often what the file held, with a change.
+    fn write(&self, shell: &mut Shell, path: &str) {
+        if !path.contains(UNKNOWN) {
+            let index = shell.begin(vec![Word::from(self.name), Word::of_value(path)]);
+            shell.touch(index, Access::Edit, path, false);
+        }
+    }
+
+    /// `open(path, "w")` and `path.open(mode="a")`
+    fn has_writing_mode(&self) -> bool {
+        let mode = self.option("mode").or(self.args.get(usize::from(self.receiver.is_none()))).map(Data::text);
+        mode.is_some_and(|mode| listed("w w? w?? a a? a?? r+ r+? r?+", &mode))
     }
 
     fn run(&self, shell: &mut Shell) {
@@ -156,6 +181,7 @@ impl Call<'_> {
             _ if self.is("os.path.join Path PurePath joinpath resolve") => parts().reduce(|a, b| joined(&a, &b))?,
             // Node's `join` goes on from an absolute part, where the others start anew.
             None if self.is("join") => parts().collect::<Vec<_>>().join("/"),
+            Some(_) if self.is("rglob") => format!("{subject}/**/{}", self.args.first()?.text()),
             Some(_) if self.is("glob iterdir") => {
                 format!("{subject}/{}", self.args.first().map_or_else(|| "*".to_owned(), Data::text))
             }

@@ -1,4 +1,4 @@
-//! The literal shell calls and deletes in files of Python and JavaScript.
+//! The literal shell calls, deletes and writes in files of Python and JavaScript.
 //!
 //! A file is read more strictly than a one-liner is: what is not understood is unknown, and only the top level and the
 //! functions that it calls are sure to run.
