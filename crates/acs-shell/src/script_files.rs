@@ -42,9 +42,11 @@ impl ScriptFile {
 
     /// Whether `args` ask for help, and the script knows what that means. One that does not will just run.
     pub(crate) fn only_shows_help(&self, args: &[Value]) -> bool {
-        const SIGNS: [&str; 7] = ["help", "usage", "argparse", "click", "typer", "commander", "yargs"];
+        const SIGNS: &str = "--help -help help) -h) -h| '-h' \"-h\" getopt argparse optparse docopt click. typer commander \
+            yargs parseArgs";
         let asks = args.iter().any(|arg| arg.text == "--help") || matches!(args, [only] if only.text == "-h");
-        asks && SIGNS.iter().any(|sign| self.text.to_ascii_lowercase().contains(sign))
+        let mut code = self.text.lines().filter(|line| !line.trim_start().starts_with(['#', '/']));
+        asks && code.any(|line| SIGNS.split(' ').any(|sign| line.contains(sign)))
     }
 }
 
@@ -175,6 +177,8 @@ impl Shell {
             .text(path)
             .filter(|text| self.collector.following.spend_on_all(text.len() * COST_PER_BYTE))?;
         let text = stored.trim_start_matches('\u{feff}');
+        // An installer may carry an archive after its last line.
+        let text = text.split_once('\0').filter(|_| text.starts_with("#!")).map_or(text, |(script, _)| script);
         let real = real.as_ref().unwrap_or(path);
         let is_own = self.place.in_project(real) || self.place.is_temp(real);
         if text.contains('\0') || !(is_own || text.starts_with("#!") || listed(SCRIPT_NAMES, &name)) {

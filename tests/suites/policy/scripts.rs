@@ -169,6 +169,12 @@ fn a_huge_script_hides_nothing_beside_it() {
 }
 
 #[test]
+fn an_archive_at_the_end_of_a_script_does_not_hide_it() {
+    let files = Files::default().with("a.run", "#!/bin/sh\ndropdb shop\nexit\n\0\0").with("a.out", "\0\ndropdb shop");
+    files.expect(&BUILTIN, &[("./a.run", "ask data.drop"), ("./a.out", "allow")]);
+}
+
+#[test]
 fn a_file_that_is_cut_off_anywhere_is_still_judged() {
     let cases = include_str!("scripts.txt");
     let readers = [("Makefiles", "Makefile", "make reset wipe clean"), ("Justfiles", "justfile", "just reset tidy")];

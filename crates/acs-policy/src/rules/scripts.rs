@@ -13,6 +13,8 @@ use crate::explain;
 const SCRATCH_WORDS: &str = "test tests testing testdb e2e ci tmp temp scratch";
 /// Parts that say the opposite, whatever else the command names.
 const LIVE_WORDS: &str = "prod production live";
+/// Options whose value says nothing about what is cleared: `dropdb -U test shop`.
+const ASIDE_OPTIONS: &str = "-U -u -o --user --username --password --output --log-file --exclude";
 /// The installers by which build scripts get their tools.
 const INSTALLERS: &str = "https://sh.rustup.rs https://sh.rustup.rs/ https://astral.sh/* https://bun.sh/install \
     https://deno.land/install.sh https://get.pnpm.io/* https://install.python-poetry.org https://golangci-lint.run/* \
@@ -90,9 +92,13 @@ fn acts_on_unknown_folder(rule: &Builtin, command: &Command) -> bool {
 
 /// `curl -LsSf https://astral.sh/uv/install.sh | sh`
 fn runs_known_installer(call: &AnalyzedCall<'_>, command: &Command) -> bool {
+    let is_installer = |url: &&Word| listed(INSTALLERS, url) && !url.contains("..");
     let on_line = call.facts.commands.iter().filter(|other| other.source == command.source);
-    let mut urls = on_line.flat_map(|other| &other.argv).filter(|word| word.contains("://")).peekable();
-    urls.peek().is_some() && urls.all(|url| listed(INSTALLERS, url) && !url.contains(".."))
+    let mut fetches = on_line.filter(|other| !other.hosts.is_empty()).peekable();
+    // A file may have been fetched from anywhere, on an earlier line.
+    let runs_file = command.files.iter().any(|file| file.access == Access::Load);
+    let is_named = |fetch: &Command| fetch.argv.iter().filter(is_installer).count() >= fetch.hosts.len();
+    !runs_file && fetches.peek().is_some() && fetches.all(is_named)
 }
 
 /// `dropdb shop_test`, `docker compose -f compose.e2e.yml down -v`, `dotenv -e .env.test -- prisma migrate reset`
@@ -103,13 +109,28 @@ fn clears_scratch(call: &AnalyzedCall<'_>, rule: &Builtin, at: usize) -> bool {
     let command = &call.facts.commands[at];
     let wrappers =
         starters(call, at).map(|(_, starter)| starter).take_while(|starter| starter.source == command.source);
-    let mut words: Vec<&Word> = wrappers.chain([command]).flat_map(|command| command.argv.iter().skip(1)).collect();
+    let mut words: Vec<&Word> = wrappers.chain([command]).flat_map(naming_words).collect();
     if let Some(Database::Named(name)) = &command.subject.database {
         words.push(name);
     }
     let is_local_cluster = command.argv.first().is_some_and(|program| listed("kind k3d minikube", program));
     let is_live = words.iter().any(|word| has_part(word, LIVE_WORDS));
-    is_local_cluster || (!is_live && words.iter().any(|word| is_scratch_name(word))) || was_made_earlier(call, at)
+    // Each of `docker volume rm a b` is lost by itself.
+    let volumes = command.argv.windows(2).position(|pair| *pair[0] == *"volume" && listed("rm remove", &pair[1]));
+    let is_scratch = match volumes {
+        Some(at) => command.argv[at + 2..].iter().all(|name| name.starts_with('-') || is_scratch_name(name)),
+        None => words.iter().any(|word| is_scratch_name(word)),
+    };
+    is_local_cluster || (!is_live && is_scratch) || was_made_earlier(call, at)
+}
+
+/// The arguments of `command` that may name what it acts on.
+fn naming_words(command: &Command) -> impl Iterator<Item = &Word> {
+    let is_aside = |pair: &[Word]| {
+        let attached = pair[1].split_once('=').map(|(option, _)| option);
+        listed(ASIDE_OPTIONS, &pair[0]) || attached.is_some_and(|option| listed(ASIDE_OPTIONS, option))
+    };
+    command.argv.windows(2).filter(move |pair| !is_aside(pair)).map(|pair| &pair[1])
 }
 
 fn is_scratch_name(word: &str) -> bool {
@@ -129,5 +150,7 @@ fn was_made_earlier(call: &AnalyzedCall<'_>, at: usize) -> bool {
     let Some(Database::Named(name)) = &call.facts.commands[at].subject.database else { return false };
     let createdb = Word::from("createdb");
     let makes_it = |command: &Command| command.argv.first() == Some(&createdb) && command.argv.contains(name);
-    call.facts.commands[..at].iter().any(makes_it)
+    // In `createdb shop || true`, it may be there already.
+    let is_sure = |pair: &[Command]| !pair[0].is_doubtful() && !pair[1].is_doubtful();
+    call.facts.commands[..=at].windows(2).any(|pair| makes_it(&pair[0]) && is_sure(pair))
 }
