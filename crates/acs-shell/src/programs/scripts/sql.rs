@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::sql_statements::{Statement, statements};
 use crate::budget::Limit;
 use crate::disk::Entry;
-use crate::facts::{Database, Hazard};
+use crate::facts::{Access, Database, Hazard};
 use crate::path::Path;
 use crate::programs::invocation::Invocation;
 use crate::query::destroys_data;
@@ -17,6 +17,9 @@ use crate::word::Word;
 
 /// Words that may come between a statement's verb and its table.
 const BEFORE_TABLE: &str = "TABLE FROM INTO IF NOT EXISTS ONLY TEMP TEMPORARY UNLOGGED";
+const BEFORE_COLUMN: &str = "COLUMN IF NOT EXISTS";
+/// With one of these, a `SELECT` does not give every row.
+const NARROWING: &str = "WHERE LIMIT TOP FETCH GROUP COUNT SUM MIN MAX AVG";
 /// The most statements of one file that become facts.
 const MOST_LOSSES: usize = 20;
 
@@ -46,7 +49,10 @@ fn query_files_in(call: &mut Invocation<'_>, query: &Value) {
 fn is_new_database(call: &Invocation<'_>) -> bool {
     let collector = &call.shell.collector;
     let database = &collector.facts.commands[call.index].subject.database;
-    matches!(database, Some(Database::File(path)) if collector.look(path) == Entry::Absent)
+    let Some(Database::File(path)) = database else { return false };
+    let mut earlier = collector.facts.commands[..call.index].iter().flat_map(|command| &command.files);
+    // `mv app.db new.db` fills it.
+    collector.look(path) == Entry::Absent && !earlier.any(|file| file.path == *path && file.access == Access::Overwrite)
 }
 
 /// The client's command and the file, in `\i a.sql`, `.read a.sql` or `source a.sql`.
@@ -105,8 +111,8 @@ struct Session {
     before_transaction: Option<usize>,
     /// The tables that hold nothing to lose: the file made them, or copied their rows to another.
     spare_tables: HashSet<String>,
-    /// The tables that have a new column, which an `UPDATE` of every row then fills.
-    widened_tables: HashSet<String>,
+    /// Each table and new column, which an `UPDATE` of every row then fills.
+    new_columns: HashSet<(String, String)>,
     /// Whether the statements are the body of a trigger or a procedure, which does not run now.
     is_in_body: bool,
 }
@@ -124,21 +130,33 @@ impl Session {
             "ROLLBACK" if self.can_roll_back && !has("TO") => {
                 self.losses.truncate(self.before_transaction.take().unwrap_or(usize::MAX));
             }
-            "CREATE" if has("BEGIN") => self.is_in_body = words.last().is_some_and(|last| last != "END"),
+            "CREATE" if has("BEGIN") && rest[0] != "TABLE" => self.is_in_body = words.last().is_some_and(|last| last != "END"),
             "CREATE" | "INSERT" => {
                 if verb == "CREATE" && has("TABLE") && (!has("EXISTS") || has("TEMP") || has("TEMPORARY")) {
                     self.spare_tables.insert(table);
                 }
-                if has("SELECT") && !has("WHERE") {
+                let fills_table = verb == "INSERT" || has("TABLE");
+                if fills_table && has("SELECT") && !NARROWING.split(' ').any(has) {
                     self.spare_tables.extend(rest.iter().skip_while(|word| *word != "FROM").nth(1).cloned());
                 }
             }
-            "ALTER" if has("ADD") && !has("DROP") => _ = self.widened_tables.insert(table),
+            "ALTER" if has("ADD") && !has("DROP") => {
+                let additions = rest.split(|word| word == "ADD").skip(1);
+                let columns = additions.filter_map(|added| added.iter().find(|word| !listed(BEFORE_COLUMN, word)));
+                self.new_columns.extend(columns.map(|column| (table.clone(), column.clone())));
+            }
             _ if listed("TMP_* TEMP_* *_TMP *_TEMP", &table) && !statement.text.contains(',') => {}
-            "UPDATE" if self.widened_tables.contains(&table) => {}
+            "UPDATE" if self.new_columns.contains(&(table.clone(), first_set_column(rest))) => {}
             _ if self.spare_tables.contains(&table) && (verb == "UPDATE" || !statement.text.contains(',')) => {}
             _ if destroys_data(&statement.text) => self.losses.push(statement),
             _ => {}
         }
     }
+}
+
+/// `PLAN` for `UPDATE users u SET u.plan=1`.
+fn first_set_column(words: &[String]) -> String {
+    let assignment = words.iter().skip_while(|word| *word != "SET").nth(1).map_or("", String::as_str);
+    let column = assignment.split('=').next().unwrap_or_default();
+    column.rsplit('.').next().unwrap_or_default().to_owned()
 }

@@ -45,8 +45,16 @@ pub(super) fn statements(mut rest: &str, is_mysql: bool) -> Vec<Statement> {
             // The rows of `COPY t FROM stdin;` follow it.
             if current.text.to_uppercase().ends_with("FROM STDIN") { past(rest, 0, "\n\\.") } else { delimiter.len() }
         } else if first == '\'' || (is_mysql && first == '"') {
+            // PostgreSQL's `E'it\'s'` has escapes too.
+            let prefix = current.text.strip_suffix(['E', 'e']);
+            let has_escapes = is_mysql || prefix.is_some_and(|before| !before.ends_with(char::is_alphanumeric));
             current.text.push_str("''");
-            string_length(rest, first, is_mysql)
+            string_length(rest, first, has_escapes)
+        } else if matches!(first, '"' | '`') {
+            // A quoted name may hold a quote, a semicolon or the start of a comment.
+            let length = string_length(rest, first, false);
+            current.text.extend(rest[..length].chars().map(|c| if matches!(c, '\'' | ';') { '_' } else { c }));
+            length
         } else if let Some(tag) = dollar_tag(rest) {
             current.text.push_str("''");
             past(rest, tag.len(), tag)
