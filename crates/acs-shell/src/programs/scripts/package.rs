@@ -18,14 +18,24 @@ const ALL_PACKAGES: &str = "-r --recursive --workspaces --ws";
 /// What pnpm, Yarn and Bun do by themselves, even if a script has that name.
 const OWN_COMMANDS: &str = "add audit bin cache config create dedupe dlx exec import info init link list ls outdated \
     pack patch prune publish rebuild remove rm store unlink up update upgrade version why workspaces x";
-/// The scripts that `npm install` runs, in order.
-const INSTALL_SCRIPTS: [&str; 4] = ["preinstall", "install", "postinstall", "prepare"];
+/// The scripts that `npm install`, `npm version`, `npm pack` and `npm publish` run, in order.
+const INSTALL_SCRIPTS: &str = "preinstall install postinstall prepare";
+const VERSION_SCRIPTS: &str = "preversion version postversion";
+const PACK_SCRIPTS: &str = "prepack prepare postpack";
+const PUBLISH_SCRIPTS: &str = "prepublishOnly prepack prepare postpack publish postpublish";
 /// Where a workspace's packages usually are. No folder is listed to find others.
 const PACKAGE_FOLDERS: [&str; 5] = [".", "packages", "apps", "services", "libs"];
 
 struct Package {
     file: ScriptFile,
     json: serde_json::Value,
+}
+
+/// What a package manager is asked to run.
+enum Task<'a> {
+    Script(&'a str),
+    /// The scripts that go with one of its own commands.
+    Lifecycle(&'static str),
 }
 
 /// `npm run build`, `yarn build`, `pnpm -C web test`
@@ -42,15 +52,18 @@ pub(super) fn manager(call: &mut Invocation<'_>) -> Value {
         return Value::default();
     }
     let words: Vec<&Value> = words.iter().collect();
-    let (name, args) = match words.as_slice() {
-        [verb, name, args @ ..] if listed("run run-script rum urn", verb) => (Some(name.text.as_str()), args),
-        [verb] if listed("install i ci", verb) => (None, &[][..]),
-        [] if call.name == "yarn" => (None, &[][..]),
+    let (task, args) = match words.as_slice() {
+        [verb, name, args @ ..] if listed("run run-script rum urn", verb) => (Task::Script(name), args),
+        [verb] if listed("install i ci", verb) => (Task::Lifecycle(INSTALL_SCRIPTS), &[][..]),
+        [] if call.name == "yarn" => (Task::Lifecycle(INSTALL_SCRIPTS), &[][..]),
+        [verb, _] if verb.text == "version" => (Task::Lifecycle(VERSION_SCRIPTS), &[][..]),
+        [verb] if verb.text == "pack" => (Task::Lifecycle(PACK_SCRIPTS), &[][..]),
+        [verb] if verb.text == "publish" => (Task::Lifecycle(PUBLISH_SCRIPTS), &[][..]),
         [verb, ..] if call.name == "bun" && listed("test build", verb) => return Value::default(),
-        [verb, args @ ..] if listed("t tst", verb) => (Some("test"), args),
-        [verb, args @ ..] if listed("test start stop restart", verb) => (Some(verb.text.as_str()), args),
+        [verb, args @ ..] if listed("t tst", verb) => (Task::Script("test"), args),
+        [verb, args @ ..] if listed("test start stop restart", verb) => (Task::Script(verb), args),
         [verb, args @ ..] if !is_npm && !listed(OWN_COMMANDS, verb) && !listed("install i", verb) => {
-            (Some(verb.text.as_str()), args)
+            (Task::Script(verb), args)
         }
         _ => return Value::default(),
     };
@@ -62,11 +75,14 @@ pub(super) fn manager(call: &mut Invocation<'_>) -> Value {
         None => Package::nearest(call.shell, &folder),
     };
     let Some(package) = package else { return Value::default() };
-    match name {
-        Some(name) if has("--ignore-scripts") => package.run_alone(call, name, args),
-        Some(name) => package.run(call, name, args),
-        None if has("--ignore-scripts --package-lock-only --lockfile-only") => Value::default(),
-        None => Value::join(&INSTALL_SCRIPTS.map(|name| package.run_alone(call, name, &[])), ""),
+    match task {
+        Task::Script(name) if has("--ignore-scripts") => package.run_alone(call, name, args),
+        Task::Script(name) => package.run(call, name, args),
+        Task::Lifecycle(_) if has("--ignore-scripts --package-lock-only --lockfile-only") => Value::default(),
+        Task::Lifecycle(names) => {
+            let outputs: Vec<Value> = names.split(' ').map(|name| package.run_alone(call, name, &[])).collect();
+            Value::join(&outputs, "")
+        }
     }
 }
 
