@@ -84,3 +84,8 @@ fn branches_stashes_and_pushes() {
 fn whose_work_it_is() {
     play_all("whose-work");
 }
+
+#[test]
+fn calls_that_run_a_script() {
+    play_all("scripts");
+}
