@@ -258,6 +258,8 @@ impl Scope {
     /// Lets a sourced file add to what the command line knew, and take nothing away. The file may be another by the time
     /// that it runs, or take another branch, so `d=~; . env.sh; rm -r "$d"` is judged with both values.
     pub(crate) fn keep_earlier(&mut self, mut earlier: Self, place: &Place) {
+        // `~` and `cd` take only one value.
+        self.restore("HOME", earlier.assigned("HOME"));
         for name in self.variables.keys() {
             if let Some(values) = earlier.get(name, place) {
                 earlier.variables.insert(name.clone(), values);
