@@ -3,7 +3,7 @@
 use std::iter::successors;
 
 use acs_core::canonical;
-use acs_shell::{Access, Command, Component, Database, FileUse, Path, Unknown, Word, listed};
+use acs_shell::{AGENTS, Access, Command, Component, Database, FileUse, Path, Unknown, Word, listed};
 
 use crate::builtin::catalog::{self, Builtin};
 use crate::call::AnalyzedCall;
@@ -27,7 +27,8 @@ pub(super) fn counts(call: &AnalyzedCall<'_>, rule: &Builtin, at: usize, file: O
         return true;
     }
     // An agent can put `acs pause` behind a test that it knows to hold.
-    if (command.is_doubtful() && !rule.protects_gate()) || *rule == catalog::FILES_UNKNOWN {
+    let aims_at_gate = rule.protects_gate() && file.is_none_or(is_aimed);
+    if (command.is_doubtful() && !aims_at_gate) || *rule == catalog::FILES_UNKNOWN {
         return false;
     }
     match file {
@@ -73,6 +74,13 @@ pub(super) fn bound_target(call: &AnalyzedCall<'_>, target: Option<String>) -> O
     };
     let described = serde_json::json!([target.map_or_else(same_call, Into::into), call.facts.scripts]);
     Some(canonical::hash_bytes(described.to_string().as_bytes()))
+}
+
+/// Whether a use that hits the gate names it, where `rm -r .github` and `cp bin/* ~/.local/bin` only take it in.
+fn is_aimed(file: &FileUse) -> bool {
+    let name = file.path.name();
+    let is_own_folder = listed("acs .acs", name) || AGENTS.iter().any(|agent| agent.folder == name);
+    file.path.is_exact() && (!file.recursive || is_own_folder || listed("*.json *.toml", name))
 }
 
 /// Whether a variable that is not known is part of `path`, as in `"$HOME/$NAME"`.
