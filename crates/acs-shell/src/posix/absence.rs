@@ -32,7 +32,7 @@ impl Shell {
         };
         // Expanding a substitution again would record its commands twice.
         let is_simple = file.iter().all(|part| match part {
-            Part::Parameter { operation, .. } => matches!(operation, Operation::Plain),
+            Part::Parameter { operation, .. } => matches!(operation, Operation::Plain | Operation::Required),
             other => matches!(other, Part::Bare(_) | Part::Quoted(_)),
         });
         if !listed("-e -f -s", plain(operator)?) || !is_simple {

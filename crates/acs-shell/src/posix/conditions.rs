@@ -56,7 +56,7 @@ impl Shell {
             && self.is_missing_argument(name)
         {
             return match operation {
-                Operation::Plain => Some(String::new()),
+                Operation::Plain | Operation::Alternative(_) => Some(String::new()),
                 Operation::Default { word, .. } => self.operand(word),
                 _ => None,
             };
@@ -78,6 +78,15 @@ impl Shell {
         (self.collector.following.is_in_script() && !is_open).then_some(arguments.len())
     }
 
+    /// Whether `word` ends the script, as `${1:?usage}` does when there is no argument.
+    pub(super) fn lacks_argument(&self, word: &Word) -> bool {
+        let is_missing = |part: &Part| match part {
+            Part::Parameter { name, operation: Operation::Required, .. } => self.is_missing_argument(name),
+            _ => false,
+        };
+        word.iter().any(is_missing)
+    }
+
     fn is_missing_argument(&self, name: &str) -> bool {
         let position = name.parse::<usize>().ok();
         position.zip(self.argument_count()).is_some_and(|(position, count)| position > count)
@@ -91,7 +100,7 @@ impl Shell {
                 let is_given = !name.starts_with(char::is_alphabetic) || self.scope.assigned(name).is_some();
                 let is_known = (is_given || name == "HOME") && !self.scope.is_undecided(name);
                 match operation {
-                    Operation::Plain => is_known,
+                    Operation::Plain | Operation::Required => is_known,
                     // `${DRY_RUN:-0}` says what it is unless someone has set it.
                     Operation::Default { word, .. } if !is_given => !word.is_empty() && self.is_settled(word),
                     Operation::Default { word, .. }

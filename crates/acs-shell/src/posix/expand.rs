@@ -106,7 +106,7 @@ impl Shell {
         });
         let values = known.map_or_else(|| vec![Value::unknown()], |values| values.to_vec());
         match operation {
-            Operation::Plain => values,
+            Operation::Plain | Operation::Required => values,
             Operation::Default { word, assign } => {
                 let default = self.alternatives(word);
                 if is_set || default.iter().all(|value| value.is_empty()) {

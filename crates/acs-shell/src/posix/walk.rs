@@ -303,6 +303,14 @@ impl Shell {
     }
 
     fn simple(&mut self, assignments: &[Assignment], words: &[Word], stdin: &Value) -> Value {
+        let assigned = assignments.iter().filter_map(|assignment| match &assignment.value {
+            Assigned::Scalar(word) => Some(word),
+            Assigned::Array(_) => None,
+        });
+        if assigned.chain(words).any(|word| self.lacks_argument(word)) {
+            self.note_jump("exit", &[]);
+            return Value::default();
+        }
         let first_inner = self.collector.facts.commands.len();
         let argv = self.all_fields(words);
         let program = argv.first().map_or("", |program| program);

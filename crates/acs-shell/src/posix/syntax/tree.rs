@@ -142,6 +142,8 @@ pub(crate) enum Part {
 #[derive(Debug)]
 pub(crate) enum Operation {
     Plain,
+    /// `:?`, which ends the shell if the parameter is not set.
+    Required,
     /// `:-`, and `:=`, which also assigns.
     Default {
         word: Word,

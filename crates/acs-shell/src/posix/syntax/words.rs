@@ -167,7 +167,7 @@ impl Parser<'_> {
         let longest = operator.len() == 2;
         let operation = match operator.trim_start_matches(':') {
             "" if word.is_empty() => Operation::Plain,
-            "?" if word.iter().all(|part| matches!(part, Part::Bare(_) | Part::Quoted(_))) => Operation::Plain,
+            "?" if word.iter().all(|part| matches!(part, Part::Bare(_) | Part::Quoted(_))) => Operation::Required,
             "-" | "=" => Operation::Default { word, assign: operator.ends_with('=') },
             "+" => Operation::Alternative(word),
             "%" | "%%" => Operation::TrimEnd { pattern: word, longest },
