@@ -130,7 +130,9 @@ impl Session {
             "ROLLBACK" if self.can_roll_back && !has("TO") => {
                 self.losses.truncate(self.before_transaction.take().unwrap_or(usize::MAX));
             }
-            "CREATE" if has("BEGIN") && rest[0] != "TABLE" => self.is_in_body = words.last().is_some_and(|last| last != "END"),
+            "CREATE" if has("BEGIN") && rest[0] != "TABLE" => {
+                self.is_in_body = words.last().is_some_and(|last| last != "END")
+            }
             "CREATE" | "INSERT" => {
                 if verb == "CREATE" && has("TABLE") && (!has("EXISTS") || has("TEMP") || has("TEMPORARY")) {
                     self.spare_tables.insert(table);
