@@ -59,7 +59,9 @@ fn context_for(config: &Config, agent: &Agent, guarded: &[Agent]) -> anyhow::Res
     let no_session = Payload::default();
     let mut places = agent.hook.places(&no_session, config.home());
     for other in guarded.iter().filter(|other| other.id() != agent.id()) {
-        places.settings.extend(other.hook.places(&no_session, config.home()).settings);
+        // The built-in rules know those in the project.
+        let settings = other.hook.places(&no_session, config.home()).settings;
+        places.settings.extend(settings.into_iter().filter(|path| path.is_absolute()));
     }
     if let Ok(acs) = local::sibling_acs() {
         let adapters = guarded.iter().map(|agent| os::program_file(agent.wiring.info().adapter));

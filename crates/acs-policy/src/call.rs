@@ -7,6 +7,7 @@ use std::sync::Arc;
 use acs_core::call::{CallKind, ToolCall};
 use acs_shell::{Analyzer, Blind, Budget, Command, Disk, Facts, Path, Place, Word, host_of};
 
+use crate::without_secrets::WithoutSecrets;
 use crate::{place, tool_facts};
 
 /// What the rules look at.
@@ -29,8 +30,14 @@ pub(crate) struct Reported {
 
 impl<'a> AnalyzedCall<'a> {
     pub(crate) fn new(request: ToolCall<'a>, disk: Option<&Arc<dyn Disk>>) -> Self {
-        let disk = disk.map_or_else(|| Arc::new(Blind) as Arc<dyn Disk>, Arc::clone);
         let place = place::place(&request);
+        let disk: Arc<dyn Disk> = match disk {
+            Some(disk) => {
+                let secret_paths = request.context.secret_paths.clone();
+                Arc::new(WithoutSecrets { disk: Arc::clone(disk), place: place.clone(), secret_paths })
+            }
+            None => Arc::new(Blind),
+        };
         // An MCP tool may obey an argument such as `cwd` or ignore it, so its command is judged in both folders.
         let named = request.arguments.working_folder().filter(|_| request.kind == CallKind::Custom);
         let other_folder = named.map(|folder| place.resolve(folder)).filter(|folder| *folder != place.cwd);

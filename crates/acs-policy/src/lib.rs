@@ -31,6 +31,7 @@ mod strictest;
 mod system;
 mod tool_facts;
 mod verdict;
+mod without_secrets;
 mod yaml;
 
 pub use custom::rules_schema;

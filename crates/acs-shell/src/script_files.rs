@@ -19,7 +19,7 @@ const COST_OF_READING: usize = 4096;
 /// The same for each byte that is read, since all of it is parsed, however little runs.
 const COST_PER_BYTE: usize = 8;
 /// What is read ends up in facts and messages, so `source .env` must leave the file unread.
-const SECRET_NAMES: &str = ".env* *.env *.env.* *.pem *.key *.tfvars *.vars id_* .netrc .npmrc .pgpass .pypirc \
+const SECRET_NAMES: &str = ".env* *.env *.env.* *.pem *.key *.tfvars *.vars .netrc .npmrc .pgpass .pypirc \
     .secret* secrets secrets.sh secrets.mk credentials credentials.sh .git-credentials";
 /// Outside the project, a file with no `#!` line is a script only by one of these names.
 const SCRIPT_NAMES: &str = "*.sh *.bash *.zsh *.ksh *.py *.js *.mjs *.cjs *.ts *.mts *.cts *.sql *.mk *.just \
@@ -42,9 +42,11 @@ impl ScriptFile {
 
     /// Whether `args` ask for help, and the script knows what that means. One that does not will just run.
     pub(crate) fn only_shows_help(&self, args: &[Value]) -> bool {
-        const SIGNS: [&str; 7] = ["help", "usage", "argparse", "click", "typer", "commander", "yargs"];
+        const SIGNS: &str = "--help -help help) -h) -h| '-h' \"-h\" getopt argparse optparse docopt click. typer commander \
+            yargs parseArgs";
         let asks = args.iter().any(|arg| arg.text == "--help") || matches!(args, [only] if only.text == "-h");
-        asks && SIGNS.iter().any(|sign| self.text.to_ascii_lowercase().contains(sign))
+        let mut code = self.text.lines().filter(|line| !line.trim_start().starts_with(['#', '/']));
+        asks && code.any(|line| SIGNS.split(' ').any(|sign| line.contains(sign)))
     }
 }
 
@@ -108,6 +110,8 @@ impl Shell {
         let output = body(self);
         if std::mem::take(&mut self.collector.facts.is_over_budget) {
             self.scope = outer_scope;
+        } else if outer_source.is_none() {
+            self.scope.keep_earlier(outer_scope, &self.place);
         }
         self.collector.following.source = outer_source;
         self.collector.following.is_conditional = was_conditional;
@@ -173,6 +177,8 @@ impl Shell {
             .text(path)
             .filter(|text| self.collector.following.spend_on_all(text.len() * COST_PER_BYTE))?;
         let text = stored.trim_start_matches('\u{feff}');
+        // An installer may carry an archive after its last line.
+        let text = text.split_once('\0').filter(|_| text.starts_with("#!")).map_or(text, |(script, _)| script);
         let real = real.as_ref().unwrap_or(path);
         let is_own = self.place.in_project(real) || self.place.is_temp(real);
         if text.contains('\0') || !(is_own || text.starts_with("#!") || listed(SCRIPT_NAMES, &name)) {

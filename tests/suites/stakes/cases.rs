@@ -20,7 +20,7 @@ fn play(row: &Value) -> Result<(), String> {
     }
     let told = match row["tool"].as_str() {
         Some(tool) => scene.judge_tool(tool, &row["input"].to_string().replace("/home/dev", home).parse().unwrap()),
-        None => scene.judge_tool("Bash", &json!({ "command": text("command") })),
+        None => scene.judge_tool("Bash", &json!({ "command": text("command").replace("/home/dev", home) })),
     };
     if fs::exists(text("never").replace('~', home)).unwrap() {
         return Err("judging ran a program of the repository".into());
@@ -93,4 +93,9 @@ fn what_earlier_commands_change() {
 #[test]
 fn calls_that_were_written_without_sight_of_the_code() {
     play_all("blind");
+}
+
+#[test]
+fn calls_that_run_a_script() {
+    play_all("scripts");
 }

@@ -215,7 +215,7 @@ fn an_approved_script_is_asked_about_again_once_it_is_edited() {
 #[test]
 fn a_save_that_proved_needless_goes_at_the_next_prompt() {
     let scene = Scene::new("echo plan > plan.md", "");
-    assert_eq!(scene.agent_runs("find . -type d -empty -delete; find . -type f -mtime +300 -delete").notice, "");
+    assert_eq!(scene.agent_runs("find . -type f -mtime +300 -delete").notice, "");
     assert_eq!(scene.saves(), 1);
     scene.event("UserPromptSubmit", json!({ "prompt": "Go on." }));
     acs_tests::eventually("the save is gone", || (scene.saves() == 0).then_some(()));
@@ -228,4 +228,11 @@ fn a_worktree_that_was_removed_comes_back_as_one() {
     assert!(!scene.sh("test -e ../side"));
     scene.undo().exits(0);
     assert!(scene.sh("cd ../side && test \"$(git status --porcelain)\" = '?? draft.md'"));
+}
+
+#[test]
+fn check_shows_nothing_of_a_file_of_credentials_that_is_run_as_a_script() {
+    let scene = Scene::new("echo 'token: hunter2' | tee kubeconfig > notes; ln -s kubeconfig run.sh", "");
+    let shown = |command: &str| scene.sandbox.acs(&["check", "--json", command]).stdout.contains("hunter2");
+    assert_eq!(["bash kubeconfig", "bash run.sh", "bash notes"].map(shown), [false, false, true]);
 }

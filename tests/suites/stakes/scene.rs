@@ -11,6 +11,7 @@ use uuid::Uuid;
 const REPOSITORY: &str = r"
     git config --global user.name Dev && git config --global user.email dev@example.com
     git config --global init.defaultBranch main && git config --global gc.auto 0
+    git config --global protocol.file.allow always
     git init -q --bare ../origin && git init -q && git remote add origin ../origin
     mkdir src && echo 'print(1)' > src/app.py && echo 'pass' > src/util.py && echo '# App' > README.md
     echo '{}' > package-lock.json && echo 'PAY_KEY=' > .env.example

@@ -101,6 +101,12 @@ impl<'a> Arguments<'a> {
         self.strings(CONTENTS).next().is_some()
     }
 
+    /// Whether they name a shell that is already running, and so may have changed its folder.
+    #[must_use]
+    pub fn names_running_shell(self) -> bool {
+        self.iter().any(|(name, _)| ArgumentName(name).is_one_of(&["shellid", "sessionid"]))
+    }
+
     /// The filters that limit a search to certain files, such as `*.{js,ts}`.
     pub fn search_filters(self) -> impl Iterator<Item = &'a str> {
         self.strings(SEARCH_FILTERS)

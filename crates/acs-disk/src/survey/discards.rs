@@ -229,10 +229,11 @@ impl Survey<'_> {
             tally.visit(self.deadline)?;
             if untracked.is_whole {
                 self.destroy(&untracked.path, true, tally)?;
-            } else if !self.git_state(tree)?.added.contains(&untracked.path)
-                && let Some(found) = files::metadata(&untracked.path)?
-            {
-                self.lose(&untracked.path, &found, Some(tree), tally);
+            } else if let Some(found) = files::metadata(&untracked.path)? {
+                // `git add` has made it a tracked file, unless that fails.
+                let is_added = self.git_state(tree)?.added.contains(&untracked.path);
+                let mut perhaps = Tally::new(tally.fate, Need::Optional, Notice::Never);
+                self.lose(&untracked.path, &found, Some(tree), if is_added { &mut perhaps } else { tally });
             }
         }
         Ok(())

@@ -120,7 +120,9 @@ impl Survey<'_> {
             Some(GitAction::Add { paths, reach }) => {
                 let Some(pathspec) = pathspec(paths) else { return self.lose_track(tree) };
                 let added = self.uncommitted(tree, &pathspec, *reach)?;
-                self.git_state(tree)?.added.extend(added.into_iter().filter(|path| !path.is_dir()));
+                let state = self.git_state(tree)?;
+                state.added.extend(added.into_iter().filter(|path| !path.is_dir()));
+                state.is_uncertain |= !is_sure;
             }
             Some(GitAction::Commit { takes_all }) if is_sure => self.commit(tree, *takes_all)?,
             Some(GitAction::Stash { paths, reach }) => {

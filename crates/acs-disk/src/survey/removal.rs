@@ -34,7 +34,13 @@ pub(super) struct Extent {
 impl Survey<'_> {
     /// Notes the loss of all that `pattern` names.
     pub(super) fn destroy_matches(&mut self, pattern: &Pattern, extent: Extent, tally: &mut Tally) -> Seen<()> {
+        let mut destroyed: Option<PathBuf> = None;
         for mut path in self.matches(pattern, tally)? {
+            // A search finds a folder, and then each thing in it.
+            if extent.is_recursive && destroyed.as_ref().is_some_and(|folder| path.starts_with(folder)) {
+                continue;
+            }
+            destroyed = Some(path.clone());
             if extent.follows_links {
                 path = files::real(&path);
             }

@@ -43,7 +43,7 @@ pub(super) fn on_file(place: &Place, file: &FileUse, target: &Target<'_>) -> Opt
 }
 
 /// Whether `path` holds secrets, by its place or its name.
-pub(super) fn is_credential(place: &Place, path: &Path) -> bool {
+pub(crate) fn is_credential(place: &Place, path: &Path) -> bool {
     let target = Target::new(path, place);
     on_file(place, &FileUse::new(path.clone(), Access::Read, false), &target).is_some()
 }

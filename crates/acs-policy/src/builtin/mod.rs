@@ -11,6 +11,7 @@ pub(crate) mod stakes;
 
 use acs_shell::{Command, FileUse, Hazard};
 use catalog::Builtin;
+pub(crate) use credentials::is_credential;
 pub(crate) use markers::passes_marker_on;
 
 use crate::call::AnalyzedCall;

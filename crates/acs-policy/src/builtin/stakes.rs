@@ -66,11 +66,15 @@ pub(crate) fn weigh(call: &AnalyzedCall<'_>, stake: &Stake, by_text: &[&'static 
         }
         (Sight::Sent(_), _) => {}
     }
-    // An MCP server may act on another machine, where the same path holds other files.
-    if call.request.kind == CallKind::Custom {
+    if may_run_elsewhere(call) {
         weighed.excused.clear();
     }
     weighed
+}
+
+/// An MCP server may act on another machine, and a running shell in another folder, where other files are at stake.
+pub(crate) fn may_run_elsewhere(call: &AnalyzedCall<'_>) -> bool {
+    call.request.kind == CallKind::Custom || call.request.arguments.names_running_shell()
 }
 
 /// Whether the Git action of `command` has been judged in place of this use, as for the `a` of `git restore a`.

@@ -2,7 +2,6 @@
 
 use std::collections::{HashMap, HashSet};
 
-use acs_core::call::CallKind;
 use acs_shell::{Sight, Stake, Stakes};
 
 use super::subject::About;
@@ -77,8 +76,7 @@ fn is_in(call: &AnalyzedCall<'_>, stake: &Stake) -> bool {
 /// The uses of files that the stake of a Git command stands for, as that of `git -C ../lib restore a` does for `a`.
 fn files_of_git_action(call: &AnalyzedCall<'_>, stake: &Stake) -> impl Iterator<Item = About> {
     let command = &call.facts.commands[stake.command];
-    let is_settled =
-        stake.file.is_none() && matches!(stake.sight, Sight::Loss(_)) && call.request.kind != CallKind::Custom;
+    let is_settled = stake.file.is_none() && matches!(stake.sight, Sight::Loss(_)) && !stakes::may_run_elsewhere(call);
     let uses = command
         .files
         .iter()
