@@ -16,8 +16,6 @@ const SCAN_TIME: Duration = Duration::from_secs(20);
 /// A work tree is scanned again only after this many times as long as its last scan took.
 const REST_FACTOR: u32 = 20;
 const LEAST_REST: Duration = Duration::from_millis(100);
-/// How long a call that changes files waits for the first scans.
-const FIRST_SCAN_WAIT: Duration = Duration::from_millis(250);
 
 /// A session, shared between its steps and its scans.
 #[derive(Debug)]
@@ -66,9 +64,10 @@ impl SharedSession {
         }
     }
 
-    pub(crate) fn wait_for_baselines(&self) {
+    /// Waits for the first scans. What changes before they end counts as the user's.
+    pub(crate) fn wait_for_baselines(&self, at_most: Duration) {
         let is_pending = |scans: &mut HashMap<PathBuf, Scan>| scans.values().any(|scan| *scan == Scan::First);
-        drop(self.scan_ended.wait_timeout_while(self.scans(), FIRST_SCAN_WAIT, is_pending));
+        drop(self.scan_ended.wait_timeout_while(self.scans(), at_most, is_pending));
     }
 
     fn start_scan(self: &Arc<Self>, folder: PathBuf) {

@@ -3,7 +3,7 @@
 use std::error::Error;
 use std::io;
 use std::path::Path;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 /// The reason, as a clause.
 #[derive(Clone, Debug)]
@@ -29,6 +29,10 @@ impl<E: Error> From<E> for Unseen {
 }
 
 impl Deadline {
+    pub(crate) fn time_left(self) -> Duration {
+        self.0.saturating_duration_since(Instant::now())
+    }
+
     pub(crate) fn check(self) -> Seen<()> {
         if Instant::now() < self.0 { Ok(()) } else { Err(Unseen("looking at it took too long".into())) }
     }

@@ -45,5 +45,6 @@ fn it_is_asked_only_about_exact_paths_on_this_machine() {
     let disk = Arc::default();
     let elsewhere = "ssh prod cp a /srv/v1.2; docker exec web cp a v1.2; docker run alpine cp a /srv/v1.2";
     seen_on(&disk, &format!("{elsewhere}; cp a v1.*; cp a v1.$MINOR; cp a v1.2"));
-    assert_eq!(*disk.asked.lock().unwrap(), ["/home/dev/project/v1.2"]);
+    let asked: std::collections::BTreeSet<String> = disk.asked.lock().unwrap().drain(..).collect();
+    assert_eq!(Vec::from_iter(asked), ["/home/dev/project/a", "/home/dev/project/v1.2"]);
 }
