@@ -75,7 +75,7 @@ pub struct Running {
     pub store: Option<PathBuf>,
     /// The program that it was started from.
     program: Option<PathBuf>,
-    /// `COPY-VERSION`: a hash of that program's path, and one of its version and the config's.
+    /// `COPY-VERSION`: a hash of that program's path and of the files that it sees, and one of its version and the config's.
     stamp: String,
     process_scope: String,
     #[serde(skip)]
@@ -130,7 +130,8 @@ pub fn sibling_acs() -> io::Result<PathBuf> {
 /// The state folder is unusable, or the Guardian is not ready by `deadline`.
 pub fn ensure_running(config: &Config, acs: &Path, deadline: Instant) -> Result<Running, LocalError> {
     let program = file::Version::of(acs);
-    let copy = short_hash(&os::real_path(acs).to_string_lossy());
+    // The Guardian looks at the files of its calls, so it must see the same ones as its hooks.
+    let copy = short_hash(&format!("{} {}", os::real_path(acs).display(), os::file_scope()));
     let version = short_hash(&format!("{program:?} {}", config.digest()));
     let stamp = format!("{copy}-{version}");
     let path = state_file(config, &stamp);
@@ -388,7 +389,7 @@ fn state_file(config: &Config, stamp: &str) -> PathBuf {
 }
 
 fn state_file_prefix(config: &Config) -> String {
-    let scope = format!("{:?} {}", config.path(), os::view_scope());
+    let scope = format!("{:?} {}", config.path(), os::loopback_scope());
     format!("guardian-{}", short_hash(&scope))
 }
 

@@ -211,11 +211,16 @@ pub fn machine_name() -> String {
     rustix::system::uname().nodename().to_string_lossy().into_owned()
 }
 
-/// Names the loopback interface and the files that this process sees. Containers, machines and accounts that share a
-/// home each have their own.
+/// Names this loopback interface. Containers and machines that share a home each have their own.
 #[must_use]
-pub(crate) fn view_scope() -> String {
-    format!("{} {} {} {}", machine_name(), account(), namespace("net"), namespace("mnt"))
+pub(crate) fn loopback_scope() -> String {
+    format!("{} {}", machine_name(), namespace("net"))
+}
+
+/// Names the files that this process sees, and what it may do with them.
+#[must_use]
+pub(crate) fn file_scope() -> String {
+    format!("{} {}", account(), namespace("mnt"))
 }
 
 /// Names the space in which this process's ids mean something.

@@ -109,9 +109,15 @@ pub fn is_executable(_metadata: &Metadata) -> bool {
     false
 }
 
+/// Names the files that this process sees. Each account has a profile of its own.
+#[must_use]
+pub(crate) fn file_scope() -> String {
+    String::new()
+}
+
 /// Names this loopback interface. Machines that share a profile each have their own.
 #[must_use]
-pub(crate) fn view_scope() -> String {
+pub(crate) fn loopback_scope() -> String {
     process_scope()
 }
 
