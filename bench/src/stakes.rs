@@ -52,7 +52,7 @@ fn beside_earlier_build(plan: &Plan, earlier: &Path, report: &mut Report) -> Res
         make_repository(home, 200)?;
     }
     let calls: [(&str, &str, Value); 3] = [
-        ("`cargo test | tail`", "Bash", json!({ "command": crate::home::HARMLESS })),
+        ("`cargo test`, piped into `tail`", "Bash", json!({ "command": crate::home::HARMLESS })),
         ("`grep -n a FILE`", "Bash", json!({ "command": format!("grep -n a {}", name(0)) })),
         ("A read", "Read", json!({ "file_path": name(0) })),
     ];

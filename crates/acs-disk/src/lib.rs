@@ -7,6 +7,7 @@
 //! 4. Once the policy has answered, the plan becomes one of the [`saves`].
 
 mod baseline;
+mod direct;
 mod files;
 mod git;
 mod inspector;
@@ -19,6 +20,7 @@ pub mod saves;
 mod session;
 mod survey;
 mod unseen;
+mod worker;
 
 pub use inspector::{Disposition, Inspector};
 pub use look::Look;

@@ -1,23 +1,26 @@
 //! One call's view of the machine, and the save that follows from it.
 
 use std::collections::HashMap;
-use std::fs;
-use std::path::PathBuf;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use acs_config::file;
+use acs_config::os;
 use acs_shell::{Disk, Entry, Facts, Path, Place, Stake, Stakes};
 
 use crate::baseline::SharedSession;
+use crate::direct::{self, Direct};
 use crate::plan::{Need, Plan};
 use crate::saves::{Call, Item, SaveError, Saves};
 use crate::unseen::Deadline;
-use crate::{files, notice, survey};
+use crate::worker::Worker;
+use crate::{notice, survey};
 
-/// A longer script is not followed.
-const MAX_SCRIPT_BYTES: u64 = 1 << 20;
+/// A survey or a save that meets its deadline gets this long to say so itself.
+const GRACE: Duration = Duration::from_millis(150);
+const NO_ANSWER: &str = "the disk did not answer in time";
+/// A session's first calls wait for its baseline: by default 280 ms if they change files, and 22 ms if they only may.
+const BASELINE_SHARE: u32 = 8;
+const BRIEF_BASELINE_SHARE: u32 = 100;
 
 /// The real [`Disk`], for one call.
 #[derive(Debug)]
@@ -26,10 +29,9 @@ pub struct Look {
     saves: Option<Saves>,
     pub(crate) session: Arc<SharedSession>,
     deadline: Deadline,
-    /// How many threads are waiting for the file system.
-    waiting: AtomicUsize,
+    worker: Worker,
     /// A script is read once, so that the call has the same facts if it is judged again.
-    scripts: Mutex<HashMap<PathBuf, Option<String>>>,
+    scripts: Mutex<HashMap<Path, Option<String>>>,
     found: Mutex<Found>,
 }
 
@@ -45,27 +47,24 @@ struct Found {
 impl Look {
     pub(crate) fn new(saves: Option<Saves>, session: Arc<SharedSession>, deadline: Instant) -> Self {
         let deadline = Deadline(deadline);
-        Self {
-            saves,
-            session,
-            deadline,
-            waiting: AtomicUsize::new(0),
-            scripts: Mutex::default(),
-            found: Mutex::default(),
-        }
+        Self { saves, session, deadline, worker: Worker::default(), scripts: Mutex::default(), found: Mutex::default() }
     }
 
     /// Saves what the policy's look found. `false` means that the user's work could not be saved: the stakes now say
     /// so, and the call must be judged again.
     #[must_use]
-    pub fn save(&self, call: impl Fn() -> Call, deadline: Instant) -> bool {
-        self.attempt(|saves, items| saves.save(&call(), items, deadline).map(Some))
+    pub fn save(&self, call: impl FnOnce() -> Call, deadline: Instant) -> bool {
+        if self.found().plan.is_empty() {
+            return true;
+        }
+        let call = call();
+        self.attempt(deadline, move |saves, items| saves.save(&call, items, deadline).map(Some))
     }
 
     /// As [`save`](Self::save), but nothing is written.
     #[must_use]
-    pub fn rehearse_save(&self) -> bool {
-        self.attempt(|saves, items| saves.check(items).map(|()| None))
+    pub fn rehearse_save(&self, deadline: Instant) -> bool {
+        self.attempt(deadline, |saves, items| saves.check(items).map(|()| None))
     }
 
     /// The id of the save, once there is one.
@@ -82,11 +81,6 @@ impl Look {
     /// The names of the work that is worth a notice, such as `src/app.py`.
     pub fn notable_work(&self) -> Vec<String> {
         self.found().plan.notable.iter().map(|(name, _)| name.clone()).collect()
-    }
-
-    /// Whether it is waiting for the file system now, as it may for ever on a network mount that is gone.
-    pub fn is_waiting(&self) -> bool {
-        self.waiting.load(Ordering::Relaxed) > 0
     }
 
     pub(crate) fn is_speculative(&self) -> bool {
@@ -109,30 +103,57 @@ impl Look {
     }
 
     /// Tries all the items, and then only those that the call surely destroys.
-    fn attempt(&self, save: impl Fn(&Saves, &[Item]) -> Result<Option<String>, SaveError>) -> bool {
+    fn attempt<F>(&self, deadline: Instant, save: F) -> bool
+    where
+        F: Fn(&Saves, &[Item]) -> Result<Option<String>, SaveError> + Send + 'static,
+    {
         let mut found = self.found();
-        let Some(saves) = self.saves.as_ref().filter(|_| !found.plan.is_empty()) else { return true };
+        let Some(saves) = self.saves.clone().filter(|_| !found.plan.is_empty()) else { return true };
         let all = found.plan.items(Need::Optional);
-        let mut saved = self.wait_for(|| save(saves, &all));
-        if let Err(error) = &saved {
-            let required = found.plan.items(Need::Required);
-            if !required.is_empty() && required.len() < all.len() {
-                found.plan.gap = Some(error.to_string());
-                saved = self.wait_for(|| save(saves, &required));
+        let required = found.plan.items(Need::Required);
+        let attempted = self.worker.run(deadline + GRACE, move || match save(&saves, &all) {
+            Err(gap) if !required.is_empty() && required.len() < all.len() => (save(&saves, &required), Some(gap)),
+            saved => (saved, None),
+        });
+        match attempted {
+            Some((Ok(id), gap)) => {
+                found.save = id;
+                found.plan.gap = gap.map(|gap| gap.to_string()).or(found.plan.gap.take());
             }
-        }
-        match saved {
-            Ok(id) => found.save = id,
-            Err(error) => found.failure = Some(error.to_string()),
+            Some((Err(error), _)) => found.failure = Some(error.to_string()),
+            None => found.failure = Some(NO_ANSWER.to_owned()),
         }
         found.failure.is_none() || !found.plan.risks_users_work()
     }
 
-    fn wait_for<T>(&self, work: impl FnOnce() -> T) -> T {
-        self.waiting.fetch_add(1, Ordering::Relaxed);
-        let result = work();
-        self.waiting.fetch_sub(1, Ordering::Relaxed);
-        result
+    fn survey(&self, facts: &Facts, place: &Place) -> Found {
+        let runs_unknown_program = survey::has_unknown_program(facts);
+        let mut found = Found { stakes: Some(Vec::new()), ..Found::default() };
+        if survey::is_needed(facts) {
+            self.session.wait_for_baselines(self.deadline.time_left() / BASELINE_SHARE);
+            let surveyed = self.worker.run(self.deadline.0 + GRACE, {
+                let facts = facts.clone();
+                let place = place.clone();
+                let session = Arc::clone(&self.session);
+                let deadline = self.deadline;
+                move || survey::survey(&Direct, &facts, &place, &session, deadline)
+            });
+            let (stakes, plan) =
+                surveyed.unwrap_or_else(|| (Stake::all_unseen(facts, NO_ANSWER), Plan::unseen(NO_ANSWER)));
+            found = Found { stakes: Some(stakes), plan, ..found };
+        } else if runs_unknown_program {
+            self.session.wait_for_baselines(self.deadline.time_left() / BRIEF_BASELINE_SHARE);
+        }
+        if runs_unknown_program {
+            self.session.refresh();
+        }
+        found
+    }
+
+    /// What `question` gives about `path`, unless the disk does not answer in time.
+    fn ask<T: Send + 'static>(&self, path: &Path, question: fn(&Direct, &Path) -> T) -> Option<T> {
+        let path = path.clone();
+        self.worker.run(self.deadline.0 + GRACE, move || question(&Direct, &path))
     }
 
     fn found(&self) -> MutexGuard<'_, Found> {
@@ -142,48 +163,28 @@ impl Look {
 
 impl Disk for Look {
     fn entry(&self, path: &Path) -> Entry {
-        let Some(path) = own(path) else { return Entry::Unseen };
-        match self.wait_for(|| fs::metadata(path)) {
-            Ok(found) if found.is_dir() => Entry::Folder,
-            Ok(_) => Entry::File,
-            Err(error) if files::means_absent(&error) => Entry::Absent,
-            Err(_) => Entry::Unseen,
-        }
+        self.ask(path, Direct::entry).unwrap_or(Entry::Unseen)
     }
 
     fn text(&self, path: &Path) -> Option<String> {
-        let path = own(path)?;
         let mut scripts = self.scripts.lock().unwrap_or_else(PoisonError::into_inner);
-        let read = || {
-            self.wait_for(|| file::read(path, MAX_SCRIPT_BYTES))
-                .ok()
-                .map(|bytes| file::decode_lossy(&bytes).into_owned())
-        };
-        scripts.entry(path.to_owned()).or_insert_with(read).clone()
+        scripts.entry(path.clone()).or_insert_with(|| self.ask(path, Direct::text).flatten()).clone()
     }
 
     fn real_path(&self, path: &Path) -> Option<String> {
-        let path = own(path)?;
-        let real = self.wait_for(|| files::real(path));
-        (real != path).then(|| real.to_string_lossy().into_owned())
+        // So a call that only reads, as most do, needs no worker.
+        if os::is_surely_without_links(direct::own(path)?) {
+            return None;
+        }
+        self.ask(path, Direct::real_path).flatten()
     }
 
     fn stakes(&self, facts: &Facts, place: &Place) -> Option<Stakes> {
-        if self.found().stakes.is_none() {
-            let (stakes, plan) = self.wait_for(|| survey::survey(self, facts, place, &self.session, self.deadline));
-            if survey::has_unknown_program(facts) {
-                self.session.refresh();
-            }
-            *self.found() = Found { stakes: Some(stakes), plan, ..Found::default() };
+        let mut found = self.found();
+        if found.stakes.is_none() {
+            *found = self.survey(facts, place);
         }
-        let found = self.found();
         let why_unsaved = found.failure.clone().filter(|_| found.plan.risks_users_work());
         Some(Stakes { parts: found.stakes.clone()?, has_undo: self.saves.is_some(), why_unsaved })
     }
-}
-
-/// `path` as this process would open it, if that is the same file as the agent's.
-fn own(path: &Path) -> Option<&std::path::Path> {
-    let own = std::path::Path::new(path.text().as_str());
-    (own.is_absolute() && !files::is_virtual(own)).then_some(own)
 }

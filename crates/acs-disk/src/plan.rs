@@ -29,6 +29,11 @@ pub(crate) enum Need {
 }
 
 impl Plan {
+    /// The plan for a call of which nothing could be seen, so that any work may be in it.
+    pub(crate) fn unseen(why: &str) -> Self {
+        Self { has_work: true, gap: Some(why.to_owned()), ..Self::default() }
+    }
+
     pub(crate) fn add(&mut self, item: Item, need: Need) {
         if let Thing::Entry { path, fate, .. } = &item.thing {
             if let Some(&at) = self.files.get(path) {

@@ -11,7 +11,7 @@ use crate::transfer::Transfer;
 use crate::word::Word;
 
 /// Everything that a command line would do.
-#[derive(Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub struct Facts {
     /// Each program that would run. A wrapper and what it runs are separate entries, and so are
     /// redirections, which have no `argv`.
@@ -31,7 +31,7 @@ pub struct Facts {
 }
 
 /// One program's run.
-#[derive(Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub struct Command {
     /// The program's name without its folder, then its expanded arguments.
     pub argv: Vec<Word>,
@@ -82,7 +82,7 @@ fn without_doubtful<S: Serializer>(commands: &[Command], serializer: S) -> Resul
 }
 
 /// A file that a command line runs: a script, a Makefile, a `package.json`.
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Script {
     /// Where it is.
     pub path: Path,

@@ -73,17 +73,17 @@ pub enum WorkKind {
     Stash(String),
 }
 
-impl Stakes {
+impl Stake {
     /// The stakes of a call when nothing of it could be seen.
-    pub fn unseen(facts: &Facts, why: &str) -> Self {
+    pub fn all_unseen(facts: &Facts, why: &str) -> Vec<Self> {
         let mut parts = Vec::new();
         for (at, command) in facts.commands.iter().enumerate() {
             let destroyed = command.files.iter().enumerate().filter(|(_, file)| is_known_target(command, file));
             for (index, _) in destroyed {
-                parts.push(Stake { command: at, file: Some(index), sight: Sight::Unseen(why.to_owned()) });
+                parts.push(Self { command: at, file: Some(index), sight: Sight::Unseen(why.to_owned()) });
             }
         }
-        Self { parts, has_undo: true, why_unsaved: None }
+        parts
     }
 }
 

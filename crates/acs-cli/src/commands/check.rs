@@ -62,7 +62,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
     let mut step = Step::new(Method::ToolCallRequest, &payload, &context);
     step.disk = disk.as_ref();
     let mut verdict = rules.decide(&step);
-    if look.as_ref().is_some_and(|look| !look.rehearse_save()) {
+    if look.as_ref().is_some_and(|look| !look.rehearse_save(Instant::now() + TIME_TO_LOOK)) {
         verdict = rules.decide(&step);
     }
     let saved = look.filter(|look| !look.leaves_work_unsaved() && config.guardian.undo != Some(false));

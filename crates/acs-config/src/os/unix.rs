@@ -165,6 +165,23 @@ pub fn changed_at(metadata: &Metadata) -> std::time::SystemTime {
     std::time::UNIX_EPOCH + Duration::new(seconds, nanoseconds)
 }
 
+/// Whether the kernel's cache shows that no link lies on the way to `path`. It never waits for a disk or a network.
+#[cfg(target_os = "linux")]
+#[must_use]
+pub fn is_surely_without_links(path: &Path) -> bool {
+    use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2};
+    let only_cached = ResolveFlags::CACHED | ResolveFlags::NO_SYMLINKS;
+    let opened = openat2(CWD, path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty(), only_cached);
+    matches!(opened, Ok(_) | Err(rustix::io::Errno::NOENT))
+}
+
+/// Only Linux can tell that without waiting.
+#[cfg(not(target_os = "linux"))]
+#[must_use]
+pub fn is_surely_without_links(_path: &Path) -> bool {
+    false
+}
+
 /// Whether its owner may run a file.
 #[must_use]
 pub fn is_executable(metadata: &Metadata) -> bool {

@@ -103,6 +103,12 @@ pub fn changed_at(metadata: &Metadata) -> std::time::SystemTime {
     metadata.modified().unwrap_or(std::time::UNIX_EPOCH)
 }
 
+/// Only Linux can tell that without waiting.
+#[must_use]
+pub fn is_surely_without_links(_path: &Path) -> bool {
+    false
+}
+
 /// Windows has no such mode.
 #[must_use]
 pub fn is_executable(_metadata: &Metadata) -> bool {

@@ -15,10 +15,6 @@ use crate::plan::{Need, Plan};
 use crate::saves::Fate;
 use crate::unseen::{Deadline, Seen, Unseen};
 
-/// A session's first calls wait for its baseline: by default 280 ms if they change files, and 22 ms if they only may.
-const BASELINE_SHARE: u32 = 8;
-const BRIEF_BASELINE_SHARE: u32 = 100;
-
 /// The programs that make no file but those that the facts name.
 const MODELLED: &str = "cd pushd popd pwd ls echo printf cat head tail grep rg wc sort sed awk find test [ true false : \
     set export sleep date which stat du diff mkdir rmdir rm cp mv ln touch chmod";
@@ -33,6 +29,12 @@ pub(crate) fn has_unknown_program(facts: &Facts) -> bool {
     facts.commands.iter().any(is_unknown_program)
 }
 
+/// Whether the call may change a file or lose Git work, or sends a folder away.
+pub(crate) fn is_needed(facts: &Facts) -> bool {
+    let matters = |file: &FileUse| file.access.changes() || matches!(file.access, Access::MayChange | Access::Send);
+    facts.commands.iter().any(|command| needs_look_at_git(command) || command.files.iter().any(matters))
+}
+
 /// What is at stake in each part of a call, and what is to be saved of it.
 pub(crate) fn survey(
     disk: &dyn Disk,
@@ -44,12 +46,6 @@ pub(crate) fn survey(
     let mut survey = Survey::new(disk, place, session, deadline);
     let mut stakes = Vec::new();
     let last_git = facts.commands.iter().rposition(needs_look_at_git);
-    let changes_files = facts.commands.iter().flat_map(|command| &command.files).any(|file| file.access.changes());
-    if changes_files || last_git.is_some() {
-        session.wait_for_baselines(deadline.time_left() / BASELINE_SHARE);
-    } else if has_unknown_program(facts) {
-        session.wait_for_baselines(deadline.time_left() / BRIEF_BASELINE_SHARE);
-    }
     for (at, command) in facts.commands.iter().enumerate() {
         let need = if command.is_doubtful() { Need::Optional } else { Need::Required };
         survey.is_sure =

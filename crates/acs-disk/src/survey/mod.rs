@@ -12,4 +12,4 @@ mod stashes;
 mod state;
 mod transfers;
 
-pub(crate) use commands::{has_unknown_program, survey};
+pub(crate) use commands::{has_unknown_program, is_needed, survey};

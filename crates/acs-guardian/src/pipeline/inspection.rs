@@ -1,6 +1,5 @@
 //! The local Guardian's look at the machine, and the save before a call. Both come before the step's transaction.
 
-use std::panic;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -11,9 +10,8 @@ use acs_core::{Decision, Method, NOTICE};
 use acs_disk::saves::Call;
 use acs_disk::{Disposition, Inspector, Look};
 use acs_policy::{Policy, Ruling, SessionFacts};
-use acs_shell::{Disk, Entry, Facts, Path, Place, Stakes};
-use tokio::task::{block_in_place, spawn_blocking};
-use tokio::time::timeout_at;
+use acs_shell::Disk;
+use tokio::task::block_in_place;
 
 use super::evaluation::Evaluation;
 use super::incoming::Incoming;
@@ -22,11 +20,6 @@ use crate::masked;
 // Shares of the time that the hook waits. The rest is for the record and the answer.
 const LOOK_SHARE: f64 = 0.45;
 const SAVE_SHARE: f64 = 0.7;
-const STALL_SHARE: f64 = 0.8;
-
-/// Stands in for a disk that does not answer.
-#[derive(Debug)]
-struct Stalled;
 
 /// Tells the inspector what a step other than a tool call says of its session.
 pub(super) fn follow(inspector: &Inspector, step: &Incoming) {
@@ -48,33 +41,16 @@ pub(super) fn follow(inspector: &Inspector, step: &Incoming) {
     }
 }
 
-/// Judges a tool call by what it would lose, and saves that. The look is `None` if the disk did not answer.
-pub(super) async fn evaluate(
+/// Judges a tool call by what it would lose, and saves that. It waits for the disk, though never past its shares.
+pub(super) fn evaluate(
     inspector: &Inspector,
-    policy: &Arc<dyn Policy>,
-    step: &Arc<Incoming>,
+    policy: &dyn Policy,
+    step: &Incoming,
     session: Option<SessionFacts>,
-) -> (Evaluation, Option<Arc<Look>>) {
+) -> (Evaluation, Arc<Look>) {
     watch(inspector, step);
     let look = Arc::new(inspector.look(&step.stored_session_id(), step.deadline(LOOK_SHARE)));
-    let mut worker = spawn_blocking({
-        let policy = Arc::clone(policy);
-        let step = Arc::clone(step);
-        let look = Arc::clone(&look);
-        let session = session.clone();
-        move || judge_and_save(&*policy, &step, session, &look)
-    });
-    let finished = match timeout_at(step.deadline(STALL_SHARE).into(), &mut worker).await {
-        Ok(finished) => finished,
-        // It is the policy that is slow, and asking it again would not help.
-        Err(_) if !look.is_waiting() => worker.await,
-        Err(_) => {
-            let stalled: Arc<dyn Disk> = Arc::new(Stalled);
-            let evaluation = block_in_place(|| Evaluation::new(&**policy, step, session, Some(&stalled)));
-            return (evaluation, None);
-        }
-    };
-    (finished.unwrap_or_else(|failure| panic::resume_unwind(Box::new(failure))), Some(look))
+    (judge_and_save(policy, step, session, &look), look)
 }
 
 /// Notes the answer to a call, and adds to it what the user should be told. With no `result`, the step was refused.
@@ -125,14 +101,4 @@ fn watch(inspector: &Inspector, step: &Incoming) {
         }
     }
     inspector.watch(&step.stored_session_id(), &folders);
-}
-
-impl Disk for Stalled {
-    fn entry(&self, _: &Path) -> Entry {
-        Entry::Unseen
-    }
-
-    fn stakes(&self, facts: &Facts, _: &Place) -> Option<Stakes> {
-        Some(Stakes::unseen(facts, "the disk did not answer in time"))
-    }
 }

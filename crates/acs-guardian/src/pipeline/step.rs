@@ -145,15 +145,13 @@ impl Guardian {
         step: &Arc<Incoming>,
         session: Option<SessionFacts>,
     ) -> Result<Outcome, StoreError> {
-        let (evaluation, look) = inspection::evaluate(inspector, &self.policy, step, session).await;
+        let (evaluation, look) = block_in_place(|| inspection::evaluate(inspector, &*self.policy, step, session));
         let mut outcome = self.record(step, Ok(evaluation)).await;
-        if let Some(look) = look {
-            let result = match &mut outcome {
-                Ok(Outcome::Recorded(recorded)) => Some(&mut recorded.result),
-                _ => None,
-            };
-            inspection::conclude(inspector, &look, step, result);
-        }
+        let result = match &mut outcome {
+            Ok(Outcome::Recorded(recorded)) => Some(&mut recorded.result),
+            _ => None,
+        };
+        inspection::conclude(inspector, &look, step, result);
         outcome
     }
 
