@@ -2,8 +2,8 @@
 
 #![no_main]
 
-use acs_wiring::{Entry, Syntax, keys};
 use acs_install::round_trip;
+use acs_wiring::{Entry, Syntax, keys};
 use serde_json::json;
 
 const ADAPTER: &str = "acs-host";
