@@ -17,6 +17,8 @@ pub(crate) struct Builtin {
 #[derive(Debug, PartialEq, Eq)]
 enum Severity {
     Ask,
+    /// An ask that is off until `enable` names it.
+    Offered,
     Deny,
     /// A deny that no rule, mode or pause lifts.
     Tampering,
@@ -26,7 +28,7 @@ enum Severity {
 impl Builtin {
     pub(crate) fn ruling(&self) -> Ruling {
         match self.severity {
-            Severity::Ask => Ruling::Ask,
+            Severity::Ask | Severity::Offered => Ruling::Ask,
             Severity::Deny | Severity::Tampering => Ruling::Deny,
             Severity::Redact => Ruling::Allow,
         }
@@ -34,6 +36,10 @@ impl Builtin {
 
     pub(crate) fn verdict_word(&self) -> &'static str {
         if self.severity == Severity::Redact { "redact" } else { self.ruling().as_str() }
+    }
+
+    pub(crate) fn is_off_by_default(&self) -> bool {
+        self.severity == Severity::Offered
     }
 
     pub(crate) fn protects_gate(&self) -> bool {

@@ -32,6 +32,10 @@ pub(crate) struct RulesFile {
     #[serde(default)]
     #[schemars(with = "Vec<String>")]
     disable: Vec<Spanned<String>>,
+    /// Built-in rules that are off by default, to turn on, by id.
+    #[serde(default)]
+    #[schemars(with = "Vec<String>")]
+    enable: Vec<Spanned<String>>,
     /// `false` forbids `acs approve ID --for TIME`.
     pub(crate) allow_waivers: Option<bool>,
     /// `false` forbids `acs pause`.
@@ -168,6 +172,9 @@ impl RulesFile {
         for id in &parsed.disable {
             check_disabled(id.get_ref()).map_err(|message| fault(line_at(id.span().start), message))?;
         }
+        for id in &parsed.enable {
+            parsed.check_enabled(id.get_ref()).map_err(|message| fault(line_at(id.span().start), message))?;
+        }
         let mut ids = HashSet::new();
         for spanned in &parsed.rule {
             let rule = spanned.get_ref();
@@ -187,7 +194,7 @@ impl RulesFile {
     pub(crate) fn is_blank(&self) -> bool {
         let has_setting =
             self.format.is_some() || self.mode.is_some() || self.allow_waivers.or(self.allow_pause).is_some();
-        !has_setting && self.disable.is_empty() && self.rule.is_empty()
+        !has_setting && self.disable.is_empty() && self.enable.is_empty() && self.rule.is_empty()
     }
 
     /// How many plain patterns its `path` keys stand for, each of which is tried on every file of a call.
@@ -198,6 +205,18 @@ impl RulesFile {
 
     pub(crate) fn disables(&self, id: &str) -> bool {
         self.disable.iter().any(|disabled| disabled.get_ref() == id)
+    }
+
+    pub(crate) fn enables(&self, id: &str) -> bool {
+        self.enable.iter().any(|enabled| enabled.get_ref() == id)
+    }
+
+    fn check_enabled(&self, id: &str) -> Result<(), String> {
+        match Builtin::by_id(id) {
+            None => Err(format!("no built-in rule has the id {id:?}: `acs policy list` shows them")),
+            Some(_) if self.disables(id) => Err(format!("{id} is in both `enable` and `disable`")),
+            Some(_) => Ok(()),
+        }
     }
 }
 

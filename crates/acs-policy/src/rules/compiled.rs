@@ -59,7 +59,14 @@ impl Compiled {
     pub(super) fn enables(&self, rule: &Builtin) -> bool {
         let is_dropped = self.setup.is_gate_only && !rule.is_about_gate();
         let is_disabled = self.authority().and_then(Layer::toml).is_some_and(|file| file.disables(rule.id));
-        rule.protects_gate() || !(is_dropped || is_disabled)
+        let is_on_by_default = !rule.is_off_by_default() && !is_dropped && !is_disabled;
+        // To turn a rule on only tightens, so any file may.
+        rule.protects_gate() || is_on_by_default || self.files().any(|file| file.enables(rule.id))
+    }
+
+    /// The same for a call in these `projects`, whose files may turn rules on too.
+    pub(super) fn enables_in(&self, projects: &[Layer], rule: &Builtin) -> bool {
+        self.enables(rule) || projects.iter().filter_map(Layer::toml).any(|file| file.enables(rule.id))
     }
 
     pub(super) fn overrides(&self) -> Overrides {

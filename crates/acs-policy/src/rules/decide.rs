@@ -56,7 +56,7 @@ impl<'a> Judge<'a> {
     fn over(policy: &'a Compiled, projects: &'a [Layer], call: &'a AnalyzedCall<'a>, step: &'a Step<'a>) -> Self {
         let by_text = broken_builtins(call);
         let mut broken = by_text.clone();
-        broken.retain(|(rule, about)| policy.enables(rule) && about.is_held_to(call, rule));
+        broken.retain(|(rule, about)| policy.enables_in(projects, rule) && about.is_held_to(call, rule));
         let unread = Unread::of(call);
 
         let matcher = Matcher { call, step, deadline: Instant::now() + MATCHING_TIME, is_narrow: false };
@@ -85,7 +85,7 @@ impl<'a> Judge<'a> {
         if let Some(stakes) = step.disk.filter(|_| !is_denied).and_then(|disk| disk.stakes(&call.facts, &call.place)) {
             let mut added;
             (added, details) = weighing::weigh(call, &stakes, &by_text, &mut broken);
-            added.retain(|(rule, about)| policy.enables(rule) && about.is_held_to(call, rule));
+            added.retain(|(rule, about)| policy.enables_in(projects, rule) && about.is_held_to(call, rule));
             if let Some(file) = loosening.map(|at| &mut files[at]) {
                 file.restart_clock(Instant::now() + MATCHING_TIME);
                 added.retain(|(rule, about)| !file.lifts(rule, *about));

@@ -46,7 +46,7 @@ pub(super) fn list(policy: &Compiled, projects: &[Layer]) -> Vec<Listed> {
         id: rule.id.to_owned(),
         source: BUILTIN,
         decision: rule.verdict_word(),
-        enabled: policy.enables(rule),
+        enabled: policy.enables_in(projects, rule),
         description: rule.does.to_owned(),
     }));
     listed
