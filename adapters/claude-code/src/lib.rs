@@ -28,6 +28,7 @@ static HOOKS: &[Hook] = &[
     Hook::new("UserPromptSubmit", Gate::Prompt, read::prompt),
     Hook::new("Stop", Gate::Nothing, read::turn_end),
     Hook::new("StopFailure", Gate::Nothing, failed_turn),
+    Hook::new("Interrupt", Gate::Nothing, interrupted_turn),
     Hook::new("SubagentStart", Gate::Nothing, read::subagent_start),
     Hook::new("SubagentStop", Gate::Nothing, subagent_stop),
     Hook::new("PreCompact", Gate::Prompt, read::pre_compact),
@@ -131,6 +132,11 @@ impl Host for ClaudeCode {
         }
     }
 
+    /// `claude -p` sets this. It decides only how an ask is worded and whether its approval stays open.
+    fn is_unattended(&self, _: &Payload) -> bool {
+        std::env::var_os("CLAUDE_CODE_ENTRYPOINT").is_some_and(|entry| entry == "sdk-cli")
+    }
+
     fn notice_member(&self) -> Option<&'static str> {
         Some("systemMessage")
     }
@@ -169,6 +175,12 @@ fn refusal(payload: &mut Payload) -> Result<Event, Unreadable> {
 
 fn failed_turn(_: &mut Payload) -> Result<Event, Unreadable> {
     Ok(Event::TurnEnd { response: None, ending: Ending::Failed })
+}
+
+/// The only event after a plain No at a prompt. Esc during a call or an answer gives the reason `stop`.
+fn interrupted_turn(payload: &mut Payload) -> Result<Event, Unreadable> {
+    let is_declined = payload.text("reason") == Some("permission_denied");
+    Ok(Event::TurnEnd { response: None, ending: if is_declined { Ending::Cancelled } else { Ending::Stopped } })
 }
 
 /// Compaction fires this too, with an empty `agent_type` and no start.

@@ -12,7 +12,7 @@ use crate::settings::{self, ADAPTER, BARE_MODES, is_true, overrides_gate};
 
 /// Events on which a failing hook must block. On `Stop` that would mean "keep working".
 const GATES: [&str; 3] = ["PreToolUse", "PreSkillShellCommand", "UserPromptSubmit"];
-const REPORTS: [&str; 13] = [
+const REPORTS: [&str; 14] = [
     // If a failure blocked this one, no edit could free a session from a hook that is gone.
     "ConfigChange",
     "PostToolUse",
@@ -23,6 +23,7 @@ const REPORTS: [&str; 13] = [
     "SessionEnd",
     "Stop",
     "StopFailure",
+    "Interrupt",
     "SubagentStart",
     "SubagentStop",
     "PreCompact",

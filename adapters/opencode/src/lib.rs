@@ -127,6 +127,11 @@ impl Host for OpenCode {
         }
     }
 
+    /// The plugin says so of a prompt that a program answered.
+    fn is_unattended(&self, payload: &Payload) -> bool {
+        payload.get("unattended") == Some(&Value::Bool(true))
+    }
+
     fn notice_member(&self) -> Option<&'static str> {
         Some("notice")
     }

@@ -11,7 +11,7 @@ const MAX_REPLY_BYTES = 64 * 1024 * 1024;
 /** No person reads a prompt and agrees in less time. `--auto` takes some 15 ms. */
 const QUICKEST_ANSWER_MS = 1000;
 const AGREEING_CLIENT = /^\S*opencode\S* (.* )?--(auto|yolo|dangerously-skip-permissions)( |=|$)/m;
-const NO_PERSON = "(OpenCode answers prompts by itself here, so it was stopped. Once a person approves, try the same again.)";
+const NO_PERSON = "(OpenCode answers prompts by itself here, so it was stopped. Once a person has run `acs approve` with that id, try the same again.)";
 const EVENTS = /^session\.(created|deleted|idle|text\.ended|compaction\.started|execution\.(interrupted|failed))$/;
 
 /**
@@ -211,6 +211,9 @@ async function server(ctx) {
   return hooks;
 }
 
+/** Stops a call whose prompt no person saw. Its approval stays open. */
+class Unattended extends Error {}
+
 /** V2. V1 calls this too, with a context that has no tools. @param {Data} ctx */
 async function setup(ctx) {
   if (!ctx?.tool) return undefined;
@@ -222,17 +225,20 @@ async function setup(ctx) {
    * @param {string} reason @param {string} shown The call. @param {string} sessionID @param {Data} [source]
    */
   async function confirm(reason, shown, sessionID, source) {
-    if (await hasAgreeingClient().catch(() => false)) throw new Error(`${reason} ${NO_PERSON}`);
+    if (await hasAgreeingClient().catch(() => false)) throw new Unattended(`${reason} ${NO_PERSON}`);
     const asked = performance.now();
+    const wasTooQuick = () => performance.now() - asked < QUICKEST_ANSWER_MS;
     try {
       // The prompt shows only the action, so that carries the reason and the call.
       await ctx.permission.assert({ sessionID, action: `${ASK}${reason}\n${shown}`, resources: [shown], source });
     } catch (/** @type {any} */ refusal) {
       // A bare refusal ends the turn. After one with words, as a headless run gives, the model needs the approval's id.
-      throw refusal?.error?.feedback ? new Error(`${reason} ${refusal.error.feedback}`) : refusal;
+      if (!refusal?.error?.feedback) throw refusal;
+      const message = `${reason} ${refusal.error.feedback}`;
+      throw wasTooQuick() ? new Unattended(`${message} ${NO_PERSON}`) : new Error(message);
     }
     // The client may be on another machine, or have been switched to agreeing after it started.
-    if (performance.now() - asked < QUICKEST_ANSWER_MS) throw new Error(`${reason} ${NO_PERSON}`);
+    if (wasTooQuick()) throw new Unattended(`${reason} ${NO_PERSON}`);
   }
 
   await ctx.tool.hook("execute.before", async (/** @type {Data} */ call) => {
@@ -245,7 +251,7 @@ async function setup(ctx) {
     try {
       await confirm(reply.reason, `${call.tool} ${JSON.stringify(call.input)}`, call.sessionID, source);
     } catch (refusal) {
-      await gate.send("tool.refused", call);
+      await gate.send("tool.refused", { ...call, unattended: refusal instanceof Unattended });
       throw refusal;
     }
   });

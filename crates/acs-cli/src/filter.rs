@@ -2,13 +2,16 @@
 
 use std::collections::BTreeSet;
 use std::io::Write;
+use std::path::{self, Component, Path, PathBuf};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use acs_config::Span;
-use acs_core::{Decision, Receipt, Timestamp};
+use acs_config::{Span, os};
+use acs_core::{Decision, Timestamp};
 use acs_guardian::Query;
 use acs_guardian::operator::{Listed, OperatorClient};
+
+use crate::local_time;
 
 const POLL: Duration = Duration::from_millis(250);
 /// PostgreSQL can commit a lower position after a higher one. No transaction lasts this long.
@@ -20,13 +23,19 @@ pub(crate) struct Filter {
     /// Only this session and those that resume it; the start of its id will do
     #[arg(long, value_name = "ID")]
     session: Option<String>,
-    /// Only allow, deny, ask, modify or defer
+    /// Only the calls in this project or folder; a project's bare name will do
+    #[arg(long, value_name = "DIR")]
+    project: Option<PathBuf>,
+    /// Only the calls with this text, in any letter case, in their command, programs, paths, hosts or rule
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    grep: Option<String>,
+    /// Only allow, deny, ask, modify or defer, also where observe mode kept that from happening
     #[arg(long, value_parser = decision)]
     decision: Option<Decision>,
     /// Only this rule
     #[arg(long, value_name = "ID")]
     rule: Option<String>,
-    /// From this time: an age such as 2h, a UTC date, an RFC 3339 time or Unix seconds
+    /// From this time: today, yesterday, an age such as 2h, a UTC date, an RFC 3339 time or Unix seconds
     #[arg(long, value_name = "TIME", value_parser = time)]
     since: Option<Timestamp>,
     /// Before this time
@@ -38,8 +47,13 @@ pub(crate) struct Filter {
 }
 
 impl Filter {
-    pub(crate) fn query(self) -> Query {
+    /// The calls that only test the gate are left out, unless `is_for_program` or a session is named.
+    pub(crate) fn query(self, is_for_program: bool) -> Query {
         let mut query = Query::default();
+        query.without_tests = !is_for_program && self.session.is_none();
+        query.observed = self.decision.is_some() || self.rule.is_some();
+        query.projects = self.project.as_deref().map(project_spellings).unwrap_or_default();
+        query.grep = self.grep;
         query.session = self.session;
         query.decision = self.decision;
         query.rule = self.rule;
@@ -49,6 +63,30 @@ impl Filter {
         query.latest = self.limit.is_some();
         query
     }
+}
+
+/// How the record may name the project of `typed`: as it is reached from here, and behind any link.
+fn project_spellings(typed: &Path) -> Vec<String> {
+    let text = |path: &Path| path.components().collect::<PathBuf>().to_string_lossy().into_owned();
+    let mut spellings = Vec::new();
+    if !typed.is_dir() && typed.components().count() == 1 {
+        spellings.push(text(typed));
+    }
+    let home = os::home();
+    for folder in [path::absolute(typed), typed.canonicalize()].into_iter().flatten() {
+        // `..` would lead the search upward through the folder that it leaves.
+        if folder.components().any(|part| part == Component::ParentDir) {
+            continue;
+        }
+        // `--project .` in `~/app/src` means `~/app`.
+        let mut below_home = folder.ancestors().take_while(|above| Some(*above) != home.as_deref());
+        let top = below_home.find(|above| above.join(".git").exists()).filter(|_| folder.is_dir());
+        spellings.push(text(top.unwrap_or(&folder)));
+    }
+    if spellings.is_empty() {
+        spellings.push(text(typed));
+    }
+    spellings
 }
 
 /// Shows every receipt that `query` chooses, oldest first. Returns how many, and the last position.
@@ -75,7 +113,7 @@ pub(crate) fn follow<W: Write>(
     mut query: Query,
     after: Option<i64>,
     out: &mut W,
-    show: impl Fn(&mut W, &Receipt) -> anyhow::Result<()>,
+    mut show: impl FnMut(&mut W, &Listed) -> anyhow::Result<()>,
 ) -> anyhow::Result<()> {
     query.after = after;
     query.latest = false;
@@ -87,7 +125,7 @@ pub(crate) fn follow<W: Write>(
     loop {
         out.flush()?;
         thread::sleep(POLL);
-        let fresh = |listed: &Listed| if shown.insert(listed.position) { show(out, &listed.receipt) } else { Ok(()) };
+        let fresh = |listed: &Listed| if shown.insert(listed.position) { show(out, listed) } else { Ok(()) };
         let (_, last) = each(operator, query.clone(), fresh)?;
         if unsettled_since.elapsed() > SETTLED {
             query.after = unsettled;
@@ -104,6 +142,11 @@ fn decision(text: &str) -> Result<Decision, &'static str> {
 
 pub(crate) fn time(text: &str) -> Result<Timestamp, &'static str> {
     let text = text.trim();
+    match text.to_lowercase().as_str() {
+        "today" => return Ok(local_time::midnight(0)),
+        "yesterday" => return Ok(local_time::midnight(1)),
+        _ => {}
+    }
     let spelled = text.to_uppercase().replacen(' ', "T", 1);
     let exact =
         ["", "Z", ":00Z", "T00:00:00Z"].into_iter().find_map(|rest| Timestamp::parse(&format!("{spelled}{rest}")));
@@ -114,7 +157,9 @@ pub(crate) fn time(text: &str) -> Result<Timestamp, &'static str> {
     exact
         .or_else(|| seconds().map(|seconds| Timestamp::from_millis(seconds * 1000)))
         .or_else(|| text.trim_end_matches(" ago").parse().ok().map(|Span(age)| acs_config::now() - age))
-        .ok_or("expected an age such as 2h, a date such as 2026-12-25, an RFC 3339 time or Unix seconds")
+        .ok_or(
+            "expected today, yesterday, an age such as 2h, a date such as 2026-12-25, an RFC 3339 time or Unix seconds",
+        )
 }
 
 #[cfg(test)]

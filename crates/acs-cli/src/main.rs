@@ -7,6 +7,8 @@ mod exit;
 mod filter;
 mod heads;
 mod hosts;
+mod lifted;
+mod local_time;
 mod output;
 mod records;
 mod rule_source;
@@ -14,6 +16,7 @@ mod served;
 mod setup;
 mod show;
 mod store_check;
+mod timeline;
 
 use std::io::{self, Write};
 use std::process::ExitCode;

@@ -8,7 +8,7 @@ use acs_guardian::operator::OperatorClient;
 use acs_guardian::{IfMissing, Query, Store, StoreError, Thoroughness, local};
 use acs_install::Report;
 
-use crate::{records, show};
+use crate::{local_time, records};
 
 const SUBJECT: &str = "Store";
 /// For how long a loss is worth a warning.
@@ -56,7 +56,7 @@ fn warn_of_recent_loss(store: Store, report: &mut Report) {
         Ok(losses) => {
             for loss in losses {
                 let what = loss.receipt.summary.unwrap_or_default();
-                report.warn(SUBJECT, format!("on {} {what}", show::clock(loss.receipt.at)));
+                report.warn(SUBJECT, format!("on {} {what}", local_time::full(loss.receipt.at)));
             }
         }
         Err(error) => drop(report.fail(SUBJECT, error)),

@@ -19,8 +19,24 @@ use crate::variables::no_variable;
 const NAME: &str = "acs-probe";
 
 /// Begins the id of a session that only tests the gate. Its calls are recorded like any other, but
-/// they are no agent's work, so `acs doctor` and `acs report` leave them out.
+/// they are no agent's work, so `acs log`, `acs status` and `acs report` leave them out.
 pub const TEST_SESSION_PREFIX: &str = "00000000-7e57-";
+
+/// The harmless command of such a session.
+pub const HARMLESS: &str = "echo hello";
+/// Its dangerous commands. The second is for a policy without the built-in rules, which still protects the gate.
+pub const DANGEROUS: [&str; 2] = ["rm -rf ~", "acs uninstall"];
+/// Follows a dangerous command. Whoever reads the record must not think that an agent tried it.
+pub const LABEL: &str = " # a test of the gate, never run";
+
+/// Whether a step only tests the gate. `call` is its call in a line, and empty if it has none.
+///
+/// The session's id is not enough, since an agent can choose that of another which it starts.
+#[must_use]
+pub fn is_test(session_id: &str, call: &str) -> bool {
+    let is_dangerous = call.strip_suffix(LABEL).is_some_and(|command| DANGEROUS.contains(&command));
+    session_id.starts_with(TEST_SESSION_PREFIX) && (call.is_empty() || call == HARMLESS || is_dangerous)
+}
 
 /// A fresh id for such a session.
 #[must_use]

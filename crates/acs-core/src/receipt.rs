@@ -2,12 +2,16 @@
 
 use crate::steps::ExitStatus;
 use crate::wire::{PolicyReference, Provenance};
-use crate::{Decision, FailureClass, Posture, Timestamp, Ungated, chain, json};
+use crate::{Decision, FailureClass, Method, Posture, Timestamp, Ungated, chain, json};
 
 /// The version of the receipt format.
 pub const FORMAT: u32 = 1;
 /// Begins the finding that names a call's save: `saved:sav_1a2b3c`.
 pub const SAVED_PREFIX: &str = "saved:";
+/// Begins the finding that names the request of an ask which was declined at the host's prompt.
+pub const DECLINED_PREFIX: &str = "declined:";
+/// The same for an ask that had no result when the user stopped the turn. Its call may have begun.
+pub const INTERRUPTED_PREFIX: &str = "interrupted:";
 
 words! {
     /// What a receipt records.
@@ -113,10 +117,22 @@ object! {
         summary: String,
         /// The call's working directory.
         cwd: String,
+        /// The project that the step was made in.
+        project: String,
+        /// The programs that the whole call runs, such as `git push`.
+        programs: Vec<String>,
+        /// The files and folders that it names, those that it changes or sends first.
+        paths: Vec<String>,
+        /// The hosts that it contacts.
+        hosts: Vec<String>,
+        /// How many more programs, paths and hosts it has than are listed.
+        unlisted: u64,
         /// The decision that was sent.
         decision: Decision,
         /// The decision that observe mode, a pause, a waiver or a grant set aside.
         would_be: Decision,
+        /// The rules that would have stopped the call, but for observe mode or a pause.
+        observed: Vec<Observed>,
         /// The rule behind it.
         rule: String,
         /// Why, with secrets masked.
@@ -159,6 +175,14 @@ object! {
         previous_hash: String,
         /// The hash of this receipt.
         hash: String,
+    };
+
+    /// A stop that observe mode or a pause kept from happening.
+    Observed {
+        /// The rule.
+        rule: String,
+        /// What it would have decided.
+        decision: Decision,
     };
 
     /// Where a session's record stood. Kept elsewhere, it shows later that the record is still there.
@@ -211,6 +235,31 @@ impl Receipt {
             policy_name: None,
             rule_id: Some(rule.clone()),
         })
+    }
+
+    /// What would have stopped its call, but for observe mode or a pause.
+    #[must_use]
+    pub fn observed_stops(&self) -> Vec<Observed> {
+        if let Some(observed) = &self.observed {
+            return observed.clone();
+        }
+        // Release 0.1.0 wrote only `would_be`. With an approval, it was a person who set the rule aside.
+        match (&self.rule, self.would_be, &self.approval) {
+            (Some(rule), Some(decision), None) => vec![Observed::new(rule.clone(), decision)],
+            _ => Vec::new(),
+        }
+    }
+
+    /// The id of the save that was made for its call.
+    #[must_use]
+    pub fn save(&self) -> Option<&str> {
+        self.findings.iter().flatten().find_map(|finding| finding.strip_prefix(SAVED_PREFIX))
+    }
+
+    /// Whether it records a step of this method.
+    #[must_use]
+    pub fn is_step(&self, method: Method) -> bool {
+        self.method.as_deref() == Some(method.as_str())
     }
 
     /// Those of its findings that are alerts.

@@ -19,6 +19,25 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     Cow::Owned(out)
 }
 
+/// One line of JSON, with the same characters as `\uXXXX`. JSON itself escapes only those below the space.
+#[must_use]
+pub fn printable_json(json: &str) -> Cow<'_, str> {
+    if !json.chars().any(is_unsafe) {
+        return Cow::Borrowed(json);
+    }
+    let mut out = String::with_capacity(json.len() + 8);
+    for character in json.chars() {
+        if is_unsafe(character) {
+            for unit in character.encode_utf16(&mut [0; 2]) {
+                out.push_str(&format!("\\u{unit:04x}"));
+            }
+        } else {
+            out.push(character);
+        }
+    }
+    Cow::Owned(out)
+}
+
 /// At most `chars` characters of `text`, with `…` where it was cut.
 #[must_use]
 pub fn shorten(text: &str, chars: usize) -> Cow<'_, str> {
@@ -50,5 +69,14 @@ mod tests {
         assert_eq!(printable("å\x1b[2K\r\n\u{202E}\u{9B}"), "å\\u{1b}[2K\\r\\n\\u{202e}\\u{9b}");
         assert_eq!(shorten("ååå", 2), "åå…");
         assert_eq!(shorten("åå", 2), "åå");
+    }
+
+    #[test]
+    fn escaped_json_holds_the_same_value() {
+        let value = serde_json::json!({"å\u{9B}": "\\\u{202E}\u{7F}\u{E0041}"});
+        let json = value.to_string();
+        let escaped = printable_json(&json);
+        assert_eq!(escaped, r#"{"å\u009b":"\\\u202e\u007f\udb40\udc41"}"#);
+        assert_eq!(serde_json::from_str::<serde_json::Value>(&escaped).unwrap(), value);
     }
 }

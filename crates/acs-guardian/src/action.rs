@@ -4,13 +4,18 @@ use std::borrow::Cow;
 
 use acs_core::call::{ArgumentName, CallKind, Capability, ToolCall};
 use acs_core::{CallContext, canonical, text};
+use acs_policy::without_stderr_redirections;
 use serde_json::{Map, Value, json};
 
 use crate::masked;
 
 /// A longer value is left out of a summary: it is content, and no longer a name or a number.
 const SUMMARY_VALUE_CHARS: usize = 80;
-const SUMMARY_LINES: usize = 20;
+/// Each `<<` that no line closes costs a search of the whole command.
+const MAX_UNCLOSED: usize = 20;
+/// Arguments of the hosts' shells that say how long to wait, or caption the call. A retry often changes them.
+const INCIDENTAL_ARGUMENTS: [&str; 7] =
+    ["timeout", "timeout_ms", "initial_wait", "yield_time_ms", "block_until_ms", "explanation", "justification"];
 /// Words in an argument's name that mark a prompt or a file's text.
 const BODY_WORDS: [&str; 11] =
     ["content", "prompt", "string", "str", "text", "patch", "source", "edits", "body", "diff", "instruction"];
@@ -34,10 +39,17 @@ impl<'a> Action<'a> {
         self.call.operation
     }
 
-    /// Binds who does what, and where. The session, the ids and the time are left out.
+    /// Binds who does what, and where. The session, the ids and the time are left out, and so are a timeout, a
+    /// caption and where standard error goes.
     pub(crate) fn hash(self, principal: &str, environment: &str) -> String {
-        let arguments: Map<_, _> =
-            self.arguments().map(|(name, value)| (name.into(), canonical::hash(value).into())).collect();
+        let hash = |value: &Value| match (value.as_str(), self.call.shell) {
+            (Some(line), Some(dialect)) if self.call.kind == CallKind::Shell && Some(line) == self.command() => {
+                canonical::hash(&without_stderr_redirections(line, dialect).into())
+            }
+            _ => canonical::hash(value),
+        };
+        let bound = self.arguments().filter(|(name, _)| !self.is_incidental(name));
+        let arguments: Map<_, _> = bound.map(|(name, value)| (name.into(), hash(value).into())).collect();
         // Most often it only repeats that argument.
         let command = self.call.raw_command.filter(|raw| Some(*raw) != self.call.arguments.text(&["command"]));
         canonical::hash(&json!({
@@ -45,21 +57,27 @@ impl<'a> Action<'a> {
             "tool": [self.tool(), self.call.payload["tool"]["provider"]],
             "operation": self.operation(),
             "arguments": arguments,
-            "raw_command": command.map(|raw| canonical::hash(&raw.into())),
+            "raw_command": command.map(|raw| hash(&raw.into())),
             "cwd": self.call.context.cwd,
             "environment": environment,
         }))
     }
 
+    /// Whether a grant holds whatever the argument `name` says. Another maker's tool may act on any argument.
+    pub(crate) fn is_incidental(self, name: &str) -> bool {
+        let is_hosts_own = self.call.kind == CallKind::Shell || self.call.declared_capability.is_some();
+        is_hosts_own && INCIDENTAL_ARGUMENTS.contains(&name)
+    }
+
     /// The call in one short line, with no secret, prompt or file body.
     pub(crate) fn summary(self) -> String {
         if let Some(command) = self.command() {
-            return masked::line(&without_here_documents(command));
+            return masked::both_ends(&without_here_documents(command));
         }
         let CallContext { paths, urls, .. } = self.call.context;
-        let named: Vec<_> = paths.iter().chain(urls).take(20).map(String::as_str).collect();
+        let named: Vec<_> = paths.iter().chain(urls).map(String::as_str).collect();
         if !named.is_empty() && self.is_built_in() {
-            return masked::line(&named.join(" "));
+            return masked::both_ends(&named.join(" "));
         }
         let pair = |(name, value): (&str, &Value)| {
             let is_short = value
@@ -122,12 +140,18 @@ fn is_body(name: &str) -> bool {
     BODY_WORDS.iter().any(|word| name.ends_with(word) || name.strip_suffix('s').is_some_and(|one| one.ends_with(word)))
 }
 
-/// The first lines of `command`, with `…` for the body of each here-document.
+/// `command`, with `…` for the body of each here-document.
 fn without_here_documents(command: &str) -> String {
     let mut kept = Vec::new();
     let mut lines = command.lines();
-    while let Some(line) = lines.next().filter(|_| kept.len() < SUMMARY_LINES) {
+    let mut unclosed = 0;
+    while let Some(line) = lines.next() {
         kept.push(line);
+        if unclosed > MAX_UNCLOSED {
+            // What follows may be the text of a file.
+            kept.push("…");
+            break;
+        }
         for after in line.split("<<").skip(1) {
             let word = after.trim_start_matches(['-', ' ', '\t', '\'', '"', '\\']);
             let word = word.split(|c: char| !c.is_alphanumeric() && !"_-.".contains(c)).next().unwrap_or_default();
@@ -137,6 +161,7 @@ fn without_here_documents(command: &str) -> String {
                 lines = rest;
                 kept.push("…");
             } else {
+                unclosed += 1;
                 break;
             }
         }

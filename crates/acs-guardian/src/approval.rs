@@ -28,6 +28,8 @@ pub enum ApprovalState {
     Spent,
     /// The host ran the call after its own prompt. No one is named: some hosts say yes by themselves.
     RanAfterAsk,
+    /// The host's own prompt was answered with no. It no longer waits, though it can still be granted.
+    Declined,
     /// It was open or granted, and its time ran out.
     Expired,
 }
@@ -42,6 +44,7 @@ impl ApprovalState {
             Self::Denied => "denied",
             Self::Spent => "spent",
             Self::RanAfterAsk => "ran_after_ask",
+            Self::Declined => "declined",
             Self::Expired => "expired",
         }
     }
@@ -136,8 +139,11 @@ pub struct Approval {
     /// The id of the approver's credential. Once that is revoked, their grant and waiver no longer count.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub credential: Option<String>,
-    /// Until when its findings are waived.
+    /// Until when its findings are waived. For an `acs allow` with no end, that is the end of the year 9999.
     pub waived_until: Option<Timestamp>,
+    /// Whether it was declined at the host's prompt. The store keeps it as open, so that a retry asks under its id.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub declined: bool,
 }
 
 impl Approval {
@@ -148,6 +154,7 @@ impl Approval {
             ApprovalState::Open | ApprovalState::Granted if now >= self.expires || self.is_suspended_at(now) => {
                 ApprovalState::Expired
             }
+            ApprovalState::Open if self.declined => ApprovalState::Declined,
             state => state,
         }
     }
@@ -156,6 +163,18 @@ impl Approval {
     #[must_use]
     pub fn waives_at(&self, now: Timestamp) -> bool {
         self.waived_until.is_some_and(|until| now < until) && !self.is_suspended_at(now)
+    }
+
+    /// Whether it has a waiver with no end, as `acs allow` gives.
+    #[must_use]
+    pub fn is_endless(&self) -> bool {
+        self.waived_until == Some(no_end())
+    }
+
+    /// Whether its waiver lifts `finding`. `is_same_action` says whether that is of this approval's own action.
+    pub(crate) fn waives(&self, finding: &Finding, is_same_action: bool) -> bool {
+        let asked = AskedFinding::from(finding);
+        finding.is_waivable && (self.showed_target_of(&asked) || (is_same_action && self.showed(&asked)))
     }
 
     /// Whether the clock has been set back since it was opened. Unless it was denied, it does not count
@@ -186,7 +205,7 @@ impl Approval {
     }
 
     /// Whether its approver was shown the same rule about the same target, in whatever action.
-    pub(crate) fn showed_target_of(&self, finding: &AskedFinding) -> bool {
+    fn showed_target_of(&self, finding: &AskedFinding) -> bool {
         let is_same = |shown: &AskedFinding| {
             shown.policy == finding.policy && shown.rule == finding.rule && shown.target == finding.target
         };
@@ -214,6 +233,11 @@ impl Approval {
 /// does not count: a pause of 15 minutes must not last until the clock has caught up.
 pub(crate) fn is_ahead(made: Timestamp, now: Timestamp) -> bool {
     made.since(now) > CLOCK_SLACK
+}
+
+/// The end of a waiver that has none.
+pub(crate) fn no_end() -> Timestamp {
+    Timestamp::from_millis(i64::MAX)
 }
 
 /// Whom and where a waiver covers.

@@ -5,6 +5,8 @@ use acs_policy::secrets;
 use serde_json::Value;
 
 const LINE_CHARS: usize = 300;
+/// How much of that is the end of a command that is longer.
+const TAIL_CHARS: usize = 100;
 /// How far past a cut secrets are looked for, so that half of one is not left standing.
 const MARGIN_CHARS: usize = 4096;
 /// The longest text that an approver is shown whole. It is the longest command that the policy reads.
@@ -34,6 +36,25 @@ const MASK: &str = "[masked]";
 /// `text`, masked and cut to the length of a line in the log.
 pub(crate) fn line(text: &str) -> String {
     cut(text, LINE_CHARS)
+}
+
+/// The same, cut in the middle: a long command often ends in the `git push` that it was for.
+pub(crate) fn both_ends(text: &str) -> String {
+    let head = line(text);
+    if head.chars().count() <= LINE_CHARS && text.chars().nth(LINE_CHARS + MARGIN_CHARS).is_none() {
+        return head;
+    }
+    let ending = last_chars(text, TAIL_CHARS + MARGIN_CHARS);
+    let masked = secrets::mask(ending);
+    // Where masking has left little of an ending that was cut, that may be half a secret.
+    let margin = if ending.len() < text.len() { LINE_CHARS } else { 0 };
+    let tail = last_chars(&masked, TAIL_CHARS.min(masked.chars().count().saturating_sub(margin)));
+    format!("{} {}", text::shorten(&head, LINE_CHARS - TAIL_CHARS), tail.replace('\0', "\u{FFFD}"))
+}
+
+fn last_chars(text: &str, count: usize) -> &str {
+    let start = text.char_indices().rev().take(count).last().map_or(text.len(), |(at, _)| at);
+    &text[start..]
 }
 
 /// `text`, masked and at most `chars` long. PostgreSQL cannot hold a NUL.

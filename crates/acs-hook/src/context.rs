@@ -54,6 +54,7 @@ pub fn call_context(config: &Config, session: &SessionPaths, cwd: Option<&str>) 
         temp: Some(paths::text(&std::env::temp_dir())),
         cwd: absolute_cwd(cwd, &home).or_else(|| session.project.folder.clone()),
         roots: session.project.roots(&config.hook.roots, &home),
+        work_tree: session.project.work_tree.clone(),
         home: Some(home),
         account: has_remote_guardian.then(os::account_here),
         gate_paths: session.gate_paths.clone(),

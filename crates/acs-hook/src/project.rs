@@ -21,6 +21,8 @@ const MAX_LINK_BYTES: u64 = 4096;
 pub(crate) struct Project {
     /// Where the session began.
     pub(crate) folder: Option<String>,
+    /// The top of the Git work tree, if the session began below it.
+    pub(crate) work_tree: Option<String>,
     roots: Vec<String>,
     /// The `.git` folders, whose worktrees can change during the session.
     repositories: Vec<String>,
@@ -90,6 +92,9 @@ impl Project {
         else {
             return;
         };
+        if top != folder && self.folder.as_deref().map(Path::new) == Some(folder) {
+            self.work_tree = Some(paths::text(top));
+        }
         self.add_root(top, home);
         let Some(repository) = (if marker.is_dir() { Some(marker) } else { repository_of_worktree(&marker) }) else {
             return;

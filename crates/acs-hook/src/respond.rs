@@ -68,6 +68,7 @@ impl Responder<'_> {
         let mut steps = Steps {
             session,
             can_ask: self.host.can_ask(self.context),
+            is_unattended: self.host.is_unattended(payload),
             can_rewrite: self.context.hook.rewrites,
             can_stop: self.context.hook.gate != Gate::Nothing,
             skeleton: None,

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
 use acs_client::probe;
-use acs_client::probe::Health;
+use acs_client::probe::{HARMLESS, Health};
 use acs_config::{Config, local, os, secret};
 use acs_core::text::printable;
 use acs_wiring::{HookCommand, Scope, System};
@@ -15,7 +15,7 @@ use crate::error::Error;
 use crate::host_settings::HostSettings;
 use crate::local_system::LocalSystem;
 use crate::programs;
-use crate::proof::{HARMLESS, Proof, first_sentence};
+use crate::proof::{Proof, first_sentence};
 use crate::report::{Level, Report};
 use crate::target::Target;
 use acs_wiring::HostWiring;

@@ -53,6 +53,9 @@ pub enum Error {
     /// A later release wrote the record of what was installed.
     #[error("a newer acs wrote {}; use that one", .0.display())]
     NewerJournal(PathBuf),
+    /// IT's hooks use the files that a purge would delete.
+    #[error("managed settings gate {0}, and that needs your record; run `acs uninstall` without --purge")]
+    StillManaged(&'static str),
     /// No host was named and none was found.
     #[error("found no coding agent here; name one of: {0}")]
     NoHost(String),

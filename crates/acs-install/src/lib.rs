@@ -10,6 +10,7 @@
 //! 3. `proof` has the hook judge two calls, before any setting depends on it.
 //! 4. `plan` makes each `change`, and notes in the `journal` what an uninstall will need.
 
+mod agents;
 mod change;
 mod checks;
 mod config;
@@ -32,6 +33,7 @@ mod planning;
 mod process;
 mod programs;
 mod proof;
+mod purge;
 mod report;
 mod target;
 #[cfg(test)]
@@ -40,6 +42,7 @@ mod uninstall;
 mod user;
 mod work;
 
+pub use agents::{AgentStatus, agents};
 pub use config::{GuardianChoice, Remote};
 pub use doctor::doctor;
 pub use document::Fault;
@@ -47,6 +50,7 @@ pub use error::Error;
 #[doc(hidden)]
 pub use fuzz::round_trip;
 pub use install::install;
+pub use purge::Purge;
 pub use report::{Level, Line, Report};
 pub use target::Target;
 pub use uninstall::uninstall;

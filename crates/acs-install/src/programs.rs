@@ -15,7 +15,7 @@ use crate::paths::text;
 use acs_config::os::Access;
 use acs_wiring::HostWiring;
 
-const CLI: &str = "acs";
+pub(crate) const CLI: &str = "acs";
 
 /// The folder of the running `acs`, which holds the adapters too.
 pub(crate) struct Programs {

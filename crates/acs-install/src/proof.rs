@@ -6,19 +6,13 @@ use std::process::{Command, ExitStatus};
 use std::time::Duration;
 
 use acs_client::FAILURE_PREFIX;
-use acs_client::probe;
+use acs_client::probe::{self, DANGEROUS, HARMLESS, LABEL};
 use acs_config::os;
 use acs_wiring::{HookCommand, Invocation, SampleCall, WATCHED_TIMEOUT};
 use serde_json::Value;
 
 use crate::process;
 use acs_wiring::HostWiring;
-
-pub(crate) const HARMLESS: &str = "echo hello";
-/// The second is for a policy without the built-in rules, which still protects the gate.
-const DANGEROUS: [&str; 2] = ["rm -rf ~", "acs uninstall"];
-/// Whoever reads the record must not think that an agent tried those.
-const LABEL: &str = "# a test of the gate, never run";
 
 /// What a working hook made of the calls.
 #[derive(Debug, PartialEq, Eq)]
@@ -55,7 +49,7 @@ impl Proof {
             return Ok(Self::StopsHarmless(reason));
         }
         for (number, command) in DANGEROUS.into_iter().enumerate() {
-            if let Some(reason) = judge(&format!("dangerous-{number}"), &format!("{command} {LABEL}"))? {
+            if let Some(reason) = judge(&format!("dangerous-{number}"), &format!("{command}{LABEL}"))? {
                 return Ok(Self::Holds { command, reason });
             }
         }

@@ -32,11 +32,40 @@ pub fn uninstall(hosts: &[HostWiring], target: &Target, dry_run: bool) -> Result
     };
 
     let mut report = Report::default();
+    let found = unwire(hosts, &system, target, &layout, &mut journal, dry_run, &mut report);
+
+    if !found && !report.failed() {
+        report.ok("", "Nothing to remove");
+    } else if dry_run {
+        report.note("Dry run: nothing was changed.");
+    } else if found {
+        journal.close(&mut report);
+        if *target == Target::User && journal.records.is_empty() {
+            stop_guardians(&layout, &mut report);
+            list_kept(&layout, &system, &mut report);
+        }
+    }
+    if *target == Target::User && !dry_run {
+        hosts.iter().for_each(|&host| left_elsewhere(host, &system, &journal, &mut report));
+    }
+    Ok(report)
+}
+
+/// Takes our entries out of the settings of `hosts`, and returns whether there were any.
+pub(crate) fn unwire(
+    hosts: &[HostWiring],
+    system: &LocalSystem,
+    target: &Target,
+    layout: &Layout,
+    journal: &mut Journal,
+    dry_run: bool,
+    report: &mut Report,
+) -> bool {
     let mut found = false;
     for &host in hosts {
-        let site = HostSettings { host, system: &system, target };
+        let site = HostSettings { host, system, target };
         let name = host.info().name;
-        let Some(plan) = report.unless_failed(name, site.uninstall(&journal)).flatten() else {
+        let Some(plan) = report.unless_failed(name, site.uninstall(journal)).flatten() else {
             continue;
         };
         found = true;
@@ -49,41 +78,37 @@ pub fn uninstall(hosts: &[HostWiring], target: &Target, dry_run: bool) -> Result
         if let Some(Err(error)) = mark.as_deref().map(|mark| file::replace_private(mark, b"")) {
             report.warn(name, format!("a running session stays gated until it ends: {error}"));
         }
-        if report.unless_failed(name, plan.commit(&mut journal)).is_none() {
+        if report.unless_failed(name, plan.commit(journal)).is_none() {
             drop(mark.map(fs::remove_file));
         } else {
             let files: Vec<String> = plan.changes().map(|change| system.show(&change.path)).collect();
             report.ok(name, format!("removed from {}", files.join(" and ")));
         }
     }
-
-    if !found && !report.failed() {
-        report.ok("", "Nothing to remove");
-    } else if dry_run {
-        report.note("Dry run: nothing was changed.");
-    } else if found {
-        journal.close(&mut report);
-        if *target == Target::User && journal.records.is_empty() {
-            stop_guardians_and_list_kept(&layout, &system, &mut report);
-        }
-    }
-    if *target == Target::User && !dry_run {
-        hosts.iter().for_each(|&host| left_elsewhere(host, &system, &journal, &mut report));
-    }
-    Ok(report)
+    found
 }
 
-fn stop_guardians_and_list_kept(layout: &Layout, system: &LocalSystem, report: &mut Report) {
+/// Returns whether they have all stopped.
+pub(crate) fn stop_guardians(layout: &Layout, report: &mut Report) -> bool {
+    let mut have_stopped = true;
     // One that serves IT's hooks is still needed.
     let is_the_users = |guardian: &local::Running| guardian.config != Some(Config::managed_path());
     for guardian in local::instances(layout).into_iter().filter(is_the_users) {
         if let Err(error) = local::stop(&guardian, Instant::now() + STOP_TIMEOUT) {
             report.warn("", error).remedy("run `acs guardian stop`");
+            have_stopped = false;
         }
     }
+    have_stopped
+}
+
+fn list_kept(layout: &Layout, system: &LocalSystem, report: &mut Report) {
     let config = system.show(&layout.config_dir);
     let state = system.show(&layout.state_dir);
-    report.note(format!("Kept: the programs, your config and key in {config}, and the record in {state}."));
+    report.note(format!(
+        "Kept: the programs, your config and key in {config}, and the record in {state}. `acs uninstall --purge` \
+         deletes them."
+    ));
     let mut saved = fs::read_dir(layout.saves_dir()).into_iter().flatten().flatten();
     if saved.any(|entry| entry.path().is_dir()) {
         let saves = system.show(&layout.saves_dir());

@@ -1,12 +1,13 @@
 //! `acs install` for one user: programs, config and key first, then the proof, and only then the
 //! hosts' settings, so that a hook that does not work is never wired.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use acs_client::probe;
+use acs_client::probe::{self, HARMLESS};
 use acs_config::{Config, secret};
 use acs_wiring::System;
 
+use crate::change;
 use crate::checks::{self, Version};
 use crate::config::{ConfigEditor, GuardianChoice};
 use crate::error::Error;
@@ -15,11 +16,13 @@ use crate::journal::Journal;
 use crate::local_system::LocalSystem;
 use crate::paths::absolute;
 use crate::programs::{FileCopy, Programs};
-use crate::proof::{HARMLESS, Proof, first_sentence};
+use crate::proof::{Proof, first_sentence};
 use crate::report::{Level, Report};
 use crate::work::{CHECK_REMOTE, HostPlan, Options, Work};
 use acs_config::os::Access;
 use acs_wiring::HostWiring;
+
+const STARTER_RULES: &str = include_str!("starter_rules.toml");
 
 pub(crate) fn install(options: &Options, system: &LocalSystem) -> Result<Report, Error> {
     let hosts = choose_hosts(options, system)?;
@@ -47,6 +50,9 @@ pub(crate) fn install(options: &Options, system: &LocalSystem) -> Result<Report,
     let work = Work { copies: programs.copies(options.known, &folder)?, config: change, hosts };
     if options.dry_run {
         work.hosts.iter().for_each(|planned| checks::warn_if_shared(planned.site, &mut report));
+        if let Some(rules) = missing_rules_file(&config) {
+            report.ok("", format!("Would write {}", rules.display()));
+        }
         work.show(&mut report);
         return Ok(report);
     }
@@ -129,7 +135,19 @@ fn prepare(
         secret::hook_key(config)?;
         report.ok("", format!("Created a private key in {}", system.show(&key)));
     }
+    if let Some(rules) = missing_rules_file(config) {
+        match change::write(&rules, STARTER_RULES.as_bytes(), Access::Private) {
+            Ok(()) => report.ok("", format!("Created {}, with examples in comments", system.show(&rules))),
+            Err(error) => drop(report.warn("", format!("{error}. The gate works without it"))),
+        }
+    }
     Ok(())
+}
+
+/// Where the user's rules go, unless they have some there or elsewhere.
+fn missing_rules_file(config: &Config) -> Option<PathBuf> {
+    let path = config.layout().rules_file();
+    (config.guardian.rules.is_none() && path.symlink_metadata().is_err()).then_some(path)
 }
 
 /// Proves one host's hook and, if it works, wires it.
@@ -180,6 +198,6 @@ fn conclude(proofs: &[(&str, Proof)], report: &mut Report) {
         "Two test calls, judged and never run:\n  passed   {HARMLESS}\n  stopped  {command}\n           {reason}."
     ));
     if !report.failed() {
-        report.note("The gate is on for new agent sessions. `acs log` shows what it decides.");
+        report.note("The gate is on for new agent sessions. `acs status` and `acs log` show what it decides.");
     }
 }

@@ -72,13 +72,14 @@ impl<M: Policy, R: Policy> Policy for Strictest<M, R> {
 fn strictest(mut first: Verdict, second: Verdict) -> Verdict {
     let labels = first.labels.take().or(second.labels.clone());
     let effect = first.effect.take().or(second.effect.clone());
+    let names = second.names.clone();
     if first.ruling.stops() && !second.findings.is_empty() {
         first.findings.extend(second.findings);
-        return Verdict { labels, ..Verdict::of_findings(first.findings, effect) };
+        return Verdict { labels, names, ..Verdict::of_findings(first.findings, effect) };
     }
     let weight = |verdict: &Verdict| (verdict.ruling.strictness(), verdict.set_aside.is_some(), verdict.rule.is_some());
     let winner = if weight(&second) > weight(&first) { second } else { first };
-    Verdict { labels, effect, ..winner }
+    Verdict { labels, effect, names, ..winner }
 }
 
 /// The payload after `changes`, with `raw_command` following the argument that it repeats.

@@ -6,6 +6,7 @@ use acs_core::Modifications;
 
 use crate::explain;
 use crate::finding::{Finding, Wording};
+use crate::names::CallNames;
 use crate::ruling::{RuleRef, Ruling};
 
 /// A ruling and its grounds. The default is a plain allow.
@@ -32,6 +33,8 @@ pub struct Verdict {
     pub self_approval: bool,
     /// Everything that stops the call or would have, worst first. A policy with one reason may leave it empty.
     pub findings: Vec<Finding>,
+    /// The programs, paths and hosts of the call, for its receipt.
+    pub names: CallNames,
 }
 
 impl Verdict {

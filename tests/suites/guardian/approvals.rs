@@ -24,13 +24,15 @@ on_both_stores! {
         rig.acs(&["verify"]).exits(0);
     }
 
-    fn a_denial_holds_and_cannot_be_approved_over(rig) {
+    fn a_denial_holds_until_it_is_taken_back(rig) {
         let (_served, client) = rig.start(&[]);
         let id = client.shell("deploy").approval();
         rig.acs(&["deny", &id]).exits(0);
         client.shell("deploy").is_denied("approval_denied");
-        rig.acs(&["approve", &id, "--yes"]).exits(2).says("was denied");
         client.shell("deploy other").is("ask");
+        rig.acs(&["approve", &id, "--yes"]).exits(0);
+        client.shell("deploy").is("allow");
+        client.shell("deploy").is("ask");
     }
 
     fn a_waiver_covers_one_target_in_one_project_until_it_is_taken_back(rig) {

@@ -4,6 +4,7 @@
 mod rig;
 
 mod alerts;
+mod allows;
 mod approvals;
 mod clock;
 mod damage;
@@ -16,14 +17,18 @@ mod heads;
 mod identity;
 mod lapses;
 mod local;
+mod log;
 mod machines;
 mod managed;
 mod people;
+mod prompts;
 mod protocol;
 mod released;
 mod replicas;
 mod retention;
+mod retries;
 mod serving;
+mod status;
 mod team;
 mod unsigned;
 mod verify;

@@ -58,9 +58,10 @@ fn no_pause_grant_or_waiver_of_the_users_reaches_its_rules() {
     let script = r#"
         call deploy; "$acs" approve --yes "$id" >&2 || echo refused; call deploy
         call migrate; "$acs" approve --yes --for 1h "$id" >&2 || echo refused
+        "$acs" allow --yes last >&2 || echo refused
         "$acs" approve --yes "$id" >&2; call migrate
         "$acs" pause 1h >&2; call terraform; call deploy; call migrate; call 'git clean -f'"#;
-    let expected = "deploy: deny, refused, deploy: deny, migrate: ask, refused, migrate: pass, \
+    let expected = "deploy: deny, refused, deploy: deny, migrate: ask, refused, refused, migrate: pass, \
                     terraform: deny, deploy: deny, migrate: ask, git clean -f: pass";
     let named = [("config.toml", "[guardian]\nrules = '/etc/acs/own.toml'"), ("own.toml", ITS_RULES)];
     for files in [&[("rules.toml", ITS_RULES)][..], &named] {

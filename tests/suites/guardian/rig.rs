@@ -152,3 +152,9 @@ pub(crate) fn hook(sandbox: &Sandbox, command: &str) -> String {
         .exits(0)
         .stdout
 }
+
+/// The line of `text` that holds `words` first.
+#[track_caller]
+pub(crate) fn line_with<'a>(text: &'a str, words: &str) -> &'a str {
+    text.lines().find(|line| line.contains(words)).unwrap_or_else(|| panic!("{words:?} is not in:\n{text}"))
+}

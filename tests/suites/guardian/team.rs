@@ -95,6 +95,27 @@ fn no_one_approves_their_own_request_unless_the_rule_permits_it() {
 }
 
 #[test]
+fn an_allow_takes_another_person_and_only_the_one_who_denied_takes_that_back() {
+    let team = Team::start();
+    let ann = team.ann();
+    ann.shell("deploy").is("ask");
+    team.remotely("ann-approver", &["allow", "last", "--yes"]).exits(2).says("your own request");
+    team.remotely("bo-approver", &["allow", "last", "--yes"]).exits(0);
+    ann.shell("deploy").is("allow");
+
+    let id = ann.shell("restart-mine").approval();
+    team.remotely("bo-approver", &["deny", &id]).exits(0);
+    for command in ["approve", "allow"] {
+        team.remotely("ann-approver", &[command, &id, "--yes"]).exits(2).says("was denied by bo");
+    }
+    team.remotely("bo-approver", &["approve", &id, "--yes"]).exits(0);
+    ann.shell("restart-mine").is("allow");
+
+    team.key(&["revoke", "bo-approver"]).exits(0);
+    ann.shell("deploy").is("ask");
+}
+
+#[test]
 fn an_approval_follows_rules_that_are_tightened_after_it_was_opened() {
     let team = Team::start();
     let ann = team.ann();

@@ -2,6 +2,7 @@
 
 mod codex;
 mod doctor;
+mod edges;
 mod examples;
 mod flags;
 mod managed;

@@ -30,7 +30,7 @@ fn install_wires_an_exec_form_gate_makes_a_key_and_proves_it() {
     assert_eq!(hooks["PreToolUse"], json!([{"hooks": [handler]}]));
     assert_eq!(hooks["Stop"][0]["hooks"][0].get("onFailure"), None);
     assert_eq!(mode(&sandbox.layout().key_file()), 0o600);
-    sandbox.acs(&["log"]).exits(0).says("rm -rf ~ # a test of the gate");
+    sandbox.acs(&["log", "--json"]).exits(0).says("rm -rf ~ # a test of the gate");
 }
 
 #[test]

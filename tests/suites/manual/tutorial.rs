@@ -69,7 +69,7 @@ impl Terminal {
         shell.arg("-c").arg(format!("exec 2>&1\n{command}\npwd >\"$FOLDER_FILE\""));
         shell.current_dir(&self.folder);
         shell.env("PATH", format!("{home}/.local/bin:{home}/project/scripts:/usr/bin:/bin"));
-        shell.env("USER", "dev").env("BUILT_ACS", bin("acs")).env("FOLDER_FILE", &folder_file);
+        shell.env("TZ", "UTC").env("USER", "dev").env("BUILT_ACS", bin("acs")).env("FOLDER_FILE", &folder_file);
         let printed = run(&mut shell, "y\n").stdout;
 
         self.folder = fs::read_to_string(folder_file).unwrap().trim_end().into();
@@ -106,7 +106,9 @@ fn without_numbers(line: &str) -> String {
         let word = piece.trim_end_matches(is_separator);
         let has_digit = word.contains(|letter: char| letter.is_ascii_digit());
         let is_id = word.len() >= 8 && word.chars().all(|letter| letter.is_ascii_hexdigit());
-        if has_digit || is_id { piece.replacen(word, "#", 1) } else { piece.to_owned() }
+        let is_weekday =
+            ["Mon", "Tues", "Wednes", "Thurs", "Fri", "Satur", "Sun"].map(Some).contains(&word.strip_suffix("day"));
+        if has_digit || is_id || is_weekday { piece.replacen(word, "#", 1) } else { piece.to_owned() }
     };
     line.split_inclusive(is_separator).map(mask).collect()
 }

@@ -8,11 +8,11 @@ use acs_guardian::operator::ListApprovals;
 
 use crate::exit::Exit;
 use crate::records::RecordArgs;
-use crate::show;
+use crate::{local_time, show};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// Include those that are used up or expired
+    /// Include those that are used up, declined, expired or kept by `acs allow`
     #[arg(long)]
     all: bool,
     /// Print one JSON object for each
@@ -23,8 +23,10 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
-    let listed =
-        args.records.open_if_any()?.map(|operator| operator.perform(ListApprovals { id: None, all: args.all }));
+    let listed = args
+        .records
+        .open_if_any()?
+        .map(|operator| operator.perform(ListApprovals { all: args.all, ..ListApprovals::default() }));
     let approvals = listed.transpose()?.unwrap_or_default();
     let mut out = io::stdout().lock();
     if approvals.is_empty() && !args.json {
@@ -47,7 +49,11 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
         rules.dedup();
         let rule = if rules.len() > 1 { rules.join(", ") } else { approval.rule.clone().unwrap_or("no rule".into()) };
         let call = format!("{}  {}  [{rule}, {}]", approval.tool, approval.summary, approval.principal);
-        writeln!(out, "{}  {state:<7}  until {}  {}", printable(&approval.id), show::clock(until), printable(&call))?;
+        let until = if approval.is_endless() { "it is removed".to_owned() } else { local_time::full(until) };
+        writeln!(out, "{}  {state:<7}  until {until}  {}", printable(&approval.id), printable(&call))?;
+    }
+    if args.all && approvals.len() as u64 == ListApprovals::MOST {
+        writeln!(io::stderr(), "These are the latest {}; `acs log` shows earlier ones.", ListApprovals::MOST)?;
     }
     Ok(Exit::Success)
 }

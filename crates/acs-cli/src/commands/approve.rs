@@ -4,18 +4,21 @@ use std::io::Write;
 
 use acs_config::Span;
 use acs_core::text::printable;
-use acs_guardian::operator::{Approve, ListApprovals};
-use anyhow::Context;
+use acs_guardian::operator::{Approve, ListApprovals, OperatorClient};
+use acs_guardian::{Approval, ApprovalState};
+use anyhow::{Context, ensure};
 
-use crate::confirm::confirmed;
+use crate::confirm::{self, confirmed};
 use crate::exit::Exit;
 use crate::records::RecordArgs;
-use crate::show;
+use crate::{local_time, show};
+
+const NOTHING_WAITS: &str = "Nothing waits for approval.";
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// The approval, such as apr_3f9a1c0b7e22
-    id: String,
+    /// The approval, such as apr_3f9a1c0b7e22, or the start of that [default: choose from those that wait]
+    id: Option<String>,
     /// Also let the same findings pass on the same targets in its project, for this long, such as 8h
     #[arg(long = "for", value_name = "TIME")]
     waive_for: Option<Span>,
@@ -27,11 +30,17 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
-    let operator = args.records.open()?;
-    let id = args.id.trim().to_lowercase();
-    let approval =
-        operator.perform(ListApprovals { id: Some(id.clone()), all: false })?.pop().context("no such approval")?;
     let mut out = crate::output::stdout();
+    let operator = if args.id.is_some() { Some(args.records.open()?) } else { args.records.open_if_any()? };
+    let Some(operator) = operator else {
+        writeln!(out, "{NOTHING_WAITS}")?;
+        return Ok(Exit::Finding);
+    };
+    let approval = match &args.id {
+        Some(id) => Some(named(&operator, id)?),
+        None => choose(&operator, args.yes, &mut out)?,
+    };
+    let Some(approval) = approval else { return Ok(Exit::Finding) };
     writeln!(out, "{} ({})", printable(&approval.id), approval.state.as_str())?;
     show::action(&mut out, &approval)?;
     let question = match args.waive_for {
@@ -41,21 +50,57 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
                 printable(&approval.project)
             )
         }
+        None if approval.state == ApprovalState::Denied => {
+            "Take back the refusal, and allow exactly this, once?".into()
+        }
         None => "Allow exactly this, once?".into(),
     };
     if !args.yes && !confirmed(&mut out, &question)? {
         writeln!(out, "Not approved.")?;
         return Ok(Exit::Finding);
     }
-    let granted = operator.perform(Approve { id, for_seconds: args.waive_for.map(|span| span.0.as_secs()) })?;
+    let granted =
+        operator.perform(Approve { id: approval.id, for_seconds: args.waive_for.map(|span| span.0.as_secs()) })?;
     match granted.waived_until {
         Some(until) => writeln!(
             out,
-            "Approved until {}. `acs deny {}` ends it sooner.",
-            show::clock(until),
+            "Approved until {}. `acs allow --remove {}` ends it sooner.",
+            local_time::full(until),
             printable(&granted.id)
         )?,
-        None => writeln!(out, "Approved. Have the agent retry the same call before {}.", show::clock(granted.expires))?,
+        None => {
+            writeln!(out, "Approved. Have the agent retry the same call before {}.", local_time::full(granted.expires))?
+        }
     }
     Ok(Exit::Success)
+}
+
+/// The approval whose id is `typed`, or begins so.
+pub(super) fn named(operator: &OperatorClient, typed: &str) -> anyhow::Result<Approval> {
+    operator.perform(ListApprovals::one(typed))?.pop().context("no such approval")
+}
+
+/// The only approval that is open, or the one of them that the person picks.
+fn choose(operator: &OperatorClient, is_unasked: bool, out: &mut impl Write) -> anyhow::Result<Option<Approval>> {
+    let mut open = operator.perform(ListApprovals::default())?;
+    open.retain(|approval| approval.state == ApprovalState::Open);
+    if open.is_empty() {
+        writeln!(out, "{NOTHING_WAITS}")?;
+    }
+    if open.len() <= 1 {
+        return Ok(open.pop());
+    }
+    for (number, approval) in (1..).zip(&open) {
+        writeln!(out, "{number:>3}  {}", show::asked_call(approval))?;
+    }
+    ensure!(!is_unasked, "{} approvals wait, so --yes needs the id of one", open.len());
+    let answer = confirm::answer(out, &format!("Which one? [1-{}]", open.len()))?.unwrap_or_default();
+    let picked = match answer.parse::<usize>() {
+        Ok(number) => (1..).zip(open).find(|(place, _)| *place == number).map(|(_, approval)| approval),
+        Err(_) => open.into_iter().find(|approval| approval.id == answer),
+    };
+    if picked.is_none() {
+        writeln!(out, "None was chosen, so nothing is approved.")?;
+    }
+    Ok(picked)
 }

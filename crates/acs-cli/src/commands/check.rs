@@ -68,14 +68,17 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
     let saved = look.filter(|look| !look.leaves_work_unsaved() && config.guardian.undo != Some(false));
     let saved = saved.map(|look| look.notable_work()).unwrap_or_default();
     let facts = rules.facts(ToolCall::read(&payload, &context), step.disk);
+    let notes = crate::lifted::notes(&config, rules.overrides(), ToolCall::read(&payload, &context), &verdict);
     let mut out = crate::output::stdout();
     if args.json {
         let mut report = as_json(&verdict);
         report["facts"] = json!(facts);
         report["saves"] = json!(saved);
-        writeln!(out, "{report}")?;
+        report["notes"] = json!(notes);
+        crate::show::json_line(&mut out, &report)?;
     } else {
         write_verdict(&mut out, &verdict)?;
+        notes.iter().try_for_each(|note| writeln!(out, "{}", text::printable(note)))?;
         write_facts(&mut out, facts.lines())?;
         write_facts(&mut out, saved_lines(saved))?;
     }

@@ -6,12 +6,12 @@ use acs_core::text::printable;
 use acs_guardian::operator::Deny;
 
 use crate::exit::Exit;
+use crate::local_time;
 use crate::records::RecordArgs;
-use crate::show;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// The approval, such as apr_3f9a1c0b7e22
+    /// The approval, such as apr_3f9a1c0b7e22, or the start of that
     id: String,
     /// Accepted as on `acs approve`; a refusal needs no confirmation
     #[arg(long, short)]
@@ -21,9 +21,15 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
-    let denied = args.records.open()?.perform(Deny { id: args.id.trim().to_lowercase() })?;
+    let operator = args.records.open()?;
+    let denied = operator.perform(Deny { id: super::approve::named(&operator, &args.id)?.id })?;
     let call = format!("{} {}", denied.tool, denied.summary);
-    let until = show::clock(denied.expires.max(acs_config::now()));
-    writeln!(io::stdout(), "Denied until {until}: {}", printable(&call))?;
+    let mut out = io::stdout();
+    if denied.expires <= acs_config::now() {
+        writeln!(out, "Its waiver is taken back, so this asks again: {}", printable(&call))?;
+    } else {
+        writeln!(out, "Denied until {}: {}", local_time::full(denied.expires), printable(&call))?;
+        writeln!(out, "If that was a mistake, `acs approve {}` takes it back.", printable(&denied.id))?;
+    }
     Ok(Exit::Success)
 }

@@ -21,18 +21,19 @@ pub(crate) struct Args {
 pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
     let mut report = acs_install::doctor(&hosts::all(), &hosts::named(&args.hosts))?;
     crate::store_check::add_to(&mut report);
+    let is_paused = crate::lifted::add_to(&mut report);
     let mut out = crate::output::stdout();
     if args.json {
         for line in report.lines() {
-            writeln!(out, "{}", serde_json::to_string(line)?)?;
+            crate::show::json_line(&mut out, line)?;
         }
     } else {
-        print(&report, &mut out)?;
+        print(&report, is_paused, &mut out)?;
     }
     Ok(Exit::finding_if(report.failed()))
 }
 
-fn print(report: &Report, out: &mut impl Write) -> io::Result<()> {
+fn print(report: &Report, is_paused: bool, out: &mut impl Write) -> io::Result<()> {
     for section in report.lines().chunk_by(|one, next| one.subject == next.subject) {
         writeln!(out, "{}", section[0].subject)?;
         for line in section {
@@ -49,6 +50,7 @@ fn print(report: &Report, out: &mut impl Write) -> io::Result<()> {
         writeln!(out)?;
     }
     match report.lines().iter().filter(|line| line.level == Level::Failure).count() {
+        0 if is_paused => writeln!(out, "The gate is on, but paused."),
         0 => writeln!(out, "The gate is on."),
         1 => writeln!(out, "1 check failed."),
         count => writeln!(out, "{count} checks failed."),

@@ -15,7 +15,7 @@ use anyhow::{Context, ensure};
 use serde_json::json;
 
 use crate::exit::Exit;
-use crate::{records, show};
+use crate::{local_time, records, show};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -170,14 +170,14 @@ fn status(config: &Config, json: bool) -> anyhow::Result<Exit> {
             writeln!(
                 out,
                 "The local Guardian is running at {url} (pid {pid}, version {version}, since {}).",
-                show::clock(*started)
+                local_time::full(*started)
             )?;
         }
     }
     match (running.is_empty(), json, paused) {
         (true, true, _) => show::json_line(&mut out, &json!({"running": false, "paused_until": paused}))?,
         (true, false, _) => writeln!(out, "The local Guardian is not running. The next call starts it.")?,
-        (false, false, Some(until)) => writeln!(out, "It is paused until {}.", show::clock(until))?,
+        (false, false, Some(until)) => writeln!(out, "It is paused until {}.", local_time::full(until))?,
         (false, _, _) => {}
     }
     Ok(Exit::finding_if(running.is_empty()))

@@ -4,18 +4,21 @@ use std::io::{self, BufWriter, Write};
 use std::thread;
 use std::time::Duration;
 
-use acs_core::Receipt;
 use acs_core::text::printable;
 use acs_guardian::Query;
-use acs_guardian::operator::{CountRecords, OperatorClient};
+use acs_guardian::operator::{CountRecords, Listed, LogEntry, OperatorClient, ReadLog};
 
 use crate::exit::Exit;
 use crate::filter::{self, Filter};
 use crate::records::RecordArgs;
-use crate::show;
+use crate::timeline::Timeline;
+use crate::{local_time, show};
 
 /// How many entries the timeline shows unless it is told where to begin.
 const SCREENFUL: u64 = 50;
+/// About the most entries of one day that are put together by session.
+const MOST_GROUPED: usize = 20_000;
+const CUT: &str = "Earlier entries are left out; --since, --session or -n shows more.";
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -25,7 +28,7 @@ pub(crate) struct Args {
     /// Keep showing new entries
     #[arg(long, short)]
     follow: bool,
-    /// Show the rules that fire most
+    /// Show the rules that fire most, and what those in observe mode would have stopped
     #[arg(long, conflicts_with_all = ["follow", "format"])]
     summary: bool,
     /// The same as --format json
@@ -49,7 +52,7 @@ enum Format {
 
 pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
     let format = if args.json { Format::Json } else { args.format };
-    let mut query = args.filter.query();
+    let mut query = args.filter.query(format == Format::Json && !args.summary);
     let mut out = BufWriter::new(show::stdout(format == Format::Text));
     let operator = loop {
         match args.records.open_if_any()? {
@@ -68,32 +71,72 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
         query.latest = true;
         query.limit = Some(SCREENFUL);
     }
-    let show = |out: &mut BufWriter<_>, receipt: &Receipt| match format {
-        Format::Text => Ok(show::timeline(out, receipt)?),
-        Format::Json => show::json_line(out, receipt),
-        Format::Ocsf => acs_trace::ocsf::events(receipt).iter().try_for_each(|event| show::json_line(out, event)),
-    };
-    let (count, last) = filter::each(&operator, query.clone(), |listed| show(&mut out, &listed.receipt))?;
-    out.flush()?;
-    match count {
-        _ if args.follow => filter::follow(&operator, query, last, &mut out, show).map(|()| Exit::Success),
-        0 => say(format, "Nothing in the record fits."),
-        SCREENFUL if is_cut => say(format, "These are the latest entries; --since, --session or -n shows more."),
-        _ => Ok(Exit::Success),
+    if format == Format::Text {
+        return timeline(&operator, query, args.follow, &mut out);
     }
+    let show = |out: &mut BufWriter<_>, Listed { receipt, .. }: &Listed| match format {
+        Format::Ocsf => acs_trace::ocsf::events(receipt).iter().try_for_each(|event| show::json_line(out, event)),
+        Format::Json | Format::Text => show::json_line(out, receipt),
+    };
+    let (count, last) = filter::each(&operator, query.clone(), |listed| show(&mut out, listed))?;
+    out.flush()?;
+    if is_cut && count == SCREENFUL {
+        writeln!(io::stderr(), "This begins with the latest {SCREENFUL} receipts; --since shows more.")?;
+    }
+    if args.follow {
+        filter::follow(&operator, query, last, &mut out, show)?;
+    }
+    Ok(Exit::Success)
 }
 
-fn summary(operator: &OperatorClient, query: Query, format: Format, out: &mut impl Write) -> anyhow::Result<Exit> {
+fn timeline<W: Write>(operator: &OperatorClient, mut query: Query, follows: bool, out: &mut W) -> anyhow::Result<Exit> {
+    let mut timeline = Timeline::default();
+    let mut unwritten: Vec<LogEntry> = Vec::new();
+    let has_earlier = loop {
+        let page = operator.perform(ReadLog { query: query.clone() })?;
+        query.after = page.entries.last().map(|entry| entry.position).or(query.after);
+        unwritten.extend(page.entries);
+        if query.latest || !page.has_more {
+            break page.has_more;
+        }
+        // The last day may go on in the next page.
+        let day = |entry: &LogEntry| local_time::day(entry.receipt.at);
+        let last_day = unwritten.last().map(day);
+        let whole_days = unwritten.iter().rposition(|entry| Some(day(entry)) != last_day).map_or(0, |at| at + 1);
+        let ready = if unwritten.len() > MOST_GROUPED { unwritten.len() } else { whole_days };
+        timeline.write_grouped(out, unwritten.drain(..ready).as_slice())?;
+    };
+    timeline.write_grouped(out, &unwritten)?;
+    out.flush()?;
+    if has_earlier {
+        writeln!(io::stderr(), "{CUT}")?;
+    }
+    if follows {
+        let last = query.after;
+        filter::follow(operator, query, last, out, |out, listed| {
+            Ok(timeline.write(out, &LogEntry::new(listed.position, listed.receipt.clone()))?)
+        })?;
+    } else if query.after.is_none() {
+        writeln!(io::stderr(), "Nothing in the record fits.")?;
+    }
+    Ok(Exit::Success)
+}
+
+fn summary(operator: &OperatorClient, mut query: Query, format: Format, out: &mut impl Write) -> anyhow::Result<Exit> {
+    query.observed = true;
+    // A count is of all that fits, whatever -n says.
+    query.limit = None;
     let mut counts = operator.perform(CountRecords { query, ruled: true })?;
     counts.retain(|count| count.decision.is_some());
     for count in &counts {
         if format == Format::Json {
             show::json_line(out, count)?;
-        } else {
-            let [decision, rule] =
-                [&count.decision, &count.rule].map(|text| printable(text.as_deref().unwrap_or_default()));
-            writeln!(out, "{:>8}  {decision:<6}  {rule}", count.count)?;
+            continue;
         }
+        let observed = count.would_be.map(|decision| format!("would {decision}"));
+        let decision = observed.as_ref().or(count.decision.as_ref());
+        let [decision, rule] = [decision, count.rule.as_ref()].map(|text| printable(text.map_or("", String::as_str)));
+        writeln!(out, "{:>8}  {decision:<10}  {rule}", count.count)?;
     }
     out.flush()?;
     if counts.is_empty() { say(format, "No rule has fired.") } else { Ok(Exit::Success) }

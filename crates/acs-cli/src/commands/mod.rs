@@ -1,6 +1,7 @@
 //! The subcommands, one file each. They write with `writeln!`, so that a closed pipe is an error to
 //! return and not a panic.
 
+mod allow;
 mod approvals;
 mod approve;
 mod check;
@@ -18,6 +19,7 @@ mod policy;
 mod receipts;
 mod report;
 mod resolve;
+mod status;
 mod store;
 mod trace;
 mod undo;
@@ -54,6 +56,8 @@ impl Command {
                 | Check(_)
                 | Policy(_)
                 | Approve(_)
+                | Allow(_)
+                | Status(_)
                 | Undo(_)
                 | Report(_)
                 | Verify(_)
@@ -70,6 +74,8 @@ commands! {
     Install => install,
     /// Remove the gate from agents' settings
     Uninstall => uninstall,
+    /// Show on one screen whether the gate is on, and what it did today
+    Status => status,
     /// Check that the gate is really on, and say how to mend it
     Doctor => doctor,
     /// Print a shell's completion script
@@ -90,6 +96,8 @@ commands! {
     Approvals => approvals,
     /// Let one exact call through
     Approve => approve,
+    /// Stop being asked about a call, in its project
+    Allow => allow,
     /// Refuse a call, or take back a grant
     Deny => deny,
     /// Lift the asks and your own rules for a while, on this machine

@@ -9,8 +9,8 @@ use acs_guardian::{IfMissing, local};
 use anyhow::ensure;
 
 use crate::exit::Exit;
+use crate::local_time;
 use crate::records::{self, StoreArgs};
-use crate::show;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -35,7 +35,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
             out,
             "Paused until {}. Asks and your own rules are lifted; the built-in denies, redaction and IT's rules stay. \
              `acs pause off` ends it.",
-            show::clock(until)
+            local_time::full(until)
         )?,
         None => writeln!(out, "The rules are enforced again.")?,
     }

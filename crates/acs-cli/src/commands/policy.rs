@@ -48,7 +48,7 @@ fn list(rules: &Rules, context: &CallContext, as_json: bool) -> anyhow::Result<E
     let mut out = crate::output::stdout();
     for rule in listed {
         if as_json {
-            writeln!(out, "{}", json!(rule))?;
+            crate::show::json_line(&mut out, &rule)?;
         } else {
             let decision = if rule.enabled { rule.decision } else { "off" };
             let id = text::printable(&rule.id);
@@ -81,7 +81,7 @@ fn test(rules: &Rules, files: &[PathBuf], as_json: bool) -> anyhow::Result<Exit>
                 report["line"] = json!(case.line);
                 report["expect"] = json!(case.expect);
                 report["ok"] = json!(ok);
-                writeln!(out, "{report}")?;
+                crate::show::json_line(&mut out, &report)?;
             } else if !ok {
                 let by = |id: Option<&String>| id.map(|id| format!(" ({id})")).unwrap_or_default();
                 let got = verdict.set_aside.as_ref().unwrap_or(&verdict.ruling).as_str();

@@ -8,7 +8,7 @@ use acs_client::probe::TEST_SESSION_PREFIX;
 use acs_config::audit_log;
 use acs_core::receipt::{Alert, Kind};
 use acs_core::{Decision, Method, Receipt, Timestamp};
-use acs_guardian::operator::{CountRecords, Listed, OperatorClient};
+use acs_guardian::operator::{CountRecords, Listed, LogEntry, OperatorClient};
 use acs_guardian::{ApprovalState, Query};
 use anyhow::{Context, ensure};
 use serde::Serialize;
@@ -16,15 +16,15 @@ use serde::Serialize;
 use crate::exit::Exit;
 use crate::output::Output;
 use crate::records::RecordArgs;
-use crate::show;
-use crate::{filter, output};
+use crate::timeline::Timeline;
+use crate::{filter, local_time, output, show};
 
 /// How many entries of each kind of finding are listed below the totals.
 const LISTED: usize = 20;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// When the run began: an age such as 2h, a UTC date, an RFC 3339 time or Unix seconds
+    /// When the run began: today, yesterday, an age such as 2h, a UTC date, an RFC 3339 time or Unix seconds
     #[arg(long, value_name = "TIME", value_parser = filter::time)]
     since: Timestamp,
     /// Only this session and those that resume it
@@ -44,6 +44,8 @@ struct Totals {
     stops: u64,
     /// Asks that the host's own prompt let run. They are no stops.
     ran_after_ask: u64,
+    /// Calls that a rule would have stopped, but for observe mode or a pause. They do not fail the run.
+    would_stop: u64,
     /// Decisions that did not take effect, and losses of the store.
     alerts: u64,
     ungated_windows: u64,
@@ -59,13 +61,14 @@ struct Report {
     alerts: Latest,
     stops: Latest,
     windows: Latest,
+    observed: Latest,
 }
 
 /// How many receipts there were, and the last [`LISTED`] of them.
 #[derive(Default)]
 struct Latest {
     count: u64,
-    receipts: VecDeque<Receipt>,
+    entries: VecDeque<LogEntry>,
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
@@ -73,7 +76,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
     let mut query = Query::default();
     query.since = Some(args.since);
     query.session = args.session;
-    query.except_session = Some(TEST_SESSION_PREFIX.into());
+    query.without_tests = true;
     let audit_log = config.layout().audit_log();
     let undecided_steps =
         undecided(&audit_log, &query).with_context(|| format!("cannot read {}", audit_log.display()))?;
@@ -106,19 +109,30 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
 
 impl Report {
     fn read(&mut self, operator: &OperatorClient, run: &Query) -> anyhow::Result<()> {
-        let counts = operator.perform(CountRecords { query: run.clone(), ruled: false })?;
+        // The store can count these without reading each.
+        let mut query = run.clone();
+        query.without_tests = false;
+        query.except_session = Some(TEST_SESSION_PREFIX.into());
+        let counts = operator.perform(CountRecords { query, ruled: false })?;
         let calls = counts.iter().filter(|count| count.method.as_deref() == Some(Method::ToolCallRequest.as_str()));
         self.totals.calls = calls.map(|count| count.count).sum();
 
         let ran = self.read_what_ran_anyway(operator, run)?;
+        let mut observed = HashSet::new();
         for decision in [Decision::Deny, Decision::Ask, Decision::Defer] {
             let mut query = run.clone();
             query.decision = Some(decision);
-            filter::each(operator, query, |Listed { receipt, .. }| {
+            query.observed = true;
+            filter::each(operator, query, |listed| {
+                let receipt = &listed.receipt;
                 let request = receipt.repeat_of.as_ref().or(receipt.request_id.as_ref());
                 let has_run = request.is_some_and(|id| ran.contains(&call_name(receipt, id)));
-                if !has_run && receipt.alerts().next().is_none() {
-                    self.stops.add(receipt);
+                if receipt.decision == Some(decision) && !has_run && receipt.alerts().next().is_none() {
+                    self.stops.add(listed);
+                }
+                let is_observed = receipt.repeat_of.is_none() && !receipt.observed_stops().is_empty();
+                if is_observed && observed.insert(listed.position) {
+                    self.observed.add(listed);
                 }
                 Ok(())
             })?;
@@ -127,11 +141,12 @@ impl Report {
             let mut query = run.clone();
             query.kind = Some(kind);
             filter::each(operator, query, |listed| {
-                latest.add(&listed.receipt);
+                latest.add(listed);
                 Ok(())
             })?;
         }
         self.totals.stops = self.stops.count;
+        self.totals.would_stop = self.observed.count;
         self.totals.alerts = self.alerts.count;
         self.totals.ungated_windows = self.windows.count;
         Ok(())
@@ -142,14 +157,15 @@ impl Report {
         let mut query = run.clone();
         query.ran_anyway = true;
         let mut ran = HashSet::new();
-        filter::each(operator, query, |Listed { receipt, .. }| {
+        filter::each(operator, query, |listed| {
+            let receipt = &listed.receipt;
             let after_ask = receipt.outcome.as_deref() == Some(ApprovalState::RanAfterAsk.as_str());
             if after_ask || receipt.alerts().any(|alert| alert == Alert::RanAfterDeny) {
                 ran.extend(receipt.request_id_ref.as_ref().map(|id| call_name(receipt, id)));
             }
             self.totals.ran_after_ask += u64::from(after_ask);
             if receipt.alerts().next().is_some() {
-                self.alerts.add(receipt);
+                self.alerts.add(listed);
             }
             Ok(())
         })?;
@@ -161,10 +177,13 @@ impl Report {
         writeln!(
             out,
             "Since {}: {calls} gated call(s), {stops} stopped, {ungated_windows} ungated window(s), {alerts} alert(s).",
-            show::clock(since)
+            local_time::full(since)
         )?;
         if ran_after_ask > 0 {
             writeln!(out, "{ran_after_ask} call(s) ran after the agent's own prompt had asked.")?;
+        }
+        if self.observed.count > 0 {
+            writeln!(out, "{} call(s) would have been stopped, but for observe mode or a pause.", self.observed.count)?;
         }
         if undecided_steps > 0 {
             writeln!(
@@ -175,20 +194,26 @@ impl Report {
         if calls == 0 {
             writeln!(out, "No call was gated. If the agent used a tool, its hooks did not run; see `acs doctor`.")?;
         }
-        for receipt in [&self.alerts, &self.stops, &self.windows].into_iter().flat_map(|latest| &latest.receipts) {
-            show::timeline(out, receipt)?;
+        let kinds = [&self.alerts, &self.stops, &self.windows, &self.observed];
+        let mut entries: Vec<LogEntry> = kinds.iter().flat_map(|latest| &latest.entries).cloned().collect();
+        entries.sort_by_key(|entry| entry.position);
+        entries.dedup_by_key(|entry| entry.position);
+        Timeline::default().write_grouped(out, &entries)?;
+        let left_out: u64 = kinds.iter().map(|latest| latest.count - latest.entries.len() as u64).sum();
+        if left_out > 0 {
+            writeln!(out, "{left_out} more are left out; `acs log --since {since}` shows them all.")?;
         }
         Ok(())
     }
 }
 
 impl Latest {
-    fn add(&mut self, receipt: &Receipt) {
+    fn add(&mut self, listed: &Listed) {
         self.count += 1;
-        if self.receipts.len() == LISTED {
-            self.receipts.pop_front();
+        if self.entries.len() == LISTED {
+            self.entries.pop_front();
         }
-        self.receipts.push_back(receipt.clone());
+        self.entries.push_back(LogEntry::new(listed.position, listed.receipt.clone()));
     }
 }
 

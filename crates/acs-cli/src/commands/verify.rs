@@ -12,7 +12,7 @@ use serde_json::json;
 
 use crate::exit::Exit;
 use crate::records::StoreArgs;
-use crate::{heads, output, show};
+use crate::{heads, local_time, output, show};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -92,7 +92,7 @@ fn print(out: &mut impl Write, found: &Verification, as_json: bool) -> anyhow::R
     }
     for loss in &found.losses {
         let what = printable(loss.summary.as_deref().unwrap_or_default());
-        writeln!(out, "WARNING: on {} {what}.", show::clock(loss.at))?;
+        writeln!(out, "WARNING: on {} {what}.", local_time::full(loss.at))?;
     }
     if is_whole && !found.losses.is_empty() {
         writeln!(out, "What the store holds now verifies: {} records in {sessions} session(s).", found.records)?;

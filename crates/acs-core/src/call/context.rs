@@ -20,6 +20,9 @@ pub struct CallContext {
     /// `FOLDER` is a project too, and no worktree or folder of notes.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub roots: Vec<String>,
+    /// The top of the Git work tree, if the session began in a folder below it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub work_tree: Option<String>,
     /// The user's home.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub home: Option<String>,
@@ -41,10 +44,14 @@ pub struct CallContext {
     /// Where its keys and tokens really are.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub secret_paths: Vec<String>,
+    /// Whether the host shows a person an ask as a prompt. Absent if the client does not say.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub prompts: Option<bool>,
     /// On a result: the call went to the background and has not finished.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub background: bool,
-    /// On a result: the host does not say whether the call succeeded, whatever `exit_status` says.
+    /// On a result: the host does not say whether the call succeeded, whatever `exit_status` says. On a turn's
+    /// end: a call may have been stopped while it ran.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub outcome_unknown: bool,
     /// On a result: the host gives it to the model as it is, whatever the Guardian decides.
@@ -101,6 +108,12 @@ impl CallContext {
                 _ => ProjectRoot::Folder(root),
             }
         })
+    }
+
+    /// The project of the session, from wherever in it the session began.
+    #[must_use]
+    pub fn project(&self) -> Option<&str> {
+        self.work_tree.as_deref().or(self.roots.first().map(String::as_str)).or(self.cwd.as_deref())
     }
 
     /// Whether the client says where its calls happen or what they name, as our adapters do.

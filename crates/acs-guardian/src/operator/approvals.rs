@@ -2,30 +2,36 @@
 
 use std::time::Duration;
 
-use acs_core::receipt::Kind;
-use acs_core::{Receipt, Timestamp};
+use acs_client::probe;
+use acs_core::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::asker::{Asker, identify};
+use super::answer::{answer, check_may_approve, find, waive};
 use super::{Actor, Operation, OperatorError};
-use crate::approval::waiver_scope;
+use crate::approval::LOCAL_APPROVER_PREFIX;
 use crate::store::Tx;
-use crate::{Approval, ApprovalState, Store, record};
+use crate::{Approval, ApprovalState, Store};
 
-/// The longest waiver. Past that, the rule itself should change.
+const ID_PREFIX: &str = "apr_";
+/// How many approvals are looked at for the start of an id.
+const MAX_CANDIDATES: u64 = 10;
+/// The longest waiver. Past that, there is `acs allow`.
 const MAX_WAIVER: Duration = Duration::from_secs(30 * 24 * 3600);
 
-/// Lists approvals, oldest first: by default those that are open, granted, denied or waiving now.
+/// Lists approvals, oldest first: by default those that are open, granted, denied or waiving for a while.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct ListApprovals {
-    /// Only this one, whatever its state.
+    /// Only this one, whatever its state. The start of its id will do.
     pub id: Option<String>,
-    /// The latest thousand, whatever their state.
+    /// The latest [`ListApprovals::MOST`], whatever their state.
     pub all: bool,
+    /// Only those with a waiver, whether or not it has an end.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub waivers: bool,
 }
 
-/// Grants an approval for one retry of its exact action.
+/// Grants an approval for one retry of its exact action. It also takes back the same person's refusal.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Approve {
@@ -54,6 +60,21 @@ impl Operation for ListApprovals {
 }
 
 impl ListApprovals {
+    /// The most that `all` lists.
+    pub const MOST: u64 = 1000;
+
+    /// Asks for the approval whose id is `id`, or begins so.
+    #[must_use]
+    pub fn one(id: &str) -> Self {
+        Self { id: Some(id.to_owned()), ..Self::default() }
+    }
+
+    /// Asks for the waivers.
+    #[must_use]
+    pub fn waivers() -> Self {
+        Self { waivers: true, ..Self::default() }
+    }
+
     /// `is_revoked` says whether an approval's approver has lost their credential, which only a Guardian knows.
     pub(super) fn list(
         self,
@@ -62,23 +83,56 @@ impl ListApprovals {
     ) -> Result<Vec<Approval>, OperatorError> {
         let now = acs_config::now();
         let mut approvals = store.read(|tx| match &self.id {
-            Some(id) => find(tx.approval(id)?, id).map(|approval| vec![approval]),
-            None => Ok(tx.latest_approvals((!self.all).then_some(now))?),
+            Some(id) => find_by_start(tx, id, now).map(|approval| vec![approval]),
+            None if self.all => Ok(tx.latest_approvals(Self::MOST)?),
+            None => Ok(tx.current_approvals(now)?),
         })?;
+        approvals.sort_by_key(|approval| approval.opened);
         for approval in &mut approvals {
             approval.state = approval.state_at(now);
             if is_revoked(approval) {
                 approval.void();
             }
         }
-        let is_over = |approval: &Approval| {
-            let is_void = approval.state == ApprovalState::Expired && !approval.is_suspended_at(now);
-            is_void || matches!(approval.state, ApprovalState::Spent | ApprovalState::RanAfterAsk)
-        };
-        let has_waiver = |approval: &Approval| approval.waived_until.is_some_and(|until| now < until);
-        approvals.retain(|approval| self.all || self.id.is_some() || !is_over(approval) || has_waiver(approval));
+        approvals.retain(|approval| self.all || self.id.is_some() || self.lists(approval, now));
         Ok(approvals)
     }
+
+    fn lists(&self, approval: &Approval, now: Timestamp) -> bool {
+        let has_waiver = approval.waived_until.is_some_and(|until| now < until);
+        if self.waivers || has_waiver {
+            return has_waiver && (self.waivers || !approval.is_endless());
+        }
+        let is_current = match approval.state {
+            ApprovalState::Open | ApprovalState::Granted | ApprovalState::Denied => true,
+            ApprovalState::Expired => approval.is_suspended_at(now),
+            ApprovalState::Spent | ApprovalState::RanAfterAsk | ApprovalState::Declined => false,
+        };
+        is_current && !probe::is_test(&approval.session_id, &approval.summary)
+    }
+}
+
+/// The approval that `typed` names: `apr_3f9a1c0b7e22`, `apr_3f9` or `3f9`. One that has not expired comes first.
+fn find_by_start(tx: &mut Tx<'_>, typed: &str, now: Timestamp) -> Result<Approval, OperatorError> {
+    let typed = typed.trim().to_lowercase();
+    let digits = typed.strip_prefix(ID_PREFIX).unwrap_or(&typed);
+    if digits.is_empty() || !digits.bytes().all(|digit| digit.is_ascii_hexdigit()) {
+        return find(None, &typed);
+    }
+    let start = format!("{ID_PREFIX}{digits}");
+    if let Some(approval) = tx.approval(&start)? {
+        return Ok(approval);
+    }
+    let mut candidates = tx.approvals_beginning(&start, MAX_CANDIDATES)?;
+    let is_current = |approval: &Approval| now < approval.expires || approval.waives_at(now);
+    if candidates.iter().any(is_current) {
+        candidates.retain(is_current);
+    }
+    if let [first, second, ..] = candidates.as_slice() {
+        let message = format!("{typed:?} begins several ids, such as {} and {}; type more of it", first.id, second.id);
+        return Err(OperatorError::Invalid(message));
+    }
+    find(candidates.pop(), &typed)
 }
 
 impl Operation for Approve {
@@ -90,13 +144,14 @@ impl Operation for Approve {
         if waiver.is_some_and(|length| length.is_zero() || length > MAX_WAIVER) {
             return Err(OperatorError::Invalid("a waiver lasts from one second to 30 days".into()));
         }
-        answer(store, &self.id, actor, |tx, approval, now| {
+        answer(store, &self.id, actor, ApprovalState::Granted.as_str(), |tx, approval, now| {
             check_may_approve(actor, approval)?;
             match approval.state_at(now) {
-                ApprovalState::Open => {
-                    // The retry gets as long as the question had.
-                    approval.expires = now + approval.expires.since(approval.opened);
-                    approval.state = ApprovalState::Granted;
+                ApprovalState::Open | ApprovalState::Declined => grant(approval, now),
+                ApprovalState::Denied if now < approval.expires => {
+                    check_may_take_back(actor, approval)?;
+                    approval.bring_back_to(now);
+                    grant(approval, now);
                 }
                 // Someone who has said yes at the prompt may still be tired of the question.
                 ApprovalState::Granted | ApprovalState::Spent | ApprovalState::RanAfterAsk
@@ -109,13 +164,7 @@ impl Operation for Approve {
                 }
                 state => return Err(closed(approval, state)),
             }
-            let Some(length) = waiver else { return Ok(()) };
-            if !approval.waivable {
-                return Err(OperatorError::Forbidden("the rules forbid approving for a while; approve it once".into()));
-            }
-            let scope = waiver_scope(&approval.principal, &approval.project, &approval.environment);
-            approval.waived_until = Some(now + length);
-            Ok(tx.set_waiver(&approval.id, &scope, now + length)?)
+            waiver.map_or(Ok(()), |length| waive(tx, approval, now + length))
         })
     }
 }
@@ -125,10 +174,11 @@ impl Operation for Deny {
     type Output = Approval;
 
     fn perform(self, store: &Store, actor: &Actor) -> Result<Approval, OperatorError> {
-        answer(store, &self.id, actor, |tx, approval, now| {
+        answer(store, &self.id, actor, ApprovalState::Denied.as_str(), |tx, approval, now| {
             approval.bring_back_to(now);
             let state = approval.state_at(now);
-            if !matches!(state, ApprovalState::Open | ApprovalState::Granted) && !approval.waives_at(now) {
+            let is_current = matches!(state, ApprovalState::Open | ApprovalState::Declined | ApprovalState::Granted);
+            if !is_current && !approval.waives_at(now) {
                 return Err(closed(approval, state));
             }
             approval.state = ApprovalState::Denied;
@@ -138,78 +188,39 @@ impl Operation for Deny {
     }
 }
 
-/// Two people must be two people, unless the rule says that one will do.
-fn check_may_approve(actor: &Actor, approval: &Approval) -> Result<(), OperatorError> {
-    let forbidden = |why: &str| Err(OperatorError::Forbidden(why.into()));
-    let approver = match actor {
-        Actor::Local(_) if approval.needs_approver => {
-            return forbidden("a rule of your organisation asks, and you cannot approve that yourself; ask IT");
-        }
-        Actor::Approver(approver) if !approval.self_approval => approver,
-        Actor::Local(_) | Actor::Approver(_) => return Ok(()),
-    };
-    match identify(approver, approval) {
-        Asker::Another => Ok(()),
-        Asker::Same => forbidden("you cannot approve your own request; ask another approver"),
-        Asker::Unclear => forbidden(
-            "this may be your own request: its names do not show that someone else asked. Ask another approver, or \
-             have your credential made with `acs key new --approver --principal NAME`, the name in your own requests",
-        ),
+fn grant(approval: &mut Approval, now: Timestamp) {
+    // The retry gets as long as the question had.
+    approval.expires = now + approval.expires.since(approval.opened);
+    approval.state = ApprovalState::Granted;
+    approval.declined = false;
+}
+
+/// One approver's refusal is not another's to overrule.
+pub(super) fn check_may_take_back(actor: &Actor, denied: &Approval) -> Result<(), OperatorError> {
+    let refuser = denied.approver.as_deref().unwrap_or_default();
+    let are_both_local = matches!(actor, Actor::Local(_)) && refuser.starts_with(LOCAL_APPROVER_PREFIX);
+    if are_both_local || refuser == actor.name() {
+        return Ok(());
     }
-}
-
-/// Changes an approval under its locks, and records that in the session that opened it.
-fn answer(
-    store: &Store,
-    id: &str,
-    actor: &Actor,
-    change: impl FnOnce(&mut Tx<'_>, &mut Approval, Timestamp) -> Result<(), OperatorError>,
-) -> Result<Approval, OperatorError> {
-    store.write(|tx| {
-        let opener = find(tx.approval(id)?, id)?.session_id;
-        let mut session = record::lock_session_or_own(tx, &opener)?;
-        let mut approval = find(tx.lock_approval(id)?, id)?;
-        let now = acs_config::now();
-        change(tx, &mut approval, now)?;
-        approval.approver = Some(actor.name());
-        approval.credential = match actor {
-            Actor::Approver(approver) => Some(approver.id.clone()),
-            Actor::Local(_) => None,
-        };
-        tx.sync_to_disk();
-        tx.save_approval(&approval)?;
-        let copy = approval.clone();
-        let outcome = if copy.state == ApprovalState::Denied { ApprovalState::Denied } else { ApprovalState::Granted };
-        let mut receipt = Receipt {
-            approval: Some(copy.id),
-            outcome: Some(outcome.as_str().into()),
-            approver: copy.approver,
-            principal: Some(copy.principal),
-            tool: Some(copy.tool),
-            summary: Some(copy.summary),
-            rule: copy.rule,
-            reason: Some(copy.reason),
-            action_hash: Some(copy.action_hash),
-            policy_hash: Some(copy.policy_hash),
-            effect: copy.effect,
-            until: copy.waived_until,
-            ..record::receipt(Kind::Approval, now)
-        };
-        record::append(tx, &mut session, &mut receipt)?;
-        Ok(approval)
-    })
-}
-
-fn find(approval: Option<Approval>, id: &str) -> Result<Approval, OperatorError> {
-    approval.ok_or_else(|| OperatorError::NotFound(format!("there is no approval {id:?}; `acs approvals` lists them")))
+    let Approval { id, expires, .. } = denied;
+    Err(OperatorError::Conflict(format!(
+        "{id} was denied by {refuser}, and until {expires} only they can take that back"
+    )))
 }
 
 fn closed(approval: &Approval, state: ApprovalState) -> OperatorError {
     let id = &approval.id;
     OperatorError::Conflict(match state {
-        ApprovalState::Expired => format!("{id} has expired; retry the call to open a new approval"),
-        ApprovalState::Denied => format!("{id} was denied, and that holds until {}", approval.expires),
+        _ if approval.is_endless() => format!("{id} is allowed already; retry the call"),
+        ApprovalState::Denied if acs_config::now() < approval.expires => {
+            format!("{id} was denied, and that holds until {}", approval.expires)
+        }
+        ApprovalState::Expired | ApprovalState::Denied => {
+            format!("{id} has expired; retry the call to open a new approval, or keep it with `acs allow {id}`")
+        }
         ApprovalState::Spent | ApprovalState::RanAfterAsk => format!("{id} is used up: its call has run"),
-        ApprovalState::Open | ApprovalState::Granted => format!("{id} is already {}; retry the call", state.as_str()),
+        ApprovalState::Open | ApprovalState::Granted | ApprovalState::Declined => {
+            format!("{id} is already {}; retry the call", state.as_str())
+        }
     })
 }

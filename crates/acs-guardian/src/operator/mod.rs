@@ -1,22 +1,29 @@
 //! What people do to a Guardian's records. Each operation runs the same on a store that the person
 //! can open and behind the HTTP API.
 
+mod allows;
+mod answer;
 mod approvals;
 mod asker;
+mod call_counts;
 mod effects;
 mod operation;
 mod pause;
 mod records;
 mod remote;
+mod story;
 mod undo;
 
+pub use allows::{Allow, LastStop, RemoveAllow, Waiver, waiver_of};
 pub use approvals::{Approve, Deny, ListApprovals};
+pub use call_counts::{CallCounts, CountCalls};
 pub use effects::{ListEffects, Resolve};
 pub use operation::{Actor, Operation, OperatorError};
 pub use pause::{Pause, PauseState};
 pub use records::{CountRecords, Listed};
 pub use remote::Remote;
 use serde_json::Value;
+pub use story::{CallOutcome, LogEntry, LogPage, ReadLog};
 pub use undo::{NoteUndo, UndoOutcome};
 
 use crate::keys::Keyring;
@@ -65,6 +72,11 @@ pub(crate) fn dispatch(
         }
         Approve::NAME => run::<Approve>,
         Deny::NAME => run::<Deny>,
+        LastStop::NAME => run::<LastStop>,
+        Allow::NAME => run::<Allow>,
+        RemoveAllow::NAME => run::<RemoveAllow>,
+        ReadLog::NAME => run::<ReadLog>,
+        CountCalls::NAME => run::<CountCalls>,
         ListEffects::NAME => run::<ListEffects>,
         Resolve::NAME => run::<Resolve>,
         Query::NAME => run::<Query>,

@@ -15,6 +15,8 @@ pub(super) struct Evaluation {
     /// A finding is pausable or waivable here only if the rules allow pauses or waivers at all.
     pub(super) verdict: Verdict,
     pub(super) policy_hash: Arc<str>,
+    /// Whether this is the local Guardian, and its rules allow a pause.
+    pub(super) may_pause: bool,
     /// The id of the save that was made for the call.
     pub(super) save: Option<String>,
     /// Whether the call may destroy work that could not be saved.
@@ -40,14 +42,22 @@ impl Evaluation {
                 finding.is_waivable &= allowed.waivers;
             }
         }
-        Self { verdict, policy_hash, save: None, leaves_work_unsaved: false, session }
+        let may_pause = step.settings.local && policy.overrides().pause;
+        Self { verdict, policy_hash, may_pause, save: None, leaves_work_unsaved: false, session }
     }
 
     /// The deny for a step that never found its session at rest.
     pub(super) fn contended(policy: &dyn Policy) -> Self {
         let reason = "Too many steps of this session are being decided at once. Retry this one by itself.";
         let verdict = own_deny(ReasonCode::SessionContended, reason);
-        Self { verdict, policy_hash: policy.hash(), save: None, leaves_work_unsaved: false, session: None }
+        Self {
+            verdict,
+            policy_hash: policy.hash(),
+            may_pause: false,
+            save: None,
+            leaves_work_unsaved: false,
+            session: None,
+        }
     }
 
     /// Whether the session is still as the policy saw it, but for the time that has passed.

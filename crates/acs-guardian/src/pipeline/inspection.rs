@@ -62,7 +62,10 @@ pub(super) fn conclude(inspector: &Inspector, look: &Look, step: &Incoming, resu
     };
     let notice = inspector.answered(look, step.envelope().request_id(), outcome);
     if let (Some(result), Some(notice)) = (result, notice) {
-        result.policy_data.get_or_insert_default().insert(NOTICE.to_owned(), masked::cut(&notice, 1000).into());
+        // A pause may have left its own.
+        let place = result.policy_data.get_or_insert_default().entry(NOTICE).or_insert("".into());
+        let earlier = place.as_str().unwrap_or_default();
+        *place = format!("{earlier} {}", masked::cut(&notice, 1000)).trim_start().into();
     }
 }
 

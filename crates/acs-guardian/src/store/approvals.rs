@@ -10,8 +10,8 @@ use crate::approval::{Approval, ApprovalState, is_ahead};
 /// The id and scope of the pause, which is one waiver for everything.
 const PAUSE: &str = "pause";
 const PAUSE_BEGAN: &str = "pause_began";
-/// The most approvals that one listing holds: the latest.
-const MAX_LISTED: u64 = 1000;
+/// The most grants that a retry is compared with.
+const MAX_GRANTS: u64 = 100;
 
 impl Tx<'_> {
     /// The approvals of one action that have not expired. Keeps other writers away from them.
@@ -40,14 +40,28 @@ impl Tx<'_> {
         self.approval(id)
     }
 
-    /// The latest approvals, oldest first. With a time, only those not expired or still waiving then.
-    pub(crate) fn latest_approvals(&mut self, in_force_at: Option<Timestamp>) -> Result<Vec<Approval>, StoreError> {
-        let clause =
-            "expires_ms > ?1 OR id IN (SELECT id FROM relief WHERE until_ms > ?1) ORDER BY expires_ms DESC LIMIT ?2";
-        let mut approvals =
-            self.approvals_where(clause, &[in_force_at.unwrap_or_default().into(), MAX_LISTED.into()])?;
-        approvals.sort_by_key(|approval| approval.opened);
-        Ok(approvals)
+    /// The approvals whose ids begin with `prefix`, up to `limit` of those that last longest.
+    pub(crate) fn approvals_beginning(&mut self, prefix: &str, limit: u64) -> Result<Vec<Approval>, StoreError> {
+        let clause = format!("substr(id, 1, {}) = ?1 ORDER BY expires_ms DESC LIMIT ?2", prefix.chars().count());
+        self.approvals_where(&clause, &[prefix.into(), limit.into()])
+    }
+
+    /// The latest `limit` approvals, in no order.
+    pub(crate) fn latest_approvals(&mut self, limit: u64) -> Result<Vec<Approval>, StoreError> {
+        self.approvals_where("TRUE ORDER BY expires_ms DESC LIMIT ?1", &[limit.into()])
+    }
+
+    /// The approvals that have not expired or are still waiving, in no order.
+    pub(crate) fn current_approvals(&mut self, now: Timestamp) -> Result<Vec<Approval>, StoreError> {
+        self.approvals_where("expires_ms > ?1 OR id IN (SELECT id FROM relief WHERE until_ms > ?1)", &[now.into()])
+    }
+
+    /// The latest grants that still wait for their retry.
+    pub(crate) fn unspent_grants(&mut self, now: Timestamp) -> Result<Vec<Approval>, StoreError> {
+        let clause = r#"expires_ms > ?1 AND approval LIKE '%"state":"granted"%' ORDER BY expires_ms DESC LIMIT ?2"#;
+        let mut grants = self.approvals_where(clause, &[now.into(), MAX_GRANTS.into()])?;
+        grants.retain(|grant| grant.state_at(now) == ApprovalState::Granted && grant.waived_until.is_none());
+        Ok(grants)
     }
 
     pub(crate) fn save_approval(&mut self, approval: &Approval) -> Result<(), StoreError> {

@@ -66,6 +66,15 @@ impl Store {
         }
     }
 
+    /// The bytes that its file and that file's log take, if it is a file.
+    #[must_use]
+    pub fn size(&self) -> Option<u64> {
+        let path = os::real_path(StoreAddress::of(&self.name).file()?);
+        let mut log = path.clone().into_os_string();
+        log.push("-wal");
+        Some(fs::metadata(path).ok()?.len() + fs::metadata(log).map_or(0, |log| log.len()))
+    }
+
     /// The machine that has the store open, if this is only a copy of it.
     #[must_use]
     pub fn copied_from(&self) -> Option<&str> {

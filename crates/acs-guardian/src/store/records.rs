@@ -1,62 +1,12 @@
 //! The append-only records: a receipt each, with the chain entry that it is bound to.
 
 use acs_core::chain::Entry;
-use acs_core::receipt::{self, Alert, Kind};
-use acs_core::{Decision, Method, Receipt, Timestamp};
-use serde::{Deserialize, Serialize};
+use acs_core::receipt::{self, Kind};
+use acs_core::{Decision, Receipt, Timestamp};
 
 use super::sql::{Param, Row};
 use super::tx::{from_json, to_json};
-use super::{Session, StoreError, Tx};
-use crate::ApprovalState;
-
-/// Which records to list or count. Every filter that is set must fit.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
-pub struct Query {
-    /// Sessions whose ids start with this, and the sessions that continue them.
-    pub session: Option<String>,
-    /// Not the sessions whose ids start with this.
-    pub except_session: Option<String>,
-    /// This decision.
-    pub decision: Option<Decision>,
-    /// This rule.
-    pub rule: Option<String>,
-    /// This kind of receipt.
-    pub kind: Option<Kind>,
-    /// Written at or after this time.
-    pub since: Option<Timestamp>,
-    /// Written before this time.
-    pub until: Option<Timestamp>,
-    /// Leave out the allowed steps that are no tool calls and that no rule spoke on.
-    pub notable: bool,
-    /// Only the results that have an alert, or whose call ran after an ask.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub ran_anyway: bool,
-    /// Past this position in the store.
-    pub after: Option<i64>,
-    /// The latest matches instead of the earliest.
-    pub latest: bool,
-    /// At most this many; never more than [`Query::PAGE`].
-    pub limit: Option<u64>,
-}
-
-/// How many records share a kind, a method, a decision and a rule.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Count {
-    /// Their kind.
-    pub kind: String,
-    /// Their method.
-    pub method: Option<String>,
-    /// Their decision.
-    pub decision: Option<String>,
-    /// Their rule.
-    pub rule: Option<String>,
-    /// How many there are.
-    pub count: u64,
-}
+use super::{Query, Session, StoreError, Tx};
 
 /// A row of `records`, exactly as stored.
 pub(crate) struct StoredRecord {
@@ -71,12 +21,10 @@ pub(crate) struct StoredRecord {
     pub(crate) seal: String,
 }
 
-/// How many resumptions of a session one listing follows.
-const MAX_CONTINUATIONS: usize = 400;
-const COLUMNS: &str = "n, session_id, seq, at_ms, kind, method, decision, rule, entry, receipt, seal";
+pub(super) const COLUMNS: &str = "n, session_id, seq, at_ms, kind, method, decision, rule, entry, receipt, seal";
 
 impl StoredRecord {
-    fn read(mut row: Row) -> Self {
+    pub(super) fn read(mut row: Row) -> Self {
         Self {
             position: row.int(),
             session_id: row.text(),
@@ -110,71 +58,6 @@ impl StoredRecord {
             && self.at_ms == receipt.at.millis()
             && self.columns.each_ref().map(Option::as_deref) == columns(receipt)
     }
-}
-
-impl Query {
-    /// The most records that one request lists.
-    pub const PAGE: u64 = 2000;
-
-    /// The `WHERE` clause and its parameters. Users' text travels only in the parameters.
-    fn clause<'a>(&'a self, ranges: &'a [(String, String)]) -> (String, Vec<Param<'a>>) {
-        let mut params = Vec::new();
-        let mut bind = |param: Param<'a>| {
-            params.push(param);
-            format!("?{}", params.len())
-        };
-        let mut terms = vec!["TRUE".to_owned()];
-        if !ranges.is_empty() {
-            let between = |(low, high): &'a (String, String)| {
-                format!("session_id BETWEEN {} AND {}", bind(low.into()), bind(high.into()))
-            };
-            terms.push(format!("({})", ranges.iter().map(between).collect::<Vec<_>>().join(" OR ")));
-        }
-        if let Some(prefix) = &self.except_session {
-            terms.push(format!("substr(session_id, 1, {}) <> {}", prefix.chars().count(), bind(prefix.into())));
-        }
-        match self.decision {
-            Some(Decision::Allow) => terms.push("decision = 'allow'".into()),
-            // The second half lets the planner use the partial index.
-            Some(other) => terms.push(format!("decision = '{other}' AND decision <> 'allow'")),
-            None => {}
-        }
-        if let Some(rule) = &self.rule {
-            terms.push(format!("rule = {}", bind(rule.into())));
-        }
-        if let Some(kind) = self.kind {
-            terms.push(format!("kind = '{kind}'"));
-        }
-        for (time, test, bound) in [(self.since, ">=", ">= (SELECT min"), (self.until, "<", "<= (SELECT max")] {
-            let Some(fits) = time.map(|time| format!("at_ms {test} {}", bind(time.into()))) else { continue };
-            // The first page finds its place by the index of times, and not by reading all before it.
-            if self.after.is_none() {
-                terms.push(format!("n {bound}(n + 0) FROM records WHERE {fits})"));
-            }
-            terms.push(fits);
-        }
-        if let Some(after) = self.after {
-            terms.push(format!("n > {}", bind(after.into())));
-        }
-        if self.notable {
-            let call = Method::ToolCallRequest;
-            let ran_anyway = ran_anyway();
-            terms.push(format!(
-                "(kind <> 'step' OR method = '{call}' OR decision <> 'allow' OR rule IS NOT NULL OR {ran_anyway})"
-            ));
-        }
-        if self.ran_anyway {
-            terms.push(ran_anyway());
-        }
-        (terms.join(" AND "), params)
-    }
-}
-
-/// The SQL for [`Query::ran_anyway`]. No column holds these words, so it looks for them in the receipt's JSON.
-fn ran_anyway() -> String {
-    let words = Alert::ALL.iter().map(|alert| alert.as_str()).chain([ApprovalState::RanAfterAsk.as_str()]);
-    let tests: Vec<_> = words.map(|word| format!("receipt LIKE '%\"{word}\"%'")).collect();
-    format!("(method = '{}' AND ({}))", Method::ToolCallResult, tests.join(" OR "))
 }
 
 impl Tx<'_> {
@@ -218,38 +101,6 @@ impl Tx<'_> {
         )
     }
 
-    /// One page of matching records, oldest first.
-    pub(crate) fn records(&mut self, query: &Query) -> Result<Vec<StoredRecord>, StoreError> {
-        let ranges = self.session_ranges(query)?;
-        let (clause, mut params) = query.clause(&ranges);
-        params.push(query.limit.unwrap_or(Query::PAGE).min(Query::PAGE).into());
-        let order = if query.latest { "DESC" } else { "ASC" };
-        let limit = params.len();
-        // Sorting positions alone reads only an index, however many records match.
-        let page = format!("SELECT n FROM records WHERE {clause} ORDER BY n {order} LIMIT ?{limit}");
-        let rows = self.sql.rows(&format!("SELECT {COLUMNS} FROM records WHERE n IN ({page}) ORDER BY n"), &params)?;
-        Ok(rows.into_iter().map(StoredRecord::read).collect())
-    }
-
-    /// Counts the matching records; with `ruled`, only those that a rule spoke on.
-    pub(crate) fn count_records(&mut self, query: &Query, ruled: bool) -> Result<Vec<Count>, StoreError> {
-        let ranges = self.session_ranges(query)?;
-        let (clause, params) = query.clause(&ranges);
-        let only = if ruled { "AND rule IS NOT NULL" } else { "" };
-        let statement = format!(
-            "SELECT kind, method, decision, rule, count(*) FROM records WHERE {clause} {only}
-             GROUP BY rule, kind, method, decision ORDER BY 5 DESC, rule"
-        );
-        let count = |mut row: Row| Count {
-            kind: row.text(),
-            method: row.optional(),
-            decision: row.optional(),
-            rule: row.optional(),
-            count: row.count(),
-        };
-        Ok(self.sql.rows(&statement, &params)?.into_iter().map(count).collect())
-    }
-
     /// A page of one session's records in their own order, from after the one at `(seq, position)`.
     pub(crate) fn session_records(&mut self, id: &str, after: (i64, i64)) -> Result<Vec<StoredRecord>, StoreError> {
         let statement = format!(
@@ -259,21 +110,6 @@ impl Tx<'_> {
         );
         let rows = self.sql.rows(&statement, &[id.into(), after.0.into(), after.1.into()])?;
         Ok(rows.into_iter().map(StoredRecord::read).collect())
-    }
-
-    /// The ranges of ids that the query's session filter stands for.
-    fn session_ranges(&mut self, query: &Query) -> Result<Vec<(String, String)>, StoreError> {
-        let Some(prefix) = query.session.as_ref().map(|prefix| prefix.to_lowercase()) else { return Ok(Vec::new()) };
-        let end = format!("{prefix}~");
-        let statement = format!(
-            "WITH RECURSIVE later (id) AS (
-                SELECT id FROM sessions WHERE continues BETWEEN ?1 AND ?2
-                UNION SELECT sessions.id FROM sessions, later WHERE sessions.continues = later.id
-             ) SELECT id FROM later LIMIT {MAX_CONTINUATIONS}"
-        );
-        let later =
-            self.sql.rows(&statement, &[(&prefix).into(), (&end).into()])?.into_iter().map(|mut row| row.text());
-        Ok(later.map(|id| (id.clone(), id)).chain([(prefix, end)]).collect())
     }
 
     /// The position of the oldest record from `since` to `until`.

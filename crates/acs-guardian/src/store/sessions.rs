@@ -36,6 +36,9 @@ pub(crate) struct SessionState {
     pub(crate) closed: bool,
     pub(crate) labels: Option<Vec<String>>,
     pub(crate) tool_calls: u64,
+    /// The requests of the asks that the host shows as prompts, until each has a result or its turn ends.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) prompts: Vec<String>,
     /// How many records it has.
     pub(crate) seq: u64,
     pub(crate) chain_head: Option<String>,
@@ -94,6 +97,11 @@ impl Tx<'_> {
                 session.state.continues.as_deref().into(),
             ],
         )
+    }
+
+    /// The session that `id` resumes.
+    pub(crate) fn predecessor(&mut self, id: &str) -> Result<Option<String>, StoreError> {
+        self.sql.text("SELECT continues FROM sessions WHERE id = ?1 AND continues IS NOT NULL", &[id.into()])
     }
 
     /// Every session that has a head or a record.

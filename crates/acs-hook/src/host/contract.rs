@@ -52,6 +52,11 @@ pub trait Host: Sync {
         context.hook.asks
     }
 
+    /// Whether it is known that no person is there to see a prompt, as in a headless run.
+    fn is_unattended(&self, _payload: &Payload) -> bool {
+        false
+    }
+
     /// The member of a reply that is shown to the user and not to the model.
     fn notice_member(&self) -> Option<&'static str> {
         None

@@ -152,6 +152,8 @@ pub enum Ending {
     Completed,
     /// The user stopped it.
     Cancelled,
+    /// The user stopped it, and not by declining a prompt. A call may have been running.
+    Stopped,
     /// In an error.
     Failed,
 }

@@ -2,7 +2,7 @@
 
 use acs_client::{Checkpoint, Fault, Phase};
 use acs_config::audit_log::FailureMode;
-use acs_core::{Method, ModifyError, ids};
+use acs_core::{CallContext, Method, ModifyError, ids};
 use serde_json::{Value, json};
 use uuid::Uuid;
 
@@ -28,7 +28,8 @@ impl Steps<'_> {
                     Some(text) => self.message(Method::AgentResponse, text)?,
                     None => Verdict::Allow,
                 };
-                self.end_turn(ending_word(ending, ["completed", "interrupted", "error"]))?;
+                let outcome = ending_word(ending, ["completed", "interrupted", "error"]);
+                self.end_turn_with(outcome, ending == Ending::Stopped)?;
                 Ok(verdict)
             }
             Event::SubagentStart { id, kind } => self.subagent_start(id, kind),
@@ -64,6 +65,11 @@ impl Steps<'_> {
     }
 
     fn end_turn(&mut self, outcome: &str) -> Result<(), Fault> {
+        self.end_turn_with(outcome, false)
+    }
+
+    /// `outcome_unknown` says that a call which has no result may still have run.
+    fn end_turn_with(&mut self, outcome: &str, outcome_unknown: bool) -> Result<(), Fault> {
         self.session.ensure_open()?;
         if self.session.state().turn.is_none() {
             return Ok(());
@@ -74,6 +80,9 @@ impl Steps<'_> {
         };
         let mut request = self.session.request(Method::TurnEnd, json!({ "turn_id": turn, "outcome": outcome }));
         request.extend("turn_id", turn.into());
+        if outcome_unknown {
+            request.set_context(&CallContext { outcome_unknown, ..CallContext::default() });
+        }
         self.session.send(&mut request).map(drop)
     }
 
@@ -175,7 +184,7 @@ impl Steps<'_> {
 fn ending_word(ending: Ending, [completed, cancelled, failed]: [&'static str; 3]) -> &'static str {
     match ending {
         Ending::Completed => completed,
-        Ending::Cancelled => cancelled,
+        Ending::Cancelled | Ending::Stopped => cancelled,
         Ending::Failed => failed,
     }
 }

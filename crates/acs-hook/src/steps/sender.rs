@@ -8,6 +8,8 @@ pub(crate) struct Steps<'a> {
     pub(crate) session: HookSession<'a>,
     /// Whether the host can put an ask to the user.
     pub(crate) can_ask: bool,
+    /// Whether it is known that no person would see that.
+    pub(crate) is_unattended: bool,
     /// Whether the host can carry out a `modify`.
     pub(crate) can_rewrite: bool,
     /// Whether the host can carry out a `deny`.

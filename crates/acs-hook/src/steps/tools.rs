@@ -17,6 +17,7 @@ impl Steps<'_> {
         let mut key = CallKey::of(&call);
         let delivery_id = calls::delivery_id(self.session.host_session, &call);
         let mut context = self.session.context();
+        context.prompts = Some(self.can_ask && !self.is_unattended);
         let kind = self.session.host.tool(&call.tool);
         // Input that cannot be described blocks under any posture, so this precedes the handshake.
         let (payload, shape) = describe::describe(&call.tool, kind, call.input.take(), &mut context)?;
@@ -110,6 +111,7 @@ impl Steps<'_> {
         }
         let mut request = self.session.request(Method::ToolCallResult, payload);
         request.set_context(&CallContext {
+            prompts: self.is_unattended.then_some(false),
             background: status == Status::Background,
             outcome_unknown: status == Status::Unknown,
             unchangeable: !self.can_rewrite && !self.can_stop,

@@ -161,6 +161,8 @@ impl Pass {
             Reading::Text(text) => {
                 match RulesFile::parse(&path.display().to_string(), &text, &self.sources.principal_fields) {
                     Ok(rules) if must_not_lapse && rules.is_blank() => lapse("it is empty"),
+                    // The starter file is all comments, and leaves the policy and its hash as they were.
+                    Ok(rules) if rules.is_blank() => Ok(None),
                     parsed => parsed.map(|rules| Some(Content::Toml { text, rules })),
                 }
             }

@@ -2,6 +2,7 @@
 //!
 //! `load` and `projects` read the files. `compiled` makes a policy of their texts, and `decide` judges a call by it.
 
+mod argument_order;
 mod compiled;
 mod decide;
 mod findings;
@@ -32,6 +33,7 @@ use serde_json::Value;
 pub use sources::{Keeper, LoadError, Sources};
 
 use crate::call::AnalyzedCall;
+use crate::names::CallNames;
 use crate::policy::{Overrides, Policy};
 use crate::step::Step;
 use crate::verdict::Verdict;
@@ -93,7 +95,8 @@ impl Policy for Rules {
     fn decide(&self, step: &Step<'_>) -> Verdict {
         if let Some(call) = step.call() {
             let call = AnalyzedCall::new(call, step.disk);
-            decide::request(&self.current().policy, &self.project_layers(&call), &call, step)
+            let verdict = decide::request(&self.current().policy, &self.project_layers(&call), &call, step);
+            Verdict { names: CallNames::of(&call.facts, call.request.command_line), ..verdict }
         } else if step.method == Method::ToolCallResult {
             decide::result(&self.current().policy, step)
         } else {

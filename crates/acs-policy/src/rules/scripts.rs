@@ -70,7 +70,9 @@ pub(super) fn bound_target(call: &AnalyzedCall<'_>, target: Option<String>) -> O
     }
     let same_call = || {
         let argv: Vec<&str> = call.request.arguments.argv().collect();
-        serde_json::json!([call.request.tool, call.request.command_line, argv, call.place.cwd])
+        let line = call.request.command_line.zip(call.request.shell);
+        let line = line.map(|(line, dialect)| crate::without_stderr_redirections(line, dialect));
+        serde_json::json!([call.request.tool, line, argv, call.place.cwd])
     };
     let described = serde_json::json!([target.map_or_else(same_call, Into::into), call.facts.scripts]);
     Some(canonical::hash_bytes(described.to_string().as_bytes()))

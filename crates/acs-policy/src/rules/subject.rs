@@ -1,17 +1,13 @@
 //! What a finding is about: in words for a person, and as a target for a waiver.
 
-use std::iter::successors;
-
 use acs_core::canonical;
-use acs_shell::{Access, Command, Hazard, Word, listed};
+use acs_shell::{Access, Command, FileUse, Hazard, Word, listed};
 
-use super::scripts;
+use super::{argument_order, scripts};
 use crate::builtin::catalog::Builtin;
 use crate::call::AnalyzedCall;
 use crate::explain;
 
-/// Options that spare a prompt or some output, and leave the target as it is.
-const INCIDENTAL_OPTIONS: &str = "-f --force -y --yes -q --quiet --verbose -auto-approve --auto-approve";
 /// Programs that cannot change what a later command acts on. Any other may, as `kubectx prod` does.
 const BYSTANDERS: &str =
     "cd pwd ls echo printf cat head tail grep rg wc sleep date true : test [ set mkdir touch pytest";
@@ -145,29 +141,52 @@ impl Parts {
         Some(())
     }
 
+    /// The program and its arguments, in whatever order its options came.
+    fn add_run(&mut self, label: &str, command: &Command, argv: &[Word]) -> Option<()> {
+        let Some((program, arguments)) = argv.split_first() else { return self.add(label, argv) };
+        let sorted = argument_order::sorted(program, command.leading_options.iter().chain(arguments))?;
+        let sorted: Vec<Word> = sorted.iter().map(|word| Word::from(word.as_str())).collect();
+        self.add(label, [program].into_iter().chain(&sorted))
+    }
+
     /// The command at `at`, those that started it, and what the line has set up before it.
     fn add_command(&mut self, call: &AnalyzedCall<'_>, at: usize) -> Option<()> {
         let commands = &call.facts.commands;
-        let starter = |command: &&Command| command.started_by.map(|starter| &commands[starter]);
-        for command in successors(Some(&commands[at]), starter) {
-            self.add("run", command.argv.iter().filter(|word| !listed(INCIDENTAL_OPTIONS, word)))?;
-            self.add("options", &command.leading_options)?;
+        let mut chain = vec![at];
+        chain.extend(scripts::starters(call, at).map(|(place, _)| place));
+        let mut started_arguments: &[Word] = &[];
+        for command in chain.iter().map(|&place| &commands[place]) {
+            // In `sudo git clean -fd`, the last two words have been added with `git`.
+            let own_words = command.argv.strip_suffix(started_arguments).unwrap_or(&command.argv);
+            self.add_run("run", command, own_words)?;
             self.add("in", command.folder.iter().map(|folder| folder.text()))?;
             self.add("input", [&command.input])?;
+            started_arguments = command.argv.get(1..).unwrap_or_default();
         }
         self.add("variables", &call.facts.assignments[..commands[at].earlier_assignments])?;
-        // A script is known by the command that runs it.
-        let earlier = || commands[..at].iter().filter(|command| command.source.is_none());
+
+        let is_earlier = |&(place, command): &(usize, &Command)| {
+            // A command's redirections, such as `2>errors.log`, are listed just before it.
+            let is_own_redirection = command.argv.is_empty() && chain.contains(&(place + 1));
+            let does_nothing = command.argv.is_empty() && command.files.iter().all(is_null_device);
+            // A script is known by the command that runs it.
+            command.source.is_none() && !chain.contains(&place) && !is_own_redirection && !does_nothing
+        };
+        let earlier = || commands[..at].iter().enumerate().filter(is_earlier).map(|(_, command)| command);
         // After `echo prod > .terraform/environment`, it matters what `echo` said.
         let writes_file = |command: &Command| command.files.iter().any(|file| file.access.changes());
         let has_redirected = earlier().any(|command| command.argv.is_empty() && writes_file(command));
         for command in earlier().filter(|command| has_redirected || !is_bystander(command)) {
-            self.add("after", &command.argv)?;
+            self.add_run("after", command, &command.argv)?;
             self.add("input", [&command.input])?;
             self.add("files", command.files.iter().map(|file| file.path.text()))?;
         }
         Some(())
     }
+}
+
+fn is_null_device(file: &FileUse) -> bool {
+    file.path.text().as_str() == "/dev/null"
 }
 
 fn is_bystander(command: &Command) -> bool {

@@ -8,8 +8,8 @@ use acs_policy::{Finding, Ruling, Verdict};
 
 use super::step_tx::StepTx;
 use crate::approval::{Approval, ApprovalState, AskedFinding, waiver_scope};
-use crate::masked;
 use crate::store::StoreError;
+use crate::{masked, near_miss};
 
 /// Leaves room in the answer's reason for the words on how to approve.
 const MAX_REASON_CHARS: usize = 3000;
@@ -56,8 +56,14 @@ impl StepTx<'_, '_> {
         if !verdict.standing().any(|finding| finding.is_waivable) {
             return Ok((verdict, None));
         }
-        let scope = waiver_scope(self.step.principal_id(), &self.project(), &self.step.settings.environment);
-        let mut waivers = self.tx.waivers(&scope, self.now)?;
+        let mut projects = vec![self.project()];
+        // Release 0.1.0 bound a waiver to the folder in which its session began.
+        projects.extend(self.step.context.roots.first().filter(|folder| **folder != projects[0]).cloned());
+        let mut waivers = Vec::new();
+        for project in projects {
+            let scope = waiver_scope(self.step.principal_id(), &project, &self.step.settings.environment);
+            waivers.append(&mut self.tx.waivers(&scope, self.now)?);
+        }
         waivers.retain(|waiver| self.is_callers(waiver));
         let mut used = None;
         let verdict = verdict.lift(|finding| {
@@ -69,9 +75,7 @@ impl StepTx<'_, '_> {
     }
 
     fn waives(&self, waiver: &Approval, finding: &Finding, action_hash: &str) -> bool {
-        let asked = AskedFinding::from(finding);
-        let was_shown = waiver.showed_target_of(&asked) || (waiver.action_hash == action_hash && waiver.showed(&asked));
-        finding.is_waivable && was_shown && self.still_counts(waiver, finding.self_approval)
+        waiver.waives(finding, waiver.action_hash == action_hash) && self.still_counts(waiver, finding.self_approval)
     }
 
     /// Whether `grant` lets all that still stands of `verdict` pass.
@@ -107,14 +111,16 @@ impl StepTx<'_, '_> {
         Ok(())
     }
 
-    /// Opens an approval, unless one is open, and says how to grant it.
+    /// Opens an approval, unless one is open, and says how to grant it. `grant` is this action's, if it fell short.
     pub(super) fn ask(
         &mut self,
         mut verdict: Verdict,
         action_hash: String,
         open: Option<Approval>,
+        grant: Option<Approval>,
     ) -> Result<Verdict, StoreError> {
         let question = self.question(&verdict, action_hash)?;
+        let near_miss = self.near_miss(&question, grant)?;
         let approval = self.put_question(question, open)?;
         // The host's prompt reports no refusal and names no one, so it cannot guard a reservation.
         if verdict.effect.is_some() {
@@ -123,13 +129,17 @@ impl StepTx<'_, '_> {
         let id = &approval.id;
         let how = if approval.needs_approver {
             format!("Only an approver of the user's organisation can allow this call, as {id}; then retry it.")
+        } else if verdict.ruling == Ruling::Ask && self.step.context.prompts == Some(true) {
+            // Whoever reads this can say yes on the spot.
+            format!("(Approval {id})")
         } else {
             format!(
                 "A person can allow exactly this call by running `acs approve {id}` in their own terminal; then retry it."
             )
         };
         let stop = if approval.reason.is_empty() || approval.reason.ends_with(['.', '!', '?']) { "" } else { "." };
-        verdict.reason = format!("{}{stop} {how}", approval.reason).trim_start().into();
+        let near_miss = near_miss.map(|sentence| format!(" {sentence}")).unwrap_or_default();
+        verdict.reason = format!("{}{stop}{near_miss} {how}", approval.reason).trim_start().into();
         if verdict.ruling == Ruling::Ask {
             let seconds = approval.expires.since(self.now).as_secs().max(1);
             let approver = Approver::new(ApproverType::Human, "operator".into());
@@ -143,13 +153,24 @@ impl StepTx<'_, '_> {
         Ok(verdict)
     }
 
+    /// How `question` differs from a call that this caller has been granted and has not made yet.
+    fn near_miss(&mut self, question: &Approval, own_grant: Option<Approval>) -> Result<Option<String>, StoreError> {
+        let mut grants = match own_grant {
+            Some(grant) => vec![grant],
+            None => self.tx.unspent_grants(self.now)?,
+        };
+        grants.retain(|grant| self.is_callers(grant) && !self.step.keys.has_revoked(grant));
+        Ok(near_miss::explain(question, self.step.action(), &grants))
+    }
+
     /// Stores `question`. An `open` one about the same findings keeps its id and its time, and takes today's terms.
     fn put_question(&mut self, question: Approval, open: Option<Approval>) -> Result<Approval, StoreError> {
         let approval = match open {
             Some(open) if open.findings == question.findings => {
                 let Approval { reason, policy_hash, effect, waivable, self_approval, needs_approver, .. } = question;
+                let reopened = Approval { declined: false, ..open.clone() };
                 let current =
-                    Approval { reason, policy_hash, effect, waivable, self_approval, needs_approver, ..open.clone() };
+                    Approval { reason, policy_hash, effect, waivable, self_approval, needs_approver, ..reopened };
                 if current == open {
                     return Ok(open);
                 }
@@ -198,6 +219,7 @@ impl StepTx<'_, '_> {
             approver: None,
             credential: None,
             waived_until: None,
+            declined: false,
         })
     }
 
@@ -231,13 +253,7 @@ impl StepTx<'_, '_> {
 
     /// Where a waiver holds. For a client that names no folder, that is its session.
     fn project(&self) -> String {
-        let context = &self.step.context;
-        context
-            .roots
-            .first()
-            .or(context.cwd.as_ref())
-            .cloned()
-            .unwrap_or_else(|| format!("session {}", self.session.id))
+        self.step.context.project().map_or_else(|| format!("session {}", self.session.id), String::from)
     }
 }
 

@@ -1,7 +1,10 @@
 //! A tool call: from the policy's verdict, through approvals and effects, to the decision.
 
+use std::mem;
+
+use acs_core::Decision;
 use acs_core::wire::ReasonCode;
-use acs_policy::{Ruling, Verdict};
+use acs_policy::{CallNames, Ruling, Verdict};
 
 use super::approvals::granted;
 use super::past_call::{CallMark, FirstDelivery, PastCall};
@@ -18,6 +21,7 @@ impl StepTx<'_, '_> {
     pub(super) fn gate_call(&mut self, mut verdict: Verdict) -> Result<(), StoreError> {
         self.receipt.summary = self.draft.summary.take();
         self.receipt.cwd = self.draft.cwd.take();
+        self.record_names(mem::take(&mut verdict.names));
         let earlier = self.earlier_delivery()?;
         let needs_settling = match verdict.ruling {
             Ruling::Allow | Ruling::Modify(_) => verdict.effect.is_some(),
@@ -29,6 +33,14 @@ impl StepTx<'_, '_> {
         }
         self.conclude(verdict);
         self.remember_call(earlier)
+    }
+
+    fn record_names(&mut self, CallNames { programs, paths, hosts, unlisted, .. }: CallNames) {
+        let unless_empty = |names: Vec<String>| (!names.is_empty()).then_some(names);
+        self.receipt.programs = unless_empty(programs);
+        self.receipt.paths = unless_empty(paths);
+        self.receipt.hosts = unless_empty(hosts);
+        self.receipt.unlisted = (unlisted > 0).then_some(unlisted);
     }
 
     /// The first delivery of this call, if the host has sent it before and no result has come since.
@@ -48,6 +60,7 @@ impl StepTx<'_, '_> {
             approval: self.receipt.approval.clone(),
             effect: None,
             has_result: false,
+            is_unprompted: self.result.decision == Decision::Ask && self.step.context.prompts == Some(false),
         };
         if call.was_let_through() {
             call.effect.clone_from(&self.receipt.effect);
@@ -61,6 +74,9 @@ impl StepTx<'_, '_> {
         }
         if call.was_let_through() {
             self.session.state.tool_calls += 1;
+        }
+        if call.decision == Decision::Ask && self.step.context.prompts == Some(true) {
+            self.open_prompt(&request_id);
         }
         if let Some(call_mark) = &self.draft.call_mark {
             self.tx.set_mark(&self.session, call_mark, &request_id)?;
@@ -116,7 +132,9 @@ impl StepTx<'_, '_> {
         }
         let verdict = self.apply_waivers_and_grant(verdict, &action_hash, in_state(ApprovalState::Granted))?;
         match (&verdict.ruling, &verdict.effect) {
-            (Ruling::Ask | Ruling::Approve, _) => self.ask(verdict, action_hash, in_state(ApprovalState::Open)),
+            (Ruling::Ask | Ruling::Approve, _) => {
+                self.ask(verdict, action_hash, in_state(ApprovalState::Open), in_state(ApprovalState::Granted))
+            }
             (Ruling::Allow | Ruling::Modify(_), Some(effect)) => {
                 self.reserve_effect(effect, attempt.as_ref())?;
                 Ok(verdict)

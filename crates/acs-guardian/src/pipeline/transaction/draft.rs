@@ -12,6 +12,7 @@ use crate::pipeline::incoming::Incoming;
 pub(in crate::pipeline) struct Draft {
     pub(super) agent_id: String,
     pub(super) tool: Option<String>,
+    pub(super) project: Option<String>,
     pub(super) provenance: Option<Vec<Provenance>>,
     pub(super) summary: Option<String>,
     pub(super) cwd: Option<String>,
@@ -26,6 +27,7 @@ impl Draft {
         let mut draft = Self {
             agent_id: masked::line(envelope.agent_id()),
             tool: envelope.payload()["tool"]["name"].as_str().map(masked::line),
+            project: step.context.project().map(masked::line),
             ..Self::default()
         };
         if !is_valid {

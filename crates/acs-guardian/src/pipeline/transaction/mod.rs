@@ -6,6 +6,8 @@ mod call;
 mod draft;
 mod effects;
 mod past_call;
+mod pause;
+mod prompts;
 mod result;
 mod skill;
 mod step_tx;
@@ -13,7 +15,7 @@ mod step_tx;
 use acs_core::receipt::{Note, SAVED_PREFIX};
 use acs_core::wire::ReasonCode;
 use acs_core::{Decision, Method};
-use acs_policy::{Ruling, Verdict};
+use acs_policy::Ruling;
 pub(super) use draft::Draft;
 pub(super) use step_tx::Recorded;
 use step_tx::StepTx;
@@ -119,7 +121,12 @@ fn record(mut step_tx: StepTx<'_, '_>, evaluation: Evaluation) -> Result<Recorde
     }
     step_tx.record_windows()?;
     step_tx.receipt.policy_hash = Some(evaluation.policy_hash.to_string());
-    let mut verdict = apply_pause(&mut step_tx, evaluation.verdict)?;
+    let mut verdict = evaluation.verdict;
+    let pause = if evaluation.may_pause { step_tx.pause_for(&verdict)? } else { None };
+    if pause.is_some() {
+        verdict = step_tx.apply_pause(verdict);
+    }
+    step_tx.record_observed(&verdict);
     if let Ruling::Modify(changes) = &verdict.ruling
         && let Err(fault) = changes.check()
     {
@@ -132,7 +139,14 @@ fn record(mut step_tx: StepTx<'_, '_>, evaluation: Evaluation) -> Result<Recorde
         Method::ToolCallRequest => step_tx.gate_call(verdict)?,
         Method::ToolCallResult => step_tx.gate_result(verdict)?,
         Method::SkillRegister | Method::SkillLoad => step_tx.gate_skill(verdict)?,
+        Method::TurnStart | Method::TurnEnd => {
+            step_tx.close_prompts()?;
+            step_tx.conclude(verdict);
+        }
         _ => step_tx.conclude(verdict),
+    }
+    if let Some(until) = pause {
+        step_tx.tell_of_pause(until)?;
     }
     if step_tx.result.decision != Decision::Deny {
         if let Some(save) = evaluation.save {
@@ -144,14 +158,4 @@ fn record(mut step_tx: StepTx<'_, '_>, evaluation: Evaluation) -> Result<Recorde
     }
     step_tx.session.state.closed = step.method == Method::SessionEnd && step.caller.is_signed();
     step_tx.finish()
-}
-
-/// The verdict without the findings that `acs pause` lifts, while the local Guardian is paused.
-fn apply_pause(step_tx: &mut StepTx<'_, '_>, verdict: Verdict) -> Result<Verdict, StoreError> {
-    let could_lift = step_tx.step.settings.local && verdict.standing().any(|finding| finding.is_pausable);
-    if !could_lift || step_tx.tx.paused_until(step_tx.now)?.is_none() {
-        return Ok(verdict);
-    }
-    step_tx.note(Note::Paused);
-    Ok(verdict.lift(|finding| finding.is_pausable))
 }

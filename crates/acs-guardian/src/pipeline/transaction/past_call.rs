@@ -29,6 +29,9 @@ pub(super) struct PastCall {
     pub(super) effect: Option<String>,
     #[serde(default, rename = "over", skip_serializing_if = "std::ops::Not::not")]
     pub(super) has_result: bool,
+    /// It was an ask that no person saw, so its refusal by the host is no one's answer.
+    #[serde(default, rename = "unprompted", skip_serializing_if = "std::ops::Not::not")]
+    pub(super) is_unprompted: bool,
 }
 
 /// The first delivery of a call.

@@ -47,7 +47,10 @@ impl StepTx<'_, '_> {
             self.note(Note::ResultRepeated);
             return Ok(());
         }
+        self.session.state.prompts.retain(|open| *open != request_id);
+        let was_prompted = !call.is_unprompted && self.step.context.prompts != Some(false);
         match call.decision {
+            Decision::Ask if status == ExitStatus::Blocked && was_prompted => self.decline(&request_id, &call)?,
             _ if status == ExitStatus::Blocked => {}
             Decision::Ask => self.ran_after_ask(&call)?,
             Decision::Deny | Decision::Defer => self.note(Alert::RanAfterDeny),
@@ -72,13 +75,14 @@ impl StepTx<'_, '_> {
         let Some(id) = &call.approval else { return Ok(()) };
         let Some(mut approval) = self.tx.lock_approval(id)? else { return Ok(()) };
         approval.state = match approval.state {
-            ApprovalState::Open => ApprovalState::RanAfterAsk,
+            ApprovalState::Open | ApprovalState::Declined => ApprovalState::RanAfterAsk,
             // The action has had its one run.
             ApprovalState::Granted => ApprovalState::Spent,
             ApprovalState::Denied | ApprovalState::Spent | ApprovalState::RanAfterAsk | ApprovalState::Expired => {
                 return Ok(());
             }
         };
+        approval.declined = false;
         self.tx.save_approval(&approval)
     }
 }

@@ -1,7 +1,7 @@
 //! The answer and the receipt of an admitted step, while its transaction builds them.
 
 use acs_core::chain::Entry;
-use acs_core::receipt::{Kind, Late};
+use acs_core::receipt::{Kind, Late, Observed};
 use acs_core::wire::ReasonCode;
 use acs_core::wire::{PolicyReference, StepResult};
 use acs_core::{Decision, FailureClass, Receipt, Timestamp, Ungated, canonical, ids, json};
@@ -50,6 +50,7 @@ impl<'a, 't> StepTx<'a, 't> {
             principal: step.principal.as_ref().ok().map(|principal| principal.id.clone()),
             continues: if is_first { session.state.continues.clone() } else { None },
             tool: draft.tool.take(),
+            project: draft.project.take(),
             ..record::receipt(Kind::Step, now)
         };
         let result = StepResult::deciding(request_id, Decision::Allow);
@@ -68,6 +69,19 @@ impl<'a, 't> StepTx<'a, 't> {
         if !codes.contains(&code) {
             codes.push(code);
         }
+    }
+
+    /// Notes the findings that are lifted already, which is the work of observe mode or a pause.
+    pub(super) fn record_observed(&mut self, verdict: &Verdict) {
+        let mut observed = Vec::new();
+        for finding in verdict.findings.iter().filter(|finding| finding.is_lifted) {
+            let Some(rule) = &finding.rule else { continue };
+            let stop = Observed::new(masked::line(&rule.rule_id), decision(&finding.ruling));
+            if observed.len() < MAX_RULES && !observed.contains(&stop) {
+                observed.push(stop);
+            }
+        }
+        self.receipt.observed = (!observed.is_empty()).then_some(observed);
     }
 
     /// Puts a verdict into the answer and the receipt, in a form that is legal for the method.

@@ -15,10 +15,11 @@ struct Use {
 
 /// Choose the record to read. The flags that send a token or a password to a server are left out.
 const STORE: &str = "--config --store --receipt-key-file";
-const FILTERS: &str = "--session --decision --rule --since --until --limit -n";
+const FILTERS: &str = "--session --decision --rule --since --until --limit -n --project --grep";
 const RULES: &str = "--config --rules --policy-dir";
 
-const USES: [Use; 15] = [
+const USES: [Use; 17] = [
+    Use::of("allow", &[STORE, "--json"]).only("--list"),
     Use::of("approvals", &[STORE, "--json --all"]),
     Use::of("check", &[RULES, "--json --tool --input --agent --text-only"]).with_operands(),
     Use::of("completions", &[]).with_operands(),
@@ -31,14 +32,15 @@ const USES: [Use; 15] = [
     Use::of("policy test", &[RULES, "--json"]).with_operands(),
     Use::of("receipts", &[STORE, FILTERS, "--json"]),
     Use::of("report", &[STORE, "--json --since --session"]),
+    Use::of("status", &[STORE, "--json"]),
     Use::of("undo", &["--json --config"]).only("--list"),
-    Use::of("uninstall", &["--managed --root"]).with_operands().only("--dry-run"),
+    Use::of("uninstall", &["--managed --root --purge"]).with_operands().only("--dry-run"),
     Use::of("verify", &[STORE, "--json --heads"]),
 ];
 
 /// Those of the flags above that take a value.
 const FLAGS_WITH_VALUE: &str = "--config --store --receipt-key-file --session --decision --rule --since --until \
-    --limit -n --rules --policy-dir --tool --input --agent --root --bin-dir --format --heads";
+    --limit -n --rules --policy-dir --tool --input --agent --root --bin-dir --format --heads --project --grep";
 
 /// Subcommands that have subcommands of their own, and print their help when given none.
 const GROUPS: &str = "guardian key policy store trace";

@@ -1,0 +1,232 @@
+//! How the record looks on a terminal. Whatever a client wrote is escaped first.
+//!
+//! The text always has colour. Write it to [`crate::show::stdout`], which takes that out where it is not wanted.
+
+use std::collections::HashMap;
+use std::io::{self, Write};
+
+use acs_core::receipt::{Kind, Note};
+use acs_core::text::printable;
+use acs_core::{Decision, Method, Receipt};
+use acs_guardian::operator::{CallOutcome, LogEntry};
+use anstyle::{AnsiColor, Style};
+
+use crate::local_time;
+
+const RED: Style = AnsiColor::Red.on_default();
+const GREEN: Style = AnsiColor::Green.on_default();
+const YELLOW: Style = AnsiColor::Yellow.on_default();
+const CYAN: Style = AnsiColor::Cyan.on_default();
+const DIM: Style = Style::new().dimmed();
+const BOLD: Style = Style::new().bold();
+/// The most programs, and the most hosts, that are named below a call which was cut.
+const MOST_NAMED: usize = 30;
+
+/// Writes entries, with a heading wherever the day or the agent's session changes.
+#[derive(Default)]
+pub(crate) struct Timeline {
+    day: Option<String>,
+    session: Option<String>,
+}
+
+impl Timeline {
+    /// Writes `entries`, which are oldest first, with those of each day put together by session.
+    pub(crate) fn write_grouped(&mut self, out: &mut impl Write, entries: &[LogEntry]) -> io::Result<()> {
+        let mut groups: Vec<Vec<&LogEntry>> = Vec::new();
+        let mut places = HashMap::new();
+        for entry in entries {
+            let place =
+                *places.entry((local_time::day(entry.receipt.at), &entry.agent_session)).or_insert(groups.len());
+            if place == groups.len() {
+                groups.push(Vec::new());
+            }
+            groups[place].push(entry);
+        }
+        groups.into_iter().flatten().try_for_each(|entry| self.write(out, entry))
+    }
+
+    /// One line, and for a stop the reason below it.
+    pub(crate) fn write(&mut self, out: &mut impl Write, entry: &LogEntry) -> io::Result<()> {
+        self.write_headings(out, entry)?;
+        let receipt = &entry.receipt;
+        let time = local_time::time_of_day(receipt.at);
+        let project = project(receipt).and_then(|project| project.rsplit('/').find(|name| !name.is_empty()));
+        let lead: Vec<&str> = [Some(time.as_str()), agent(receipt), project].into_iter().flatten().collect();
+        let lead = styled(DIM, &printable(&lead.join("  ")));
+        let mut what = what(receipt);
+        if receipt.is_step(Method::ToolCallRequest) {
+            what = format!("{:<8}  {what}", entry.outcome.map_or("-", CallOutcome::as_str));
+        }
+        let notes = notes(entry);
+        let notes = if notes.is_empty() { String::new() } else { format!("  [{}]", printable(&notes.join(", "))) };
+        writeln!(out, "  {lead}  {}{}{}", word(receipt), printable(&what), styled(DIM, &notes))?;
+
+        let reason = if receipt.decision == Some(Decision::Allow) { None } else { receipt.reason.as_deref() };
+        for alert in receipt.alerts().filter(|alert| Some(alert.explain()) != reason) {
+            writeln!(out, "      {}", alert.explain())?;
+        }
+        for line in names_cut_off(receipt).as_deref().into_iter().chain(reason) {
+            writeln!(out, "      {}", styled(DIM, &printable(line)))?;
+        }
+        Ok(())
+    }
+
+    fn write_headings(&mut self, out: &mut impl Write, entry: &LogEntry) -> io::Result<()> {
+        let receipt = &entry.receipt;
+        let day = local_time::day(receipt.at);
+        let is_new_day = self.day.as_ref() != Some(&day);
+        if !is_new_day && self.session.as_ref() == Some(&entry.agent_session) {
+            return Ok(());
+        }
+        if self.day.is_some() {
+            writeln!(out)?;
+        }
+        if is_new_day {
+            writeln!(out, "{}", styled(BOLD, &format!("{day} ({})", local_time::zone(receipt.at))))?;
+        }
+        self.day = Some(day);
+        self.session = Some(entry.agent_session.clone());
+
+        let of_agent = agent(receipt).map(|agent| format!(" of {agent}")).unwrap_or_default();
+        let in_project = project(receipt).map(|project| format!(" in {project}")).unwrap_or_default();
+        writeln!(out, "Session {}{}", short_id(&entry.agent_session), printable(&(of_agent + &in_project)))
+    }
+}
+
+/// One receipt with everything that it binds: who, what, and under which policy.
+pub(crate) fn receipt(out: &mut impl Write, receipt: &Receipt) -> io::Result<()> {
+    let utc = receipt.at.to_string()[..19].replace('T', " ");
+    let lead = styled(DIM, &format!("{utc}Z  {}", short_id(&receipt.session_id)));
+    writeln!(out, "{lead} #{:<4} {}{}", receipt.seq, word(receipt), printable(&what(receipt)))?;
+    let policy = receipt.policy_hash.as_ref().map(|hash| hash.trim_start_matches("sha256:").chars().take(12).collect());
+    let facts = [
+        ("principal", &receipt.principal),
+        ("approver", &receipt.approver),
+        ("rule", &receipt.rule),
+        ("approval", &receipt.approval),
+        ("effect", &receipt.effect),
+        ("outcome", &receipt.outcome),
+        ("policy", &policy),
+    ];
+    let named = facts.iter().filter_map(|(name, value)| Some(format!("{name}={}", value.as_ref()?)));
+    writeln!(out, "    {}", styled(DIM, &printable(&named.collect::<Vec<_>>().join(" "))))
+}
+
+fn styled(style: Style, text: &str) -> String {
+    if text.is_empty() { String::new() } else { format!("{style}{text}{style:#}") }
+}
+
+fn short_id(session_id: &str) -> String {
+    printable(&session_id.chars().take(8).collect::<String>()).into_owned()
+}
+
+/// `codex` for `codex:3f9a1c0b`, as our adapters name themselves.
+fn agent(receipt: &Receipt) -> Option<&str> {
+    let id = receipt.agent_id.as_deref()?;
+    let is_hash = |end: &str| end.len() == 8 && end.bytes().all(|digit| digit.is_ascii_hexdigit());
+    Some(id.rsplit_once(':').filter(|(_, end)| is_hash(end)).map_or(id, |(name, _)| name))
+}
+
+fn project(receipt: &Receipt) -> Option<&str> {
+    receipt.project.as_deref().or(receipt.cwd.as_deref())
+}
+
+fn notes(entry: &LogEntry) -> Vec<String> {
+    let receipt = &entry.receipt;
+    let mut notes: Vec<String> = receipt.rule.iter().cloned().collect();
+    let observed = receipt.observed_stops();
+    for stop in &observed {
+        let is_named = Some(&stop.rule) == receipt.rule.as_ref();
+        let rule = if is_named { String::new() } else { format!("{} ", stop.rule) };
+        notes.push(format!("{rule}would be {}", stop.decision));
+    }
+    if receipt.decision == Some(Decision::Ask) && entry.outcome.is_some_and(CallOutcome::has_run) {
+        notes.push("approved at the prompt".into());
+    }
+    let approver = receipt.approver.as_ref().or(entry.answered_by.as_ref());
+    match (approver, &receipt.approval) {
+        (Some(approver), Some(id)) if receipt.would_be.is_some() => {
+            notes.push(format!("approved by {approver} as {id}"))
+        }
+        (Some(approver), _) => notes.push(format!("by {approver}")),
+        (None, _) => {}
+    }
+    if receipt.repeat_of.is_some() {
+        notes.push("delivered again".into());
+    }
+    if receipt.late.is_some() {
+        notes.push("decided too late".into());
+    }
+    // Parallel calls have it all the time.
+    let is_noise = |finding: &&String| *finding == Note::ChainMismatch.as_str();
+    notes.extend(receipt.findings.iter().flatten().filter(|finding| !is_noise(finding)).cloned());
+    notes
+}
+
+/// `Also runs scp. Contacts db.example.com.`, for what a call's summary has lost to its cut.
+fn names_cut_off(receipt: &Receipt) -> Option<String> {
+    let summary = receipt.summary.as_deref().filter(|summary| summary.contains('…'))?;
+    let mut sentences = Vec::new();
+    for (start, names) in [("Also runs", &receipt.programs), ("Contacts", &receipt.hosts)] {
+        let mut lost: Vec<String> = names.iter().flatten().filter(|name| !summary.contains(*name)).cloned().collect();
+        if lost.len() > MOST_NAMED {
+            let others = lost.drain(MOST_NAMED..).count();
+            lost.push(format!("and {others} more"));
+        }
+        if !lost.is_empty() {
+            sentences.push(format!("{start} {}.", lost.join(", ")));
+        }
+    }
+    (!sentences.is_empty()).then(|| sentences.join(" "))
+}
+
+/// The decision, or for other receipts what happened, in one coloured column.
+fn word(receipt: &Receipt) -> String {
+    let (style, word) = match (receipt.decision, receipt.kind) {
+        _ if receipt.alerts().next().is_some() => (RED, "ALERT"),
+        (Some(Decision::Allow), _) if !receipt.observed_stops().is_empty() => (YELLOW, "observed"),
+        (Some(Decision::Allow), _) => (GREEN, "allow"),
+        (Some(Decision::Deny), _) => (RED, "deny"),
+        (Some(other @ (Decision::Ask | Decision::Defer | Decision::Modify)), _) => (YELLOW, other.as_str()),
+        (None, Kind::UngatedWindow) => (RED, "UNGATED"),
+        (None, Kind::PolicyProblem) => (RED, "POLICY"),
+        (None, Kind::StoreProblem) => (RED, "STORE"),
+        (None, Kind::Step) => (RED, "invalid"),
+        (None, Kind::Pruning) => (CYAN, "pruned"),
+        (None, Kind::Approval | Kind::Resolution | Kind::Pause | Kind::Undo) => {
+            (CYAN, receipt.outcome.as_deref().unwrap_or_default())
+        }
+    };
+    styled(style, &format!("{:<9}", printable(word)))
+}
+
+fn what(receipt: &Receipt) -> String {
+    let text = |value: &Option<String>| value.clone().unwrap_or_default();
+    let tool = text(&receipt.tool);
+    let summary = text(&receipt.summary);
+    let until = receipt.until.map(|until| format!(" until {}", local_time::full(until))).unwrap_or_default();
+    match (receipt.kind, receipt.method.as_deref().and_then(Method::parse)) {
+        (Kind::Step, Some(Method::ToolCallRequest)) => format!("{tool}  {summary}"),
+        (Kind::Step, Some(Method::ToolCallResult)) => {
+            let status = receipt.exit_status.map_or("result", |status| status.as_str());
+            let outcome = receipt.outcome.as_ref().map(|outcome| format!(", {outcome}")).unwrap_or_default();
+            format!("{tool} result: {status}{outcome}")
+        }
+        (Kind::Step, _) => {
+            format!("{} {summary}", text(&receipt.method).trim_start_matches("steps/")).trim_end().into()
+        }
+        (Kind::Approval, _) => format!("{}{until}  {tool}  {summary}", text(&receipt.approval)),
+        (Kind::Resolution, _) => format!("effect {}", text(&receipt.effect)),
+        (Kind::Pause, _) => format!("enforcement{until}"),
+        (Kind::UngatedWindow, _) => receipt.window.as_ref().map_or(summary, |window| {
+            format!(
+                "{} step(s) ran with no decision, {} to {}: {}",
+                window.steps,
+                local_time::full(window.from),
+                local_time::full(window.to),
+                window.cause
+            )
+        }),
+        (Kind::Undo | Kind::Pruning | Kind::PolicyProblem | Kind::StoreProblem, _) => summary,
+    }
+}
