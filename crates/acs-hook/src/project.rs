@@ -22,6 +22,7 @@ pub(crate) struct Project {
     /// Where the session began.
     pub(crate) folder: Option<String>,
     /// The top of the Git work tree, if the session began below it.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) work_tree: Option<String>,
     roots: Vec<String>,
     /// The `.git` folders, whose worktrees can change during the session.

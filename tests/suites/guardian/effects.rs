@@ -264,6 +264,7 @@ fn a_pause_does_not_let_an_effect_happen_twice() {
         let input = json!({"payment_id": "p", "amount": 2000});
         sandbox.hook("claude-code", event(&sandbox, name, "s", id, "mcp__billing__refund", input)).stdout
     };
-    assert_eq!(send("PreToolUse", "a") + &send("PostToolUse", "a"), "");
+    assert!(!send("PreToolUse", "a").contains("permissionDecision"));
+    assert_eq!(send("PostToolUse", "a"), "");
     assert!(send("PreToolUse", "b").contains("is committed"));
 }

@@ -1,7 +1,6 @@
 //! The first rules file, an upgrade in mid-session, and removing everything.
 
 use std::fs;
-use std::io::Write;
 use std::os::unix::fs::symlink;
 
 use acs_config::local;
@@ -51,7 +50,8 @@ fn an_install_upgrades_programs_that_are_running() {
     sandbox.acs(&["guardian", "stop"]).exits(0);
     // Bytes after its end make it another release, which still runs.
     let acs = sandbox.home.join(".local/bin/acs");
-    fs::File::options().append(true).open(&acs).unwrap().write_all(b"older").unwrap();
+    let make_older = r#"cp "$0" older && echo older >>older && mv older "$0""#;
+    run(sandbox.command("sh").args(["-c", make_older]).arg(&acs), "").exits(0);
     assert_eq!(call(&sandbox, "echo before"), "");
     let old = local::instances(&sandbox.layout()).remove(0).pid;
 

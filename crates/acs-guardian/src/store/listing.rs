@@ -88,7 +88,9 @@ impl Tx<'_> {
         let mut totals = BTreeMap::<_, u64>::new();
         self.scan(query, only, |_, receipt| {
             for (rule, would_be) in counted_rules(query, &receipt) {
-                let key = (rule, receipt.kind, receipt.method.clone(), receipt.decision, would_be);
+                // An observed rule let the call through, whatever another rule did.
+                let decision = if would_be.is_some() { Some(Decision::Allow) } else { receipt.decision };
+                let key = (rule, receipt.kind, receipt.method.clone(), decision, would_be);
                 *totals.entry(key).or_default() += 1;
             }
             ControlFlow::Continue(())

@@ -1,4 +1,4 @@
-//! Asks that a host shows as prompts. Claude Code reports a plain No only by ending the turn, so a session remembers
+//! Asks that a host shows as prompts. A host may report a plain No only by ending the turn, so a session remembers
 //! which of its asks have had no result.
 
 use acs_core::Method;
@@ -24,7 +24,7 @@ impl StepTx<'_, '_> {
     /// At a turn's end or start, no prompt of the turn before is still shown.
     pub(super) fn close_prompts(&mut self) -> Result<(), StoreError> {
         let prompts = std::mem::take(&mut self.session.state.prompts);
-        // A turn that ran to its end may have had no one there, as under `copilot -p`. Its approvals still wait.
+        // A turn that ran to its end may have had no one there, as in a headless run. Its approvals still wait.
         if self.step.method == Method::TurnEnd && self.step.envelope().payload()["outcome"] != "interrupted" {
             return Ok(());
         }
