@@ -5,8 +5,10 @@ use acs_core::text;
 use crate::finding::{Finding, Wording};
 use crate::secrets;
 
-const NO_WORKAROUND: &str = "Do not retry it or work around this rule; tell the user what you need.";
-const MAX_CHARS: usize = 2800;
+const NO_WORKAROUND: &str = "Do not retry it or work around this rule.";
+/// The next step after a deny whose reason a person wrote, since that may name none.
+const TELL_THE_USER: &str = "Tell the user what you need.";
+const MAX_CHARS: usize = 2600;
 const SUBJECT_CHARS: usize = 160;
 /// How much is said of each rule: as much as fits. `acs approve` lists every subject.
 const DETAILS: [Detail; 4] = [
@@ -28,28 +30,44 @@ struct Group<'a> {
     subjects: Vec<&'a str>,
 }
 
-/// One passage for each rule among `findings`, in their order.
+/// The reason for a stop: that it is from acs, one passage for each rule among `findings`, and one next step.
 pub(crate) fn findings(findings: &[Finding]) -> String {
     let groups = grouped(findings);
-    if let [only] = groups.as_slice() {
-        // An author's reason for one finding needs no more.
-        let is_plain = matches!(only.first.wording, Wording::Own(_)) && findings.len() == 1;
-        return only.text(if is_plain { 0 } else { DETAILS[0].subjects });
+    let mut text = match groups.as_slice() {
+        [only] => {
+            // An author's reason for one finding needs no more.
+            let is_plain = matches!(only.first.wording, Wording::Own(_)) && findings.len() == 1;
+            let subjects = if is_plain { 0 } else { DETAILS[0].subjects };
+            format!("acs rule {}: {}", only.id(), only.text(subjects))
+        }
+        several => passages(several),
+    };
+    // The worst finding comes first, and its step is the one to take.
+    if let Some(Wording::Builtin { instead, .. }) = findings.first().map(|worst| &worst.wording) {
+        text = format!("{text} {instead}");
     }
+    text
+}
+
+/// The reason for a deny, which also tells the agent not to look for another way.
+pub(crate) fn denial(denied: &[Finding]) -> String {
+    let reason = as_sentence(&findings(denied));
+    match denied.first().map(|worst| &worst.wording) {
+        Some(Wording::Builtin { .. }) => format!("{reason} {NO_WORKAROUND}"),
+        Some(Wording::Own(_)) | None => format!("{reason} {NO_WORKAROUND} {TELL_THE_USER}"),
+    }
+}
+
+fn passages(groups: &[Group<'_>]) -> String {
     let mut text = String::new();
     for detail in DETAILS {
-        let passages: Vec<String> = (1..).zip(&groups).map(|(number, group)| group.passage(number, detail)).collect();
-        text = format!("This call has {} findings. {}", groups.len(), passages.join(" "));
+        let passages: Vec<String> = (1..).zip(groups).map(|(number, group)| group.passage(number, detail)).collect();
+        text = format!("acs has {} findings on this call. {}", groups.len(), passages.join(" "));
         if text.chars().count() <= MAX_CHARS {
             break;
         }
     }
     text
-}
-
-/// The reason of a deny, with what the agent should do about it.
-pub(crate) fn with_warning(reason: &str) -> String {
-    format!("{} {NO_WORKAROUND}", as_sentence(reason))
 }
 
 /// The agent's own text, fit for a reason, which is shown and stored.
@@ -79,9 +97,13 @@ fn grouped(findings: &[Finding]) -> Vec<Group<'_>> {
 }
 
 impl Group<'_> {
-    /// `(2) git.drop-stash: This call drops stashed work (git stash drop). …`
+    fn id(&self) -> &str {
+        self.first.rule.as_ref().map_or("policy", |rule| &rule.rule_id)
+    }
+
+    /// `(2) git.drop-stash: This call drops stashed work (git stash drop).`
     fn passage(&self, number: usize, detail: Detail) -> String {
-        let id = self.first.rule.as_ref().map_or("policy", |rule| &rule.rule_id);
+        let id = self.id();
         if detail.has_text {
             format!("({number}) {id}: {}", as_sentence(&self.text(detail.subjects)))
         } else {
@@ -92,7 +114,7 @@ impl Group<'_> {
     fn text(&self, most_subjects: usize) -> String {
         let subjects = self.listed(most_subjects);
         match &self.first.wording {
-            Wording::Builtin { does, instead } => format!("This call {does}{subjects}. {instead}"),
+            Wording::Builtin { does, .. } => format!("This call {does}{subjects}."),
             Wording::Own(reason) => format!("{reason}{subjects}"),
         }
     }

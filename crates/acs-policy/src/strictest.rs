@@ -25,6 +25,9 @@ pub struct Strictest<M, R> {
 impl<M: Policy, R: Policy> Policy for Strictest<M, R> {
     fn decide(&self, step: &Step<'_>) -> Verdict {
         let mut first = self.manifest.decide(step).itemised();
+        if step.method == Method::ToolCallRequest {
+            first = first.attributed();
+        }
         for finding in &mut first.findings {
             // To lift a deny of a result would also lose the redaction that it stands in for.
             finding.is_pausable = !self.is_managed && step.method != Method::ToolCallResult;

@@ -78,6 +78,14 @@ impl Verdict {
         self
     }
 
+    /// Puts "acs" and the rule's id before the reason for an [itemised](Self::itemised) stop.
+    pub(crate) fn attributed(mut self) -> Self {
+        if self.ruling.stops() {
+            self.reason = explain::findings(&self.findings);
+        }
+        self
+    }
+
     /// Sets all that follows from the findings.
     pub(crate) fn summed_up(mut self) -> Self {
         self.findings.sort_by_key(|finding| (finding.is_lifted, Reverse(finding.ruling.strictness())));
@@ -94,11 +102,8 @@ impl Verdict {
         let standing = &self.findings[..self.standing().count()];
         self.set_aside = None;
         self.ruling = self.ruling_of_findings();
-        self.reason = explain::findings(standing);
+        self.reason = if self.ruling == Ruling::Deny { explain::denial(standing) } else { explain::findings(standing) };
         self.self_approval = standing.iter().all(|finding| finding.self_approval);
-        if self.ruling == Ruling::Deny {
-            self.reason = explain::with_warning(&self.reason);
-        }
         self
     }
 

@@ -8,6 +8,7 @@ mod gate;
 mod lifting;
 mod patterns;
 mod properties;
+mod reasons;
 mod rules;
 mod scripts;
 mod secrets;

@@ -1,13 +1,16 @@
 //! The built-in rules: from a call's facts to the rules that they break.
 
+pub(crate) mod advice;
 pub(crate) mod catalog;
 mod credentials;
 mod excuses;
 mod files;
 mod gate;
 mod markers;
+mod pushes;
 mod repositories;
 pub(crate) mod stakes;
+mod statements;
 
 use acs_shell::{Command, FileUse, Hazard};
 use catalog::Builtin;

@@ -10,11 +10,9 @@ use acs_shell::{
 
 use super::catalog::{self, Builtin};
 use super::credentials;
+use super::pushes::SHARED_BRANCHES;
 use crate::call::AnalyzedCall;
 use crate::locations::{Target, named};
-
-/// A lease does not excuse a push to these, or to the remote's default branch.
-const SHARED_BRANCHES: &str = "main master release/*";
 
 /// Folders from which programs are run or loaded, so that a new file there is not just a new file.
 const CODE_FOLDERS: &str = ".git bin sbin shims libexec site-packages dist-packages node_modules plugin plugins \

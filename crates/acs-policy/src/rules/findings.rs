@@ -6,6 +6,7 @@ use super::scripts;
 use super::sources::Keeper;
 use super::subject::{self, About};
 use super::weighing::Details;
+use crate::builtin::advice;
 use crate::builtin::catalog::Builtin;
 use crate::call::AnalyzedCall;
 use crate::finding::Wording;
@@ -62,7 +63,15 @@ impl<'a> Findings<'a> {
     }
 
     pub(super) fn add_builtin(&mut self, rule: &'static Builtin, about: About) {
-        self.add_about(Origin::Builtin, BUILTIN, rule.id, about, || of_builtin(rule, String::new()));
+        let call = self.call;
+        let command = about.command().map(|at| &call.facts.commands[at]);
+        let file = match about {
+            About::File(at, index) => Some(&call.facts.commands[at].files[index]),
+            About::Call | About::Command(_) | About::Host(..) => None,
+        };
+        let make =
+            || Finding { wording: advice::wording(call, rule, command, file), ..of_builtin(rule, String::new()) };
+        self.add_about(Origin::Builtin, BUILTIN, rule.id, about, make);
     }
 
     /// Adds the finding that `make` gives, with its subject and its target, unless it is a repeat.

@@ -72,7 +72,9 @@ pub fn reference() -> String {
          <!-- Generated from crates/acs-policy/src/builtin/catalog.rs. To update: ACS_REGENERATE=1 cargo test -p acs-tests --test policy -->\n\n\
          In `rules.toml`, `disable = [\"ID\"]` turns a rule off, and a rule's `lifts = [\"ID\"]` does so for what it matches;\n\
          see [Policy](policy.md). No pause, waiver or observe mode lifts a deny. The rules whose verdict is \"always deny\"\n\
-         protect the gate itself, and nothing lifts them.\n\n\
+         protect the gate itself, and nothing lifts them. A rule that is \"off\" asks once `enable = [\"ID\"]` names it.\n\n\
+         The table has each rule's general words. Many calls get words that fit them better: `DELETE FROM users` is told\n\
+         to add a `WHERE`, and `dropdb` is not.\n\n\
          | Id | Verdict | The call… | Example | What the agent is told to do |\n|---|---|---|---|---|\n",
     );
     for rule in catalog::ALL {

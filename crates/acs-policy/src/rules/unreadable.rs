@@ -51,7 +51,8 @@ impl Unread {
         let mut denials = self.denials.iter().filter(|(rule, _)| policy.enables(rule)).peekable();
         // A pause lifts asks, and must not lift a deny that is hidden behind one.
         let may_hide_deny = denials.peek().is_some() || !self.is_scanned_whole;
-        let question = findings::of_builtin(&catalog::UNREADABLE, explain::shown(&self.why.to_string()));
+        let mut question = findings::of_builtin(&catalog::UNREADABLE, explain::shown(&self.why.to_string()));
+        question.wording = builtin::advice::for_unreadable(&self.why);
         all.add(if may_hide_deny { Origin::Fixed } else { Origin::Builtin }, question);
         // After a syntax error a piece may be mere text, which no shell would run.
         if self.is_over_limit() {
