@@ -9,6 +9,7 @@ use acs_core::receipt::{Kind, Note};
 use acs_core::text::printable;
 use acs_core::{Decision, Method, Receipt};
 use acs_guardian::operator::{CallOutcome, LogEntry};
+use acs_guardian::record::OWN_SESSION;
 use anstyle::{AnsiColor, Style};
 
 use crate::local_time;
@@ -27,9 +28,16 @@ const MOST_NAMED: usize = 30;
 pub(crate) struct Timeline {
     day: Option<String>,
     session: Option<String>,
+    /// Whether its entries are bare receipts, which do not say what became of a call.
+    lacks_outcomes: bool,
 }
 
 impl Timeline {
+    /// The same timeline, for entries that are bare receipts.
+    pub(crate) fn without_outcomes(self) -> Self {
+        Self { lacks_outcomes: true, ..self }
+    }
+
     /// Writes `entries`, which are oldest first, with those of each day put together by session.
     pub(crate) fn write_grouped(&mut self, out: &mut impl Write, entries: &[LogEntry]) -> io::Result<()> {
         let mut groups: Vec<Vec<&LogEntry>> = Vec::new();
@@ -54,14 +62,16 @@ impl Timeline {
         let lead: Vec<&str> = [Some(time.as_str()), agent(receipt), project].into_iter().flatten().collect();
         let lead = styled(DIM, &printable(&lead.join("  ")));
         let mut what = what(receipt);
-        if receipt.is_step(Method::ToolCallRequest) {
+        if receipt.is_step(Method::ToolCallRequest) && !self.lacks_outcomes {
             what = format!("{:<8}  {what}", entry.outcome.map_or("-", CallOutcome::as_str));
         }
         let notes = notes(entry);
         let notes = if notes.is_empty() { String::new() } else { format!("  [{}]", printable(&notes.join(", "))) };
         writeln!(out, "  {lead}  {}{}{}", word(receipt), printable(&what), styled(DIM, &notes))?;
 
-        let reason = if receipt.decision == Some(Decision::Allow) { None } else { receipt.reason.as_deref() };
+        let was_approved = receipt.decision == Some(Decision::Ask) && entry.outcome.is_some_and(CallOutcome::has_run);
+        let is_stop = receipt.decision != Some(Decision::Allow) && receipt.kind != Kind::Approval && !was_approved;
+        let reason = receipt.reason.as_deref().filter(|_| is_stop);
         for alert in receipt.alerts().filter(|alert| Some(alert.explain()) != reason) {
             writeln!(out, "      {}", alert.explain())?;
         }
@@ -87,6 +97,9 @@ impl Timeline {
         self.day = Some(day);
         self.session = Some(entry.agent_session.clone());
 
+        if entry.agent_session == OWN_SESSION {
+            return writeln!(out, "The gate itself");
+        }
         let of_agent = agent(receipt).map(|agent| format!(" of {agent}")).unwrap_or_default();
         let in_project = project(receipt).map(|project| format!(" in {project}")).unwrap_or_default();
         writeln!(out, "Session {}{}", short_id(&entry.agent_session), printable(&(of_agent + &in_project)))

@@ -55,7 +55,7 @@ const STEPS: &[(&[&str], &str)] = &[
         "userMessage",
     ),
     (&["Stop.", "stop.", "afterAgentResponse", "after-agent", "v1-text", "v2-event-final"], "agentResponse"),
-    (&["StopFailure", "agent-stop", "pascal-stop", "v1-event-session-idle", "v2-idle"], "sessionStart"),
+    (&["StopFailure", "Interrupt", "agent-stop", "pascal-stop", "v1-event-session-idle", "v2-idle"], "sessionStart"),
     (&["SubagentStart", "subagentStart", "subagent-start"], "subagentStart"),
     (&["SubagentStop", "subagentStop", "subagent-stop"], "subagentStop"),
     (&["PreCompact", "preCompact", "v1-session-compacting", "v2-event-compaction"], "preCompact"),

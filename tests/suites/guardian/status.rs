@@ -54,7 +54,7 @@ fn a_pause_is_known_to_status_doctor_check_and_the_agents_user() {
 
     assert!(hook(&sandbox, "ls").contains(r#"{"systemMessage":"ACS is paused for 15 more minute(s)"#));
     assert_eq!(hook(&sandbox, "ls"), "");
-    assert!(hook(&sandbox, "deploy").contains("so deploy did not stop this call"));
+    assert!(hook(&sandbox, "deploy").contains("so deploy did not stop `deploy`"));
     sandbox.acs(&["pause", "off"]).exits(0);
     sandbox.acs(&["status"]).exits(0).says("1 would have been stopped");
 }

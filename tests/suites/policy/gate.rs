@@ -22,11 +22,14 @@ const PERSONS_SUBCOMMANDS: &[&str] = &[
 ];
 
 /// The subcommands that only read when given a flag.
-const READING_FLAGS: [(&str, &str); 3] = [("install", "--dry-run"), ("uninstall", "--dry-run"), ("undo", "--list")];
+const READING_FLAGS: [(&str, &str); 4] =
+    [("allow", "--list"), ("install", "--dry-run"), ("uninstall", "--dry-run"), ("undo", "--list")];
 
 /// The flags that write or remove a file, or take a credential to a server.
 const PERSONS_FLAGS: &[&str] = &[
     "--drop",
+    "--for",
+    "--remove",
     "--older-than",
     "--yes",
     "-y",

@@ -113,6 +113,7 @@ fn timeline<W: Write>(operator: &OperatorClient, mut query: Query, follows: bool
     }
     if follows {
         let last = query.after;
+        timeline = timeline.without_outcomes();
         filter::follow(operator, query, last, out, |out, listed| {
             Ok(timeline.write(out, &LogEntry::new(listed.position, listed.receipt.clone()))?)
         })?;

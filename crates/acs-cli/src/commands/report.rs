@@ -198,7 +198,7 @@ impl Report {
         let mut entries: Vec<LogEntry> = kinds.iter().flat_map(|latest| &latest.entries).cloned().collect();
         entries.sort_by_key(|entry| entry.position);
         entries.dedup_by_key(|entry| entry.position);
-        Timeline::default().write_grouped(out, &entries)?;
+        Timeline::default().without_outcomes().write_grouped(out, &entries)?;
         let left_out: u64 = kinds.iter().map(|latest| latest.count - latest.entries.len() as u64).sum();
         if left_out > 0 {
             writeln!(out, "{left_out} more are left out; `acs log --since {since}` shows them all.")?;

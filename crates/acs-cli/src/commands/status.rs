@@ -97,7 +97,10 @@ impl Screen {
             section(out, "Today", [today(counts)])?;
             let waiting = guardian.waiting.iter().map(show::asked_call).collect();
             section(out, "Waiting", latest(waiting, "acs approvals"))?;
-            let allowed = guardian.waivers.iter().map(show::waiver).collect();
+            let mut allowed: Vec<String> = guardian.waivers.iter().map(show::waiver).collect();
+            if allowed.is_empty() && counts.asked > 0 {
+                allowed.push("none; `acs allow last` ends a needless question".to_owned());
+            }
             section(out, "Allowed", latest(allowed, "acs allow --list"))?;
         }
         section(out, "Store", guardian.store_bytes.map(|bytes| Size(bytes).to_string()))?;

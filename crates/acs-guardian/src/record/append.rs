@@ -6,7 +6,7 @@ use acs_core::{Receipt, Timestamp};
 use crate::store::{Loaded, Session, SessionState, StoreError, Tx};
 
 /// The session of what belongs to no client's: pauses, prunings and policy problems. It is never pruned.
-pub(crate) const OWN_SESSION: &str = "guardian";
+pub const OWN_SESSION: &str = "guardian";
 
 /// A receipt that `Tx::append` will give its place.
 pub(crate) fn receipt(kind: Kind, at: Timestamp) -> Receipt {

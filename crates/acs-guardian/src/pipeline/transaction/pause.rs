@@ -1,11 +1,13 @@
 //! A pause of the local Guardian: what it lifts, and how the agent's user hears of it.
 
 use acs_core::receipt::Note;
-use acs_core::{Decision, Method, NOTICE, Timestamp};
+use acs_core::{Decision, Method, NOTICE, Timestamp, text};
 use acs_policy::Verdict;
 
 use super::step_tx::StepTx;
 use crate::store::StoreError;
+
+const MAX_CALL_CHARS: usize = 60;
 
 impl StepTx<'_, '_> {
     /// The end of the pause, if there is one and it matters to this step.
@@ -30,8 +32,10 @@ impl StepTx<'_, '_> {
         }
         let is_first = self.tx.add_mark(&self.session, &format!("pause {until}"))?;
         let was_lifted = self.receipt.findings.iter().flatten().any(|finding| finding == Note::Paused.as_str());
+        let call = self.receipt.summary.as_deref().unwrap_or_default();
         let effect = match &self.receipt.rule {
-            Some(rule) if was_lifted => format!("so {rule} did not stop this call"),
+            // A host may show the notices of several calls in one place.
+            Some(rule) if was_lifted => format!("so {rule} did not stop `{}`", text::shorten(call, MAX_CALL_CHARS)),
             _ if is_first => "so it asks nothing".to_owned(),
             _ => return Ok(()),
         };
