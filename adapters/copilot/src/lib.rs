@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 use acs_hook::host::{self, read};
 use acs_hook::host::{Action, Event, Gate, Hook, Payload, Places, ReplyContext};
-use acs_hook::host::{Host, Status, ToolKind, Unreadable};
+use acs_hook::host::{Host, McpName, Status, ToolKind, Unreadable};
 use acs_hook::marker;
 use serde_json::{Value, json};
 
@@ -130,6 +130,11 @@ impl Host for Copilot {
                 }
             },
         })
+    }
+
+    /// An MCP tool is called `SERVER-TOOL`. No built-in tool has a hyphen.
+    fn mcp_names(&self, tool: &str, _payload: &Payload) -> Vec<McpName> {
+        McpName::splits(tool, '-')
     }
 
     fn translate(&self, payload: &mut Payload) {

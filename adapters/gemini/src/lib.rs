@@ -8,7 +8,7 @@ use std::path::Path;
 
 use acs_hook::host::{self, read};
 use acs_hook::host::{Action, Event, Gate, Hook, Payload, Places, ReplyContext};
-use acs_hook::host::{Host, Status, ToolKind, Unreadable};
+use acs_hook::host::{Host, McpName, Status, ToolKind, Unreadable};
 use acs_hook::marker;
 use serde_json::{Value, json};
 
@@ -81,6 +81,11 @@ impl Host for Gemini {
                 deny(format!("The tool ran, and its output was redacted:\n{text}"))
             }
         })
+    }
+
+    fn mcp_names(&self, _tool: &str, payload: &Payload) -> Vec<McpName> {
+        let part = |name: &str| payload.get("mcp_context")?[name].as_str();
+        Vec::from_iter(part("server_name").zip(part("tool_name")).map(|(server, tool)| McpName::new(server, tool)))
     }
 
     fn translate(&self, payload: &mut Payload) {

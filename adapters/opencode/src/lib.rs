@@ -1,8 +1,8 @@
 //! OpenCode, V1 and V2, by way of the plugin in `plugin.js`.
 //!
 //! The plugin sends `{hook, directory, input, output}`: the hook's name and its arguments as
-//! OpenCode gave them. For a subagent it adds `root`, the session that the user started. The reply
-//! is `{action}`, with a `reason` for `block` and `ask` and a `value` for `rewrite`.
+//! OpenCode gave them. It adds `servers`, the names of the MCP servers, and for a subagent `root`, the session that the
+//! user started. The reply is `{action}`, with a `reason` for `block` and `ask` and a `value` for `rewrite`.
 //!
 //! The library serves this adapter's program and `acs`. It is not for outside use.
 
@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 
 use acs_hook::host::{self, read};
 use acs_hook::host::{Action, Event, Gate, Hook, Payload, Places, ReplyContext};
-use acs_hook::host::{Host, Status, ToolKind, Unreadable};
+use acs_hook::host::{Host, McpName, Status, ToolKind, Unreadable};
 use acs_hook::marker;
 use serde_json::{Value, json};
 
@@ -20,6 +20,8 @@ use serde_json::{Value, json};
 #[derive(Debug)]
 pub struct OpenCode;
 
+/// OpenCode's own tools whose names look like an MCP tool's.
+const OWN_JOINED_NAMES: [&str; 2] = ["plan_enter", "plan_exit"];
 /// Our name for the before hook of V2, which unlike V1 can prompt.
 const V2_BEFORE: &str = "tool.execute.before of V2";
 
@@ -94,6 +96,20 @@ impl Host for OpenCode {
     }
 
     /// Spreads the hook's arguments, and an event's own members, over the top level.
+    /// An MCP tool is called `SERVER_TOOL`. The plugin lists the servers, which tells where the one name ends.
+    fn mcp_names(&self, tool: &str, payload: &Payload) -> Vec<McpName> {
+        if OWN_JOINED_NAMES.contains(&tool) {
+            return Vec::new();
+        }
+        let listed = payload.get("servers").and_then(Value::as_array).into_iter().flatten();
+        let in_tool_names = |name: &str| name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
+        let servers: Vec<String> = listed.filter_map(Value::as_str).map(in_tool_names).collect();
+        let all = McpName::splits(tool, '_');
+        let is_listed = |name: &&McpName| name.server.as_ref().is_some_and(|server| servers.contains(server));
+        let known: Vec<McpName> = all.iter().filter(is_listed).cloned().collect();
+        if known.is_empty() { all } else { known }
+    }
+
     fn translate(&self, payload: &mut Payload) {
         payload.flatten("input");
         payload.flatten("event");

@@ -77,8 +77,9 @@ function hasAgreeingClient() {
  * @param {string} directory
  * @param {(text: string) => unknown} tell Shows the user a warning.
  * @param {(session: string) => Promise<Data | undefined>} lookUp Gets a session's details.
+ * @param {() => Promise<string[]>} listServers Gets the names of the MCP servers.
  */
-function connect(directory, tell, lookUp) {
+function connect(directory, tell, lookUp, listServers) {
   /** @type {Map<string, string>} For each session, the one that the user started: itself, or a subagent's ancestor. */
   const roots = new Map();
   /** @type {Set<string>} The sessions that the adapter was told were roots, and that must be ended. */
@@ -103,7 +104,9 @@ function connect(directory, tell, lookUp) {
   async function carry(hook, session, input, output) {
     const root = await rootOf(session);
     begun.add(root);
-    const reply = await runAdapter({ hook, directory, root: root === session ? undefined : root, input, output });
+    // Only an MCP tool's name needs them. Without them, a rule that allows a server holds less often.
+    const servers = input.tool?.includes("_") ? await listServers().catch(() => undefined) : undefined;
+    const reply = await runAdapter({ hook, directory, root: root === session ? undefined : root, servers, input, output });
     if (reply.notice) Promise.resolve(reply.notice).then(tell).catch(() => {});
     return reply;
   }
@@ -145,10 +148,13 @@ function errorText(reply, original) {
 
 /** V1. @param {Data} ctx @returns {Promise<Data>} */
 async function server(ctx) {
+  /** @type {string[]} */
+  let servers = [];
   const gate = connect(
     ctx.directory,
     (message) => ctx.client.tui.showToast({ body: { message, variant: "warning" } }),
     async (id) => (await ctx.client.session.get({ path: { id } })).data,
+    async () => servers,
   );
   /** @type {Map<string, Promise<Reply>>} The reply about each failed call, by part id. */
   const failures = new Map();
@@ -176,6 +182,9 @@ async function server(ctx) {
 
   /** @type {Record<string, (input: Data, output: Data) => Promise<unknown>>} */
   const hooks = {
+    config: async (config) => {
+      servers = Object.keys(config.mcp ?? {});
+    },
     "tool.execute.before": async (input, output) => {
       const before = idles.get(input.sessionID);
       replaceInPlace(output.args, await decide("tool.execute.before", input, output));
@@ -214,7 +223,12 @@ async function server(ctx) {
 /** V2. V1 calls this too, with a context that has no tools. @param {Data} ctx */
 async function setup(ctx) {
   if (!ctx?.tool) return undefined;
-  const gate = connect(ctx.location?.directory, console.error, async (sessionID) => ctx.session.get({ sessionID }));
+  const gate = connect(
+    ctx.location?.directory,
+    console.error,
+    async (sessionID) => ctx.session.get({ sessionID }),
+    async () => (await ctx.mcp.list()).data.map((/** @type {Data} */ server) => server.name),
+  );
   const ASK = "ACS asks: ";
 
   /**

@@ -48,6 +48,9 @@ fn describe(
         Some(agent) => context_for(config, agent, slice::from_ref(agent))?,
         None => context(config)?,
     };
+    if let (Some(agent), None) = (agent, kind) {
+        context.mcp = agent.hook.mcp_names(tool, &Payload::default());
+    }
     let payload = acs_hook::call_payload(tool, kind, input, &mut context);
     let payload = payload.context("a hook would block this call as unreadable")?;
     Ok(Described { payload, context })

@@ -10,6 +10,7 @@ mod hosts;
 mod output;
 mod records;
 mod rule_source;
+mod rules_check;
 mod served;
 mod setup;
 mod show;

@@ -3,10 +3,10 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use acs_config::Config;
+use acs_config::{Config, os};
 use acs_core::text;
 use acs_guardian::local;
-use acs_policy::{Keeper, Policy, Rules};
+use acs_policy::{Keeper, LoadError, Policy, Rules, Sources};
 use anyhow::ensure;
 
 /// Which rules to use: by default, those of this user's local Guardian.
@@ -24,8 +24,28 @@ pub(crate) struct RuleSource {
 }
 
 impl RuleSource {
+    /// Why the configured Guardian would refuse the rules that [`open`](Self::open) takes, if it would.
+    pub(crate) fn refusal(&self, config: &Config) -> Option<LoadError> {
+        // Whether a remote Guardian can name groups is not known here.
+        if !config.hook.url.is_empty() && config.guardian.rules.is_none() {
+            return None;
+        }
+        let principal_fields = local::principal_fields(&config.guardian);
+        Rules::open(Sources { principal_fields, last_good: None, ..self.sources(config) }).err()
+    }
+
+    /// Whether `--rules` names a file that may be meant for another Guardian than the config's.
+    pub(crate) fn may_be_for_another(&self, config: &Config) -> bool {
+        let configured = local::rule_sources(config);
+        let is_in_force = |file: &PathBuf| {
+            configured.rules.iter().chain(&configured.managed).any(|own| os::real_path(own) == os::real_path(file))
+        };
+        let has_identity = config.guardian.identity.is_some() || config.guardian.identity_header.is_some();
+        self.config.is_none() && !has_identity && self.rules.as_ref().is_some_and(|file| !is_in_force(file))
+    }
+
     /// The rules, and the config that names them.
-    pub(crate) fn open(self) -> anyhow::Result<(Rules, Config)> {
+    pub(crate) fn open(&self) -> anyhow::Result<(Rules, Config)> {
         for path in self.rules.iter().chain(&self.policy_dir) {
             ensure!(path.exists(), "{} does not exist", path.display());
         }
@@ -38,7 +58,15 @@ impl RuleSource {
                 "note: this ignores the manifest {manifest}, so the Guardian may decide otherwise"
             )?;
         }
-        let mut sources = local::rule_sources(&config);
+        let rules = Rules::open(self.sources(&config))?;
+        if let Some(problem) = rules.problem() {
+            writeln!(crate::output::stderr(), "note: the last good rules apply: {}", text::printable(&problem))?;
+        }
+        Ok((rules, config))
+    }
+
+    fn sources(&self, config: &Config) -> Sources {
+        let mut sources = local::rule_sources(config);
         sources.saves_last_good = false;
         sources.gate_only = false;
         // A case can name a principal, so no provider is needed.
@@ -46,18 +74,19 @@ impl RuleSource {
         if self.rules.is_some() || self.policy_dir.is_some() {
             sources.last_good = None;
         }
-        if let Some(rules) = self.rules {
-            sources.rules = Some(rules);
+        if self.rules.is_some() {
+            sources.rules.clone_from(&self.rules);
             sources.rules_keeper = Keeper::User;
         }
-        if let Some(folder) = self.policy_dir {
-            sources.rego_dir = Some(folder);
+        if self.policy_dir.is_some() {
+            sources.rego_dir.clone_from(&self.policy_dir);
             sources.rego_keeper = Keeper::User;
         }
-        let rules = Rules::open(sources)?;
-        if let Some(problem) = rules.problem() {
-            writeln!(crate::output::stderr(), "note: the last good rules apply: {}", text::printable(&problem))?;
-        }
-        Ok((rules, config))
+        sources
     }
+}
+
+/// The `environment` of the Guardian that `config` sets up.
+pub(crate) fn environment(config: &Config) -> &str {
+    config.guardian.environment.as_deref().unwrap_or("production")
 }

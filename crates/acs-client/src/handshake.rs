@@ -2,12 +2,14 @@
 
 use std::time::{Duration, Instant};
 
+use acs_core::local_rules::{ACTOR, Actor};
 use acs_core::wire::{ClientHello, Profile, ProvenanceProducer, ServerHello, Transport};
 use acs_core::{
     ACS_VERSION, CallContext, Decided, ErrorCode, Failure, FailureClass, Metadata, Method, Outcome, Request, json,
 };
+use serde::Deserialize;
 
-use crate::connection::Connection;
+use crate::connection::{Answered, Connection};
 use crate::fault::Fault;
 use crate::state::{Checkpoint, Phase, SessionState, Terms};
 
@@ -144,7 +146,9 @@ fn attempt(
 
     let terms = Terms::new(hello, options.methods);
     if options.methods.contains(&Method::SessionStart) && !terms.skipped.contains(&Method::SessionStart) {
-        state.checkpoint = Some(start(connection, options, &metadata, &terms, deadline)?);
+        let Answered { answer, request_id } = start(connection, options, &metadata, &terms, deadline)?;
+        state.actor = Actor::deserialize(&answer.policy_data[ACTOR]).ok();
+        state.checkpoint = Some(Checkpoint { step_id: request_id.to_string(), chain_hash: answer.chain_hash });
     }
     state.phase = Phase::Open(terms);
     Ok(())
@@ -157,7 +161,7 @@ fn start(
     metadata: &Metadata,
     terms: &Terms,
     deadline: Instant,
-) -> Result<Checkpoint, HandshakeError> {
+) -> Result<Answered<Decided>, HandshakeError> {
     let mut request = Request::new(Method::SessionStart, metadata, serde_json::json!({}));
     if let Some(project) = &options.project {
         request.set_context(&CallContext { roots: vec![project.clone()], ..CallContext::default() });
@@ -167,7 +171,7 @@ fn start(
     let decided: Decided = started.answer;
     let not_started = || blocking(format!("the Guardian did not start the session: {}", decided.reason));
     match decided.outcome {
-        Outcome::Allow => Ok(Checkpoint { step_id: started.request_id.to_string(), chain_hash: decided.chain_hash }),
+        Outcome::Allow => Ok(Answered { answer: decided, request_id: started.request_id }),
         Outcome::Deny if is_stale(&decided) => Err(HandshakeError::Stale(not_started())),
         Outcome::Deny if !is_transient(&decided) => Err(HandshakeError::Refused(decided.reason)),
         Outcome::Deny | Outcome::Ask | Outcome::Defer | Outcome::Modify(_) => {

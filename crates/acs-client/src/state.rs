@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Instant;
 
+use acs_core::local_rules::Actor;
 use acs_core::wire::{ServerHello, TimeoutConfig};
 use acs_core::{FailureClass, Metadata, Method, Posture};
 use serde::{Deserialize, Serialize};
@@ -52,6 +53,9 @@ pub struct SessionState {
     /// The last step that opened the session or a compaction, for the steps that must cite one.
     #[serde(rename = "landmark")]
     pub checkpoint: Option<Checkpoint>,
+    /// Who the Guardian takes the user for, if it has said so.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub actor: Option<Actor>,
     /// How many steps got no decision, for the summary in `sessionEnd`.
     pub failures: BTreeMap<FailureClass, u64>,
 }

@@ -65,6 +65,8 @@ pub struct Config {
     digest: String,
     #[serde(skip)]
     home: PathBuf,
+    #[serde(skip)]
+    is_beside_remote: bool,
 }
 
 impl Config {
@@ -144,6 +146,38 @@ impl Config {
     #[must_use]
     pub fn layout(&self) -> Layout {
         Layout::new(&self.home, &self.hook)
+    }
+
+    /// The config of the local Guardian that holds this machine's own rules while a remote one decides.
+    #[must_use]
+    pub fn beside_remote(&self) -> Self {
+        let hook = HookConfig {
+            // The remote Guardian's key may come from a variable, which a Guardian that a hook starts does not get.
+            secret_file: Some(self.layout().local_rules_key_file()),
+            timeout_ms: self.hook.timeout_ms,
+            config_dir: self.hook.config_dir.clone(),
+            state_dir: self.hook.state_dir.clone(),
+            ..HookConfig::default()
+        };
+        // The other settings may be those of `acs guardian serve` on this machine.
+        let own = &self.guardian;
+        let guardian = GuardianConfig {
+            rules: own.rules.clone(),
+            policy_dir: own.policy_dir.clone(),
+            environment: own.environment.clone(),
+            approval_ttl: own.approval_ttl,
+            idle_timeout: own.idle_timeout,
+            inspect: own.inspect,
+            undo: Some(false),
+            ..GuardianConfig::default()
+        };
+        Self { hook, guardian, is_beside_remote: true, ..self.clone() }
+    }
+
+    /// Whether this came from [`beside_remote`](Self::beside_remote).
+    #[must_use]
+    pub fn is_beside_remote(&self) -> bool {
+        self.is_beside_remote
     }
 
     pub(crate) fn digest(&self) -> &str {

@@ -46,6 +46,12 @@ impl Layout {
         self.config_dir.join("hmac.key")
     }
 
+    /// The key of the local Guardian that holds this machine's rules beside a remote one.
+    #[must_use]
+    pub fn local_rules_key_file(&self) -> PathBuf {
+        self.state_dir.join("local-rules.key")
+    }
+
     /// The user's rules.
     #[must_use]
     pub fn rules_file(&self) -> PathBuf {

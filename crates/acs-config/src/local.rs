@@ -320,6 +320,7 @@ fn start(config: &Config, acs: &Path, path: &Path, stamp: &str, deadline: Instan
 
     let mut command = Command::new(acs);
     command.args(["guardian", "serve", "--local", "--stamp", stamp]);
+    command.args(config.is_beside_remote().then_some("--beside-remote"));
     if let Some(config_file) = config.path() {
         command.arg("--config").arg(config_file);
     }
@@ -389,7 +390,8 @@ fn state_file(config: &Config, stamp: &str) -> PathBuf {
 }
 
 fn state_file_prefix(config: &Config) -> String {
-    let scope = format!("{:?} {}", config.path(), os::loopback_scope());
+    let role = if config.is_beside_remote() { " beside remote" } else { "" };
+    let scope = format!("{:?} {}{role}", config.path(), os::loopback_scope());
     format!("guardian-{}", short_hash(&scope))
 }
 

@@ -43,6 +43,8 @@ pub struct Decided {
     pub chain_hash: Option<String>,
     /// A line for the user, fit for a terminal.
     pub notice: Option<String>,
+    /// All of the answer's `policy_data`.
+    pub policy_data: Value,
 }
 
 /// A step that got no usable decision.
@@ -122,6 +124,7 @@ impl Sealed {
             reason_codes: codes.filter_map(Value::as_str).map(str::to_owned).collect(),
             chain_hash: result["chain_hash"].as_str().map(str::to_owned),
             notice: result["policy_data"][crate::extension::NOTICE].as_str().map(notice),
+            policy_data: result["policy_data"].clone(),
         })
     }
 

@@ -15,6 +15,7 @@ mod extension;
 mod footprint;
 pub mod ids;
 pub mod json;
+pub mod local_rules;
 mod judge;
 pub mod marker;
 mod method;

@@ -3,9 +3,9 @@
 use std::fs;
 
 use acs_config::file;
-use acs_shell::{Disk, Entry, Path};
+use acs_shell::{Disk, Entry, Path, Word};
 
-use crate::files;
+use crate::{files, git};
 
 /// A longer script is not followed.
 const MAX_SCRIPT_BYTES: u64 = 1 << 20;
@@ -34,6 +34,12 @@ impl Disk for Direct {
         let path = own(path)?;
         let real = files::real(path);
         (real != path).then(|| real.to_string_lossy().into_owned())
+    }
+
+    fn pushed_branches(&self, repository: &Path, named: &[Word], switched_to: Option<&str>) -> Option<Vec<String>> {
+        let repository = git::open(git::top_of(own(repository)?)?).ok()?;
+        let checked_out = repository.head_name().ok()?.map(|name| name.shorten().to_string());
+        git::pushed_branches(&repository, named, switched_to.or(checked_out.as_deref()))
     }
 }
 

@@ -17,6 +17,7 @@ mod pattern;
 mod plan;
 mod rebuildable;
 pub mod saves;
+mod search;
 mod session;
 mod survey;
 mod unseen;

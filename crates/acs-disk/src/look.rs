@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use acs_config::os;
-use acs_shell::{Disk, Entry, Facts, Path, Place, Stake, Stakes};
+use acs_shell::{Disk, Entry, Facts, IsSought, Path, Place, Stake, Stakes, Walk, Word};
 
 use crate::baseline::SharedSession;
 use crate::direct::{self, Direct};
@@ -13,7 +13,7 @@ use crate::plan::{Need, Plan};
 use crate::saves::{Call, Item, SaveError, Saves};
 use crate::unseen::Deadline;
 use crate::worker::Worker;
-use crate::{notice, survey};
+use crate::{notice, search, survey};
 
 /// A survey or a save that meets its deadline gets this long to say so itself.
 const GRACE: Duration = Duration::from_millis(150);
@@ -177,6 +177,21 @@ impl Disk for Look {
             return None;
         }
         self.ask(path, Direct::real_path).flatten()
+    }
+
+    fn find(&self, walk: &Walk, is_sought: IsSought, deadline: Instant) -> acs_shell::Found {
+        let deadline = deadline.min(self.deadline.0);
+        let walk = walk.clone();
+        let found = self.worker.run(deadline + GRACE, move || search::find(&walk, is_sought, deadline));
+        found.unwrap_or(acs_shell::Found::TooSlow)
+    }
+
+    fn pushed_branches(&self, repository: &Path, named: &[Word], switched_to: Option<&str>) -> Option<Vec<String>> {
+        let repository = repository.clone();
+        let named = named.to_vec();
+        let switched_to = switched_to.map(str::to_owned);
+        let question = move || Direct.pushed_branches(&repository, &named, switched_to.as_deref());
+        self.worker.run(self.deadline.0 + GRACE, question).flatten()
     }
 
     fn stakes(&self, facts: &Facts, place: &Place) -> Option<Stakes> {

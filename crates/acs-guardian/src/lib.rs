@@ -21,6 +21,7 @@
 
 mod action;
 mod approval;
+mod beside_remote;
 mod builder;
 mod debug_logs;
 mod effect;

@@ -3,10 +3,9 @@
 use std::time::{Duration, Instant};
 
 use acs_config::local::Claim;
-use acs_config::{Assignment, Config, GuardianConfig, StoreAddress, os, secret};
+use acs_config::{Assignment, Config, GuardianConfig, IdentityKind, StoreAddress, os, secret};
 use acs_policy::{Overrides, Sources};
 
-use crate::identity::Identity;
 use crate::keys::KeysError;
 use crate::policy::{self, Owner};
 use crate::{Builder, StartError};
@@ -24,6 +23,14 @@ pub fn with_user_store(mut settings: GuardianConfig, config: &Config) -> Guardia
 #[must_use]
 pub fn rule_sources(config: &Config) -> Sources {
     policy::sources(&config.guardian, Owner::User(config))
+}
+
+/// The fields of a principal that a Guardian with these `settings` can name, and that a rule may therefore test.
+#[must_use]
+pub fn principal_fields(settings: &GuardianConfig) -> Vec<String> {
+    let is_jwt = settings.jwt_issuer.is_some() || settings.identity == Some(IdentityKind::Jwt);
+    let has_groups = is_jwt || settings.groups_header.is_some();
+    ["id"].into_iter().chain(has_groups.then_some("groups")).map(str::to_owned).collect()
 }
 
 /// Makes `settings` accept the key of this user's hooks, which is created if there is none.
@@ -44,7 +51,7 @@ pub fn accept_hook_key(settings: &mut GuardianConfig, config: &Config) -> Result
 /// The rules cannot be loaded.
 pub fn overrides(config: &Config) -> Result<Overrides, StartError> {
     let mut settings = config.guardian.clone();
-    let principal_fields = Identity::new(&settings)?.principal_fields();
+    let principal_fields = principal_fields(&settings);
     Ok(policy::load(&mut settings, Owner::User(config), principal_fields)?.overrides())
 }
 

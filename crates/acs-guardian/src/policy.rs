@@ -8,6 +8,7 @@ use acs_policy::agt::{Manifest, Options};
 use acs_policy::{Keeper, Policy, Rules, Sources, Strictest};
 
 use crate::StartError;
+use crate::beside_remote::BesideRemote;
 
 /// Whom a Guardian runs for. That decides whose rules it reads besides those that its settings name.
 #[derive(Clone, Copy)]
@@ -37,6 +38,10 @@ pub(crate) fn sources(settings: &GuardianConfig, owner: Owner<'_>) -> Sources {
     sources.rego_dir.get_or_insert_with(|| layout.policy_dir());
     if let Owner::User(_) = owner {
         sources.managed = Some(os::managed_dir().join("rules.toml"));
+        sources.managed_rego_dir = Some(os::managed_dir().join("policy"));
+        // IT's config may name that very folder.
+        sources.managed_rego_dir.take_if(|folder| settings.policy_dir.as_ref() == Some(folder));
+        sources.is_beside_remote = config.is_beside_remote();
         sources.managed_config = Some(Config::managed_path());
         sources.is_managed_config = config.is_managed();
         sources.project_rules = true;
@@ -54,8 +59,11 @@ pub(crate) fn load(
     owner: Owner<'_>,
     principal_fields: Vec<String>,
 ) -> Result<Arc<dyn Policy>, StartError> {
-    let rules = Rules::open(Sources { principal_fields, ..sources(config, owner) });
-    let rules = rules.map_err(|error| StartError::Policy(error.to_string()))?;
+    let sources = Sources { principal_fields, ..sources(config, owner) };
+    if sources.is_beside_remote {
+        return Ok(Arc::new(BesideRemote::open(sources)?));
+    }
+    let rules = Rules::open(sources).map_err(|error| StartError::Policy(error.to_string()))?;
     let Some(path) = &config.manifest else { return Ok(Arc::new(rules)) };
     let mut options = Options::default();
     options.targets.extend(config.policy_target.iter().map(|target| (target.name.clone(), target.value.clone())));

@@ -14,6 +14,7 @@ pub mod read;
 mod reply;
 mod tool_kind;
 
+pub use acs_core::call::McpName;
 pub use contract::{Host, SHARED_SESSION};
 pub use event::{CallId, Ending, Event, Status, ToolResult, ToolUse};
 pub use hook::{Gate, Hook, Reader};

@@ -21,6 +21,7 @@ mod environment;
 mod fuzz;
 pub mod host;
 mod input;
+mod local_rules;
 pub mod marker;
 mod outputs;
 mod paths;
@@ -38,4 +39,5 @@ pub use context::{SessionPaths, call_context, call_payload};
 #[doc(hidden)]
 pub use fuzz::reply_offline;
 pub use host::Host;
+pub use local_rules::has_local_rules;
 pub use run::run;

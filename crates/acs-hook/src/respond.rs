@@ -124,8 +124,7 @@ impl Responder<'_> {
     fn apply_posture(&self, mut fault: Fault, steps: &mut Steps, settings: &Settings) -> Answer {
         let class = fault.failure.class;
         steps.session.update(|record| *record.session.failures.entry(class).or_default() += 1);
-        let is_startup = class == FailureClass::HandshakeFailure;
-        let posture = if is_startup { settings.startup_posture() } else { settings.config.hook.on_failure };
+        let posture = settings.posture_after(&fault);
         if fault.failure.proceeds(posture, steps.session.state().declared_posture) {
             match self.proceed_ungated(&fault.failure.cause, fault.underlying_class().as_str(), settings) {
                 Ok(answer) => {

@@ -24,10 +24,10 @@ pub(crate) struct HookSession<'a> {
     pub(crate) host_session: &'a str,
     pub(crate) audit: &'a Audit,
     client: acs_client::Session<RecordFile<'a>>,
-    settings: &'a Settings,
-    cwd: Option<&'a str>,
+    pub(crate) settings: &'a Settings,
+    pub(crate) payload: &'a Payload,
     calls_file: PathBuf,
-    deadline: Instant,
+    pub(crate) deadline: Instant,
 }
 
 /// The ACS session id that a host's session starts with. A UUID is kept.
@@ -68,7 +68,7 @@ impl<'a> HookSession<'a> {
             audit,
             client: acs_client::Session::new(connection, options, record),
             settings,
-            cwd: payload.text("cwd"),
+            payload,
             calls_file: settings.calls_dir().join(format!("{stem}.calls")),
             deadline,
         })
@@ -84,7 +84,7 @@ impl<'a> HookSession<'a> {
 
     /// Where the session's calls happen.
     pub(crate) fn context(&self) -> CallContext {
-        context::call_context(&self.settings.config, &self.record().paths, self.cwd)
+        context::call_context(&self.settings.config, &self.record().paths, self.payload.text("cwd"))
     }
 
     /// Runs `change` on the table of calls. If that fails the call goes on, and the user is told.

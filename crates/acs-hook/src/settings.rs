@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use acs_client::{Connection, Fault};
 use acs_config::{Config, Layout};
-use acs_core::{Key, Posture};
+use acs_core::{FailureClass, Key, Posture};
 
 use crate::environment::Environment;
 
@@ -30,6 +30,11 @@ impl Settings {
     /// The posture for a session that could not be opened.
     pub(crate) fn startup_posture(&self) -> Posture {
         self.environment.startup_posture.unwrap_or(self.config.hook.on_failure)
+    }
+
+    /// The posture that settles a step after `fault`.
+    pub(crate) fn posture_after(&self, fault: &Fault) -> Posture {
+        if fault.failure.class == FailureClass::HandshakeFailure { self.startup_posture() } else { self.config.hook.on_failure }
     }
 
     pub(crate) fn audit_log(&self) -> PathBuf {

@@ -2,6 +2,7 @@
 
 mod conversation;
 mod sender;
+mod stricter;
 mod tools;
 mod verdict;
 

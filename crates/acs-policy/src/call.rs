@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::sync::Arc;
 
-use acs_core::call::{CallKind, ToolCall};
+use acs_core::call::{CallKind, McpName, ToolCall};
 use acs_shell::{Analyzer, Blind, Budget, Command, Disk, Facts, Path, Place, Word, host_of};
 
 use crate::without_secrets::WithoutSecrets;
@@ -17,6 +17,9 @@ pub(crate) struct AnalyzedCall<'a> {
     pub(crate) facts: Facts,
     /// The roots that must not be lost whole.
     pub(crate) projects: Vec<Path>,
+    /// Each way to read the name of an MCP tool.
+    pub(crate) mcp_names: Vec<McpName>,
+    pub(crate) disk: Arc<dyn Disk>,
     /// Most calls touch no file, and never need these.
     reported: OnceCell<Reported>,
 }
@@ -41,9 +44,10 @@ impl<'a> AnalyzedCall<'a> {
         // An MCP tool may obey an argument such as `cwd` or ignore it, so its command is judged in both folders.
         let named = request.arguments.working_folder().filter(|_| request.kind == CallKind::Custom);
         let other_folder = named.map(|folder| place.resolve(folder)).filter(|folder| *folder != place.cwd);
-        let facts = facts(&request, &Analyzer { place: &place, other_folder, disk, budget: Budget::Full });
+        let analyzer = Analyzer { place: &place, other_folder, disk: Arc::clone(&disk), budget: Budget::Full };
+        let facts = facts(&request, &analyzer);
         let projects = place::projects(&request, &place);
-        Self { request, place, facts, projects, reported: OnceCell::new() }
+        Self { request, place, facts, projects, mcp_names: request.mcp_names(), disk, reported: OnceCell::new() }
     }
 
     pub(crate) fn reported(&self) -> &Reported {

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use acs_core::call::{Capability, Platform};
 use acs_core::{CallContext, Method};
+use acs_shell::listed;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
@@ -14,8 +15,23 @@ use crate::{Policy, Principal, Ruling, Step, Verdict};
 const PROJECT: &str = "/home/dev/project";
 const HOME: &str = "/home/dev";
 const WINDOWS_HOME: &str = r"C:\Users\dev";
+/// Who acts in a case that names groups and no principal.
+const SOMEONE: &str = "someone";
 
-/// One call and the verdict that it should get. Members not named here are ignored.
+#[rustfmt::skip]
+const MEMBERS: [&str; 12] = [
+    "command", "tool", "input", "operation", "expect", "rule", "cwd", "project", "home", "principal", "groups", "environment",
+];
+/// Other words that people use for some of them.
+#[rustfmt::skip]
+const OTHER_WORDS: [(&str, &str); 6] = [
+    ("args arguments params tool_input", "input"), ("env", "environment"), ("user who", "principal"),
+    ("rule_id", "rule"), ("dir folder workdir", "cwd"), ("mcp_server", "tool"),
+];
+/// Members that are close to one of ours, and are plainly notes.
+const NOTES: &str = "comment comments note name role";
+
+/// One call and the verdict that it should get. Other members are notes, unless they look like a slip.
 #[derive(Clone, Debug, Deserialize)]
 pub struct Case {
     /// Its line in the file, from 1.
@@ -36,6 +52,8 @@ pub struct Case {
     principal: Option<String>,
     #[serde(default)]
     groups: Vec<String>,
+    /// The Guardian's `environment` setting. Without it, production.
+    pub environment: Option<String>,
 }
 
 /// The payload of a `toolCallRequest` for `tool` with these bare arguments.
@@ -75,8 +93,24 @@ pub fn read(path: &Path) -> Result<Vec<Case>, Fault> {
     if cases.is_empty() { Err(fault(None, "it holds no cases".to_owned())) } else { Ok(cases) }
 }
 
+/// Refuses `enviroment` and `group`, which would leave the case testing something else.
+fn check_member(name: &str) -> Result<(), String> {
+    if MEMBERS.contains(&name) || listed(NOTES, name) {
+        return Ok(());
+    }
+    let lower = name.to_lowercase();
+    let is_near = |member: &&str| strsim::damerau_levenshtein(member, &lower) <= if member.len() < 6 { 1 } else { 2 };
+    let other_word = OTHER_WORDS.iter().find(|(words, _)| listed(words, &lower)).map(|(_, member)| *member);
+    match MEMBERS.into_iter().find(is_near).or(other_word) {
+        Some(member) => Err(format!("a case has no member `{name}`: write `{member}`")),
+        None => Ok(()),
+    }
+}
+
 impl Case {
     fn parse(line: usize, text: &str) -> Result<Self, String> {
+        let members: Map<String, Value> = serde_json::from_str(text).unwrap_or_default();
+        members.keys().try_for_each(|name| check_member(name))?;
         let mut case: Self = serde_json::from_str(text).map_err(|error| {
             let cause = error.to_string();
             format!(
@@ -91,6 +125,9 @@ impl Case {
         }
         if case.command.is_some() == case.tool.is_some() {
             return Err("a case needs either `command`, or `tool` and `input`".to_owned());
+        }
+        if case.command.is_some() && !case.input.is_empty() {
+            return Err("`input` goes with `tool`, and not with `command`".to_owned());
         }
         Ok(case)
     }
@@ -118,10 +155,11 @@ impl Case {
             home: Some(self.home.as_deref().unwrap_or(home).to_owned()),
             ..CallContext::default()
         };
-        let principal =
-            self.principal.clone().map(|id| Principal { id, groups: self.groups.clone(), ..Principal::default() });
+        let id = self.principal.clone().or_else(|| (!self.groups.is_empty()).then(|| SOMEONE.to_owned()));
+        let principal = id.map(|id| Principal { id, groups: self.groups.clone(), ..Principal::default() });
         let mut step = Step::new(Method::ToolCallRequest, &payload, &context);
         step.principal = principal.as_ref();
+        step.environment = self.environment.as_deref().unwrap_or(step.environment);
         policy.decide(&step)
     }
 

@@ -112,3 +112,13 @@ fn as_sentence(text: &str) -> String {
     let stop = if text.ends_with(['.', '!', '?']) { "" } else { "." };
     format!("{text}{stop}")
 }
+
+/// `reason`, and then the sentence `note` if there is one.
+pub(crate) fn joined(reason: &str, note: &str) -> String {
+    if note.is_empty() { reason.to_owned() } else { format!("{} {note}", as_sentence(reason)) }
+}
+
+/// What one finding says, with no subject and no id.
+pub(crate) fn own_words(finding: &Finding) -> String {
+    Group { first: finding, subjects: Vec::new() }.text(0)
+}

@@ -26,6 +26,8 @@ pub struct Finding {
     pub self_approval: bool,
     /// Whether observe mode, a pause or a waiver has set it aside.
     pub is_lifted: bool,
+    /// Whether its rule says `mode = "enforce"`, and so holds in a file that observes.
+    pub(crate) is_enforced: bool,
     pub(crate) wording: Wording,
 }
 

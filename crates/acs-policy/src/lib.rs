@@ -18,6 +18,7 @@ mod document;
 mod explain;
 mod fault;
 mod finding;
+mod local_findings;
 mod locations;
 mod place;
 mod policy;

@@ -32,6 +32,15 @@ pub(crate) fn globs(filter: &str) -> Vec<String> {
     globs
 }
 
+/// The same as ripgrep's `--glob` takes them, with those that leave files out.
+pub(crate) fn parts(filter: &str) -> Vec<String> {
+    let split = |word: &str| -> Vec<String> {
+        let separators: &[char] = if word.contains('{') && word.contains('}') { &[] } else { &[','] };
+        word.split(separators).filter(|part| !part.is_empty()).map(str::to_owned).collect()
+    };
+    filter.split_whitespace().flat_map(split).collect()
+}
+
 fn expand(glob: &str, globs: &mut Vec<String>) {
     match Group::first(glob) {
         Some(Group { before, choices, after }) => {

@@ -103,6 +103,10 @@ impl Tool<'_> {
         }
         // A search with the filter `.env*` reads those files.
         if access == Some(Access::Read) && walks {
+            // With no folder, it searches the working directory.
+            if files.is_empty() && self.call.capability == Some(Capability::Read) {
+                files.push(FileUse::new(self.place.cwd.clone(), Access::Read, true));
+            }
             let folder = files.first().map_or(&self.place.cwd, |file| &file.path).clone();
             let globs = self.call.arguments.search_filters().flat_map(search_filter::globs);
             files.extend(globs.map(|glob| FileUse::new(folder.join(&glob), Access::Read, false)));

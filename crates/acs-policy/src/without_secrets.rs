@@ -2,8 +2,9 @@
 //! `acs check 'bash kubeconfig'` would otherwise show what `cat kubeconfig` must ask for.
 
 use std::sync::Arc;
+use std::time::Instant;
 
-use acs_shell::{Disk, Entry, Path, Place, Spellings};
+use acs_shell::{Disk, Entry, Found, IsSought, Path, Place, Spellings, Walk, Word};
 
 use crate::builtin;
 
@@ -35,5 +36,13 @@ impl Disk for WithoutSecrets {
 
     fn real_path(&self, path: &Path) -> Option<String> {
         self.disk.real_path(path)
+    }
+
+    fn find(&self, walk: &Walk, is_sought: IsSought, deadline: Instant) -> Found {
+        self.disk.find(walk, is_sought, deadline)
+    }
+
+    fn pushed_branches(&self, repository: &Path, named: &[Word], switched_to: Option<&str>) -> Option<Vec<String>> {
+        self.disk.pushed_branches(repository, named, switched_to)
     }
 }

@@ -4,6 +4,7 @@
 #![allow(clippy::disallowed_methods, clippy::disallowed_types)]
 
 mod agents;
+mod arguments;
 #[path = "../src/programs/pattern.rs"]
 mod pattern;
 mod programs;
@@ -20,4 +21,7 @@ fn main() {
     write_generated("programs.rs", &format!("[{}]", programs::code(&mut subcommands)));
     write_generated("agents.rs", &format!("[{}]", agents::code(&mut subcommands)));
     write_generated("subcommands.rs", &format!("[{subcommands}]"));
+    let (text, synonyms) = arguments::code();
+    write_generated("text.rs", &format!("[{text}]"));
+    write_generated("synonyms.rs", &format!("[{synonyms}]"));
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::budget::{Budget, Limit, Spent};
 use crate::disk::{Disk, Entry};
-use crate::facts::{Access, Command, Facts, FileUse, Hazard, Unreadable};
+use crate::facts::{Access, Command, Facts, FileUse, Hazard, Unreadable, Variable, VariableReach};
 use crate::following::Following;
 use crate::links::Links;
 use crate::machine::Machine;
@@ -60,6 +60,27 @@ impl Collector {
 
     pub(crate) fn command(&mut self, index: usize) -> &mut Command {
         &mut self.facts.commands[index]
+    }
+
+    /// Records `NAME=value`.
+    pub(crate) fn assign(&mut self, assignment: Word) {
+        if !self.following.is_in_script() {
+            self.facts.assignments.push(assignment.clone());
+        } else if self.following.may_be_left_out() {
+            return;
+        }
+        let next_command = self.facts.commands.len();
+        self.facts.variables.push(Variable { assignment, next_command, reach: VariableReach::Shell });
+    }
+
+    /// Says how far the variables from the `first` on reach. In `A=1 B=$(date) make`, the `date` has come between.
+    pub(crate) fn set_reach(&mut self, first: usize, reach: VariableReach) {
+        for variable in &mut self.facts.variables[first..] {
+            if variable.reach == VariableReach::Shell {
+                variable.reach = reach;
+                variable.next_command = self.facts.commands.len();
+            }
+        }
     }
 
     pub(crate) fn hazard(&mut self, index: usize, hazard: Hazard) {

@@ -28,6 +28,31 @@ pub struct Facts {
     /// Each `NAME=value` in the line, in order.
     #[serde(skip)]
     pub assignments: Vec<Word>,
+    /// Those, and the ones that its scripts are sure to make, each with the commands that it reaches.
+    #[serde(skip)]
+    pub variables: Vec<Variable>,
+}
+
+/// A variable that a command line sets.
+#[derive(Clone, Debug)]
+pub struct Variable {
+    /// `NAME=value`
+    pub assignment: Word,
+    /// The place in [`Facts::commands`] of the first command after it.
+    pub next_command: usize,
+    /// Which commands are given it.
+    pub reach: VariableReach,
+}
+
+/// Which commands are given a variable.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum VariableReach {
+    /// The next one: `A=1 make`.
+    OneCommand,
+    /// None, unless it is exported elsewhere: `A=1; make`.
+    Shell,
+    /// All that follow: `export A=1`.
+    Exported,
 }
 
 /// One program's run.

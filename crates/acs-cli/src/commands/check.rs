@@ -61,6 +61,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
     let disk = look.clone().map(|look| look as Arc<dyn Disk>);
     let mut step = Step::new(Method::ToolCallRequest, &payload, &context);
     step.disk = disk.as_ref();
+    step.environment = crate::rule_source::environment(&config);
     let mut verdict = rules.decide(&step);
     if look.as_ref().is_some_and(|look| !look.rehearse_save(Instant::now() + TIME_TO_LOOK)) {
         verdict = rules.decide(&step);

@@ -33,6 +33,9 @@ enum Action {
         /// Be the local Guardian, as a hook starts it
         #[arg(long, hide = true)]
         local: bool,
+        /// Hold only this machine's own rules, for hooks that use a remote Guardian
+        #[arg(long, hide = true, requires = "local")]
+        beside_remote: bool,
         /// What the hook will know this Guardian by
         #[arg(long, hide = true, default_value = "")]
         stamp: String,
@@ -52,6 +55,7 @@ enum Action {
 pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
     let config = Config::load(args.config.as_deref())?;
     match args.action {
+        Action::Serve { beside_remote: true, stamp, .. } => local::serve(&config.beside_remote(), &stamp)?,
         Action::Serve { local: true, stamp, .. } => local::serve(&config, &stamp)?,
         Action::Serve { settings, .. } => serve(*settings, &config)?,
         Action::Status { json } => return status(&config, json),

@@ -3,13 +3,15 @@
 use std::io::Write;
 use std::path::PathBuf;
 
+use acs_config::Config;
 use acs_core::{CallContext, text};
 use acs_policy::{Policy, Rules, cases};
+use anyhow::bail;
 use serde_json::json;
 
 use crate::call;
 use crate::exit::Exit;
-use crate::rule_source::RuleSource;
+use crate::rule_source::{self, RuleSource};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -38,8 +40,29 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
     let (rules, config) = args.source.open()?;
     match args.action {
         Action::List => list(&rules, &call::context(&config)?, args.json),
-        Action::Test { files } => test(&rules, &files, args.json),
+        Action::Test { files } => {
+            report_on_files(&args.source, &rules, &config)?;
+            test(&rules, &files, rule_source::environment(&config), args.json)
+        }
     }
+}
+
+/// Fails for rules that the Guardian would refuse, and warns of those that it would load to no effect.
+fn report_on_files(source: &RuleSource, rules: &Rules, config: &Config) -> anyhow::Result<()> {
+    let mut warnings = Vec::new();
+    match source.refusal(config) {
+        Some(refusal) if source.may_be_for_another(config) => {
+            warnings.push(format!("this machine's Guardian would refuse {refusal}. To check for another, pass its --config"));
+        }
+        Some(refusal) => bail!("the Guardian would refuse {refusal}"),
+        None => {}
+    }
+    let idle = rules.warnings(&call::context(config)?, rule_source::environment(config));
+    warnings.extend(idle.iter().map(ToString::to_string));
+    for warning in warnings {
+        writeln!(crate::output::stderr(), "warning: {}", text::printable(&warning))?;
+    }
+    Ok(())
 }
 
 fn list(rules: &Rules, context: &CallContext, as_json: bool) -> anyhow::Result<Exit> {
@@ -62,12 +85,13 @@ fn list(rules: &Rules, context: &CallContext, as_json: bool) -> anyhow::Result<E
     Ok(Exit::Success)
 }
 
-fn test(rules: &Rules, files: &[PathBuf], as_json: bool) -> anyhow::Result<Exit> {
+fn test(rules: &Rules, files: &[PathBuf], environment: &str, as_json: bool) -> anyhow::Result<Exit> {
     let mut out = crate::output::stdout();
     let mut passed = 0;
     let mut failed = 0;
     for file in files {
-        for case in cases::read(file)? {
+        for mut case in cases::read(file)? {
+            case.environment.get_or_insert_with(|| environment.to_owned());
             let verdict = case.run(rules);
             let ok = case.accepts(&verdict);
             if ok {

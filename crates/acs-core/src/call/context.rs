@@ -2,6 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::mcp::McpName;
+use crate::local_rules::{Actor, LocalFinding};
+
 /// `metadata.x_context`: where a call happens and what it names. Paths are the client's, as text.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
@@ -35,6 +38,15 @@ pub struct CallContext {
     /// The URLs that it names.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub urls: Vec<String>,
+    /// For an MCP tool whose name does not tell its server: each way to read that name, the longest server first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub mcp: Vec<McpName>,
+    /// What the rules on the client's machine say against the call. They can only make the answer stricter.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub local_findings: Vec<LocalFinding>,
+    /// Who acts, as the remote Guardian knows them. Only the Guardian that holds the local rules beside it reads this.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub actor: Option<Actor>,
     /// Where the gate's config, binaries, state and host settings really are.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub gate_paths: Vec<String>,

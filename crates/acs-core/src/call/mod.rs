@@ -3,12 +3,14 @@
 
 mod arguments;
 mod context;
+mod mcp;
 pub mod patch;
 mod tool;
 mod tool_call;
 
 pub use arguments::{ArgumentName, Arguments};
 pub use context::{CallContext, Dialect, Platform, ProjectRoot, climbs_out_of_drive};
+pub use mcp::McpName;
 pub use tool::{Capability, name_words};
 pub use tool_call::{CallKind, ToolCall};
 

@@ -37,6 +37,9 @@ pub enum Capability {
 }
 
 impl Capability {
+    /// Each of them.
+    pub const ALL: [Self; 6] = [Self::Execute, Self::Read, Self::Write, Self::Delete, Self::Egress, Self::Spawn];
+
     /// Its name on the wire.
     #[must_use]
     pub fn as_str(self) -> &'static str {
@@ -51,8 +54,7 @@ impl Capability {
     }
 
     pub(super) fn parse(name: &str) -> Option<Self> {
-        let all = [Self::Execute, Self::Read, Self::Write, Self::Delete, Self::Egress, Self::Spawn];
-        all.into_iter().find(|capability| capability.as_str() == name)
+        Self::ALL.into_iter().find(|capability| capability.as_str() == name)
     }
 
     /// What a tool does, by the names that hosts commonly use.

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::arguments::Arguments;
 use super::context::{CallContext, Dialect};
+use super::mcp::McpName;
 use super::tool::{self, Capability};
 
 /// One tool call. It borrows from the payload, which stays as it came for its signature.
@@ -64,9 +65,13 @@ impl<'a> ToolCall<'a> {
             (false, Some(_)) => CallKind::BuiltIn,
             (false, None) => CallKind::Custom,
         };
+        let described_server = match context.mcp.as_slice() {
+            [only] => only.server.as_deref(),
+            _ => None,
+        };
         let mut call = Self {
             tool,
-            mcp_server: payload["tool"]["provider"].as_str().or_else(|| tool::mcp_server(tool)),
+            mcp_server: payload["tool"]["provider"].as_str().or(described_server).or_else(|| tool::mcp_server(tool)),
             operation: payload["operation"].as_str(),
             arguments,
             kind,
@@ -86,6 +91,19 @@ impl<'a> ToolCall<'a> {
             call.command_line = raw_command.or_else(|| arguments.command_line());
         }
         call
+    }
+
+    /// Each way to read the name of an MCP tool, the longest server first. Any other tool has none.
+    #[must_use]
+    pub fn mcp_names(&self) -> Vec<McpName> {
+        if !self.context.mcp.is_empty() {
+            return self.context.mcp.clone();
+        }
+        let mut by_name = McpName::of_prefixed(self.tool);
+        let provider = self.payload["tool"]["provider"].as_str().filter(|_| self.kind == CallKind::Custom);
+        let Some(provider) = provider else { return by_name };
+        by_name.retain(|name| name.server.as_deref().is_none_or(|server| server == provider));
+        vec![McpName::new(provider, by_name.first().map_or(self.tool, |name| &name.tool))]
     }
 
     /// The files and folders that the call names: those that the adapter has made absolute, then the arguments' own.

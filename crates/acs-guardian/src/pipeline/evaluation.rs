@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use acs_core::Method;
 use acs_core::wire::ReasonCode;
 use acs_policy::{Policy, Ruling, SessionFacts, Step, Verdict};
 use acs_shell::Disk;
@@ -33,6 +34,9 @@ impl Evaluation {
     ) -> Self {
         let policy_hash = policy.hash();
         let mut verdict = decide(policy, step, session.as_ref(), disk).itemised();
+        if step.method == Method::ToolCallRequest {
+            verdict = verdict.with_local_findings(&step.context.local_findings);
+        }
         if !verdict.findings.is_empty() {
             let allowed = policy.overrides();
             for finding in &mut verdict.findings {

@@ -10,6 +10,7 @@ mod evaluation;
 mod hello;
 mod incoming;
 mod inspection;
+mod local_rules;
 mod panics;
 mod refusal;
 mod replay;

@@ -37,13 +37,16 @@ impl Guardian {
         arrival: Arrival,
     ) -> Result<Answer, Refusal> {
         let step = Arc::new(self.incoming(caller, method, headers, arrival)?);
+        if let Some(answer) = self.findings_only(&step) {
+            return Ok(answer);
+        }
         let envelope = caller.envelope();
         let outcome = match self.validators.payload(method, envelope.payload()) {
             Err(fault) => self.record(&step, Err(fault)).await,
             Ok(()) if self.policy.reads_session() => self.decide_in_turn(&step).await,
             Ok(()) => self.decide(&step, None).await,
         };
-        let Recorded { result, receipt, entries } = match outcome {
+        let Recorded { mut result, receipt, entries } = match outcome {
             Ok(Outcome::Recorded(recorded)) => *recorded,
             Ok(Outcome::Refused(refusal)) => return Err(refusal),
             Ok(Outcome::SessionChanged) => unreachable!("`decide_in_turn` ends with a verdict that reads no session"),
@@ -61,6 +64,7 @@ impl Guardian {
         }
         self.debug_logs.entries(envelope.session_id(), &entries);
         self.report_policy_problem();
+        self.tell_hook(&step, &receipt, &mut result);
         let mut answer = Answer::from(Response::decision(envelope.id(), &result));
         answer.findings = receipt.findings.unwrap_or_default();
         Ok(answer)

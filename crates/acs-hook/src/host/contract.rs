@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use acs_core::call::McpName;
 use serde_json::Value;
 
 use super::hook::Hook;
@@ -26,6 +27,12 @@ pub trait Host: Sync {
 
     /// What a built-in tool does. A tool that is not known is gated all the same.
     fn tool(&self, name: &str) -> Option<ToolKind>;
+
+    /// For a tool that is not built in: each way to read its name as an MCP server's and a tool's, the longest server
+    /// first. A host whose names say that by themselves, as `mcp__notes__add` does, gives none.
+    fn mcp_names(&self, _tool: &str, _payload: &Payload) -> Vec<McpName> {
+        Vec::new()
+    }
 
     /// The folders and files that matter to a session. Asked once, when the session opens.
     fn places(&self, payload: &Payload, home: &Path) -> Places;

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use uuid::Uuid;
 
 use super::sender::Steps;
+use super::stricter;
 use super::verdict::{Verdict, verdict};
 use crate::calls::{self, CallKey};
 use crate::host::{Status, ToolResult, ToolUse};
@@ -18,9 +19,16 @@ impl Steps<'_> {
         let delivery_id = calls::delivery_id(self.session.host_session, &call);
         let mut context = self.session.context();
         let kind = self.session.host.tool(&call.tool);
+        if kind.is_none() {
+            context.mcp = self.session.host.mcp_names(&call.tool, self.session.payload);
+        }
         // Input that cannot be described blocks under any posture, so this precedes the handshake.
         let (payload, shape) = describe::describe(&call.tool, kind, call.input.take(), &mut context)?;
-        self.session.ensure_open()?;
+        let opened = self.session.ensure_open();
+        let local_stop = self.ask_local_rules(&payload, &mut context)?;
+        if let Err(fault) = opened {
+            return self.without_remote(fault, local_stop);
+        }
         if call.agent.as_ref().is_some_and(|agent| self.session.record().barred.contains(agent)) {
             let reason = "The Guardian did not allow this subagent to start, so it may make no tool call.";
             self.session.audit.note(Event::SubagentBarred, None, reason);
@@ -30,7 +38,7 @@ impl Steps<'_> {
         request.set_context(&context);
         request.set_call(&delivery_id);
 
-        let answered = self.session.send(&mut request).inspect_err(|fault| {
+        let sent = self.session.send(&mut request).inspect_err(|fault| {
             // The Guardian may have allowed it and reserved its effect. The host's report of this
             // block, or the result if it proceeds, is what settles that.
             if let Some(attempt) = &fault.attempt
@@ -39,12 +47,24 @@ impl Steps<'_> {
             {
                 self.session.with_calls(|calls| calls.remember(key, attempt.request_id));
             }
-        })?;
-        let Some(mut answered) = answered else {
-            return Ok(Verdict::Allow);
+        });
+        let mut answered = match sent {
+            Ok(Some(answered)) => answered,
+            Ok(None) => return Ok(local_stop.map_or(Verdict::Allow, |stop| stop.stricter_than(Verdict::Allow))),
+            Err(fault) => return self.without_remote(fault, local_stop),
         };
-        self.notice = answered.answer.notice.take();
-        let verdict = verdict(Some(answered.answer), |changes| shape.rewrite(request.into_payload(), changes));
+        self.notice = self.notice.take().or(answered.answer.notice.take());
+        let local_stop = local_stop.filter(|_| !stricter::settles(&answered.answer));
+        let mut verdict = verdict(Some(answered.answer), |changes| shape.rewrite(request.into_payload(), changes));
+        if let Some(stop) = local_stop {
+            verdict = stop.stricter_than(verdict);
+            let is_blocked = matches!(verdict, Verdict::Deny(_)) || (matches!(verdict, Verdict::Ask(_)) && !self.can_ask);
+            // The remote Guardian takes the call to be running, and may have reserved its effect. The stop stands
+            // even if it cannot be told.
+            if is_blocked {
+                let _ = self.report_blocked(&call, answered.request_id);
+            }
+        }
         let is_outstanding = match &verdict {
             Verdict::Allow => true,
             Verdict::Deny(_) => false,
@@ -84,12 +104,16 @@ impl Steps<'_> {
             let found = self.session.with_calls(|calls| calls.finish(CallKey::of(&call))).flatten();
             if let Some(found) = found.filter(|found| found.is_first) {
                 self.session.ensure_open()?;
-                let outputs = json!([{ "value": "" }]);
-                let mut request = self.result_request(&call, Status::Blocked, Some(found.request_id), outputs, None);
-                self.session.send(&mut request)?;
+                self.report_blocked(&call, found.request_id)?;
             }
         }
         Ok(Verdict::Allow)
+    }
+
+    fn report_blocked(&mut self, call: &ToolUse, request_id: Uuid) -> Result<(), Fault> {
+        let outputs = json!([{ "value": "" }]);
+        let mut request = self.result_request(call, Status::Blocked, Some(request_id), outputs, None);
+        self.session.send(&mut request).map(drop)
     }
 
     fn result_request(

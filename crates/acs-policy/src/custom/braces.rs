@@ -1,4 +1,4 @@
-//! The braces in a rule's `path`: `{a,b}` stands for either, and they nest. One with no partner is plain text.
+//! The braces in a rule's patterns: `{a,b}` stands for either, and they nest. One with no partner is plain text.
 
 /// Bounds how deep the functions that take a pattern apart call themselves.
 pub(crate) const MOST_BRACES: usize = 64;
@@ -40,4 +40,16 @@ pub(crate) fn alternatives(pattern: &str) -> usize {
     Group::first(pattern).map_or(1, |Group { choices, after, .. }| {
         choices.into_iter().map(alternatives).fold(0, usize::saturating_add).saturating_mul(alternatives(after))
     })
+}
+
+/// Each plain pattern that `pattern` stands for. Braces with no comma stay, as in `find -exec rm {}` and `stash@{0}`.
+pub(crate) fn written_out(pattern: &str) -> Vec<String> {
+    let Some(Group { before, choices, after }) = Group::first(pattern) else { return vec![pattern.to_owned()] };
+    let mut middles: Vec<String> = choices.iter().flat_map(|choice| written_out(choice)).collect();
+    if choices.len() == 1 {
+        middles = middles.iter().map(|middle| format!("{{{middle}}}")).collect();
+    }
+    let ends = written_out(after);
+    // People write `{push, pull}` too.
+    middles.iter().flat_map(|middle| ends.iter().map(move |end| format!("{before}{}{end}", middle.trim()))).collect()
 }

@@ -2,27 +2,64 @@
 
 use std::cmp::Ordering;
 
+use acs_shell::wildcard_match;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Number, Value};
 
+use super::braces::{self, MOST_BRACES};
+
+/// The most plain patterns that the braces of a `glob` may stand for.
+const MOST_CHOICES: usize = 256;
+
 /// Tests on an argument's value. All that are given must hold.
-#[derive(Debug, Deserialize, JsonSchema)]
+#[derive(Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a condition such as { eq = 1 }")]
 pub(super) struct Condition {
+    /// It is exactly this.
     eq: Option<Value>,
+    /// It is anything else.
     neq: Option<Value>,
+    /// It is exactly one of these.
     #[serde(rename = "in")]
     one_of: Option<Vec<Value>>,
+    /// It is a text that matches this glob, such as `prod*`.
+    glob: Option<String>,
+    /// It is less than this.
     lt: Option<Number>,
+    /// It is at most this.
     lte: Option<Number>,
+    /// It is more than this.
     gt: Option<Number>,
+    /// It is at least this.
     gte: Option<Number>,
 }
 
 impl Condition {
     pub(super) fn is_empty(&self) -> bool {
-        self.eq.is_none() && self.neq.is_none() && self.one_of.is_none() && self.bounds().next().is_none()
+        let has_value = self.eq.is_some() || self.neq.is_some() || self.one_of.is_some() || self.glob.is_some();
+        !has_value && self.bounds().next().is_none()
+    }
+
+    /// Refuses `eq = "prod*"`, whose author expects a glob. The `*` in `SELECT * FROM a` or `0 * * * *` is none.
+    pub(super) fn check_spelling(&self, name: &str) -> Result<(), String> {
+        if self.glob.as_ref().is_some_and(|glob| !is_small(glob)) {
+            return Err(format!("the braces in the `glob` for `{name}` make over {MOST_CHOICES} patterns"));
+        }
+        let exact = self.eq.iter().chain(&self.neq).chain(self.one_of.iter().flatten()).filter_map(Value::as_str);
+        for text in exact {
+            let is_expression = text.starts_with('^') && text.ends_with('$');
+            let is_one_word = !text.contains(char::is_whitespace);
+            let ends_in_star = text.ends_with('*') && text.matches('*').count() == 1;
+            if is_expression || ends_in_star || (is_one_word && text.contains('*')) {
+                let glob = text.trim_start_matches('^').trim_end_matches('$').replace(".*", "*");
+                return Err(format!(
+                    "`eq`, `neq` and `in` compare exactly, and {text:?} reads as a pattern: write {name} = \
+                     {{ glob = {glob:?} }}. For a real star, write `[*]` in a glob"
+                ));
+            }
+        }
+        Ok(())
     }
 
     /// Whether `value` passes. A tool may well accept `"5000"` for `5000`, so a value of another
@@ -40,6 +77,7 @@ impl Condition {
         let differs =
             |other: &Value| !equals(other) && (stops || std::mem::discriminant(other) == std::mem::discriminant(value));
         self.eq.as_ref().is_none_or(equals)
+            && self.glob.as_ref().is_none_or(|glob| fits(glob, value, stops))
             && self.neq.as_ref().is_none_or(differs)
             && self.one_of.as_ref().is_none_or(|choices| choices.iter().any(equals))
             && self
@@ -54,6 +92,20 @@ impl Condition {
             .zip(tests)
             .filter_map(|(bound, test)| Some((bound.as_ref()?, test)))
     }
+}
+
+/// To a rule that `stops`, a list fits if any of its items does.
+fn fits(glob: &str, value: &Value, stops: bool) -> bool {
+    let matches = |text: &str| is_small(glob) && braces::written_out(glob).iter().any(|glob| wildcard_match(glob, text));
+    match value {
+        Value::String(text) => matches(text),
+        Value::Array(items) => stops && items.iter().any(|item| fits(glob, item, stops)),
+        other => stops && matches(&other.to_string()),
+    }
+}
+
+fn is_small(glob: &str) -> bool {
+    glob.matches('{').count() <= MOST_BRACES && braces::alternatives(glob) <= MOST_CHOICES
 }
 
 /// Integers are compared exactly, however large.

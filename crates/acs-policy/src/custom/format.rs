@@ -1,22 +1,21 @@
-//! What a `rules.toml` may hold, and the checks that it must pass.
+//! What a `rules.toml` may hold.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::num::NonZeroU32;
+use std::ops::Range;
 
-use acs_config::file;
-use schemars::JsonSchema;
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::braces::{self, MOST_BRACES};
 use super::condition::Condition;
 use super::effect::Template;
-use super::{host_pattern, path_pattern};
+use super::patterns::Patterns;
 use crate::Ruling;
-use crate::builtin::catalog::{self, Builtin};
+use crate::builtin::catalog;
 use crate::rego::Fault;
 
-const FORMAT: u32 = 1;
+pub(super) const FORMAT: u32 = 1;
 
 /// Rules that add to the built-in ones.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -25,17 +24,17 @@ const FORMAT: u32 = 1;
 pub(crate) struct RulesFile {
     /// The version of this format.
     #[schemars(range(max = 1))]
-    format: Option<u32>,
+    pub(super) format: Option<u32>,
     /// `observe` lifts the asks and this file's own rules, and records what they would have stopped.
     pub(crate) mode: Option<Mode>,
     /// Built-in rules to turn off, by id.
     #[serde(default)]
-    #[schemars(with = "Vec<String>")]
-    disable: Vec<Spanned<String>>,
+    #[schemars(schema_with = "built_in_ids")]
+    pub(crate) disable: Vec<Spanned<String>>,
     /// Built-in rules that are off by default, to turn on, by id.
     #[serde(default)]
-    #[schemars(with = "Vec<String>")]
-    enable: Vec<Spanned<String>>,
+    #[schemars(schema_with = "built_in_ids")]
+    pub(super) enable: Vec<Spanned<String>>,
     /// `false` forbids `acs approve ID --for TIME`.
     pub(crate) allow_waivers: Option<bool>,
     /// `false` forbids `acs pause`.
@@ -43,7 +42,13 @@ pub(crate) struct RulesFile {
     /// The rules. The first that matches counts: for the tool, and for each command, file and host.
     #[serde(default)]
     #[schemars(with = "Vec<Rule>")]
-    rule: Vec<Spanned<Rule>>,
+    pub(crate) rule: Vec<Spanned<Rule>>,
+    /// The file's name, for messages.
+    #[serde(skip)]
+    pub(super) name: String,
+    /// The offset of each line's end.
+    #[serde(skip)]
+    pub(super) line_ends: Vec<usize>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -65,8 +70,11 @@ pub(crate) struct Rule {
     pub(crate) reason: Option<String>,
     /// The built-in rules, by id, that do not apply to what this rule matches.
     #[serde(default)]
+    #[schemars(schema_with = "built_in_ids")]
     pub(crate) lifts: Vec<String>,
-    /// The words that a command starts with.
+    /// `observe` records what this rule would have stopped, and stops nothing. `enforce` holds in a file that observes.
+    pub(crate) mode: Option<Mode>,
+    /// A program and the words that follow it, such as `git push --force`.
     pub(super) command: Option<Patterns>,
     /// A file or folder that the call touches, as a glob.
     pub(super) path: Option<Patterns>,
@@ -74,8 +82,13 @@ pub(crate) struct Rule {
     pub(super) access: Option<Use>,
     /// A host that the call contacts: a glob, which may have a scheme or a port, or a range such as `10.0.0.0/8`.
     pub(super) host: Option<Patterns>,
-    /// The tool's name, as a glob.
+    /// The tool's name, as a glob. `Bash` and `mcp__SERVER__TOOL` match on every agent.
     pub(super) tool: Option<Patterns>,
+    /// The MCP server that provides the tool, as a glob.
+    pub(super) mcp_server: Option<Patterns>,
+    /// The kind of tool: `process.execute`, `filesystem.read`, `filesystem.write`, `filesystem.delete`,
+    /// `network.egress` or `subagent.spawn`.
+    pub(super) capability: Option<Patterns>,
     /// The tool's operation, as a glob.
     pub(super) operation: Option<Patterns>,
     /// Conditions on the tool's arguments, by name.
@@ -87,6 +100,8 @@ pub(crate) struct Rule {
     pub(super) group: Option<Patterns>,
     /// The Guardian's environment, as a glob.
     pub(super) environment: Option<Patterns>,
+    /// The project's folder, such as `~/work/shop`, or just that folder's name. It may be a glob.
+    pub(super) project: Option<Patterns>,
     /// Names what the call does, such as `refund:{payment_id}`, so that it happens at most once.
     #[schemars(with = "Option<String>")]
     pub(crate) effect: Option<Template>,
@@ -127,65 +142,13 @@ pub(super) enum Use {
     Write,
 }
 
-/// One pattern, or a list of which any may match.
-#[derive(Debug, Deserialize, JsonSchema)]
-#[serde(untagged, expecting = "expected a string or a list of strings")]
-pub(super) enum Patterns {
-    One(String),
-    Any(Vec<String>),
-}
-
-impl Patterns {
-    pub(super) fn all(&self) -> &[String] {
-        match self {
-            Self::One(pattern) => std::slice::from_ref(pattern),
-            Self::Any(patterns) => patterns,
-        }
-    }
+/// So that an editor completes and checks the ids.
+fn built_in_ids(_: &mut SchemaGenerator) -> Schema {
+    let ids: Vec<&str> = catalog::ALL.iter().map(|rule| rule.id).collect();
+    json_schema!({"type": "array", "items": {"type": "string", "enum": ids}})
 }
 
 impl RulesFile {
-    /// Reads the text of the file called `name`. `principal_fields` are what the identity provider can name.
-    pub(crate) fn parse(name: &str, text: &str, principal_fields: &[String]) -> Result<Self, Fault> {
-        Self::parse_with(name, text, |rule| rule.check(principal_fields).and_then(|()| rule.check_spelling()))
-    }
-
-    /// Reads a last good copy. An earlier release may have accepted patterns in it that match nothing.
-    pub(crate) fn parse_saved(name: &str, text: &str, principal_fields: &[String]) -> Result<Self, Fault> {
-        Self::parse_with(name, text, |rule| rule.check(principal_fields))
-    }
-
-    fn parse_with(name: &str, text: &str, check: impl Fn(&Rule) -> Result<(), String>) -> Result<Self, Fault> {
-        let fault =
-            |line: usize, message: String| Fault { file: name.to_owned(), line: u32::try_from(line).ok(), message };
-        let line_at = |offset: usize| 1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count();
-        let newer = |format: u32| {
-            fault(1, format!("it has format {format}, and this version reads format {FORMAT}: upgrade acs"))
-        };
-        let parsed: Self = file::parse_toml(text).map_err(|error| match file::toml_format(text) {
-            Some(format) if format > FORMAT => newer(format),
-            _ => fault(error.line, error.message),
-        })?;
-        if let Some(format) = parsed.format.filter(|&format| format > FORMAT) {
-            return Err(newer(format));
-        }
-        for id in &parsed.disable {
-            check_disabled(id.get_ref()).map_err(|message| fault(line_at(id.span().start), message))?;
-        }
-        for id in &parsed.enable {
-            parsed.check_enabled(id.get_ref()).map_err(|message| fault(line_at(id.span().start), message))?;
-        }
-        let mut ids = HashSet::new();
-        for spanned in &parsed.rule {
-            let rule = spanned.get_ref();
-            let checked =
-                if ids.insert(&rule.id) { check(rule) } else { Err("an earlier rule has the same id".to_owned()) };
-            checked
-                .map_err(|message| fault(line_at(spanned.span().start), format!("rule {:?}: {message}", rule.id)))?;
-        }
-        Ok(parsed)
-    }
-
     pub(crate) fn rules(&self) -> impl Iterator<Item = &Rule> {
         self.rule.iter().map(Spanned::get_ref)
     }
@@ -199,8 +162,7 @@ impl RulesFile {
 
     /// How many plain patterns its `path` keys stand for, each of which is tried on every file of a call.
     pub(crate) fn path_patterns(&self) -> usize {
-        let patterns = self.rules().flat_map(|rule| &rule.path).flat_map(Patterns::all);
-        patterns.map(|pattern| braces::alternatives(pattern)).fold(0, usize::saturating_add)
+        self.rules().flat_map(|rule| &rule.path).map(Patterns::count).fold(0, usize::saturating_add)
     }
 
     pub(crate) fn disables(&self, id: &str) -> bool {
@@ -211,45 +173,20 @@ impl RulesFile {
         self.enable.iter().any(|enabled| enabled.get_ref() == id)
     }
 
-    fn check_enabled(&self, id: &str) -> Result<(), String> {
-        match Builtin::by_id(id) {
-            None => Err(format!("no built-in rule has the id {id:?}: `acs policy list` shows them")),
-            Some(_) if self.disables(id) => Err(format!("{id} is in both `enable` and `disable`")),
-            Some(_) => Ok(()),
-        }
-    }
-}
-
-fn check_disabled(id: &str) -> Result<(), String> {
-    match Builtin::by_id(id) {
-        None => Err(format!("no built-in rule has the id {id:?}: `acs policy list` shows them")),
-        Some(rule) if rule.protects_gate() => Err(format!("{id} protects the gate itself and cannot be disabled")),
-        Some(_) => Ok(()),
-    }
-}
-
-fn check_lifted(id: &str) -> Result<(), String> {
-    match Builtin::by_id(id) {
-        None => Err(format!("`lifts` names {id:?}, which is no built-in rule: `acs policy list` shows them")),
-        Some(rule) if rule.protects_gate() => Err(format!("{id} protects the gate itself and cannot be lifted")),
-        Some(rule) if *rule == catalog::SECRETS_REDACT => {
-            Err(format!("{id} is about results, and only `disable` ends it"))
-        }
-        Some(_) => Ok(()),
+    /// `message`, about these bytes of the file or else about all of it.
+    pub(crate) fn fault(&self, bytes: Option<Range<usize>>, message: impl ToString) -> Fault {
+        let line = bytes.map(|bytes| 1 + self.line_ends.partition_point(|&end| end < bytes.start));
+        Fault::new(&self.name, line.and_then(|line| line.try_into().ok()), message)
     }
 }
 
 impl Rule {
-    /// Refuses the patterns that would load and then match nothing.
-    fn check_spelling(&self) -> Result<(), String> {
-        self.host.iter().flat_map(Patterns::all).try_for_each(|pattern| host_pattern::check(pattern))?;
-        self.path.iter().flat_map(Patterns::all).try_for_each(|pattern| path_pattern::check(pattern))
-    }
-
     /// Each key that says what the rule matches, with its patterns.
     pub(super) fn matchers(&self) -> impl Iterator<Item = (&'static str, &Patterns)> {
         let keys = [
             ("tool", &self.tool),
+            ("mcp_server", &self.mcp_server),
+            ("capability", &self.capability),
             ("operation", &self.operation),
             ("command", &self.command),
             ("path", &self.path),
@@ -257,49 +194,17 @@ impl Rule {
             ("principal", &self.principal),
             ("group", &self.group),
             ("environment", &self.environment),
+            ("project", &self.project),
         ];
         keys.into_iter().filter_map(|(key, patterns)| Some((key, patterns.as_ref()?)))
     }
 
-    fn check(&self, principal_fields: &[String]) -> Result<(), String> {
-        let unnamed =
-            |key: &Option<Patterns>, field| key.is_some() && !principal_fields.iter().any(|known| known == field);
-        let is_blank = |patterns: &Patterns| {
-            patterns.all().is_empty() || patterns.all().iter().any(|pattern| pattern.trim().is_empty())
-        };
-        if let Some((key, _)) = self.matchers().find(|(_, patterns)| is_blank(patterns)) {
-            return Err(format!("`{key}` is empty"));
-        }
-        if self.path.iter().flat_map(Patterns::all).any(|pattern| pattern.matches('{').count() > MOST_BRACES) {
-            return Err(format!("a `path` has over {MOST_BRACES} opening braces: write it as a list"));
-        }
-        self.lifts.iter().try_for_each(|id| check_lifted(id))?;
-        let faults = [
-            (self.id.trim().is_empty() || self.id.contains(char::is_control), "its id must be one line of text"),
-            (Builtin::by_id(&self.id).is_some(), "a built-in rule has this id: choose another"),
-            (
-                self.matchers().next().is_none() && self.when.is_empty(),
-                "it would match everything: give it a command, path, host or tool",
-            ),
-            (self.decision == Decision::Deny && !self.lifts.is_empty(), "a rule that denies has nothing to lift"),
-            (self.access.is_some() && self.path.is_none(), "`access` needs a `path`"),
-            (
-                self.when.values().any(Condition::is_empty),
-                "a condition in `when` is empty: use eq, neq, in, lt, lte, gt or gte",
-            ),
-            (
-                self.effect.is_none() && (self.max_attempts.is_some() || self.error_means_not_run),
-                "`max_attempts` and `error_means_not_run` need an `effect`",
-            ),
-            (
-                unnamed(&self.principal, "id"),
-                "it matches on the principal, but no identity provider is set that can name one",
-            ),
-            (
-                unnamed(&self.group, "groups"),
-                "it matches on the principal's group, but no identity provider is set that can name groups",
-            ),
-        ];
-        faults.into_iter().find(|(found, _)| *found).map_or(Ok(()), |(_, message)| Err(message.to_owned()))
+    /// Whether it is only being tried, and so changes no answer.
+    pub(crate) fn is_observed(&self) -> bool {
+        self.mode == Some(Mode::Observe)
+    }
+
+    pub(crate) fn stops(&self) -> bool {
+        self.decision != Decision::Allow
     }
 }

@@ -2,7 +2,8 @@
 
 use std::net::{IpAddr, Ipv6Addr};
 
-use acs_shell::wildcard_match;
+use acs_config::address::is_loopback;
+use acs_shell::{Evidence, HostName, wildcard_match};
 use ipnet::IpNet;
 
 /// One pattern, taken apart.
@@ -54,6 +55,19 @@ impl<'a> HostPattern<'a> {
         Ok(Self { scheme: scheme.filter(|scheme| *scheme != "*"), hosts, port })
     }
 
+    /// Whether it covers a name that may not be a host's at all. The less a pattern says, the more evidence it needs:
+    /// `*.prod.example.com` can only be a host, but `*prod*` also matches `webpack.prod.js`, and `*` every word.
+    pub(super) fn may_be(&self, host: &HostName) -> bool {
+        let needed = match self.hosts {
+            Hosts::Range(range) if range.prefix_len() == 0 => Evidence::Certain,
+            Hosts::Range(_) => Evidence::Argument,
+            Hosts::Glob(glob) | Hosts::Domain(glob) => evidence_for(glob),
+        };
+        // `uvicorn --host 0.0.0.0` goes nowhere.
+        let is_here = || is_loopback(&host.name) || host.name == "0.0.0.0";
+        host.evidence >= needed && self.hosts.contain(&host.name) && !(needed == Evidence::Certain && is_here())
+    }
+
     /// Whether it covers `host`, which the call names in some of `words`.
     ///
     /// The port and the scheme are not always in sight, as in `psql -h db`. Read `broadly`, a pattern covers the host
@@ -75,6 +89,17 @@ impl<'a> HostPattern<'a> {
                 && self.port.is_none_or(|port| mention.port.or(mention.usual_port()) == Some(port))
         };
         !mentions.is_empty() && mentions.iter().all(agrees)
+    }
+}
+
+fn evidence_for(glob: &str) -> Evidence {
+    let named_labels = glob.split('.').filter(|label| label.contains(char::is_alphanumeric)).count();
+    let is_machine_name = !glob.contains(['*', '?']) && glob.contains(|c: char| c == '-' || c.is_ascii_digit());
+    match named_labels {
+        0 => Evidence::Certain,
+        1 if is_machine_name => Evidence::Argument,
+        1 => Evidence::Likely,
+        _ => Evidence::Dotted,
     }
 }
 

@@ -2,18 +2,20 @@
 
 use std::time::Instant;
 
-use acs_shell::{Command, FileUse, Place, Word, wildcard_match};
+use acs_shell::{Command, FileUse, HostName, Word};
 
-use super::format::{Decision, Patterns, Rule, Use};
+use super::format::{Decision, Rule, Use};
 use super::host_pattern::HostPattern;
 use super::path_pattern::Candidate;
+use super::patterns::Patterns;
+use super::{command_pattern, project_pattern};
 use crate::Step;
 use crate::call::AnalyzedCall;
 
 /// What a rule is about: the narrowest thing that it names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Topic {
-    /// Only who acts, or in which environment.
+    /// Only who acts, in which environment or in which project.
     Actor,
     Tool,
     Command,
@@ -42,7 +44,9 @@ impl Matcher<'_> {
         let groups = known.into_iter().flat_map(|principal| &principal.groups).map(String::as_str);
         let broadly = self.is_broad(rule);
         let may_be_in_any_group = broadly && principal.is_some_and(|principal| principal.groups_unreadable);
-        any_matches(rule.tool.as_ref(), [call.request.tool])
+        rule.matches_tool(call, broadly)
+            && rule.matches_capability(&call.request, broadly)
+            && self.on_project(rule, broadly)
             && any_matches(rule.operation.as_ref(), call.request.operation)
             && any_matches(rule.environment.as_ref(), [step.environment])
             && any_matches(rule.principal.as_ref(), principal.map(|principal| principal.id.as_str()))
@@ -50,6 +54,12 @@ impl Matcher<'_> {
             && rule.when.iter().all(|(name, condition)| {
                 call.request.arguments.get(name).is_some_and(|value| condition.holds(value, broadly))
             })
+    }
+
+    /// Whether the rule's `project`, if it has one, matches.
+    pub(crate) fn on_project(&self, rule: &Rule, broadly: bool) -> bool {
+        let is_it = |pattern: &String| project_pattern::matches(self.call, pattern, broadly);
+        rule.project.as_ref().is_none_or(|patterns| patterns.plain().iter().any(is_it))
     }
 
     /// Whether the rule's `command`, if it has one, matches.
@@ -62,32 +72,46 @@ impl Matcher<'_> {
         self.on_command(rule, command) && self.covers_host(rule, command, host)
     }
 
+    /// Whether they match a host that `command` only names. With no command, the line exports it.
+    pub(crate) fn on_named_host(&self, rule: &Rule, command: Option<&Command>, host: &HostName) -> bool {
+        let covers = |pattern: HostPattern<'_>| {
+            (!rule.stops() || pattern.may_be(host))
+                && pattern.covers(&host.name, [host.address.as_str()].into_iter(), self.is_broad(rule))
+        };
+        let patterns = rule.host.iter().flat_map(Patterns::plain);
+        command.map_or(rule.command.is_none(), |command| self.on_command(rule, command))
+            && patterns.take_while(|_| self.has_time()).filter_map(|text| HostPattern::parse(text).ok()).any(covers)
+    }
+
     /// Whether the rule's `command`, `host` and `path` match.
     pub(crate) fn on_file(&self, rule: &Rule, command: &Command, file: &FileUse) -> bool {
-        let broadly = self.is_broad(rule);
+        let covers_path = || {
+            let candidate = Candidate::new(file, &self.call.place, self.is_broad(rule), self.deadline);
+            rule.path.iter().flat_map(Patterns::written).any(|pattern| candidate.is_covered_by(pattern))
+        };
+        self.on_use(rule, command, file) && covers_path()
+    }
+
+    /// Whether all of that but the `path` does.
+    pub(crate) fn on_use(&self, rule: &Rule, command: &Command, file: &FileUse) -> bool {
         let has_access = rule.access.is_none_or(|access| (access == Use::Write) == file.access.changes());
         let covers_host = |host: &Word| self.covers_host(rule, command, host);
         let hosts = &command.hosts;
-        let covers_path = || {
-            let candidate = Candidate::new(file, &self.call.place, broadly, self.deadline);
-            rule.path.iter().flat_map(Patterns::all).any(|pattern| candidate.is_covered_by(pattern))
-        };
-        has_access
-            && self.on_command(rule, command)
-            && (rule.host.is_none() || (hosts.iter().any(covers_host) && (broadly || hosts.iter().all(covers_host))))
-            && covers_path()
+        let has_hosts = || hosts.iter().any(covers_host) && (self.is_broad(rule) || hosts.iter().all(covers_host));
+        has_access && self.on_command(rule, command) && (rule.host.is_none() || has_hosts())
     }
 
     /// The arguments that the rule's `command` spells out: `-r` and `../a` for `rm -r ../a`.
     pub(crate) fn spelled_arguments<'c>(&self, rule: &Rule, command: &'c Command) -> &'c [Word] {
-        let count = self.matching_words(rule, command).map_or(0, |words| words.split_whitespace().count());
+        let count = self.matching_words(rule, command).and_then(command_pattern::words).map_or(0, |words| words.len());
         command.argv.get(1..count).unwrap_or_default()
     }
 
     fn matching_words<'r>(&self, rule: &'r Rule, command: &Command) -> Option<&'r str> {
-        let mut patterns = rule.command.iter().flat_map(Patterns::all).map(String::as_str);
+        let mut patterns = rule.command.iter().flat_map(Patterns::plain).map(String::as_str);
         let broadly = self.is_broad(rule);
-        patterns.find(|words| self.has_time() && starts_with(&command.argv, words, &self.call.place, broadly))
+        let at = self.call.facts.commands.element_offset(command)?;
+        patterns.find(|words| self.has_time() && command_pattern::matches(self.call, at, words, broadly))
     }
 
     fn covers_host(&self, rule: &Rule, command: &Command, host: &str) -> bool {
@@ -96,7 +120,7 @@ impl Matcher<'_> {
             self.has_time()
                 && HostPattern::parse(pattern).is_ok_and(|pattern| pattern.covers(host, words(), self.is_broad(rule)))
         };
-        rule.host.iter().flat_map(Patterns::all).any(covers)
+        rule.host.iter().flat_map(Patterns::plain).any(covers)
     }
 
     pub(crate) fn has_time(&self) -> bool {
@@ -105,7 +129,7 @@ impl Matcher<'_> {
 
     /// A rule that stops is read broadly, and one that allows is read narrowly.
     fn is_broad(&self, rule: &Rule) -> bool {
-        rule.decision != Decision::Allow && !self.is_narrow
+        rule.stops() && !self.is_narrow
     }
 }
 
@@ -118,9 +142,10 @@ impl Rule {
     /// Whether it has a key for `topic`. A `command` is the shell tool's, so it names that tool too.
     pub(crate) fn names(&self, topic: Topic) -> bool {
         match topic {
-            Topic::Actor => self.principal.is_some() || self.group.is_some() || self.environment.is_some(),
+            Topic::Actor => [&self.principal, &self.group, &self.environment, &self.project].iter().any(|key| key.is_some()),
             Topic::Tool => {
-                self.tool.is_some() || self.operation.is_some() || !self.when.is_empty() || self.command.is_some()
+                let keys = [&self.tool, &self.mcp_server, &self.capability, &self.operation, &self.command];
+                keys.iter().any(|key| key.is_some()) || !self.when.is_empty()
             }
             Topic::Command => self.command.is_some(),
             Topic::Host => self.host.is_some(),
@@ -134,16 +159,22 @@ impl Rule {
         [&self.command, &self.host, &self.path]
             .into_iter()
             .flatten()
-            .all(|patterns| patterns.all().iter().any(is_wildcard))
+            .all(|patterns| patterns.written().iter().any(is_wildcard))
     }
 
-    pub(crate) fn names_tool(&self, tool: &str) -> bool {
-        self.tool.is_some() && any_matches(self.tool.as_ref(), [tool])
+    /// Whether its `tool` or its `mcp_server` may be about the call's tool.
+    pub(crate) fn names_tool(&self, call: &AnalyzedCall<'_>) -> bool {
+        (self.tool.is_some() || self.mcp_server.is_some()) && self.matches_tool(call, true)
+    }
+
+    /// Whether they are about it, however its name is read.
+    pub(crate) fn surely_names_tool(&self, call: &AnalyzedCall<'_>) -> bool {
+        self.matches_tool(call, false)
     }
 
     /// Whether the rule lists what its tool may do, so that anything else is refused.
     pub(crate) fn restricts_its_tool(&self) -> bool {
-        let conditional = !self.when.is_empty() || self.matchers().any(|(key, _)| key != "tool");
+        let conditional = !self.when.is_empty() || self.matchers().any(|(key, _)| !matches!(key, "tool" | "mcp_server" | "project"));
         self.effect.is_some() || (self.decision == Decision::Allow && conditional)
     }
 
@@ -156,43 +187,11 @@ impl Rule {
 
     /// What the rule matches, in a few words.
     pub(crate) fn summary(&self) -> String {
-        let keys = self.matchers().map(|(key, patterns)| format!("{key} {}", patterns.all().join(" or ")));
+        let keys = self.matchers().map(|(key, patterns)| format!("{key} {}", patterns.written().join(" or ")));
         keys.chain(self.when.keys().map(|name| format!("when {name}"))).collect::<Vec<_>>().join(", ")
     }
 }
 
 fn any_matches<'a>(patterns: Option<&Patterns>, texts: impl IntoIterator<Item = &'a str>) -> bool {
-    patterns.is_none_or(|patterns| {
-        texts.into_iter().any(|text| patterns.all().iter().any(|pattern| wildcard_match(pattern, text)))
-    })
-}
-
-/// Whether `argv` starts with `words`. Read `broadly`, options may come between the words, and an
-/// option among the words may be anywhere.
-fn starts_with(argv: &[Word], words: &str, place: &Place, broadly: bool) -> bool {
-    let mut words = words.split_whitespace();
-    let program = words.next().and_then(|program| program.rsplit('/').next()).unwrap_or("");
-    let Some((_, args)) = argv.split_first().filter(|(name, _)| wildcard_match(program, name)) else { return false };
-    let agree = |word: &str, arg: &str| {
-        word == arg
-            || (broadly && !word.starts_with('-') && word.eq_ignore_ascii_case(arg))
-            || (word.contains('*') && wildcard_match(word, arg))
-            // The shell has written the home out.
-            || (word.starts_with(['~', '$']) && wildcard_match(place.resolve(word).text(), arg.trim_end_matches('/')))
-    };
-    if !broadly {
-        let mut args = args.iter();
-        return words.all(|word| args.next().is_some_and(|arg| agree(word, arg)));
-    }
-    let mut at = 0;
-    words.all(|word| {
-        if word.starts_with('-') {
-            return args
-                .iter()
-                .any(|arg| agree(word, arg) || arg.split_once('=').is_some_and(|(name, _)| name == word));
-        }
-        let may_skip = |index: usize| args[index].starts_with('-') || (index > 0 && args[index - 1].starts_with('-'));
-        let found = (at..args.len()).find(|&index| agree(word, &args[index]) || !may_skip(index));
-        found.inspect(|index| at = index + 1).is_some_and(|index| agree(word, &args[index]))
-    })
+    patterns.is_none_or(|patterns| texts.into_iter().any(|text| patterns.matches(text)))
 }

@@ -22,6 +22,9 @@ pub(super) fn check(pattern: &str) -> Result<(), String> {
     if pattern.contains("://") {
         return Err("`path` is for files: write a URL's host as `host`".to_owned());
     }
+    if pattern.starts_with('!') {
+        return Err("`path` cannot start with `!`: for an exception, put a rule that allows it before this one".to_owned());
+    }
     if pattern.trim() != pattern {
         return Err("`path` starts or ends with a blank".to_owned());
     }
@@ -93,7 +96,7 @@ impl<'a> Candidate<'a> {
     }
 }
 
-fn matches(pattern: &[&str], names: &[&str], loosely: bool, takes_folder: bool) -> bool {
+pub(super) fn matches(pattern: &[&str], names: &[&str], loosely: bool, takes_folder: bool) -> bool {
     // Before the first `**`, a folder above the pattern holds what it names.
     let fixed = pattern.iter().take_while(|part| **part != "**").count();
     let agree = |at: usize, name: &str| {

@@ -5,9 +5,10 @@ use std::collections::HashSet;
 use acs_shell::wildcard_match;
 
 use super::braces::Group;
-use super::format::{Patterns, Rule};
+use super::format::Rule;
 use super::host_pattern::{HostPattern, Hosts};
 use super::path_pattern;
+use super::patterns::Patterns;
 
 /// Past this many choices in a pattern's braces, its words count as present.
 const MOST_CHOICES: usize = 256;
@@ -26,12 +27,13 @@ impl<'a> Words<'a> {
 
     /// Whether some pattern in each of the rule's `command`, `path` and `host` has all its words here.
     pub(crate) fn suggest(&self, rule: &Rule) -> bool {
-        let some = |patterns: &Option<Patterns>, occurs: &dyn Fn(&str) -> bool| {
-            patterns.as_ref().is_none_or(|patterns| patterns.all().iter().any(|pattern| occurs(pattern)))
+        let some = |patterns: Option<&[String]>, occurs: &dyn Fn(&str) -> bool| {
+            patterns.is_none_or(|patterns| patterns.iter().any(|pattern| occurs(pattern)))
         };
-        some(&rule.command, &|command| self.has_command(command))
-            && some(&rule.path, &|path| self.has_path(path_pattern::after_home(path).unwrap_or(path)))
-            && some(&rule.host, &|host| self.has_host(host))
+        let has_path = |path: &str| self.has_path(path_pattern::after_home(path).unwrap_or(path));
+        some(rule.command.as_ref().map(Patterns::plain), &|command| self.has_command(command))
+            && some(rule.path.as_ref().map(Patterns::written), &has_path)
+            && some(rule.host.as_ref().map(Patterns::plain), &|host| self.has_host(host))
     }
 
     fn has_command(&self, command: &str) -> bool {

@@ -32,6 +32,8 @@ pub(super) struct Setup {
     pub(super) is_managed: bool,
     /// Whether the built-in rules are off, except those that protect the gate.
     pub(super) is_gate_only: bool,
+    /// Whether a remote Guardian has the built-in rules and the effects, and only people's rules are left here.
+    pub(super) is_beside_remote: bool,
 }
 
 impl Compiled {
@@ -57,11 +59,19 @@ impl Compiled {
     }
 
     pub(super) fn enables(&self, rule: &Builtin) -> bool {
+        // To turn a rule on only tightens, so any file may.
+        let is_enabled = self.files().any(|file| file.enables(rule.id));
+        if self.is_beside_remote() {
+            return is_enabled && rule.is_off_by_default();
+        }
         let is_dropped = self.setup.is_gate_only && !rule.is_about_gate();
         let is_disabled = self.authority().and_then(Layer::toml).is_some_and(|file| file.disables(rule.id));
         let is_on_by_default = !rule.is_off_by_default() && !is_dropped && !is_disabled;
-        // To turn a rule on only tightens, so any file may.
-        rule.protects_gate() || is_on_by_default || self.files().any(|file| file.enables(rule.id))
+        rule.protects_gate() || is_on_by_default || is_enabled
+    }
+
+    pub(super) fn is_beside_remote(&self) -> bool {
+        self.setup.is_beside_remote
     }
 
     /// The same for a call in these `projects`, whose files may turn rules on too.
@@ -107,7 +117,7 @@ mod tests {
             let content = Content::Toml { text: (*text).to_owned(), rules };
             Layer { content: Some(Arc::new(content)), ..Layer::empty(Role::User, *keeper) }
         };
-        Compiled::new(texts.iter().map(layer).collect(), Setup { is_managed, is_gate_only: false })
+        Compiled::new(texts.iter().map(layer).collect(), Setup { is_managed, ..Setup::default() })
     }
 
     #[test]

@@ -14,7 +14,7 @@ use super::unreadable::Unread;
 use super::weighing::{self, Broken, Details};
 use crate::builtin::catalog;
 use crate::call::AnalyzedCall;
-use crate::custom::{Decision, LONGEST_VALUE, Matcher, Rule};
+use crate::custom::{Decision, LONGEST_VALUE, Matcher, Rule, RulesFile};
 use crate::rego::Fault;
 use crate::{Effect, Finding, Ruling, Step, Verdict, builtin, explain, secrets};
 
@@ -28,6 +28,8 @@ struct Judge<'a> {
     projects: &'a [Layer],
     /// What each `rules.toml` matches, in the layers' order.
     files: Vec<Matches<'a>>,
+    /// The same with the rules that are only observed.
+    trials: Vec<Matches<'a>>,
     /// The built-in rules that the call breaks and no rule lifts.
     broken: Broken,
     /// What each of those would lose, where the machine was seen.
@@ -65,10 +67,7 @@ impl<'a> Judge<'a> {
         let mut loosening = None;
         for layer in policy.layers.iter().chain(projects) {
             let Some(file) = layer.toml() else { continue };
-            let mut matches = Matches::over(layer.role.policy_id(), layer.keeper.into(), file, matcher);
-            if let Some(unread) = &unread {
-                matches.add_suggested_by(&unread.text);
-            }
+            let mut matches = match_file(layer, file, matcher, unread.as_ref(), false);
             if policy.may_loosen(layer) {
                 loosening = Some(files.len());
                 broken.retain(|(rule, about)| !matches.lifts(rule, *about) || !matcher.has_time());
@@ -79,10 +78,17 @@ impl<'a> Judge<'a> {
             }
             files.push(matches);
         }
+        // These come last, so that a rule which is only being tried cannot use up the others' time.
+        let mut trials = Vec::new();
+        for layer in policy.layers.iter().chain(projects) {
+            let Some(file) = layer.toml().filter(|file| file.rules().any(Rule::is_observed)) else { continue };
+            trials.push(match_file(layer, file, matcher, unread.as_ref(), true));
+        }
         // What `rm -rf ~` would lose is not worth the walk, since it is denied.
         let is_denied = broken.iter().any(|(rule, _)| rule.ruling() == Ruling::Deny);
+        let disk = step.disk.filter(|_| !is_denied && !policy.is_beside_remote());
         let mut details = Details::new();
-        if let Some(stakes) = step.disk.filter(|_| !is_denied).and_then(|disk| disk.stakes(&call.facts, &call.place)) {
+        if let Some(stakes) = disk.and_then(|disk| disk.stakes(&call.facts, &call.place)) {
             let mut added;
             (added, details) = weighing::weigh(call, &stakes, &by_text, &mut broken);
             added.retain(|(rule, about)| policy.enables_in(projects, rule) && about.is_held_to(call, rule));
@@ -92,7 +98,7 @@ impl<'a> Judge<'a> {
             }
             broken.append(&mut added);
         }
-        Self { policy, call, step, projects, files, broken, details, overrun, unread }
+        Self { policy, call, step, projects, files, trials, broken, details, overrun, unread }
     }
 
     fn verdict(&self) -> Verdict {
@@ -101,9 +107,9 @@ impl<'a> Judge<'a> {
         let (tampering, others): (Vec<_>, Vec<_>) =
             self.broken.iter().copied().partition(|(rule, _)| rule.protects_gate());
         tampering.into_iter().for_each(|(rule, about)| findings.add_builtin(rule, about));
-        let effect = self.effect(&mut findings);
+        let effect = if self.policy.is_beside_remote() { None } else { self.effect(&mut findings) };
         self.add_overrun(&mut findings);
-        self.files.iter().for_each(|file| file.add_findings(&mut findings));
+        self.files.iter().chain(&self.trials).for_each(|file| file.add_findings(&mut findings));
         for (rule, about) in others {
             match &self.unread {
                 Some(unread) if *rule == catalog::UNREADABLE => unread.add_findings(self.policy, &mut findings),
@@ -190,6 +196,21 @@ impl<'a> Judge<'a> {
     }
 }
 
+fn match_file<'a>(
+    layer: &'a Layer,
+    file: &'a RulesFile,
+    matcher: Matcher<'a>,
+    unread: Option<&Unread>,
+    is_trial: bool,
+) -> Matches<'a> {
+    let mut matches = Matches::over(layer, file, matcher, is_trial);
+    matches.add_reaches();
+    if let Some(unread) = unread {
+        matches.add_suggested_by(&unread.text);
+    }
+    matches
+}
+
 /// Each built-in rule that the call breaks, with each part of the call that breaks it.
 fn broken_builtins(call: &AnalyzedCall<'_>) -> Broken {
     let mut broken = Vec::new();
@@ -215,7 +236,7 @@ fn effect_of(rule: &Rule, key: String) -> Effect {
 fn broken_rules(role: Role, fault: &Fault) -> Finding {
     let (role, whose) = match role {
         Role::Project => (role, "This project's rules are"),
-        Role::Managed | Role::User | Role::Rego => (Role::User, "Your rules are"),
+        Role::Managed | Role::ManagedRego | Role::User | Role::Rego => (Role::User, "Your rules are"),
     };
     let fault = explain::bounded(&fault.to_string(), 600);
     let reason = format!("{whose} broken, so every call needs a person until they are mended: {fault}");

@@ -96,7 +96,7 @@ impl<'a> Findings<'a> {
     pub(super) fn finish(self, observer: Option<Origin>) -> Vec<Finding> {
         let observed = |(origin, mut finding): (Origin, Finding)| {
             let is_ask = finding.is_pausable && finding.ruling == Ruling::Ask;
-            finding.is_lifted = observer.is_some_and(|observer| observer == origin || is_ask);
+            finding.is_lifted |= !finding.is_enforced && observer.is_some_and(|observer| observer == origin || is_ask);
             finding
         };
         self.found.into_iter().map(observed).collect()

@@ -22,11 +22,15 @@ pub(super) struct Texts {
     user: Option<String>,
     modules: Vec<(String, String)>,
     documents: Vec<(String, Value)>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    managed_modules: Vec<(String, String)>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    managed_documents: Vec<(String, Value)>,
 }
 
 impl Default for Texts {
     fn default() -> Self {
-        Self { format: FORMAT, managed: None, user: None, modules: Vec::new(), documents: Vec::new() }
+        Self { format: FORMAT, managed: None, user: None, modules: Vec::new(), documents: Vec::new(), managed_modules: Vec::new(), managed_documents: Vec::new() }
     }
 }
 
@@ -37,6 +41,10 @@ impl Texts {
             match (layer.role, layer.content.as_deref()) {
                 (Role::Managed, Some(Content::Toml { text, .. })) => texts.managed = Some(text.clone()),
                 (_, Some(Content::Toml { text, .. })) => texts.user = Some(text.clone()),
+                (Role::ManagedRego, Some(Content::Rego { modules, documents, .. })) => {
+                    texts.managed_modules.clone_from(modules);
+                    texts.managed_documents.clone_from(documents);
+                }
                 (_, Some(Content::Rego { modules, documents, .. })) => {
                     texts.modules.clone_from(modules);
                     texts.documents.clone_from(documents);
@@ -52,21 +60,11 @@ impl Texts {
         let text = match role {
             Role::Managed => self.managed.clone()?,
             Role::User | Role::Project => self.user.clone()?,
-            Role::Rego => return Content::of_rego(&self.bundle()).ok()?,
+            Role::Rego => return Content::of_rego(&bundle(&self.modules, &self.documents)).ok()?,
+            Role::ManagedRego => return Content::of_rego(&bundle(&self.managed_modules, &self.managed_documents)).ok()?,
         };
         let rules = RulesFile::parse_saved(&path.display().to_string(), &text, principal_fields).ok()?;
         Some(Content::Toml { text, rules })
-    }
-
-    fn bundle(&self) -> Bundle {
-        let mut bundle = Bundle::default();
-        for (file, source) in self.modules.clone() {
-            bundle.add_module(file, source);
-        }
-        for (file, document) in self.documents.clone() {
-            bundle.add_document(file, document);
-        }
-        bundle
     }
 
     pub(super) fn read(path: &Path) -> Option<Self> {
@@ -81,4 +79,15 @@ impl Texts {
         }
         file::replace_private(path, &serde_json::to_vec(self)?)
     }
+}
+
+fn bundle(modules: &[(String, String)], documents: &[(String, Value)]) -> Bundle {
+    let mut bundle = Bundle::default();
+    for (file, source) in modules.iter().cloned() {
+        bundle.add_module(file, source);
+    }
+    for (file, document) in documents.iter().cloned() {
+        bundle.add_document(file, document);
+    }
+    bundle
 }

@@ -24,6 +24,8 @@ pub(super) struct Layer {
 pub(super) enum Role {
     /// IT's `rules.toml` on a managed machine.
     Managed,
+    /// IT's folder of Rego beside it.
+    ManagedRego,
     /// The user's, or the one that a setting names in its place.
     User,
     /// A project's `.acs/rules.toml`.
@@ -45,7 +47,7 @@ impl Role {
             Self::Managed => "managed",
             Self::User => "user",
             Self::Project => "project",
-            Self::Rego => rego_rules::POLICY_ID,
+            Self::Rego | Self::ManagedRego => rego_rules::POLICY_ID,
         }
     }
 }

@@ -38,7 +38,7 @@ impl Matches<'_> {
         self.matcher.deadline = deadline;
     }
 
-    fn narrowly(&self) -> Matcher<'_> {
+    pub(super) fn narrowly(&self) -> Matcher<'_> {
         Matcher { is_narrow: true, ..self.matcher }
     }
 

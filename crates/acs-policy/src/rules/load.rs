@@ -31,7 +31,7 @@ pub(super) struct Loaded {
 /// One reading of all the files.
 struct Pass {
     sources: Arc<Sources>,
-    /// Everything in the folder of Rego.
+    /// Everything in the folders of Rego.
     rego_files: Vec<PathBuf>,
     versions: Vec<(PathBuf, Option<Version>)>,
     /// Whether someone was writing a file during the pass before this one, and during this one.
@@ -45,6 +45,7 @@ impl Loaded {
     pub(super) fn first(sources: Arc<Sources>) -> Result<Self, Fault> {
         let in_order = [
             (&sources.managed, Layer::empty(Role::Managed, Keeper::It)),
+            (&sources.managed_rego_dir, Layer::empty(Role::ManagedRego, Keeper::It)),
             (&sources.rules, Layer::empty(Role::User, sources.rules_keeper)),
             (&sources.rego_dir, Layer::empty(Role::Rego, sources.rego_keeper)),
         ];
@@ -55,7 +56,8 @@ impl Loaded {
         for (path, mut layer) in in_order {
             let Some(path) = path else { continue };
             // With its whole folder gone, IT has left this machine.
-            if layer.role != Role::Managed || path.parent().is_some_and(reading::is_present) {
+            let is_managed = matches!(layer.role, Role::Managed | Role::ManagedRego);
+            if !is_managed || path.parent().is_some_and(reading::is_present) {
                 layer.update(Ok(saved.compile(layer.role, path, &sources.principal_fields)));
             }
             paths.push(path.clone());
@@ -112,7 +114,7 @@ impl Pass {
     /// Notes the versions before any file is read, so that an edit during the pass is noticed next time.
     fn begin(sources: &Arc<Sources>, was_unfinished: bool) -> Self {
         let mut rego_files = Vec::new();
-        if let Some(folder) = &sources.rego_dir {
+        for folder in sources.managed_rego_dir.iter().chain(&sources.rego_dir) {
             list_tree(folder, 0, &mut rego_files);
         }
         let watched = sources.managed.iter().chain(&sources.managed_config).chain(&sources.rules).chain(&rego_files);
@@ -127,7 +129,7 @@ impl Pass {
             let before = Before { has_rules: layer.content.is_some(), was_unfinished: self.was_unfinished };
             match layer.role {
                 Role::Managed | Role::User | Role::Project => self.read_toml(path, layer, before),
-                Role::Rego => self.read_rego(path, layer, before),
+                Role::Rego | Role::ManagedRego => self.read_rego(path, layer, before),
             }
         }
         let sources = &self.sources;
@@ -135,7 +137,7 @@ impl Pass {
         let is_managed = has_managed_rules || sources.managed_config.as_deref().is_some_and(reading::is_present);
         // On a managed machine only IT's own config can do without the built-in rules.
         let is_gate_only = sources.gate_only && (!is_managed || sources.is_managed_config);
-        let policy = Compiled::new(layers, Setup { is_managed, is_gate_only });
+        let policy = Compiled::new(layers, Setup { is_managed, is_gate_only, is_beside_remote: sources.is_beside_remote });
         Loaded { policy, problem: None, paths, pass: self }
     }
 
@@ -179,11 +181,14 @@ impl Pass {
         if before.has_rules && self.versions.iter().any(has_changed) {
             return self.note_unfinished();
         }
-        let must_not_lapse = layer.keeper != Keeper::User && before.has_rules;
+        // IT's own folder has no setting to remove. Once that folder is gone, so are its rules.
+        let is_withdrawn = layer.role == Role::ManagedRego && !reading::is_present(folder);
+        let must_not_lapse = layer.keeper != Keeper::User && before.has_rules && !is_withdrawn;
         match bundle {
             Ok(bundle) if must_not_lapse && bundle.modules().is_empty() => {
-                let message = "it holds no Rego any more; to have none, remove the policy_dir setting";
-                layer.update(Err(Fault::new(folder.display(), None, message.to_owned())));
+                let what = if layer.role == Role::ManagedRego { "folder" } else { "policy_dir setting" };
+                let message = format!("it holds no Rego any more; to have none, remove the {what}");
+                layer.update(Err(Fault::new(folder.display(), None, message)));
             }
             Ok(bundle) if layer.content.as_ref().is_some_and(|content| content.is_made_of(&bundle)) => {
                 layer.fault = None

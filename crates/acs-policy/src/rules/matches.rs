@@ -8,11 +8,16 @@ use acs_core::call::CallKind;
 use acs_shell::{Command, FileUse, Word};
 
 use super::findings::{Findings, Origin};
+use super::layer::Layer;
 use super::scripts;
 use super::subject::About;
 use crate::call::AnalyzedCall;
-use crate::custom::{Decision, Matcher, Rule, RulesFile, Topic, Words};
+use crate::custom::{Decision, Matcher, Mode, Rule, RulesFile, Topic, Words};
 use crate::{Finding, Ruling, explain};
+
+/// Why a rule about one MCP server may stop another's tool.
+const UNNAMED_SERVER: &str = "This agent does not say which MCP server the tool belongs to, so a rule cannot allow it by \
+    its server. A rule can allow it by the agent's own name for it.";
 
 /// The rules of one file that count for one call.
 pub(super) struct Matches<'a> {
@@ -26,26 +31,42 @@ pub(super) struct Matches<'a> {
     pub(super) matches: Vec<(&'a Rule, About)>,
     /// The rule that counts for each command, host and file.
     pub(super) by_part: HashMap<About, &'a Rule>,
+    /// The hosts and files beyond the facts that a rule stops the call for.
+    pub(super) reaches: Vec<Reach<'a>>,
+    /// Whether this is the pass that tries the rules with `mode = "observe"`, of which only those count.
+    is_trial: bool,
     /// A rule that lists what this tool may do, if the call is none of that.
     unmet_list: Option<&'a Rule>,
 }
 
+/// A rule that matches a host that the call only names, or a file in a folder that it walks.
+pub(super) struct Reach<'a> {
+    pub(super) rule: &'a Rule,
+    pub(super) about: About,
+    /// The sentence that says which.
+    pub(super) note: String,
+}
+
 impl<'a> Matches<'a> {
-    pub(super) fn over(policy_id: &'static str, origin: Origin, file: &'a RulesFile, matcher: Matcher<'a>) -> Self {
-        let mut rules: Vec<&Rule> = file.rules().filter(|rule| matcher.on_call(rule)).collect();
+    /// With `is_trial`, the observed rules take their places too. Without, the others decide as if they were not there.
+    pub(super) fn over(layer: &'a Layer, file: &'a RulesFile, matcher: Matcher<'a>, is_trial: bool) -> Self {
+        let takes_part = |rule: &&Rule| is_trial || !rule.is_observed();
+        let mut rules: Vec<&Rule> = file.rules().filter(takes_part).filter(|rule| matcher.on_call(rule)).collect();
         // `group = "admins"` with `allow` is the first match for everything that they do.
         if let Some(at) = rules.iter().position(|rule| rule.topic() == Topic::Actor && rule.decision == Decision::Allow)
         {
             rules.truncate(at + 1);
         }
         let mut matches = Self {
-            policy_id,
-            origin,
+            policy_id: layer.role.policy_id(),
+            origin: layer.keeper.into(),
             file,
             matcher,
             rules,
             matches: Vec::new(),
             by_part: HashMap::new(),
+            reaches: Vec::new(),
+            is_trial,
             unmet_list: None,
         };
         if !matches.rules.is_empty() {
@@ -58,7 +79,7 @@ impl<'a> Matches<'a> {
 
     /// Each rule that counts. One may come several times.
     pub(super) fn counted(&self) -> impl Iterator<Item = &'a Rule> {
-        self.matches.iter().map(|(rule, _)| *rule)
+        self.matches.iter().map(|(rule, _)| *rule).chain(self.reaches.iter().map(|reach| reach.rule))
     }
 
     pub(super) fn may_have_effect(&self) -> bool {
@@ -68,6 +89,7 @@ impl<'a> Matches<'a> {
     /// For when the time ran out, and what was matched means nothing.
     pub(super) fn forget_matches(&mut self) {
         self.matches.clear();
+        self.reaches.clear();
         self.unmet_list = None;
     }
 
@@ -87,19 +109,37 @@ impl<'a> Matches<'a> {
     }
 
     pub(super) fn add_findings(&self, findings: &mut Findings<'a>) {
-        for &(rule, about) in self.matches.iter().filter(|(rule, _)| rule.decision != Decision::Allow) {
+        let call = self.call();
+        let unnamed_server = |rule: &Rule| {
+            let is_open = call.mcp_names.len() > 1 || call.mcp_names.iter().any(|name| name.server.is_none());
+            // Perhaps it is this rule's server, or perhaps that of an earlier rule that allows.
+            let is_in_doubt = |other: &Rule| other.names_tool(call) && !other.surely_names_tool(call);
+            let mut up_to_it = self.file.rules().take_while(|other| other.id != rule.id).filter(|other| !other.stops());
+            let is_by_guess = is_in_doubt(rule) && call.mcp_names.len() == 1;
+            if is_open && rule.names_tool(call) && (is_by_guess || up_to_it.any(is_in_doubt)) { UNNAMED_SERVER } else { "" }
+        };
+        let direct = self.matches.iter().map(|&(rule, about)| (rule, about, unnamed_server(rule)));
+        let reached = self.reaches.iter().map(|reach| (reach.rule, reach.about, reach.note.as_str()));
+        for (rule, about, note) in direct.chain(reached) {
+            if !rule.stops() || rule.is_observed() != self.is_trial {
+                continue;
+            }
             findings.add_about(self.origin, self.policy_id, &rule.id, about, || {
-                let reason = rule.explanation() + &about.location(self.call());
-                let finding = Finding::new(self.policy_id, &rule.id, rule.decision.into(), reason);
-                Finding { self_approval: rule.self_approval, ..finding }
+                let reason = explain::joined(&(rule.explanation() + &about.location(call)), note);
+                Finding { self_approval: rule.self_approval, ..self.finding(rule, rule.decision.into(), reason) }
             });
         }
-        if let Some(rule) = self.unmet_list {
-            let tool = explain::shown(self.call().request.tool);
+        if let Some(rule) = self.unmet_list.filter(|rule| rule.is_observed() == self.is_trial) {
+            let tool = explain::shown(call.request.tool);
             let reason = format!("The rules list what {tool} may do, and this call matches none of them.");
-            let refusal = Finding::new(self.policy_id, &rule.id, Ruling::Deny, reason);
+            let refusal = self.finding(rule, Ruling::Deny, explain::joined(&reason, unnamed_server(rule)));
             findings.add(self.origin, Finding { code: Some("no_matching_rule".into()), ..refusal });
         }
+    }
+
+    fn finding(&self, rule: &Rule, ruling: Ruling, reason: String) -> Finding {
+        let is_enforced = rule.mode == Some(Mode::Enforce);
+        Finding { is_lifted: self.is_trial, is_enforced, ..Finding::new(self.policy_id, &rule.id, ruling, reason) }
     }
 
     pub(super) fn call(&self) -> &'a AnalyzedCall<'a> {
@@ -112,7 +152,7 @@ impl<'a> Matches<'a> {
     }
 
     /// Those and what their scripts surely run. A redirection to `/dev/null` does nothing that a rule could be about.
-    fn certain_commands(&self) -> impl Iterator<Item = (usize, &'a Command)> + use<'a> {
+    pub(super) fn certain_commands(&self) -> impl Iterator<Item = (usize, &'a Command)> + use<'a> {
         let call = self.call();
         let is_idle = move |command: &Command| {
             call.request.kind == CallKind::Shell
@@ -123,12 +163,19 @@ impl<'a> Matches<'a> {
         call.facts.commands.iter().enumerate().filter(move |(_, command)| !is_idle(command) && !command.is_doubtful())
     }
 
+    /// The rules about `topic`, with their places.
+    pub(super) fn about(&self, topic: Topic) -> Vec<(usize, &'a Rule)> {
+        self.rules.iter().copied().enumerate().filter(|(_, rule)| rule.topic() == topic).collect()
+    }
+
+    /// Whether the rule at `place`, which matches this part of `command`, is not kept from it by an earlier rule.
+    pub(super) fn holds_for(&self, place: usize, about: About, command: &Command) -> bool {
+        (command.source.is_none() || self.reaches_script(self.rules[place], about)) && !self.is_excepted(place, command)
+    }
+
     fn match_parts(&mut self) {
         let matcher = self.matcher;
-        let of_topic =
-            |topic| self.rules.iter().copied().enumerate().filter(|(_, rule)| rule.topic() == topic).collect();
-        let [for_commands, for_hosts, for_files]: [Vec<(usize, &Rule)>; 3] =
-            [Topic::Command, Topic::Host, Topic::File].map(of_topic);
+        let [for_commands, for_hosts, for_files] = [Topic::Command, Topic::Host, Topic::File].map(|topic| self.about(topic));
         for (at, command) in self.certain_commands().take_while(|_| matcher.has_time()) {
             let first = for_commands.iter().find(|(_, rule)| matcher.on_command(rule, command));
             self.count(first, About::Command(at), command);
@@ -144,8 +191,7 @@ impl<'a> Matches<'a> {
     }
 
     fn count(&mut self, first: Option<&(usize, &'a Rule)>, about: About, command: &Command) {
-        let first = first.filter(|(_, rule)| command.source.is_none() || self.reaches_script(rule, about));
-        if let Some(&(_, rule)) = first.filter(|(place, _)| !self.is_excepted(*place, command)) {
+        if let Some(&(_, rule)) = first.filter(|(place, _)| self.holds_for(*place, about, command)) {
             self.matches.push((rule, about));
             self.by_part.insert(about, rule);
         }
@@ -200,8 +246,10 @@ impl<'a> Matches<'a> {
         if call.request.kind != CallKind::Custom {
             return None;
         }
-        let list = self.file.rules().find(|rule| rule.names_tool(call.request.tool) && rule.restricts_its_tool())?;
-        let mut counted: Vec<&Rule> = self.counted().filter(|rule| rule.names_tool(call.request.tool)).collect();
+        let takes_part = |rule: &&Rule| (self.is_trial || !rule.is_observed()) && self.matcher.on_project(rule, true);
+        let is_list = |rule: &&Rule| rule.restricts_its_tool() && rule.names_tool(call);
+        let list = self.file.rules().filter(is_list).find(takes_part)?;
+        let mut counted: Vec<&Rule> = self.counted().filter(|rule| rule.names_tool(call)).collect();
         counted.dedup_by_key(|rule| &rule.id);
         let is_listed = !counted.is_empty() && self.commands().all(|(_, command)| self.cover(&counted, command));
         (!is_listed).then_some(list)

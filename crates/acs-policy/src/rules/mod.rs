@@ -12,12 +12,14 @@ mod listing;
 mod load;
 mod matches;
 mod projects;
+mod reaches;
 mod reading;
 mod rego_rules;
 mod scripts;
 mod sources;
 mod subject;
 mod unreadable;
+mod warnings;
 mod weighing;
 
 use std::sync::{Arc, PoisonError, RwLock};
@@ -32,6 +34,7 @@ use serde_json::Value;
 pub use sources::{Keeper, LoadError, Sources};
 
 use crate::call::AnalyzedCall;
+use crate::fault::Fault;
 use crate::policy::{Overrides, Policy};
 use crate::step::Step;
 use crate::verdict::Verdict;
@@ -70,6 +73,13 @@ impl Rules {
             Some(fault) => Err(fault.into()),
             None => Ok(listing::list(&self.current().policy, &projects)),
         }
+    }
+
+    /// What is in the files that a call in `context` would meet, and can have no effect in `environment`.
+    #[must_use]
+    pub fn warnings(&self, context: &CallContext, environment: &str) -> Vec<Fault> {
+        let projects = self.project_layers(&AnalyzedCall::new(ToolCall::read(&Value::Null, context), None));
+        warnings::of(&self.current().policy, &projects, environment)
     }
 
     fn current(&self) -> Arc<Loaded> {

@@ -73,6 +73,7 @@ fn input(call: &AnalyzedCall<'_>, step: &Step<'_>, guessed: &[Command]) -> Value
     json!({
         "tool": request.tool,
         "mcp_server": request.mcp_server,
+        "mcp": call.mcp_names,
         "operation": request.operation,
         "capability": request.declared_capability,
         "raw_command": request.raw_command,

@@ -29,6 +29,8 @@ pub struct Sources {
     pub rego_keeper: Keeper,
     /// IT's `rules.toml`. While it exists, the user's rules can only tighten.
     pub managed: Option<PathBuf>,
+    /// IT's folder of `*.rego` files.
+    pub managed_rego_dir: Option<PathBuf>,
     /// IT's `config.toml`. The same holds while that exists.
     pub managed_config: Option<PathBuf>,
     /// Whether these settings come from that file.
@@ -41,6 +43,8 @@ pub struct Sources {
     pub saves_last_good: bool,
     /// Turns off the built-in rules, except those that protect the gate.
     pub gate_only: bool,
+    /// Leaves the built-in rules and the effects to a remote Guardian.
+    pub is_beside_remote: bool,
     /// The fields of a principal that the identity provider can name: `id`, `groups`.
     pub principal_fields: Vec<String>,
 }

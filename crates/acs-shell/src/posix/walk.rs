@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::syntax::tree::{Assigned, Assignment, Command, Function, Kind, List, Pipeline, Redirect, Script, Word};
 use crate::budget::Limit;
-use crate::facts::Access;
+use crate::facts::{Access, VariableReach};
 use crate::jump::Jump;
 use crate::path::Path;
 use crate::placeholder::{SOME_NAME, UNKNOWN};
@@ -323,7 +323,14 @@ impl Shell {
             self.declare(assignments, &argv[1..]);
         }
         let shadowed: Vec<_> = assignments.iter().map(|assignment| self.scope.assigned(&assignment.name)).collect();
+        let first_variable = self.collector.facts.variables.len();
         assignments.iter().for_each(|assignment| self.assign(assignment));
+        let reach = match program {
+            "" | "local" | "readonly" => VariableReach::Shell,
+            _ if lasting => VariableReach::Exported,
+            _ => VariableReach::OneCommand,
+        };
+        self.collector.set_reach(first_variable, reach);
         if lasting && !assignments.is_empty() {
             return Value::default();
         }
@@ -383,8 +390,8 @@ impl Shell {
             }
         }
         let assignment = Value::from(format!("{name}={}", Value::join(&values, " ").text)).to_word();
-        if self.spend(Limit::Expansion, assignment.weight()) && !self.collector.following.is_in_script() {
-            self.collector.facts.assignments.push(assignment);
+        if self.spend(Limit::Expansion, assignment.weight()) {
+            self.collector.assign(assignment);
         }
         self.scope.set_all(name, values);
         if was_undecided || self.collector.following.guesses != earlier_guesses {

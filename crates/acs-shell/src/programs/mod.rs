@@ -82,6 +82,11 @@ pub(crate) fn follow(shell: &mut Shell, started: Started<'_>) -> Value {
     output
 }
 
+/// The options of the program `name` that its row says take a value.
+pub(crate) fn valued_options(name: &str) -> &'static str {
+    find(name).map_or("", |row| row.usage.valued)
+}
+
 /// The row for `name`, or for the program that it is a variant of: `python3.12`, `mkfs.ext4`, `gsed`.
 fn find(name: &str) -> Option<&'static Program> {
     let unversioned = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');

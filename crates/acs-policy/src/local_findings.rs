@@ -1,0 +1,81 @@
+//! Findings on their way from the rules on a machine to its remote Guardian. `acs_core::local_rules` has the steps.
+
+use acs_core::local_rules::{LocalDecision, LocalFinding};
+
+use crate::{Finding, Ruling, Verdict, explain};
+
+/// The most findings that travel with one call. The worst come first.
+const MOST_FINDINGS: usize = 200;
+const MAX_TEXT_CHARS: usize = 2000;
+
+impl Verdict {
+    /// Its findings, as a hook sends them on.
+    #[must_use]
+    pub fn to_local_findings(&self) -> Vec<LocalFinding> {
+        self.findings.iter().take(MOST_FINDINGS).map(Finding::to_local).collect()
+    }
+
+    /// The verdict with those findings too. It is never milder than without them.
+    pub fn with_local_findings(self, local: &[LocalFinding]) -> Self {
+        if local.is_empty() {
+            return self;
+        }
+        let mut verdict = self.itemised();
+        let own = verdict.findings.len();
+        for finding in local.iter().take(MOST_FINDINGS).map(Finding::of_local) {
+            // A Guardian that was started by hand on the same machine reads the same file.
+            let is_same = |other: &Finding| {
+                (&other.rule, &other.ruling, &other.subject, other.is_lifted)
+                    == (&finding.rule, &finding.ruling, &finding.subject, finding.is_lifted)
+            };
+            if !verdict.findings[..own].iter().any(is_same) {
+                verdict.findings.push(finding);
+            }
+        }
+        // A host's prompt would run the call without the change.
+        if let Ruling::Modify(changes) = &verdict.ruling {
+            verdict.once_granted = Some(changes.clone());
+        }
+        verdict.summed_up()
+    }
+}
+
+impl Finding {
+    fn to_local(&self) -> LocalFinding {
+        let (policy, rule) = self.rule.clone().map(|rule| (rule.policy_id, rule.rule_id)).unwrap_or_default();
+        let decision = match self.ruling {
+            Ruling::Ask => LocalDecision::Ask,
+            Ruling::Approve => LocalDecision::Approve,
+            Ruling::Deny | Ruling::Allow | Ruling::Modify(_) => LocalDecision::Deny,
+        };
+        LocalFinding {
+            policy,
+            rule,
+            decision,
+            reason: explain::own_words(self),
+            subject: self.subject.clone(),
+            target: self.target.clone(),
+            observed: self.is_lifted,
+            waivable: self.is_waivable,
+            // On their own machine, the user could answer any but IT's `approve`.
+            self_approval: !self.needs_approver,
+        }
+    }
+
+    fn of_local(local: &LocalFinding) -> Self {
+        let ruling = match local.decision {
+            LocalDecision::Ask => Ruling::Ask,
+            LocalDecision::Approve => Ruling::Approve,
+            LocalDecision::Deny => Ruling::Deny,
+        };
+        let reason = explain::bounded(&local.reason, MAX_TEXT_CHARS);
+        Self {
+            subject: explain::bounded(&local.subject, MAX_TEXT_CHARS),
+            target: local.target.as_deref().map(explain::shown),
+            is_lifted: local.observed,
+            is_waivable: local.waivable && ruling != Ruling::Deny,
+            self_approval: local.self_approval,
+            ..Self::new(&explain::shown(&local.policy), &explain::shown(&local.rule), ruling, reason)
+        }
+    }
+}
