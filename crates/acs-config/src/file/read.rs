@@ -40,7 +40,7 @@ pub fn read_text(path: &Path, limit: u64) -> io::Result<String> {
 /// [`read_text`] for a server's file that holds secrets, and that others must not be able to change.
 ///
 /// # Errors
-/// As [`read_text`] and [`os::open_secret`], but a symlink is followed.
+/// As [`read_text`], for a file that no one else may change. Unlike a key file, it may be a symlink.
 pub fn read_secret_text(path: &Path, limit: u64) -> io::Result<String> {
     let file = os::open_secret(&os::real_path(path))?;
     decode(&read_limited(&file, limit)?)
