@@ -28,7 +28,9 @@ pub(crate) fn add_to(report: &mut Report) {
         // The local Guardian has reported that itself.
         _ if !is_remote => {}
         Some(problem) => report.fail(SUBJECT, problem).remedy("mend the file; the change applies at once"),
-        None => report.ok(SUBJECT, "the rules on this machine load, and can make the remote Guardian's answers stricter"),
+        None => {
+            report.ok(SUBJECT, "the rules on this machine load, and can make the remote Guardian's answers stricter")
+        }
     }
     let Ok(rules) = opened else { return };
     if let Err(error) = rules.list(&context) {

@@ -53,6 +53,9 @@ pub struct LocalFinding {
     pub waivable: bool,
     /// Whether the one who asked may also approve.
     pub self_approval: bool,
+    /// Whether the reason says how to make the call without what the rule is about.
+    #[serde(default)]
+    pub has_way_around: bool,
 }
 
 /// What a [`LocalFinding`] wants, the mildest first.

@@ -47,7 +47,13 @@ impl LocalRules {
         self.ask(&self.config, payload, &CallContext { local_findings: Vec::new(), ..context.clone() }, false)
     }
 
-    fn ask(&self, config: &Config, payload: &Value, context: &CallContext, only_findings: bool) -> Result<Decided, Fault> {
+    fn ask(
+        &self,
+        config: &Config,
+        payload: &Value,
+        context: &CallContext,
+        only_findings: bool,
+    ) -> Result<Decided, Fault> {
         let state = SessionState::new(Uuid::new_v4().to_string(), self.host.to_owned());
         let mut session = Session::new(Connection::new(config)?, SessionOptions::new(self.host), state);
         let deadline = self.deadline.max(Instant::now() + LEAST_TIME);
@@ -83,7 +89,9 @@ pub fn has_local_rules(config: &Config, context: &CallContext) -> bool {
 /// A file of only comments holds none. An empty one may be about to be written.
 fn may_hold_rules(path: &Path) -> bool {
     match file::read_text(path, MOST_BYTES_OF_COMMENTS) {
-        Ok(text) => text.is_empty() || text.lines().map(str::trim).any(|line| !line.is_empty() && !line.starts_with('#')),
+        Ok(text) => {
+            text.is_empty() || text.lines().map(str::trim).any(|line| !line.is_empty() && !line.starts_with('#'))
+        }
         Err(error) => !is_absent(&error) || path.is_symlink(),
     }
 }

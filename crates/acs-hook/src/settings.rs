@@ -34,7 +34,11 @@ impl Settings {
 
     /// The posture that settles a step after `fault`.
     pub(crate) fn posture_after(&self, fault: &Fault) -> Posture {
-        if fault.failure.class == FailureClass::HandshakeFailure { self.startup_posture() } else { self.config.hook.on_failure }
+        if fault.failure.class == FailureClass::HandshakeFailure {
+            self.startup_posture()
+        } else {
+            self.config.hook.on_failure
+        }
     }
 
     pub(crate) fn audit_log(&self) -> PathBuf {

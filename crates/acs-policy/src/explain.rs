@@ -6,6 +6,8 @@ use crate::finding::{Finding, Wording};
 use crate::secrets;
 
 const NO_WORKAROUND: &str = "Do not retry it or work around this rule.";
+/// In its place, where the reason says how to search around a file.
+const NO_OTHER_WAY: &str = "Do not reach it in another way.";
 /// The next step after a deny whose reason a person wrote, since that may name none.
 const TELL_THE_USER: &str = "Tell the user what you need.";
 const MAX_CHARS: usize = 2600;
@@ -52,6 +54,9 @@ pub(crate) fn findings(findings: &[Finding]) -> String {
 /// The reason for a deny, which also tells the agent not to look for another way.
 pub(crate) fn denial(denied: &[Finding]) -> String {
     let reason = as_sentence(&findings(denied));
+    if denied.iter().all(|finding| finding.has_way_around) {
+        return format!("{reason} {NO_OTHER_WAY}");
+    }
     match denied.first().map(|worst| &worst.wording) {
         Some(Wording::Builtin { .. }) => format!("{reason} {NO_WORKAROUND}"),
         Some(Wording::Own(_)) | None => format!("{reason} {NO_WORKAROUND} {TELL_THE_USER}"),
@@ -142,5 +147,9 @@ pub(crate) fn joined(reason: &str, note: &str) -> String {
 
 /// What one finding says, with no subject and no id.
 pub(crate) fn own_words(finding: &Finding) -> String {
-    Group { first: finding, subjects: Vec::new() }.text(0)
+    let text = Group { first: finding, subjects: Vec::new() }.text(0);
+    match &finding.wording {
+        Wording::Builtin { instead, .. } => format!("{text} {instead}"),
+        Wording::Own(_) => text,
+    }
 }

@@ -28,6 +28,8 @@ pub struct Finding {
     pub is_lifted: bool,
     /// Whether its rule says `mode = "enforce"`, and so holds in a file that observes.
     pub(crate) is_enforced: bool,
+    /// Whether its reason says how to make the call without what the rule is about.
+    pub(crate) has_way_around: bool,
     pub(crate) wording: Wording,
 }
 

@@ -59,6 +59,7 @@ impl Finding {
             waivable: self.is_waivable,
             // On their own machine, the user could answer any but IT's `approve`.
             self_approval: !self.needs_approver,
+            has_way_around: self.has_way_around,
         }
     }
 
@@ -75,6 +76,7 @@ impl Finding {
             is_lifted: local.observed,
             is_waivable: local.waivable && ruling != Ruling::Deny,
             self_approval: local.self_approval,
+            has_way_around: local.has_way_around,
             ..Self::new(&explain::shown(&local.policy), &explain::shown(&local.rule), ruling, reason)
         }
     }

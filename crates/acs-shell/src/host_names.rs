@@ -9,7 +9,8 @@ const LONGEST_NAME: usize = 253;
 /// How far around a name its key, its scheme and its user are looked for.
 const NEARBY: usize = 256;
 /// Endings that a host's name often has, and a file's seldom.
-const DOMAINS: &str = "com net org io dev app cloud ai co gov edu eu uk de fr cn jp internal intranet local corp lan svc";
+const DOMAINS: &str =
+    "com net org io dev app cloud ai co gov edu eu uk de fr cn jp internal intranet local corp lan svc";
 /// The ends of the names of options, variables and settings that hold a host: `--db-host`, `DATABASE_URL`.
 const KEYS: &str = "*host *hosts *hostname *hostaddr *server *servers *endpoint *url *uri *dsn *addr *address *proxy \
     *jump *registry *broker *brokers";

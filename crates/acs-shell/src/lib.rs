@@ -64,7 +64,9 @@ pub use agents::{AGENTS, Agent};
 pub use analyzer::Analyzer;
 pub use budget::{Budget, Limit};
 pub use disk::{Blind, Disk, Entry, Found, IsSought};
-pub use facts::{Access, Command, Database, Facts, FileUse, Hazard, Script, Source, Subject, Unreadable, Variable, VariableReach};
+pub use facts::{
+    Access, Command, Database, Facts, FileUse, Hazard, Script, Source, Subject, Unreadable, Variable, VariableReach,
+};
 pub use git_action::{Checkout, Clean, GitAction, Reach};
 pub use host::host_of;
 pub use host_names::{Evidence, HostName, host_names};

@@ -78,3 +78,21 @@ fn its_rules_outlive_their_file_and_a_restart() {
     let Some(said) = on_managed_machine(&Sandbox::new(), &[("rules.toml", ITS_RULES)], script) else { return };
     assert_eq!(said.join(", "), "terraform: deny, terraform: deny, terraform: deny, ls: pass, terraform: pass");
 }
+
+#[test]
+fn its_rego_holds_in_a_pause_and_its_files_hold_with_a_remote_guardian() {
+    let rego = ("policy/a.rego", "package it\ndeny contains \"No.\" if input.raw_command == \"tunnel\"");
+    let script = r#""$acs" pause 1h >&2; call tunnel; call ls
+        rm /etc/acs/policy/a.rego; call tunnel; rmdir /etc/acs/policy; call tunnel"#;
+    let Some(said) = on_managed_machine(&Sandbox::new(), &[rego], script) else { return };
+    assert_eq!(said.join(", "), "tunnel: deny, ls: pass, tunnel: deny, tunnel: pass");
+
+    let server = Sandbox::new();
+    let served = server.serve(&[]);
+    let config = format!("[hook]\nurl = '{}'\nkey_id = 'test'\nsecret_file = {:?}", served.url, server.key("test").1);
+    let files = [rego, ("rules.toml", ITS_RULES), ("config.toml", &config)];
+    let script =
+        "call tunnel; call terraform; call migrate; call ls; rm -r /etc/acs/rules.toml /etc/acs/policy; call terraform";
+    let Some(said) = on_managed_machine(&Sandbox::new(), &files, script) else { return };
+    assert_eq!(said.join(", "), "tunnel: deny, terraform: deny, migrate: ask, ls: pass, terraform: deny");
+}

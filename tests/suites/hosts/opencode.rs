@@ -76,3 +76,17 @@ fn an_adapter_that_hangs_or_says_something_unusable_blocks() {
         assert!(report["calls"][5]["result"].to_string().contains("did not answer"), "{report:#}");
     }
 }
+
+#[test]
+fn the_plugin_tells_where_a_servers_name_ends() {
+    for agent in [OpenCodeV1, OpenCodeV2] {
+        let Some(stage) = stage(agent, true) else { return };
+        let config = stage.sandbox.read(".config/opencode/opencode.json").replace(r#""notes":"#, r#""my_notes":"#);
+        stage.sandbox.write(".config/opencode/opencode.json", config);
+        // By its text alone, `my_notes_save` may be the tool `notes_save` of a server `my`.
+        stage.sandbox.write(".config/acs/rules.toml", "[[rule]]\nid = 'no'\nmcp_server = 'my'\ndecision = 'deny'");
+        let call = serde_json::from_str(&agent.mcp("saved").to_string().replace("notes", "my_notes")).unwrap();
+        let report = stage.run(&[agent.shell("sleep 2"), call], "true");
+        assert!(stage.made("saved"), "{report:#}");
+    }
+}

@@ -5,6 +5,7 @@ mod cases;
 mod commands;
 mod files;
 mod gate;
+mod hosts;
 mod lifting;
 mod patterns;
 mod properties;
@@ -12,8 +13,12 @@ mod reasons;
 mod rules;
 mod scripts;
 mod secrets;
+mod spellings;
 mod tables;
 mod traps;
+mod trying;
+mod walks;
+mod words;
 
 use std::sync::LazyLock;
 
@@ -60,4 +65,16 @@ fn expect(rules: &Rules, table: &[(&str, &str)]) {
     for (command, expected) in table {
         assert_eq!(outcome(&shell(rules, command)), *expected, "{command}");
     }
+}
+
+/// Holds the rule `id` to stopping each of `stopped`, and none of `spared`. It reports every miss at once.
+#[track_caller]
+fn expect_stops(rules: &Rules, id: &str, stopped: &[&str], spared: &[&str]) {
+    let is_stopped = |command: &str| {
+        let verdict = shell(rules, command);
+        verdict.standing().any(|finding| finding.rule.as_ref().is_some_and(|rule| rule.rule_id == id))
+    };
+    let missed: Vec<_> = stopped.iter().filter(|command| !is_stopped(command)).collect();
+    let needless: Vec<_> = spared.iter().filter(|command| is_stopped(command)).collect();
+    assert!(missed.is_empty() && needless.is_empty(), "missed: {missed:#?}\nneedless: {needless:#?}");
 }

@@ -52,7 +52,9 @@ fn report_on_files(source: &RuleSource, rules: &Rules, config: &Config) -> anyho
     let mut warnings = Vec::new();
     match source.refusal(config) {
         Some(refusal) if source.may_be_for_another(config) => {
-            warnings.push(format!("this machine's Guardian would refuse {refusal}. To check for another, pass its --config"));
+            warnings.push(format!(
+                "this machine's Guardian would refuse {refusal}. To check for another, pass its --config"
+            ));
         }
         Some(refusal) => bail!("the Guardian would refuse {refusal}"),
         None => {}

@@ -21,7 +21,8 @@ impl Guardian {
     /// The local Guardian's answer to a hook that asks for the findings alone. It needs no session, and records nothing.
     pub(super) fn findings_only(&self, step: &Incoming) -> Option<Answer> {
         let envelope = step.envelope();
-        if !self.settings.local || step.method != Method::ToolCallRequest || envelope.metadata()[FINDINGS_ONLY] != true {
+        if !self.settings.local || step.method != Method::ToolCallRequest || envelope.metadata()[FINDINGS_ONLY] != true
+        {
             return None;
         }
         let look = self.inspector.as_ref().map(|inspector| inspector.look_alone(step.deadline(LOOK_SHARE)));

@@ -26,7 +26,11 @@ pub(super) struct LocalStop {
 
 impl Steps<'_> {
     /// Adds their findings to `context`. `None` if there is none that stops the call.
-    pub(super) fn ask_local_rules(&mut self, payload: &Value, context: &mut CallContext) -> Result<Option<LocalStop>, Fault> {
+    pub(super) fn ask_local_rules(
+        &mut self,
+        payload: &Value,
+        context: &mut CallContext,
+    ) -> Result<Option<LocalStop>, Fault> {
         let settings = self.session.settings;
         let found = LocalRules::find(&settings.config, self.session.host.name(), context, self.session.deadline);
         let Some(rules) = found else { return Ok(None) };
@@ -39,12 +43,15 @@ impl Steps<'_> {
                 self.notice = Some(format!("ACS: the rules on this machine are not in force, because {cause}."));
                 Vec::new()
             }
-            Err(fault) => return Err(fault.mended_by(
-                "The rules on this machine need the local Guardian. A person can run `acs doctor` in a terminal.",
-            )),
+            Err(fault) => {
+                return Err(fault.mended_by(
+                    "The rules on this machine need the local Guardian. A person can run `acs doctor` in a terminal.",
+                ));
+            }
         };
         let standing = context.local_findings.iter().filter(|finding| !finding.observed);
-        let mut reasons: Vec<String> = standing.map(|finding| format!("acs ({}): {}", finding.rule, finding.reason)).collect();
+        let mut reasons: Vec<String> =
+            standing.map(|finding| format!("acs rule {}: {}", finding.rule, finding.reason)).collect();
         reasons.dedup();
         let stop = || LocalStop { rules, payload: payload.clone(), context: asked, reasons: reasons.join(" ") };
         Ok((!reasons.is_empty()).then(stop))

@@ -58,7 +58,8 @@ impl Steps<'_> {
         let mut verdict = verdict(Some(answered.answer), |changes| shape.rewrite(request.into_payload(), changes));
         if let Some(stop) = local_stop {
             verdict = stop.stricter_than(verdict);
-            let is_blocked = matches!(verdict, Verdict::Deny(_)) || (matches!(verdict, Verdict::Ask(_)) && !self.can_ask);
+            let is_blocked =
+                matches!(verdict, Verdict::Deny(_)) || (matches!(verdict, Verdict::Ask(_)) && !self.can_ask);
             // The remote Guardian takes the call to be running, and may have reserved its effect. The stop stands
             // even if it cannot be told.
             if is_blocked {

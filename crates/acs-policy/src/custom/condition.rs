@@ -96,7 +96,8 @@ impl Condition {
 
 /// To a rule that `stops`, a list fits if any of its items does.
 fn fits(glob: &str, value: &Value, stops: bool) -> bool {
-    let matches = |text: &str| is_small(glob) && braces::written_out(glob).iter().any(|glob| wildcard_match(glob, text));
+    let matches =
+        |text: &str| is_small(glob) && braces::written_out(glob).iter().any(|glob| wildcard_match(glob, text));
     match value {
         Value::String(text) => matches(text),
         Value::Array(items) => stops && items.iter().any(|item| fits(glob, item, stops)),

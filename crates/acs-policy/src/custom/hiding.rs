@@ -35,7 +35,8 @@ impl Rule {
 
     /// Its patterns for `key`. An `mcp_server` says the same as a `tool`, and so the other way round.
     fn patterns_as(&self, key: &str) -> Vec<String> {
-        let of = |wanted: &str| self.matchers().find(|(key, _)| *key == wanted).map(|(key, patterns)| plain(key, patterns));
+        let of =
+            |wanted: &str| self.matchers().find(|(key, _)| *key == wanted).map(|(key, patterns)| plain(key, patterns));
         let server = |tool: &String| Some(tool.strip_prefix("mcp__")?.split_once("__")?.0.to_owned());
         let converted = || match key {
             "tool" => Some(of("mcp_server")?.iter().map(|server| format!("mcp__{server}__*")).collect()),
@@ -67,14 +68,22 @@ fn covers(key: &str, own: &str, other: &str) -> bool {
             let names = |pattern: &'_ str| -> Vec<String> {
                 let is_lone_name = !pattern.trim_end_matches('/').contains('/') && !is_absolute(pattern);
                 let start = is_lone_name.then_some("**");
-                start.into_iter().chain(pattern.split('/')).filter(|name| !matches!(*name, "" | ".")).map(str::to_owned).collect()
+                start
+                    .into_iter()
+                    .chain(pattern.split('/'))
+                    .filter(|name| !matches!(*name, "" | "."))
+                    .map(str::to_owned)
+                    .collect()
             };
             let (own_names, other_names) = (names(own), names(other));
             let own_names: Vec<&str> = own_names.iter().map(String::as_str).collect();
             let other_names: Vec<&str> = other_names.iter().map(String::as_str).collect();
-            is_absolute(own) == is_absolute(other) && super::path_pattern::matches(&own_names, &other_names, false, false)
+            is_absolute(own) == is_absolute(other)
+                && super::path_pattern::matches(&own_names, &other_names, false, false)
         }
-        "host" => own == other || HostPattern::parse(own).is_ok_and(|own| own.covers(other, [other].into_iter(), false)),
+        "host" => {
+            own == other || HostPattern::parse(own).is_ok_and(|own| own.covers(other, [other].into_iter(), false))
+        }
         _ => wildcard_match(own, other),
     }
 }

@@ -142,7 +142,9 @@ impl Rule {
     /// Whether it has a key for `topic`. A `command` is the shell tool's, so it names that tool too.
     pub(crate) fn names(&self, topic: Topic) -> bool {
         match topic {
-            Topic::Actor => [&self.principal, &self.group, &self.environment, &self.project].iter().any(|key| key.is_some()),
+            Topic::Actor => {
+                [&self.principal, &self.group, &self.environment, &self.project].iter().any(|key| key.is_some())
+            }
             Topic::Tool => {
                 let keys = [&self.tool, &self.mcp_server, &self.capability, &self.operation, &self.command];
                 keys.iter().any(|key| key.is_some()) || !self.when.is_empty()
@@ -174,7 +176,8 @@ impl Rule {
 
     /// Whether the rule lists what its tool may do, so that anything else is refused.
     pub(crate) fn restricts_its_tool(&self) -> bool {
-        let conditional = !self.when.is_empty() || self.matchers().any(|(key, _)| !matches!(key, "tool" | "mcp_server" | "project"));
+        let conditional =
+            !self.when.is_empty() || self.matchers().any(|(key, _)| !matches!(key, "tool" | "mcp_server" | "project"));
         self.effect.is_some() || (self.decision == Decision::Allow && conditional)
     }
 

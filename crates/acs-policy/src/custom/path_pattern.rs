@@ -23,7 +23,9 @@ pub(super) fn check(pattern: &str) -> Result<(), String> {
         return Err("`path` is for files: write a URL's host as `host`".to_owned());
     }
     if pattern.starts_with('!') {
-        return Err("`path` cannot start with `!`: for an exception, put a rule that allows it before this one".to_owned());
+        return Err(
+            "`path` cannot start with `!`: for an exception, put a rule that allows it before this one".to_owned()
+        );
     }
     if pattern.trim() != pattern {
         return Err("`path` starts or ends with a blank".to_owned());

@@ -27,7 +27,8 @@ pub(super) fn matches(call: &AnalyzedCall<'_>, pattern: &str, broadly: bool) -> 
         let files = commands.flat_map(|command| &command.files).map(|file| &file.path);
         let mut paths = call.projects.iter().chain([&place.cwd]).chain(folders).chain(files);
         // `project = "api"` is not about the folder `src/api` of another project.
-        let is_in_subfolder = |path: &Path| !is_absolute && place.in_project(path) && !call.projects.iter().any(is_inside);
+        let is_in_subfolder =
+            |path: &Path| !is_absolute && place.in_project(path) && !call.projects.iter().any(is_inside);
         return paths.any(|path| is_inside(path) && !is_in_subfolder(path));
     }
     let is_session_inside = place.roots.first().is_some_and(is_inside);

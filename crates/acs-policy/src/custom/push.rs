@@ -58,7 +58,8 @@ fn branches(call: &AnalyzedCall<'_>, at: usize) -> Vec<String> {
     if named.is_empty() || named.iter().any(|name| listed("HEAD @", name)) {
         branches.extend(switched_to.map(str::to_owned));
     }
-    if let Some(repository) = subject.repository.as_ref().filter(|folder| folder.is_exact() && !command.is_elsewhere()) {
+    if let Some(repository) = subject.repository.as_ref().filter(|folder| folder.is_exact() && !command.is_elsewhere())
+    {
         branches.extend(call.disk.pushed_branches(repository, &named, switched_to).unwrap_or_default());
     }
     branches

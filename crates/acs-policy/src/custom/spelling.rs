@@ -70,7 +70,8 @@ fn check_permission(key: &str, pattern: &str) -> Result<(), String> {
 fn is_regular_expression(key: &str, pattern: &str) -> bool {
     let has = |marks: &[&str]| marks.iter().any(|mark| pattern.contains(mark));
     let is_anchored = pattern.starts_with('^') || (pattern.ends_with('$') && pattern.len() > 1);
-    let has_choice = pattern.split('(').skip(1).any(|rest| rest.split(')').next().is_some_and(|group| group.contains('|')));
+    let has_choice =
+        pattern.split('(').skip(1).any(|rest| rest.split(')').next().is_some_and(|group| group.contains('|')));
     let has_repeat = has(&[".+", "]+", r"\s+", r"\s*", r"\d+", r"\w+", r"\S+", "(.*)", "(?"]);
     is_anchored
         || has_choice
@@ -97,7 +98,8 @@ fn has_regex_star(command: &str) -> bool {
 fn as_glob(key: &str, expression: &str) -> String {
     let mut glob = expression.trim_start_matches('^').trim_end_matches('$').replace("(?i)", "").replace("(?:", "(");
     let any = if key == "command" { " * " } else { "*" };
-    for (from, to) in [(r"\s+", " "), (r"\s*", " "), (r"\s", " "), (r"\b", ""), ("(.*)", any), (".*", any), (".+", any)] {
+    for (from, to) in [(r"\s+", " "), (r"\s*", " "), (r"\s", " "), (r"\b", ""), ("(.*)", any), (".*", any), (".+", any)]
+    {
         glob = glob.replace(from, to);
     }
     for (from, to) in [(r"\d+", "*"), (r"\w+", "*"), (r"\S+", "*"), ("]+", "]*"), (r"\d", "[0-9]"), (r"\", "")] {
@@ -130,12 +132,18 @@ fn check_command(pattern: &str) -> Result<(), String> {
              does the harm, or write a `path` for a file"
         ));
     }
-    if program.contains('|') || (listed(VERB_PROGRAMS, program) && words.get(1).is_some_and(|verb| verb.contains('|'))) {
+    if program.contains('|') || (listed(VERB_PROGRAMS, program) && words.get(1).is_some_and(|verb| verb.contains('|')))
+    {
         let items: Vec<&str> = pattern.split('|').collect();
-        return Err(format!("`|` does not give a choice in {items:?}: write a list, or braces as in \"git {{push,pull}}\""));
+        return Err(format!(
+            "`|` does not give a choice in {items:?}: write a list, or braces as in \"git {{push,pull}}\""
+        ));
     }
     if program.contains('=') {
-        return Err(format!("a `command` starts with its program, and not with a variable: write {:?}", words[1..].join(" ")));
+        return Err(format!(
+            "a `command` starts with its program, and not with a variable: write {:?}",
+            words[1..].join(" ")
+        ));
     }
     let is_task = words.get(1).is_some_and(|verb| listed("run run-script", verb)) && words.len() > 2;
     let takes_no_task = words.len() == 1 || (listed(VERB_PROGRAMS, program) && words.len() == 2 && !is_task);

@@ -89,7 +89,9 @@ impl Size {
         }
         if self.patterns > MOST_PATTERNS || self.bytes > MOST_PATTERN_BYTES {
             let mebibytes = MOST_PATTERN_BYTES >> 20;
-            return Err(format!("written out, the braces so far make over {MOST_PATTERNS} patterns or {mebibytes} MiB"));
+            return Err(format!(
+                "written out, the braces so far make over {MOST_PATTERNS} patterns or {mebibytes} MiB"
+            ));
         }
         Ok(())
     }

@@ -38,7 +38,8 @@ pub(crate) fn walks(call: &AnalyzedCall<'_>, at: usize) -> Vec<Walk> {
         walk.filter.skips = if reads_ignored { Skips::Nothing } else { Skips::Ignored };
         walk.filter.globs = request.arguments.search_filters().flat_map(search_filter::parts).collect();
         walk.filter.types.extend(request.arguments.text(&["type"]).map(str::to_owned));
-        walk.filter.base = Some(if walk.start().is_within(&call.place.cwd) { call.place.cwd.clone() } else { walk.start() });
+        walk.filter.base =
+            Some(if walk.start().is_within(&call.place.cwd) { call.place.cwd.clone() } else { walk.start() });
         walk.filter.exclusion = Exclusion::Tool;
     }
     walks
@@ -67,10 +68,12 @@ impl Rule {
         if targets.is_empty() {
             return None;
         }
-        let excepted: Vec<Target> = exceptions.iter().flat_map(|rule| rule.targets(&call.place, &start, false)).collect();
+        let excepted: Vec<Target> =
+            exceptions.iter().flat_map(|rule| rule.targets(&call.place, &start, false)).collect();
         let found = if *start.machine() == Machine::Local && start.root() != acs_shell::Root::Unknown {
             let (walk_copy, sought) = (walk.clone(), targets.clone());
-            let is_sought = move |path: &Path, is_folder: bool| is_sought(&walk_copy, &sought, &excepted, path, is_folder);
+            let is_sought =
+                move |path: &Path, is_folder: bool| is_sought(&walk_copy, &sought, &excepted, path, is_folder);
             call.disk.find(walk, Arc::new(is_sought), deadline)
         } else {
             Found::Unseen
@@ -156,7 +159,8 @@ impl Target {
             folder = folder.parent();
         }
         // `config/keys.yml` and `data/*.csv` name files of one kind, and `data/**` of any.
-        let extension = self.pattern.name().rsplit_once('.').map(|(_, end)| end).filter(|end| !end.contains(['*', '?']));
+        let extension =
+            self.pattern.name().rsplit_once('.').map(|(_, end)| end).filter(|end| !end.contains(['*', '?']));
         let sample = match extension {
             Some(_) if self.pattern == *fixed => fixed.clone(),
             Some(extension) => fixed.join(&format!("{SOME_NAME}.{extension}")),

@@ -30,7 +30,15 @@ pub(super) struct Texts {
 
 impl Default for Texts {
     fn default() -> Self {
-        Self { format: FORMAT, managed: None, user: None, modules: Vec::new(), documents: Vec::new(), managed_modules: Vec::new(), managed_documents: Vec::new() }
+        Self {
+            format: FORMAT,
+            managed: None,
+            user: None,
+            modules: Vec::new(),
+            documents: Vec::new(),
+            managed_modules: Vec::new(),
+            managed_documents: Vec::new(),
+        }
     }
 }
 
@@ -61,7 +69,9 @@ impl Texts {
             Role::Managed => self.managed.clone()?,
             Role::User | Role::Project => self.user.clone()?,
             Role::Rego => return Content::of_rego(&bundle(&self.modules, &self.documents)).ok()?,
-            Role::ManagedRego => return Content::of_rego(&bundle(&self.managed_modules, &self.managed_documents)).ok()?,
+            Role::ManagedRego => {
+                return Content::of_rego(&bundle(&self.managed_modules, &self.managed_documents)).ok()?;
+            }
         };
         let rules = RulesFile::parse_saved(&path.display().to_string(), &text, principal_fields).ok()?;
         Some(Content::Toml { text, rules })

@@ -137,7 +137,8 @@ impl Pass {
         let is_managed = has_managed_rules || sources.managed_config.as_deref().is_some_and(reading::is_present);
         // On a managed machine only IT's own config can do without the built-in rules.
         let is_gate_only = sources.gate_only && (!is_managed || sources.is_managed_config);
-        let policy = Compiled::new(layers, Setup { is_managed, is_gate_only, is_beside_remote: sources.is_beside_remote });
+        let policy =
+            Compiled::new(layers, Setup { is_managed, is_gate_only, is_beside_remote: sources.is_beside_remote });
         Loaded { policy, problem: None, paths, pass: self }
     }
 

@@ -116,7 +116,11 @@ impl<'a> Matches<'a> {
             let is_in_doubt = |other: &Rule| other.names_tool(call) && !other.surely_names_tool(call);
             let mut up_to_it = self.file.rules().take_while(|other| other.id != rule.id).filter(|other| !other.stops());
             let is_by_guess = is_in_doubt(rule) && call.mcp_names.len() == 1;
-            if is_open && rule.names_tool(call) && (is_by_guess || up_to_it.any(is_in_doubt)) { UNNAMED_SERVER } else { "" }
+            if is_open && rule.names_tool(call) && (is_by_guess || up_to_it.any(is_in_doubt)) {
+                UNNAMED_SERVER
+            } else {
+                ""
+            }
         };
         let direct = self.matches.iter().map(|&(rule, about)| (rule, about, unnamed_server(rule)));
         let reached = self.reaches.iter().map(|reach| (reach.rule, reach.about, reach.note.as_str()));
@@ -126,7 +130,12 @@ impl<'a> Matches<'a> {
             }
             findings.add_about(self.origin, self.policy_id, &rule.id, about, || {
                 let reason = explain::joined(&(rule.explanation() + &about.location(call)), note);
-                Finding { self_approval: rule.self_approval, ..self.finding(rule, rule.decision.into(), reason) }
+                let has_way_around = rule.topic() == Topic::File && !note.is_empty();
+                Finding {
+                    self_approval: rule.self_approval,
+                    has_way_around,
+                    ..self.finding(rule, rule.decision.into(), reason)
+                }
             });
         }
         if let Some(rule) = self.unmet_list.filter(|rule| rule.is_observed() == self.is_trial) {
@@ -175,7 +184,8 @@ impl<'a> Matches<'a> {
 
     fn match_parts(&mut self) {
         let matcher = self.matcher;
-        let [for_commands, for_hosts, for_files] = [Topic::Command, Topic::Host, Topic::File].map(|topic| self.about(topic));
+        let [for_commands, for_hosts, for_files] =
+            [Topic::Command, Topic::Host, Topic::File].map(|topic| self.about(topic));
         for (at, command) in self.certain_commands().take_while(|_| matcher.has_time()) {
             let first = for_commands.iter().find(|(_, rule)| matcher.on_command(rule, command));
             self.count(first, About::Command(at), command);

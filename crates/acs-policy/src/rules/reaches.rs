@@ -59,7 +59,9 @@ impl<'a> Matches<'a> {
                     let is_same = |reach: &Reach<'_>| reach.rule.id == rule.id && reach.about.command() == Some(at);
                     if rule.stops() && !reaches.iter().any(is_same) && self.holds_for(place, about, command) {
                         let note = match (self.matcher.on_file(rule, command, &walk.file), index) {
-                            (true, Some(_)) if self.by_part.get(&about).is_some_and(|first| first.id == rule.id) => None,
+                            (true, Some(_)) if self.by_part.get(&about).is_some_and(|first| first.id == rule.id) => {
+                                None
+                            }
                             (true, None) => Some(String::new()),
                             _ => rule.reached_by(self.call(), walk, &earlier, deadline),
                         };
@@ -79,7 +81,8 @@ impl<'a> Matches<'a> {
     fn counts_for_host(&self, rule: &Rule, name: &str) -> bool {
         let commands = &self.call().facts.commands;
         self.matches.iter().any(|(matched, about)| {
-            matched.id == rule.id && matches!(*about, About::Host(at, index) if commands[at].hosts[index].as_str() == name)
+            matched.id == rule.id
+                && matches!(*about, About::Host(at, index) if commands[at].hosts[index].as_str() == name)
         })
     }
 }

@@ -45,7 +45,10 @@ fn ignored_keys(policy: &Compiled, layer: &Layer, file: &RulesFile) -> Vec<Fault
         }
     }
     for rule in file.rule.iter().filter(|rule| rule.get_ref().effect.is_some() && policy.is_beside_remote()) {
-        let message = format!("rule {:?}: `effect` is ignored, because only the remote Guardian tracks effects", rule.get_ref().id);
+        let message = format!(
+            "rule {:?}: `effect` is ignored, because only the remote Guardian tracks effects",
+            rule.get_ref().id
+        );
         warnings.push(file.fault(Some(rule.span()), message));
     }
     warnings
