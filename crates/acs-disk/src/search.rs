@@ -7,8 +7,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
-use acs_shell::{Found, IsSought, Skips, Walk};
-use ignore::{DirEntry, WalkBuilder};
+use acs_shell::{Exclusion, Found, IsSought, Skips, Walk};
+use ignore::gitignore::Gitignore;
+use ignore::{DirEntry, Match, WalkBuilder};
 
 use crate::git::{self, WorkTree};
 use crate::rebuildable::is_rebuildable;
@@ -29,6 +30,10 @@ pub(crate) fn find(walk: &Walk, is_sought: IsSought, deadline: Instant) -> Found
 
     let is_late = Arc::new(AtomicBool::new(false));
     let mut walker = walker(walk, &folder);
+    let outer_ignores = loose_outer_ignores(walk, &folder);
+    if outer_ignores.is_some() {
+        walker.parents(false);
+    }
     walker.filter_entry({
         let (start, is_sought, is_late) = (start.clone(), Arc::clone(&is_sought), Arc::clone(&is_late));
         let matchers = walk.matchers();
@@ -41,6 +46,8 @@ pub(crate) fn find(walk: &Walk, is_sought: IsSought, deadline: Instant) -> Found
             let is_folder = is_folder(entry);
             is_sought(&start.join(&text), is_folder)
                 && !matchers.leave_out(&text, is_folder)
+                && (matchers.globs.matched(entry.path(), is_folder).is_whitelist()
+                    || !outer_ignores.iter().flatten().any(|file| ignores_by_name(file, entry)))
                 && !(is_folder && spares_rebuildable && is_rebuildable(entry.path(), || false))
         }
     });
@@ -89,6 +96,25 @@ fn with_named_entries(walk: &Walk, folder: &Path, mut walker: WalkBuilder) -> Wa
         }
     }
     walker
+}
+
+/// Before version 15, `rg email data` reads `data/pii` although a `.gitignore` above `data` names that path. For such
+/// a walk, these are the files above it, of which only the patterns for a name alone can be relied on.
+fn loose_outer_ignores(walk: &Walk, folder: &Path) -> Option<Vec<Gitignore>> {
+    let filter = &walk.filter;
+    let skips_ignored = matches!(filter.skips, Skips::Ignored | Skips::IgnoredAndHidden);
+    let names_subfolder = filter.base.as_ref().is_some_and(|working_folder| *working_folder != walk.file.path);
+    if filter.exclusion != Exclusion::Ripgrep || !skips_ignored || !names_subfolder {
+        return None;
+    }
+    let top = git::top_of(folder);
+    let above = folder.ancestors().take_while(|above| top.is_some_and(|top| above.starts_with(top)));
+    Some(above.map(|above| Gitignore::new(above.join(".gitignore")).0).collect())
+}
+
+fn ignores_by_name(file: &Gitignore, entry: &DirEntry) -> bool {
+    let Match::Ignore(glob) = file.matched(entry.path(), is_folder(entry)) else { return false };
+    !glob.original().trim_start_matches("**/").trim_end_matches('/').contains('/')
 }
 
 fn is_folder(entry: &DirEntry) -> bool {

@@ -89,6 +89,9 @@ impl Token<'_> {
             return None;
         }
         let scheme = self.scheme();
+        if scheme.is_none() && self.is_in_url_path() {
+            return None;
+        }
         let evidence = if scheme.is_some() { Evidence::Certain } else { self.evidence()? };
         let name = self.name.to_lowercase();
         let scheme = scheme.map(|scheme| format!("{scheme}://")).unwrap_or_default();
@@ -148,6 +151,12 @@ impl Token<'_> {
         }
         let scheme = start.rsplit(|c: char| !c.is_ascii_alphanumeric() && c != '+').next()?.to_lowercase();
         (!scheme.is_empty() && !listed(LOCAL_SCHEMES, &scheme)).then_some(scheme)
+    }
+
+    /// `https://example.org/docs/db.example.com` does not go to that name.
+    fn is_in_url_path(&self) -> bool {
+        let Some((_, rest)) = self.before.rsplit_once("://") else { return false };
+        rest.contains('/') && !rest.contains(|c: char| c.is_whitespace() || "?;,\"'`".contains(c))
     }
 
     fn port(&self) -> Option<u16> {

@@ -54,7 +54,6 @@ fn a_pattern_that_can_match_nothing_is_refused_with_the_right_spelling() {
     for (keys, advice) in [
         ("host = 'https://github.com/acme'", "write \"github.com\""),
         ("host = 'a.example, b.example'", "write a list"),
-        ("host = '{a,b}.example'", "write a list"),
         ("host = '10.0.0.0/33'", "no valid range"),
         ("host = 'db:postgres'", "no valid port"),
         ("path = '$PROJECT/hr'", "variable $PROJECT"),

@@ -91,7 +91,11 @@ fn a_walk_is_stopped_exactly_if_the_real_program_reads_the_file() {
         if !has_ripgrep(&sandbox) {
             return;
         }
-        let is_wrong = |command: &&&str| is_stopped(&sandbox, command) != reads_the_file(&sandbox, command);
+        let is_wrong = |command: &&&str| {
+            // These read an ignored `data/pii` in ripgrep 13, and not in 15.
+            let depends_on_version = ["rg email *", "rg email data"].contains(*command);
+            is_stopped(&sandbox, command) != (depends_on_version || reads_the_file(&sandbox, command))
+        };
         assert_eq!(SEARCHES.iter().filter(is_wrong).collect::<Vec<_>>(), [&""; 0], "with {ignored:?} ignored");
     }
 }

@@ -148,6 +148,7 @@ impl Shell {
                 let mut input = Value::default();
                 for file in self.fields(word) {
                     self.touch(index, Access::Read, &file, false);
+                    self.note_socket(index, &file);
                     input.push(&self.contents(&file, false));
                 }
                 Some(input)
@@ -159,6 +160,8 @@ impl Shell {
                     self.touch(index, if *append { Access::Append } else { Access::Overwrite }, &file, false);
                     if *stdout {
                         sinks.push(Sink { name: file, folder: self.scope.cwd.clone(), appends: *append });
+                    } else {
+                        self.note_socket(index, &file);
                     }
                 }
                 None
@@ -166,14 +169,22 @@ impl Shell {
         }
     }
 
+    /// Records the host of `/dev/tcp/HOST/22`, and says whether `file` is such a name.
+    fn note_socket(&mut self, index: usize, file: &str) -> bool {
+        let path = Value::from(&self.scope.resolve(file));
+        let Some(address) = path.strip_prefix("/dev/tcp/").or_else(|| path.strip_prefix("/dev/udp/")) else {
+            return false;
+        };
+        let host = address.split('/').next().unwrap_or(address).to_lowercase();
+        self.collector.command(index).hosts.push(Value::from(host).to_word());
+        true
+    }
+
     /// Puts `output` in `sink`, and returns what still reaches the terminal.
     fn deliver(&mut self, index: usize, sink: &str, append: bool, output: Value) -> Value {
-        let path = Value::from(&self.scope.resolve(sink));
-        if let Some(address) = path.strip_prefix("/dev/tcp/").or_else(|| path.strip_prefix("/dev/udp/")) {
-            let host = address.split('/').next().unwrap_or(address).to_lowercase();
-            self.collector.command(index).hosts.push(Value::from(host).to_word());
+        if self.note_socket(index, sink) {
             self.collector.send(index, &output);
-        } else if path.text != "/dev/null" {
+        } else if self.scope.resolve(sink).text().as_str() != "/dev/null" {
             self.collector.reveal(&output);
             let mut contents = if append { self.contents(sink, false) } else { Value::default() };
             if !contents.is_empty() && !contents.ends_with('\n') {
