@@ -127,7 +127,7 @@ fn the_company_example_passes_its_cases_with_no_warning_and_fits_the_schemas() {
     assert_eq!(tested.exits(0).says("0 failed").stderr, "");
     for (file, schema) in [(config, "config"), (rules, "rules")] {
         let read = |path| std::fs::read_to_string(path).unwrap();
-        let schema: Value = serde_json::from_str(&read(repo(&format!("schemas/{schema}.json")))).unwrap();
+        let schema: Value = Sandbox::new().acs(&["policy", "schema", schema]).exits(0).json();
         assert!(jsonschema::is_valid(&schema, &acs_config::file::parse_toml(&read(file)).unwrap()));
         assert!(!jsonschema::is_valid(&schema, &json!({"disable": ["git.claen"]})));
     }

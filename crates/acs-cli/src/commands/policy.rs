@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use acs_config::Config;
 use acs_core::{CallContext, text};
 use acs_policy::{Policy, Rules, cases};
-use anyhow::bail;
+use anyhow::{Context, bail};
 use serde_json::json;
 
 use crate::call;
@@ -34,17 +34,33 @@ enum Action {
         #[arg(required = true, value_name = "FILE.jsonl")]
         files: Vec<PathBuf>,
     },
+    /// Print the JSON Schema of rules.toml or config.toml, for an editor
+    Schema {
+        #[arg(value_parser = ["rules", "config"], default_value = "rules")]
+        file: String,
+    },
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
-    let (rules, config) = args.source.open()?;
     match args.action {
-        Action::List => list(&rules, &call::context(&config)?, args.json),
+        Action::Schema { file } => print_schema(&file),
+        Action::List => {
+            let (rules, config) = args.source.open()?;
+            list(&rules, &call::context(&config)?, args.json)
+        }
         Action::Test { files } => {
+            let (rules, config) = args.source.open()?;
             report_on_files(&args.source, &rules, &config)?;
             test(&rules, &files, rule_source::environment(&config), args.json)
         }
     }
+}
+
+fn print_schema(file: &str) -> anyhow::Result<Exit> {
+    let mut schemas = acs_guardian::schemas::all().into_iter();
+    let (_, schema) = schemas.find(|(name, _)| *name == format!("{file}.json")).context("there is no such schema")?;
+    writeln!(crate::output::stdout(), "{schema:#}")?;
+    Ok(Exit::Success)
 }
 
 /// Fails for rules that the Guardian would refuse, and warns of those that it would load to no effect.

@@ -2,15 +2,15 @@
 //!
 //! Only a rule that stops can match here. An earlier rule that allows is an exception to it, and lifts nothing.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::matches::{Matches, Reach};
 use super::subject::About;
 use crate::custom::{self, Rule, Topic};
 use crate::explain;
 
-/// How long the folders that one call walks are searched, for one file of rules.
-const SEARCH_TIME: Duration = Duration::from_secs(1);
+/// The part of the rules' time that is kept from searching folders, so that a slow search leaves the rest their turn.
+const KEPT_TIME: Duration = Duration::from_secs(1);
 
 impl<'a> Matches<'a> {
     pub(super) fn add_reaches(&mut self) {
@@ -47,7 +47,7 @@ impl<'a> Matches<'a> {
         if !rules.iter().any(|(_, rule)| rule.stops()) {
             return Vec::new();
         }
-        let deadline = Instant::now() + SEARCH_TIME;
+        let deadline = self.matcher.deadline - KEPT_TIME;
         let mut reaches: Vec<Reach<'a>> = Vec::new();
         for (at, command) in self.certain_commands() {
             for walk in custom::walks(self.call(), at).iter().take_while(|_| self.matcher.has_time()) {
