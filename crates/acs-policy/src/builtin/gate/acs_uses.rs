@@ -18,7 +18,7 @@ const STORE: &str = "--config --store --receipt-key-file";
 const FILTERS: &str = "--session --decision --rule --since --until --limit -n";
 const RULES: &str = "--config --rules --policy-dir";
 
-const USES: [Use; 15] = [
+const USES: [Use; 16] = [
     Use::of("approvals", &[STORE, "--json --all"]),
     Use::of("check", &[RULES, "--json --tool --input --agent --text-only"]).with_operands(),
     Use::of("completions", &[]).with_operands(),
