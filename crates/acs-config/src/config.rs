@@ -169,6 +169,8 @@ impl Config {
             idle_timeout: own.idle_timeout,
             inspect: own.inspect,
             undo: Some(false),
+            // The remote Guardian checks the hook's clock, and says what is wrong with it.
+            skew_window_ms: Some(acs_core::json::MAX_SAFE_INTEGER),
             ..GuardianConfig::default()
         };
         Self { hook, guardian, is_beside_remote: true, ..self.clone() }

@@ -28,7 +28,7 @@ const USES: [Use; 16] = [
     Use::of("install", &["--managed --root --local --bin-dir --allow-other-hooks"]).with_operands().only("--dry-run"),
     Use::of("log", &[STORE, FILTERS, "--json --all -a --follow -f --summary --format"]),
     Use::of("policy list", &[RULES, "--json"]),
-    Use::of("policy schema", &[]).with_operands(),
+    Use::of("policy schema", &[RULES, "--json"]).with_operands(),
     Use::of("policy test", &[RULES, "--json"]).with_operands(),
     Use::of("receipts", &[STORE, FILTERS, "--json"]),
     Use::of("report", &[STORE, "--json --since --session"]),
