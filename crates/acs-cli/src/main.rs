@@ -12,6 +12,7 @@ mod local_time;
 mod output;
 mod records;
 mod rule_source;
+mod rules_check;
 mod served;
 mod setup;
 mod show;

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::syntax::tree::{Assigned, Assignment, Command, Function, Kind, List, Pipeline, Redirect, Script, Word};
 use crate::budget::Limit;
-use crate::facts::Access;
+use crate::facts::{Access, VariableReach};
 use crate::jump::Jump;
 use crate::path::Path;
 use crate::placeholder::{SOME_NAME, UNKNOWN};
@@ -148,6 +148,7 @@ impl Shell {
                 let mut input = Value::default();
                 for file in self.fields(word) {
                     self.touch(index, Access::Read, &file, false);
+                    self.note_socket(index, &file);
                     input.push(&self.contents(&file, false));
                 }
                 Some(input)
@@ -159,6 +160,8 @@ impl Shell {
                     self.touch(index, if *append { Access::Append } else { Access::Overwrite }, &file, false);
                     if *stdout {
                         sinks.push(Sink { name: file, folder: self.scope.cwd.clone(), appends: *append });
+                    } else {
+                        self.note_socket(index, &file);
                     }
                 }
                 None
@@ -166,14 +169,22 @@ impl Shell {
         }
     }
 
+    /// Records the host of `/dev/tcp/HOST/22`, and says whether `file` is such a name.
+    fn note_socket(&mut self, index: usize, file: &str) -> bool {
+        let path = Value::from(&self.scope.resolve(file));
+        let Some(address) = path.strip_prefix("/dev/tcp/").or_else(|| path.strip_prefix("/dev/udp/")) else {
+            return false;
+        };
+        let host = address.split('/').next().unwrap_or(address).to_lowercase();
+        self.collector.command(index).hosts.push(Value::from(host).to_word());
+        true
+    }
+
     /// Puts `output` in `sink`, and returns what still reaches the terminal.
     fn deliver(&mut self, index: usize, sink: &str, append: bool, output: Value) -> Value {
-        let path = Value::from(&self.scope.resolve(sink));
-        if let Some(address) = path.strip_prefix("/dev/tcp/").or_else(|| path.strip_prefix("/dev/udp/")) {
-            let host = address.split('/').next().unwrap_or(address).to_lowercase();
-            self.collector.command(index).hosts.push(Value::from(host).to_word());
+        if self.note_socket(index, sink) {
             self.collector.send(index, &output);
-        } else if path.text != "/dev/null" {
+        } else if self.scope.resolve(sink).text().as_str() != "/dev/null" {
             self.collector.reveal(&output);
             let mut contents = if append { self.contents(sink, false) } else { Value::default() };
             if !contents.is_empty() && !contents.ends_with('\n') {
@@ -323,7 +334,14 @@ impl Shell {
             self.declare(assignments, &argv[1..]);
         }
         let shadowed: Vec<_> = assignments.iter().map(|assignment| self.scope.assigned(&assignment.name)).collect();
+        let first_variable = self.collector.facts.variables.len();
         assignments.iter().for_each(|assignment| self.assign(assignment));
+        let reach = match program {
+            "" | "local" | "readonly" => VariableReach::Shell,
+            _ if lasting => VariableReach::Exported,
+            _ => VariableReach::OneCommand,
+        };
+        self.collector.set_reach(first_variable, reach);
         if lasting && !assignments.is_empty() {
             return Value::default();
         }
@@ -383,8 +401,8 @@ impl Shell {
             }
         }
         let assignment = Value::from(format!("{name}={}", Value::join(&values, " ").text)).to_word();
-        if self.spend(Limit::Expansion, assignment.weight()) && !self.collector.following.is_in_script() {
-            self.collector.facts.assignments.push(assignment);
+        if self.spend(Limit::Expansion, assignment.weight()) {
+            self.collector.assign(assignment);
         }
         self.scope.set_all(name, values);
         if was_undecided || self.collector.following.guesses != earlier_guesses {
