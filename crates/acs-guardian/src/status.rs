@@ -81,7 +81,12 @@ impl Status {
     #[must_use]
     pub fn of(config: &Config, operator: Option<&OperatorClient>, midnight: Timestamp) -> Self {
         let mut status = Self::default();
-        let allowed = if config.hook.url.is_empty() { status.add_rules(config) } else { status.add_remote(config) };
+        let mut allowed = status.add_rules(config);
+        if !config.hook.url.is_empty() {
+            // The rules on this machine still hold, but they do not set that Guardian's mode.
+            status.mode = Mode::Enforcing;
+            allowed = status.add_remote(config);
+        }
         if let Some(Err(error)) = operator.map(|operator| status.add_record(operator, allowed, midnight)) {
             status.problems.push(error.to_string());
         }

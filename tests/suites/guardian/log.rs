@@ -71,6 +71,21 @@ on_both_stores! {
 }
 
 #[test]
+fn one_observed_rule_shows_beside_the_rules_that_enforce() {
+    let rig = Rig::sqlite();
+    let rule = "[[rule]]\nid = 'no-make'\ncommand = 'make'\ndecision = 'deny'\nmode = 'observe'";
+    rig.sandbox.write(".config/acs/rules.toml", rule);
+    let (_served, client) = rig.start(&[]);
+    rig.approve(&client.shell("make; git stash drop").is("ask"));
+    client.shell("make; git stash drop").is("allow");
+
+    let summary = rig.acs(&["log", "--summary", "--decision", "deny"]).stdout;
+    assert_eq!(summary.split_whitespace().collect::<Vec<_>>(), ["2", "would", "deny", "no-make"]);
+    rig.acs(&["log", "--decision", "deny"]).says("[git.drop-stash, no-make would be deny");
+    assert_eq!(rig.acs(&["report", "--since", "1h", "--json"]).json()["would_stop"], 2);
+}
+
+#[test]
 fn entries_are_grouped_by_session_in_local_time() {
     let rig = Rig::sqlite();
     let (served, first) = rig.start(&[]);
