@@ -44,7 +44,8 @@ pub(crate) fn both_ends(text: &str) -> String {
     if head.chars().count() <= LINE_CHARS && text.chars().nth(LINE_CHARS + MARGIN_CHARS).is_none() {
         return head;
     }
-    let ending = last_chars(text, TAIL_CHARS + MARGIN_CHARS);
+    // A private key is known by its first line, which may be far before the end.
+    let ending = last_chars(text, END_BYTES);
     let masked = secrets::mask(ending);
     // Where masking has left little of an ending that was cut, that may be half a secret.
     let margin = if ending.len() < text.len() { LINE_CHARS } else { 0 };
@@ -102,6 +103,18 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn the_end_of_a_long_command_is_kept_without_its_secrets() {
+        let padding = "echo å; ".repeat(6000);
+        let key = "MIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQC7VJTUt9Us8cKj\n".repeat(100);
+        let key = format!("echo '-----BEGIN PRIVATE KEY-----\n{key}-----END PRIVATE KEY-----' >k");
+        for secret in [key.as_str(), "mysql --password=Us8cKj90x"] {
+            let kept = both_ends(&format!("{padding}{secret}; git push"));
+            assert!(kept.starts_with("echo å") && kept.ends_with("; git push") && !kept.contains("Us8cKj"), "{kept}");
+            assert!(kept.chars().count() <= LINE_CHARS + 2);
+        }
+    }
 
     #[test]
     fn secrets_go_at_any_depth_and_what_an_approver_must_see_stays() {
