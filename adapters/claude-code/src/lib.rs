@@ -7,7 +7,7 @@ pub mod wiring;
 
 use std::path::{Path, PathBuf};
 
-use acs_hook::host::{self, read};
+use acs_hook::host::{self, McpName, read};
 use acs_hook::host::{Action, Ending, Event, Gate, Hook, Installation, Payload, Places, ReplyContext};
 use acs_hook::host::{Host, Status, ToolKind, Unreadable};
 use acs_hook::marker;
@@ -73,6 +73,14 @@ impl Host for ClaudeCode {
             "Agent" | "Task" => Some(ToolKind::Spawn),
             _ => None,
         }
+    }
+
+    /// A server's own name may hold the `__` that ends it in a tool's.
+    fn mcp_names(&self, tool: &str, payload: &Payload) -> Vec<McpName> {
+        let server = payload.get("mcp_server").and_then(|server| server["name"].as_str());
+        let server = server.filter(|server| server.contains("__"));
+        let name = |server| Some(McpName::new(server, tool.strip_prefix(&format!("mcp__{server}__"))?));
+        Vec::from_iter(server.and_then(name))
     }
 
     fn places(&self, payload: &Payload, home: &Path) -> Places {

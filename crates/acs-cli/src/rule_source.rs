@@ -34,6 +34,12 @@ impl RuleSource {
         Rules::open(Sources { principal_fields, last_good: None, ..self.sources(config) }).err()
     }
 
+    /// Whether the rules in force are meant, and the hooks use a Guardian that does not read them itself.
+    pub(crate) fn is_beside_remote(&self, config: &Config) -> bool {
+        let is_remote = config.hook.url.first().is_some_and(|url| !crate::served::has_own_store(config, url));
+        is_remote && self.rules.is_none() && self.policy_dir.is_none()
+    }
+
     /// Whether `--rules` names a file that may be meant for another Guardian than the config's.
     pub(crate) fn may_be_for_another(&self, config: &Config) -> bool {
         let configured = local::rule_sources(config);
@@ -86,7 +92,8 @@ impl RuleSource {
     }
 }
 
-/// The `environment` of the Guardian that `config` sets up.
-pub(crate) fn environment(config: &Config) -> &str {
-    config.guardian.environment.as_deref().unwrap_or("production")
+/// The `environment` of the Guardian that `config`'s hooks use, or that it sets up.
+pub(crate) fn environment(config: &Config) -> String {
+    let of_remote = acs_hook::last_actor(config).map(|actor| actor.environment);
+    of_remote.or_else(|| config.guardian.environment.clone()).unwrap_or_else(|| "production".to_owned())
 }

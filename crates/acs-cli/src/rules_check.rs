@@ -36,7 +36,7 @@ pub(crate) fn add_to(report: &mut Report) {
     if let Err(error) = rules.list(&context) {
         report.fail(SUBJECT, error).remedy("mend the file; until then, every call in this project asks");
     }
-    for warning in rules.warnings(&context, rule_source::environment(&config)) {
+    for warning in rules.warnings(&context, &rule_source::environment(&config)) {
         report.warn(SUBJECT, warning);
     }
 }

@@ -4,8 +4,9 @@ use std::time::{Duration, Instant};
 
 use acs_config::local::Claim;
 use acs_config::{Assignment, Config, GuardianConfig, IdentityKind, StoreAddress, os, secret};
-use acs_policy::{Overrides, Sources};
+use acs_policy::{Overrides, Policy, Sources};
 
+use crate::beside_remote::BesideRemote;
 use crate::keys::KeysError;
 use crate::policy::{self, Owner};
 use crate::{Builder, StartError};
@@ -23,6 +24,14 @@ pub fn with_user_store(mut settings: GuardianConfig, config: &Config) -> Guardia
 #[must_use]
 pub fn rule_sources(config: &Config) -> Sources {
     policy::sources(&config.guardian, Owner::User(config))
+}
+
+/// The rules on this machine alone, as they hold for `config`'s hooks beside their remote Guardian. Nothing is saved.
+///
+/// # Errors
+/// A file is broken, and there is no last good version of it.
+pub fn rules_beside_remote(config: &Config) -> Result<impl Policy + use<>, StartError> {
+    BesideRemote::open(Sources { saves_last_good: false, ..rule_sources(&config.beside_remote()) })
 }
 
 /// The fields of a principal that a Guardian with these `settings` can name, and that a rule may therefore test.

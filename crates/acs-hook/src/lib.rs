@@ -39,5 +39,5 @@ pub use context::{SessionPaths, call_context, call_payload};
 #[doc(hidden)]
 pub use fuzz::reply_offline;
 pub use host::Host;
-pub use local_rules::has_local_rules;
+pub use local_rules::{has_local_rules, last_actor};
 pub use run::run;

@@ -5,14 +5,15 @@ use std::time::{Duration, Instant};
 
 use acs_client::{Connection, Fault, Session, SessionOptions, SessionState};
 use acs_config::{Config, file, os};
-use acs_core::local_rules::{FINDINGS, FINDINGS_ONLY, LocalFinding};
-use acs_core::{CallContext, Decided, Failure, FailureClass, Method};
+use acs_core::local_rules::{Actor, FINDINGS, FINDINGS_ONLY, LocalFinding};
+use acs_core::{CallContext, Decided, Failure, FailureClass, Method, canonical, json};
 use serde::Deserialize;
 use serde_json::Value;
 use uuid::Uuid;
 
 /// The time that the local Guardian gets even if the remote one has used up the hook's own.
 const LEAST_TIME: Duration = Duration::from_secs(1);
+const MAX_ACTOR_BYTES: u64 = 1 << 20;
 /// A larger file is taken to hold rules.
 const MOST_BYTES_OF_COMMENTS: u64 = 64 << 10;
 
@@ -65,6 +66,28 @@ impl LocalRules {
         let unjudged = || Failure::blocking(FailureClass::Unreachable, "the local Guardian does not judge tool calls");
         Ok(answered.ok_or_else(unjudged)?.answer)
     }
+}
+
+/// Who the remote Guardian last took the user for. It stands in while that Guardian is away, and in `acs check`.
+#[must_use]
+pub fn last_actor(config: &Config) -> Option<Actor> {
+    serde_json::from_str(&file::read_text(&actor_file(config), MAX_ACTOR_BYTES).ok()?).ok()
+}
+
+/// The actor of a session, which is kept for later, or else the last one.
+pub(crate) fn actor(config: &Config, of_session: Option<&Actor>) -> Option<Actor> {
+    let last = last_actor(config);
+    let Some(actor) = of_session else { return last };
+    if last.as_ref() != Some(actor) {
+        // Without the copy, the config's own `environment` and the login name stand in.
+        let _ = file::replace_private(&actor_file(config), json::to_value(actor).to_string().as_bytes());
+    }
+    Some(actor.clone())
+}
+
+fn actor_file(config: &Config) -> PathBuf {
+    let guardian = canonical::hash_bytes(format!("{:?} {:?}", config.hook.url, config.hook.key_id).as_bytes());
+    config.layout().state_dir.join(format!("actor.{}.v1.json", &guardian[..16]))
 }
 
 /// Whether IT, the user or a project of this call may have rules on this machine.

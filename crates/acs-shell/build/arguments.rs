@@ -33,6 +33,8 @@ struct Synonyms {
     #[serde(default)]
     verbs: String,
     same: Vec<String>,
+    #[serde(default)]
+    valued: String,
 }
 
 /// The `[[text]]` rows and the `[[synonyms]]` rows, as Rust.
@@ -62,7 +64,7 @@ impl Text {
 
 impl Synonyms {
     fn code(&self) -> Result<String, String> {
-        let Self { programs, verbs, same } = self;
+        let Self { programs, verbs, same, valued } = self;
         check_names(programs)?;
         for set in same {
             let words: Vec<&str> = set.split(' ').collect();
@@ -70,6 +72,6 @@ impl Synonyms {
                 return Err(format!("`{set}` must be two or more options, or two or more plain words"));
             }
         }
-        Ok(format!("Synonyms {{ programs: &{programs:?}, verbs: {verbs:?}, same: &{same:?} }},"))
+        Ok(format!("Synonyms {{ programs: &{programs:?}, verbs: {verbs:?}, same: &{same:?}, valued: {valued:?} }},"))
     }
 }

@@ -23,6 +23,7 @@ struct Synonyms {
     programs: &'static [&'static str],
     verbs: &'static str,
     same: &'static [&'static str],
+    valued: &'static str,
 }
 
 static TEXT: &[Text] = &include!(concat!(env!("OUT_DIR"), "/text.rs"));
@@ -32,6 +33,12 @@ impl Command {
     /// The program's options that are known to take a value, such as `-o --output`.
     pub fn valued_options(&self) -> &'static str {
         self.argv.first().map_or("", |program| programs::valued_options(program))
+    }
+
+    /// Whether `option` is one of those, or takes a value after this verb, as `-m` does after `git commit`.
+    pub fn takes_value(&self, option: &str) -> bool {
+        let mut rows = SYNONYMS.iter().filter(|row| self.is_run_of(row.programs, row.verbs));
+        listed(self.valued_options(), option) || rows.any(|row| listed(row.valued, option))
     }
 
     /// Whether the two words mean the same to this program, as `-n` and `--namespace` do to `kubectl`.
@@ -56,8 +63,11 @@ impl Command {
             Some((option, _)) if option.starts_with('-') => option,
             _ => previous,
         };
-        option.starts_with('-')
-            && (listed(PROSE_OPTIONS, option) || self.text_rows().any(|row| listed(row.options, option)))
+        let is_text_option =
+            || listed(PROSE_OPTIONS, option) || self.text_rows().any(|row| listed(row.options, option));
+        // `perl -pi -e 's/old/new/' a`
+        let is_substitution = argument.starts_with("s/") && argument.matches('/').count() >= 3;
+        is_substitution || (option.starts_with('-') && is_text_option())
     }
 
     fn text_rows(&self) -> impl Iterator<Item = &'static Text> {
@@ -79,7 +89,11 @@ impl Facts {
         let started = self.commands.get(at + 1).filter(is_started).and_then(|next| next.argv.first());
         let Some(program) = started else { return arguments };
         // The last, since the user may have the program's name: `ssh -l git -R 1:a:2 box git pull`.
-        let start = arguments.iter().rposition(|word| word.rsplit('/').next() == Some(program));
+        let starts_it = |at: &usize| {
+            let first_word = arguments[*at].split(' ').next().unwrap_or_default();
+            first_word.rsplit('/').next() == Some(program) && !command.takes_value(&command.argv[*at])
+        };
+        let start = (0..arguments.len()).rfind(starts_it);
         &arguments[..start.unwrap_or(arguments.len())]
     }
 }
@@ -96,7 +110,7 @@ mod tests {
         let place = Place::new(Platform::Linux, "/home/dev/project", "/home/dev", &[]);
         let names_host = |line: &str| {
             let facts = Analyzer::new(&place).line(Dialect::Posix, &line.replace("HOST", "db.example.org"));
-            !facts.named_hosts(&|host| host.name == "db.example.org").is_empty()
+            !facts.named_hosts(&|name| name == "db.example.org").is_empty()
         };
         for row in TEXT {
             assert!(!names_host(row.example), "{}", row.example);

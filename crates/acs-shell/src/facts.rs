@@ -45,7 +45,7 @@ pub struct Variable {
 }
 
 /// Which commands are given a variable.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum VariableReach {
     /// The next one: `A=1 make`.
     OneCommand,
@@ -60,6 +60,9 @@ pub enum VariableReach {
 pub struct Command {
     /// The program's name without its folder, then its expanded arguments.
     pub argv: Vec<Word>,
+    /// The program as it was written, if that is a path: `./scripts/deploy.sh`.
+    #[serde(skip)]
+    pub program_path: Option<Word>,
     /// The files and folders that it touches.
     pub files: Vec<FileUse>,
     /// The hosts that it contacts, in lower case.

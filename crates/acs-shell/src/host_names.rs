@@ -14,8 +14,8 @@ const DOMAINS: &str =
 /// The ends of the names of options, variables and settings that hold a host: `--db-host`, `DATABASE_URL`.
 const KEYS: &str = "*host *hosts *hostname *hostaddr *server *servers *endpoint *url *uri *dsn *addr *address *proxy \
     *jump *registry *broker *brokers";
-/// Short options that often give a host: `psql -h`, `docker -H`, `sqlcmd -S`, `ssh -J`.
-const SHORT_OPTIONS: &str = "-h -H -S -J";
+/// Short options that often give a host: `psql -h`, `docker -H`, `sqlcmd -S`, `ssh -J`, `curl -x`.
+const SHORT_OPTIONS: &str = "-h -H -S -J -W -x";
 /// Schemes of addresses that lead to no other machine.
 const LOCAL_SCHEMES: &str = "file unix sqlite*";
 
@@ -52,19 +52,32 @@ struct Token<'a> {
     key: &'a str,
 }
 
-/// Each name in `text`, which is the value of the option or argument called `key`.
-pub fn host_names<'a>(text: &'a str, key: &'a str) -> impl Iterator<Item = HostName> + 'a {
-    // `mysql -hdb`
-    let attached = text.get(..2).filter(|option| listed(SHORT_OPTIONS, option));
-    let (text, key) = attached.map_or((text, key), |option| (&text[2..], option));
+/// Each name in `text` that `is_of_note`. The text is the value of the option or argument called `key`.
+pub fn host_names<'a>(
+    text: &'a str,
+    key: &'a str,
+    is_of_note: &'a dyn Fn(&str) -> bool,
+) -> impl Iterator<Item = HostName> + 'a {
+    let (text, key) = attached_value(text).unwrap_or((text, key));
     let ipv6 = spans(text, |c| c.is_ascii_hexdigit() || c == ':').filter(|(_, name)| is_ipv6(name));
     // `db-$N.example.com` reads as `db-….example.com`.
     let names = spans(text, |c| c.is_alphanumeric() || matches!(c, '.' | '-' | '_' | '…'));
-    ipv6.chain(names).filter_map(move |(start, name)| {
+    let of_note = ipv6.chain(names).filter(|(_, name)| is_of_note(name.trim_end_matches('.')));
+    of_note.filter_map(move |(start, name)| {
         let end = start + name.len();
         let before = &text[text.ceil_char_boundary(start.saturating_sub(NEARBY))..start];
         let after = &text[end..text.floor_char_boundary(end + NEARBY)];
         Token { before, name: name.trim_end_matches('.'), after, key }.host_name()
+    })
+}
+
+/// The value and the option in `-hdb` and in `-AJdb`.
+fn attached_value(text: &str) -> Option<(&str, &'static str)> {
+    let letters = text.strip_prefix('-')?;
+    let mut places = letters.char_indices().take(3).take_while(|(_, letter)| letter.is_ascii_alphabetic());
+    places.find_map(|(at, letter)| {
+        let option = SHORT_OPTIONS.split(' ').find(|option| option.ends_with(letter))?;
+        Some((&letters[at + 1..], option))
     })
 }
 
@@ -84,8 +97,8 @@ impl Token<'_> {
         let is_name = self.name.len() <= LONGEST_NAME
             && !self.name.starts_with(['.', '-'])
             && (self.name.contains(char::is_alphabetic) || self.is_ip_address());
-        // The scheme and the user of `ssh://git@example.com` are no hosts.
-        if !is_name || self.after.starts_with("://") || self.after.starts_with('@') {
+        // The scheme and the user of `ssh://git@example.com` are no hosts. In `ann@db@gateway`, `db` is one.
+        if !is_name || self.after.starts_with("://") || (self.after.starts_with('@') && !self.before.ends_with('@')) {
             return None;
         }
         let scheme = self.scheme();
@@ -110,7 +123,10 @@ impl Token<'_> {
         // In code, `host=settings.db` names a variable.
         let is_in_code = self.before.contains(['(', '\n', '{']);
         let is_plain_host = !is_in_code && key.to_lowercase().contains("host");
-        if ((is_called_host || is_after_option) && is_usual_name) || (is_called_host && is_plain_host) {
+        // `docker push registry.example.com/shop`
+        let starts_address = self.before.is_empty() && self.after.starts_with('/');
+        if ((is_called_host || is_after_option || starts_address) && is_usual_name) || (is_called_host && is_plain_host)
+        {
             return Some(Evidence::Certain);
         }
         let has_user = self.before.ends_with('@');
@@ -156,7 +172,10 @@ impl Token<'_> {
     /// `https://example.org/docs/db.example.com` does not go to that name.
     fn is_in_url_path(&self) -> bool {
         let Some((_, rest)) = self.before.rsplit_once("://") else { return false };
-        rest.contains('/') && !rest.contains(|c: char| c.is_whitespace() || "?;,\"'`".contains(c))
+        // A password may have a `/` too.
+        rest.contains('/')
+            && !rest.ends_with('@')
+            && !rest.contains(|c: char| c.is_whitespace() || "?;,\"'`".contains(c))
     }
 
     fn port(&self) -> Option<u16> {
@@ -186,7 +205,7 @@ mod tests {
             ("", "db-01", "db-01", Some(Argument)),
             ("", "build:prod", "prod", None),
         ] {
-            let found = host_names(text, key).find(|host| host.name == name);
+            let found = host_names(text, key, &|_| true).find(|host| host.name == name);
             assert_eq!(found.map(|host| host.evidence), expected, "{text}");
         }
     }

@@ -35,6 +35,7 @@ mod host;
 mod host_names;
 mod jump;
 mod links;
+mod listers;
 mod listing;
 mod location;
 mod machine;

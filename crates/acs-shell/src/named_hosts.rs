@@ -2,14 +2,14 @@
 //!
 //! A name counts in any argument, variable or input, unless `tables/arguments.toml` says that it is text there.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::iter::{once, successors};
 
 use crate::facts::{Command, Facts, Variable, VariableReach};
 use crate::host_names::{Evidence, HostName, host_names};
 
 /// Says whether a name is worth keeping. Most words of a call are some name, and few are one that a rule is about.
-type IsWanted<'a> = &'a dyn Fn(&HostName) -> bool;
+type IsWanted<'a> = &'a dyn Fn(&str) -> bool;
 
 impl Facts {
     /// Each wanted name, with the place of a command that may contact it. An `export` needs no command, since a later
@@ -23,8 +23,13 @@ impl Facts {
                 found.extend(users.map(|user| (Some(user), host.clone())));
             }
         }
+        let mut lasting = HashSet::new();
         for variable in &self.variables {
-            for host in host_names(&variable.assignment, "").filter(is_wanted) {
+            for host in host_names(&variable.assignment, "", is_wanted) {
+                // The first export of a name reaches every command that a later one does.
+                if variable.reach != VariableReach::OneCommand && !lasting.insert((variable.reach, host.clone())) {
+                    continue;
+                }
                 found.extend(self.users_of(variable, &host).into_iter().map(|user| (user, host.clone())));
             }
         }
@@ -39,8 +44,8 @@ impl Facts {
     fn own_names(&self, at: usize, is_wanted: IsWanted<'_>) -> Vec<HostName> {
         let command = &self.commands[at];
         let mut counts: HashMap<String, (usize, Vec<HostName>)> = HashMap::new();
-        let database_host = command.subject.host.iter().flat_map(|host| host_names(host, "host"));
-        for host in names_in(command, true).chain(database_host).filter(is_wanted) {
+        let database_host = command.subject.host.iter().flat_map(|host| host_names(host, "host", is_wanted));
+        for host in names_in(command, true, is_wanted).chain(database_host) {
             let (count, spellings) = counts.entry(host.name.clone()).or_default();
             *count += 1;
             if !spellings.contains(&host) {
@@ -52,7 +57,7 @@ impl Facts {
         }
         let started = self.with_started(at).map(|later| &self.commands[later]);
         for inner in started.filter(|inner| inner.started_by == Some(at) && inner.source == command.source) {
-            for host in names_in(inner, false) {
+            for host in names_in(inner, false, is_wanted) {
                 counts.entry(host.name).and_modify(|(count, _)| *count = count.saturating_sub(1));
             }
         }
@@ -85,12 +90,13 @@ impl Facts {
 }
 
 /// The names in a command's arguments and input.
-fn names_in(command: &Command, skips_text: bool) -> impl Iterator<Item = HostName> {
+fn names_in<'a>(command: &'a Command, skips_text: bool, is_wanted: IsWanted<'a>) -> impl Iterator<Item = HostName> {
     let arguments = command.leading_options.iter().chain(command.argv.iter().skip(1)).map(|word| word.as_str());
     let with_previous = once("").chain(arguments.clone()).zip(arguments);
     let read = with_previous.filter(move |(previous, word)| !skips_text || !command.takes_as_text(previous, word));
-    let in_arguments =
-        read.flat_map(|(previous, word)| host_names(word, if previous.starts_with('-') { previous } else { "" }));
+    let in_arguments = read.flat_map(move |(previous, word)| {
+        host_names(word, if previous.starts_with('-') { previous } else { "" }, is_wanted)
+    });
     let input = if skips_text && command.takes_input_as_text() { "" } else { command.input.as_str() };
-    in_arguments.chain(host_names(input, ""))
+    in_arguments.chain(host_names(input, "", is_wanted))
 }

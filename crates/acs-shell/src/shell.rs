@@ -97,6 +97,7 @@ impl Shell {
         words.extend(args.iter().map(Value::to_word));
         let index = self.begin(words);
         self.collector.command(index).input = stdin.to_word();
+        self.collector.command(index).program_path = program.contains('/').then(|| program.to_word());
 
         let outer = self.collector.running.replace(index);
         let started = Started { index, program, name: &name, args, stdin };

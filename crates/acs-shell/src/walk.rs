@@ -69,6 +69,10 @@ pub enum Exclusion {
     Git,
     /// `--exclude=NAME`, before the operands.
     Exclude,
+    /// `-not -path '*/NAME/*'`, given to the `find` that lists the files.
+    Find,
+    /// `--exclude 'NAME/*'`, as an object store's client takes it.
+    Store,
     /// `-x 'NAME/*'`
     Zip,
     /// A search tool's filter, `!NAME`.

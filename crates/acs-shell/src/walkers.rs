@@ -2,6 +2,7 @@
 //! a path asks for them.
 
 use crate::facts::{Access, Command, Facts, FileUse};
+use crate::listers::{self, Listing};
 use crate::options::Options;
 use crate::path::{Component, Path};
 use crate::value::Value;
@@ -12,6 +13,7 @@ const GREPS: &str = "grep egrep fgrep zgrep ggrep";
 const RIPGREPS: &str = "rg ag ack";
 /// Programs that copy whole folders to an object store.
 const UPLOADERS: &str = "aws gsutil gcloud az azcopy rclone mc s3cmd s5cmd";
+const GIT_VALUED: &str = "-e -f -A -B -C -m --max-depth --max-count --threads --context --output --prefix --format";
 const UPLOADING_WORDS: &str = "sync rsync mirror copy upload-batch -r -R --recursive";
 
 impl Facts {
@@ -29,37 +31,35 @@ impl Facts {
             (name, _) if listed(GREPS, name) => reader.grep(&mut files),
             (name, _) if listed(RIPGREPS, name) => reader.ripgrep(&mut files),
             ("git", Some("grep" | "archive")) => reader.git(&mut files),
-            ("tar" | "gtar" | "bsdtar", _) => reader.tar(),
-            ("zip", _) => reader.zip(),
+            // With no path, the changes that it shows are not known.
+            ("git", Some("log")) if reader.has("-p -u --patch") && reader.has("--") => reader.git(&mut files),
+            ("tar" | "gtar" | "bsdtar", _) => {
+                reader.add_listed(&mut files, "-T -T- --files-from*");
+                reader.tar()
+            }
+            ("zip", _) => {
+                reader.add_listed(&mut files, "-@");
+                reader.zip()
+            }
             ("rsync", _) => reader.rsync(),
             ("diff", _) => reader.excluding("-x --exclude"),
             ("scp", _) => WalkFilter { follows_links: true, ..WalkFilter::default() },
             ("docker" | "podman" | "kubectl", Some("cp")) => reader.upload(&mut files),
-            (name, _) if listed(UPLOADERS, name) && args.iter().any(|arg| listed(UPLOADING_WORDS, arg)) => {
-                reader.upload(&mut files)
-            }
+            (name, _) if listed(UPLOADERS, name) && reader.has(UPLOADING_WORDS) => reader.upload(&mut files),
             _ => WalkFilter::default(),
         };
         files.into_iter().filter_map(|file| self.walk_of(at, file, &filter)).collect()
     }
 
+    /// The files that an earlier command lists, as in `find . -name '*.py' | xargs cat`, are that command's to filter.
     fn walk_of(&self, at: usize, file: FileUse, filter: &WalkFilter) -> Option<Walk> {
         let is_listed = file.path.components().any(|component| component == Component::AnyDepth);
-        if file.path.text().is_known() {
-            return Some(Walk { file, filter: filter.clone() });
+        let mut earlier = self.commands[..at].iter().rev();
+        match earlier.find_map(|command| listers::listing(command, file.recursive)).filter(|_| is_listed) {
+            Some(Listing::Filtered(filter)) => Some(Walk { file, filter }),
+            Some(Listing::Searched) | None if !file.path.text().is_known() => None,
+            Some(Listing::Searched) | None => Some(Walk { file, filter: filter.clone() }),
         }
-        // Some of the files that an earlier command lists. A `grep -l` is judged by itself, and so are its files.
-        let earlier = || self.commands[..at].iter().rev().map(Command::words);
-        let skips = earlier().find_map(|words| match words.as_slice() {
-            ["find", ..] => Some(Some(Skips::Nothing)),
-            ["git", "ls-files", ..] => Some(Some(Skips::Untracked)),
-            ["git", "diff" | "grep", ..] => Some(None),
-            ["fd" | "fdfind", ..] => Some(Some(Skips::IgnoredAndHidden)),
-            [name, ..] if listed(GREPS, name) || listed(RIPGREPS, name) => Some(None),
-            _ => None,
-        });
-        let skips = skips.flatten().filter(|_| is_listed)?;
-        Some(Walk { file, filter: WalkFilter { skips, ..filter.clone() } })
     }
 }
 
@@ -72,6 +72,19 @@ struct Reader<'a> {
 impl Reader<'_> {
     fn options(&self) -> Options<'_> {
         Options::parse(self.args, self.command.valued_options())
+    }
+
+    fn has(&self, words: &str) -> bool {
+        self.args.iter().any(|arg| listed(words, arg))
+    }
+
+    /// Adds the files on standard input, if one of `options` says to take them: `find data | tar c -T -`.
+    fn add_listed(&self, files: &mut Vec<FileUse>, options: &str) {
+        let input = self.command.input.to_value_text();
+        let listed: Vec<Value> = input.lines().map(Value::from).collect();
+        if self.has(options) && !listed.is_empty() {
+            self.add_reads(files, &listed.iter().collect::<Vec<_>>(), false);
+        }
     }
 
     /// Adds a walk of each operand, or else of the working directory.
@@ -153,7 +166,7 @@ impl Reader<'_> {
 
     /// `git grep email -- src ':!src/old'` and `git archive HEAD data`.
     fn git(&self, files: &mut Vec<FileUse>) -> WalkFilter {
-        let options = Options::parse(&self.args[1..], "-e -f -A -B -C -m -o --output --prefix --format");
+        let options = Options::parse(&self.args[1..], GIT_VALUED);
         let first_path = options.dashes.unwrap_or(usize::from(!options.has("-e -f")));
         let mut paths = Vec::new();
         let mut globs = Vec::new();
@@ -247,13 +260,24 @@ impl Reader<'_> {
 
     /// In `aws s3 sync data s3://bucket`, each word before a remote target may be a folder that is sent.
     fn upload(&self, files: &mut Vec<FileUse>) -> WalkFilter {
-        let target = self.args.iter().rposition(|arg| arg.contains(':') && !arg.starts_with('-'));
-        let before_target = self.args[..target.unwrap_or(0)].iter().rev().take_while(|arg| !listed("cp", arg));
-        let local: Vec<&Value> = before_target.filter(|arg| !arg.starts_with('-') && !arg.contains(':')).collect();
-        if !local.is_empty() {
-            self.add_reads(files, &local, true);
+        let options = Options::parse(self.args, "-s --source --exclude --include");
+        let target = options.operands.iter().rposition(|operand| operand.contains(':'));
+        let before_target = options.operands[..target.unwrap_or(0)].iter().rev().copied();
+        let after_verb = before_target.take_while(|operand| operand.text != "cp" && !listed(UPLOADING_WORDS, operand));
+        let local = after_verb.filter(|operand| !operand.contains(':'));
+        let sources: Vec<&Value> = local.chain(options.values("-s --source")).collect();
+        if !sources.is_empty() {
+            self.add_reads(files, &sources, true);
         }
-        WalkFilter { follows_links: true, ..WalkFilter::default() }
+        let mut filter = WalkFilter { follows_links: true, ..WalkFilter::default() };
+        // These patterns start in the folder that is sent, and a later `--include` outweighs them.
+        if let ("aws", Some(source)) = (self.command.argv[0].as_str(), sources.first()) {
+            filter.exclusion = Exclusion::Store;
+            filter.base = Some(self.folder.join_word(&source.to_word()));
+            let excluded = options.values("--exclude").filter(|glob| glob.ends_with('*') && !self.has("--include*"));
+            filter.globs = excluded.map(|glob| format!("!/{}", glob.text)).collect();
+        }
+        filter
     }
 }
 

@@ -91,12 +91,20 @@ fn with_our_guardian_they_tighten_are_in_its_record_and_need_one_approval() {
 
 #[test]
 fn they_see_the_principal_and_the_environment_of_the_remote_guardian() {
-    let (laptop, _server, _served) = company(&["--environment", "staging"]);
+    let (laptop, _server, served) = company(&["--environment", "staging"]);
     let rule = |id: &str, key: &str| format!("[[rule]]\nid = '{id}'\ncommand = '{id}'\ndecision = 'deny'\n{key}\n");
     let keys = ["principal = 'test'", "principal = 'ann'", "environment = 'staging'", "environment = 'production'"];
     let ids = ["a", "b", "c", "d"];
     laptop.write(".config/acs/rules.toml", ids.iter().zip(keys).map(|(id, key)| rule(id, key)).collect::<String>());
     assert_eq!(ids.map(|command| decision(&laptop, command)), ["deny", "pass", "deny", "pass"]);
+    assert_eq!(ids.map(|command| laptop.acs(&["check", command]).code), [1, 0, 1, 0].map(Some));
+    assert!(!laptop.acs(&["doctor"]).says(r#""d" has no effect"#).stdout.contains(r#""c" has no effect"#));
+
+    // A session that never reaches the Guardian goes by what it said last.
+    drop(served);
+    laptop.config(&format!("{}\non_failure = 'proceed'", laptop.read(".config/acs/config.toml")));
+    let stops = ids.map(|command| denial("codex", &call(&laptop, "codex", command)).is_some());
+    assert_eq!(stops, [true, false, true, false]);
 }
 
 #[test]

@@ -72,6 +72,12 @@ fn a_server_whose_name_starts_like_an_allowed_one_is_not_allowed() {
     let copilot = with(captured("copilot", "pre-tool-use-mcp"), json!({"toolName": "notes-prod-wipe"}));
     assert!(stop(&sandbox, "copilot", &copilot).unwrap().contains("does not say which MCP server"));
 
+    let claude =
+        |members: Value| stop(&sandbox, CLAUDE, &with(captured(CLAUDE, "PreToolUse.mcp__notes__echo"), members));
+    assert!(claude(json!({"tool_name": "mcp__notes__evil__a", "mcp_server": {"name": "notes__evil"}})).is_some());
+    let resource = |server| claude(json!({"tool_name": "ReadMcpResourceTool", "tool_input": {"server": server}}));
+    assert!(resource("evil").is_some() && resource("notes").is_none());
+
     let opencode = |tool: &str, servers: Value| {
         let mut payload = with(captured("opencode", "v1-before-mcp"), json!({ "servers": servers }));
         payload["input"]["tool"] = tool.into();

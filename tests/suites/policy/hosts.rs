@@ -43,6 +43,9 @@ const CONTACTS: &[&str] = &[
     "cat </dev/tcp/H/22",
     "make deploy TARGET=H",
     "./deploy.sh H",
+    "curl -xH:3128 https://a.example.org",
+    "ssh ann@H@gateway",
+    "pg_dump postgres://u:ab/cd@H/app",
     "for h in a.example.org H; do nmap $h; done",
 ];
 const MENTIONS: &[&str] = &[
@@ -62,6 +65,8 @@ const MENTIONS: &[&str] = &[
     "curl -d 'text=H is down' https://chat.example.org",
     "PGHOST=H echo hi; psql",
     "ls # H",
+    "perl -pi -e 's/H/localhost/' a.yml",
+    "curl https://example.org/docs/H",
 ];
 
 fn with_host(lines: &[&str], host: &str) -> Vec<String> {
@@ -108,7 +113,13 @@ fn a_pattern_that_says_little_needs_more_than_a_word() {
 #[test]
 fn an_allow_list_stops_other_hosts_and_no_file_name() {
     let (rules, _files) = open(&(rule("ours", "allow", "host = '.github.com'") + &rule("rest", "deny", "host = '*'")));
-    let stopped = ["node -e \"fetch('https://example.org')\"", "pg_dump -h db.example.org", "PGHOST=db psql"];
+    let stopped = [
+        "node -e \"fetch('https://example.org')\"",
+        "pg_dump -h db.example.org",
+        "PGHOST=db psql",
+        "docker push example.org/a",
+        "curl -x example.org:80 https://github.com",
+    ];
     let spared = [
         "node -e \"fetch('https://api.github.com')\"",
         "python main.py --config app.local",
@@ -130,6 +141,7 @@ fn a_host_that_is_only_named_lifts_nothing() {
             ("psql -h db.test.example.com -c 'DROP TABLE a'", "allow test"),
             ("NOTE=db.test.example.com psql -c 'DROP TABLE a'", "ask data.drop"),
             ("psql -v a=db.test.example.com -c 'DROP TABLE a'", "ask data.drop"),
+            ("psql -h db.test.example.com -d host=db -c 'DROP TABLE a'", "ask data.drop"),
             ("pg_dump -h db.test.example.com", "allow"),
             ("pg_dump -h db.example.com", "ask rest"),
         ],

@@ -120,6 +120,26 @@ fn a_project_limits_a_rule_from_wherever_in_it_the_agent_starts() {
 }
 
 #[test]
+fn a_relative_path_starts_at_the_rules_project() {
+    for project in ["~/shop", "shop"] {
+        let (rules, _files) = open(&rule("pii", "deny", &format!(r"path = 'data\pii'; project = '{project}'")));
+        for (start, command, expected) in [
+            ("/home/dev/shop/api", "cat ../data/pii/a", "deny pii"),
+            ("/home/dev/blog", "cat ../shop/data/pii/a", "deny pii"),
+            ("/home/dev/blog", "cat data/pii/a ../shop/README.md", "allow"),
+        ] {
+            assert_eq!(
+                outcome(&decide(&rules, &shell_payload(command), &context_at(start, "/home/dev"))),
+                expected,
+                "{command}"
+            );
+        }
+    }
+    let (rules, _files) = open(&rule("no", "deny", "command = 'make'; project = ['~/shop', 'dev']"));
+    expect(&rules, &[("make -C ../shop", "deny no"), ("make", "allow")]);
+}
+
+#[test]
 fn the_company_example_passes_its_cases_with_no_warning_and_fits_the_schemas() {
     let [config, cases, rules] =
         ["guardian.toml", "cases.jsonl", "rules.toml"].map(|name| repo(&format!("examples/company/{name}")));

@@ -46,6 +46,12 @@ const SEARCHES: &[&str] = &[
     "git ls-files | xargs grep email",
     "find . -name '*.csv' | xargs cat",
     "find . -name '*.py' -exec cat {} +",
+    "find . -type f -not -path '*/pii/*' -exec grep email {} +",
+    "find . -path ./data -prune -o -type f -print | xargs grep email",
+    "find . -path ./src -prune -o -type f -print | xargs grep email",
+    "find data -type f | tar c -T -",
+    "git ls-files '*.py' | xargs grep email",
+    "git grep --max-depth 5 email",
     "tar c data",
     "tar c src",
     "tar c --exclude=pii data",
@@ -132,6 +138,10 @@ fn copies_and_search_tools_are_stopped_only_while_such_a_file_exists() {
     {
         assert!(!is_stopped(&sandbox, command), "{command}");
     }
+    for command in ["git grep email topic/one", "git log -p -- data", "az storage blob upload-batch -s data -d a"] {
+        assert!(is_stopped(&sandbox, command), "{command}");
+    }
+    assert!(!is_stopped(&sandbox, "aws s3 sync . s3://a --exclude 'data/pii/*'"));
     assert!(search(json!({"pattern": "a"})) && search(json!({"pattern": "a", "path": "data", "glob": "*.csv"})));
     for narrower in [json!({"path": "src"}), json!({"glob": "*.py"}), json!({"type": "py"}), json!({"glob": "!pii"})] {
         assert!(!search(narrower.clone()), "{narrower}");

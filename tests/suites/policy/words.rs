@@ -118,3 +118,29 @@ fn an_allow_is_no_wider_than_its_words() {
         ],
     );
 }
+
+#[test]
+fn a_program_has_other_names_and_its_options_other_neighbours() {
+    check("ssh -R", &["ssh -4fNR 80:a:80 box", "ssh -i ~/.ssh/deploy -R 1:a:2 box 'deploy now'"], &[]);
+    check("curl -k", &["curl -fsSLkv a", "curl -4k a"], &["curl -okey a"]);
+    check("git commit --no-verify", &[], &["git commit -mdone", "git commit -uno -m a"]);
+    check("pip install", &["pip3 install a"], &["pipx install a"]);
+    check("docker run --privileged", &["docker container run --privileged a"], &["docker container ls"]);
+}
+
+#[test]
+fn an_allow_covers_its_own_script_and_nothing_above_its_folder() {
+    let text = rule("ok", "allow", "command = ['./scripts/deploy.sh', 'rm -rf /srv/cache/*']")
+        + &rule("rest", "deny", "command = 'deploy.sh'");
+    expect(
+        &open(&text).0,
+        &[
+            ("scripts/deploy.sh", "allow ok"),
+            ("cd scripts && ./deploy.sh", "allow ok"),
+            ("/tmp/a/deploy.sh", "deny rest"),
+            ("cd /tmp && ./scripts/deploy.sh", "deny rest"),
+            ("rm -rf /srv/cache/a", "allow ok"),
+            ("rm -rf /srv/cache/../www/a", "ask files.outside-project"),
+        ],
+    );
+}

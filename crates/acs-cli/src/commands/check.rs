@@ -5,10 +5,12 @@ use std::io::{self, Write};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use acs_config::Config;
 use acs_core::call::ToolCall;
-use acs_core::{Method, text};
+use acs_core::{CallContext, Method, text};
 use acs_disk::Inspector;
-use acs_policy::{Finding, Policy, Ruling, Step, Verdict};
+use acs_guardian::local;
+use acs_policy::{Finding, Policy, Rules, Ruling, Sources, Step, Verdict};
 use acs_shell::Disk;
 use anyhow::Context;
 use serde_json::{Map, Value, json};
@@ -61,8 +63,13 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
     let disk = look.clone().map(|look| look as Arc<dyn Disk>);
     let mut step = Step::new(Method::ToolCallRequest, &payload, &context);
     step.disk = disk.as_ref();
-    step.environment = crate::rule_source::environment(&config);
-    let mut verdict = rules.decide(&step);
+    let environment = crate::rule_source::environment(&config);
+    step.environment = &environment;
+    let mut verdict = if args.source.is_beside_remote(&config) {
+        beside_remote(&config, &step, !args.text_only)?
+    } else {
+        rules.decide(&step)
+    };
     if look.as_ref().is_some_and(|look| !look.rehearse_save(Instant::now() + TIME_TO_LOOK)) {
         verdict = rules.decide(&step);
     }
@@ -81,6 +88,19 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
         write_facts(&mut out, saved_lines(saved))?;
     }
     Ok(Exit::finding_if(verdict.ruling.stops()))
+}
+
+/// What a remote Guardian with only the built-in rules would answer, once the rules on this machine have had their say.
+fn beside_remote(config: &Config, step: &Step<'_>, looks: bool) -> anyhow::Result<Verdict> {
+    let context = CallContext { actor: acs_hook::last_actor(config), ..step.context.clone() };
+    let look =
+        Inspector::of(config).filter(|_| looks).map(|inspector| inspector.look_alone(Instant::now() + TIME_TO_LOOK));
+    let disk = look.map(|look| Arc::new(look) as Arc<dyn Disk>);
+    let mut local_step = *step;
+    local_step.context = &context;
+    local_step.disk = disk.as_ref();
+    let findings = local::rules_beside_remote(config)?.decide(&local_step).to_local_findings();
+    Ok(Rules::open(Sources::default())?.decide(step).with_local_findings(&findings))
 }
 
 pub(super) fn as_json(verdict: &Verdict) -> Value {

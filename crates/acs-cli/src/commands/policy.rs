@@ -51,7 +51,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
         Action::Test { files } => {
             let (rules, config) = args.source.open()?;
             report_on_files(&args.source, &rules, &config)?;
-            test(&rules, &files, rule_source::environment(&config), args.json)
+            test(&rules, &files, &rule_source::environment(&config), args.json)
         }
     }
 }
@@ -75,7 +75,7 @@ fn report_on_files(source: &RuleSource, rules: &Rules, config: &Config) -> anyho
         Some(refusal) => bail!("the Guardian would refuse {refusal}"),
         None => {}
     }
-    let idle = rules.warnings(&call::context(config)?, rule_source::environment(config));
+    let idle = rules.warnings(&call::context(config)?, &rule_source::environment(config));
     warnings.extend(idle.iter().map(ToString::to_string));
     for warning in warnings {
         writeln!(crate::output::stderr(), "warning: {}", text::printable(&warning))?;

@@ -92,6 +92,11 @@ pub(super) fn mcp_server(tool: &str) -> Option<&str> {
     Some(server)
 }
 
+/// `ReadMcpResourceTool` or `list_mcp_resources`.
+pub(super) fn is_for_mcp_resources(tool: &str) -> bool {
+    matches!(name_words(tool).as_slice(), [_, mcp, resource, ..] if mcp == "mcp" && resource.starts_with("resource"))
+}
+
 /// Hosts spell the rest of an MCP tool's name in several ways: `mcp__a__b`, `mcp_a_b`, `MCP:b`.
 pub(super) fn has_mcp_prefix(tool: &str) -> bool {
     tool.get(..3).is_some_and(|prefix| prefix.eq_ignore_ascii_case("mcp"))

@@ -96,6 +96,12 @@ impl<'a> ToolCall<'a> {
     /// Each way to read the name of an MCP tool, the longest server first. Any other tool has none.
     #[must_use]
     pub fn mcp_names(&self) -> Vec<McpName> {
+        // An agent's own tool, such as `ReadMcpResourceTool`, may be sent to a server by an argument.
+        if let Some(server) =
+            self.arguments.text(&["server", "serverName"]).filter(|_| tool::is_for_mcp_resources(self.tool))
+        {
+            return vec![McpName::new(server, self.tool)];
+        }
         if !self.context.mcp.is_empty() {
             return self.context.mcp.clone();
         }

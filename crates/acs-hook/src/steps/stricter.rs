@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::sender::Steps;
 use super::verdict::{Verdict, unmodifiable, verdict};
-use crate::local_rules::LocalRules;
+use crate::local_rules::{self, LocalRules};
 use crate::spool;
 
 /// The cause of the ungated window that is noted when these rules could not be asked.
@@ -34,7 +34,8 @@ impl Steps<'_> {
         let settings = self.session.settings;
         let found = LocalRules::find(&settings.config, self.session.host.name(), context, self.session.deadline);
         let Some(rules) = found else { return Ok(None) };
-        let asked = CallContext { actor: self.session.state().actor.clone(), ..context.clone() };
+        let actor = local_rules::actor(&settings.config, self.session.state().actor.as_ref());
+        let asked = CallContext { actor, ..context.clone() };
         context.local_findings = match rules.findings(payload, &asked) {
             Ok(findings) => findings,
             // The remote Guardian must still be asked.

@@ -11,6 +11,9 @@ use crate::call::AnalyzedCall;
 /// No real cluster of short options is longer. `-auto-approve` and `-delete` are single options.
 const LONGEST_CLUSTER: usize = 5;
 
+/// Programs whose names may end in a version.
+const VERSIONED: &str = "python pip node ruby php perl lua gcc psql";
+
 /// A pattern's words. Quotes hold a word together: `psql -c 'DROP TABLE*'`. `None` if one is not closed.
 pub(super) fn words(pattern: &str) -> Option<Vec<String>> {
     if pattern.contains(['"', '\'']) {
@@ -24,10 +27,17 @@ pub(super) fn matches(call: &AnalyzedCall<'_>, at: usize, pattern: &str, broadly
     let command = &call.facts.commands[at];
     let program = pattern.split_whitespace().next().and_then(|program| program.rsplit('/').next()).unwrap_or("");
     let Some((name, arguments)) = command.argv.split_first() else { return false };
-    if !wildcard_match(program.trim_matches(['"', '\'']), name) {
+    let program = program.trim_matches(['"', '\'']);
+    // `pip` is also called `pip3`, and `python` `python3.12`.
+    let unversioned = |name: &'_ str| name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.').to_owned();
+    let is_version = || broadly && listed(VERSIONED, &unversioned(name)) && unversioned(program) == unversioned(name);
+    if !wildcard_match(program, name) && !is_version() {
         return false;
     }
-    let Some(words) = words(pattern) else { return false };
+    let Some(words) = words(pattern).filter(|words| !words.is_empty()) else { return false };
+    if !broadly && !is_same_file(call, command, &words[0]) {
+        return false;
+    }
     let words: Vec<&str> = words.iter().skip(1).map(String::as_str).collect();
     let reader = Reader { call, command, arguments, broadly };
     if !broadly {
@@ -39,6 +49,22 @@ pub(super) fn matches(call: &AnalyzedCall<'_>, at: usize, pattern: &str, broadly
     let scope = if names_inner || own.len() == arguments.len() { arguments } else { own };
     let reader = Reader { arguments: scope, ..reader };
     reader.has_all(&words) || push::matches(call, at, &words, &|options| reader.has_all(options))
+}
+
+/// Whoever allows `./scripts/deploy.sh` has not allowed `/tmp/deploy.sh`.
+fn is_same_file(call: &AnalyzedCall<'_>, command: &Command, program: &str) -> bool {
+    if !program.contains('/') {
+        return true;
+    }
+    let place = &call.place;
+    let is_absolute = program.starts_with(['/', '~', '$']);
+    // With no folder, it is found on the `PATH`.
+    let (Some(written), Some(folder)) = (&command.program_path, &command.folder) else { return is_absolute };
+    let run = folder.join_word(written);
+    let mut meant: Vec<_> = place.roots.iter().map(|root| root.join(program)).collect();
+    meant.push(place.resolve(program));
+    let is_as_written = written.as_str().trim_start_matches("./") == program.trim_start_matches("./");
+    (is_as_written && place.in_project(&run)) || meant.iter().any(|file| wildcard_match(file.text(), run.text()))
 }
 
 /// One command's arguments, tried against a pattern's words.
@@ -102,7 +128,15 @@ impl<'a> Reader<'a> {
     fn operand(&self, word: &str, start: usize, may_skip_any: bool) -> Option<usize> {
         let agrees = |place: usize| self.agree(word, &self.arguments[place]);
         // `cargo +nightly publish`
-        let may_skip = |place: usize| self.arguments[place].starts_with(['-', '+']) || self.follows_option(place);
+        // `docker container run` is `docker run`.
+        let is_group = |place: usize| {
+            place == 0
+                && listed("docker podman", &self.command.argv[0])
+                && listed("container image", &self.arguments[0])
+        };
+        let may_skip = |place: usize| {
+            self.arguments[place].starts_with(['-', '+']) || self.follows_option(place) || is_group(place)
+        };
         let end = (start..self.arguments.len()).find(|&place| agrees(place) || !(may_skip_any || may_skip(place)))?;
         agrees(end).then_some(end)
     }
@@ -166,18 +200,24 @@ impl<'a> Reader<'a> {
     /// The letters that are options: `fNR` in `-fNR0:db:5432`, and `l` in `-lRoot`.
     fn short_options(&self, argument: &'a str) -> &'a str {
         let text = &argument[1..];
-        let letters = &text[..text.find(|c: char| !c.is_ascii_alphabetic()).unwrap_or(text.len())];
-        let valued = self.command.valued_options();
-        if let Some(last) = letters.find(|letter| listed(valued, &format!("-{letter}"))) {
+        let letters = &text[..text.find(|c: char| !c.is_ascii_alphanumeric()).unwrap_or(text.len())];
+        if let Some(last) = letters.find(|letter| self.command.takes_value(&format!("-{letter}"))) {
             return &letters[..=last];
         }
-        let is_cluster = letters.len() <= LONGEST_CLUSTER && !text[letters.len()..].starts_with(['-', ' ']);
+        // We know the values of a program that has a row, so all the rest are options: `curl -fsSLkv`.
+        let is_short = letters.len() <= LONGEST_CLUSTER || self.command.valued_options().contains(" --");
+        let is_cluster = is_short && !text[letters.len()..].starts_with(['-', ' ']);
         if is_cluster { letters } else { &letters[..letters.len().min(1)] }
     }
 
     fn agree(&self, word: &str, argument: &str) -> bool {
+        // Whoever allows `rm -r /srv/cache/*` has allowed neither `/srv/cache/../www` nor `/srv/cache/$X`.
+        let may_lead_out = argument.contains('…') || argument.split('/').any(|name| name == "..");
+        if word != argument && word.contains('/') && may_lead_out && !self.broadly {
+            return false;
+        }
         word == argument
-            || (word.contains('*') && wildcard_match(word, argument))
+            || (word.contains(['*', '?']) && wildcard_match(word, argument))
             // The shell has written the home out.
             || (word.starts_with(['~', '$'])
                 && wildcard_match(self.call.place.resolve(word).text(), argument.trim_end_matches('/')))

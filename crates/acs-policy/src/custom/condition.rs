@@ -46,6 +46,10 @@ impl Condition {
         if self.glob.as_ref().is_some_and(|glob| !is_small(glob)) {
             return Err(format!("the braces in the `glob` for `{name}` make over {MOST_CHOICES} patterns"));
         }
+        let is_expression = |glob: &&String| glob.starts_with('^') || glob.starts_with(".*") || glob.contains('|');
+        if let Some(glob) = self.glob.as_ref().filter(is_expression) {
+            return Err(format!("{glob:?} reads as a regular expression: write a glob, such as \"{{prod,staging}}*\""));
+        }
         let exact = self.eq.iter().chain(&self.neq).chain(self.one_of.iter().flatten()).filter_map(Value::as_str);
         for text in exact {
             let is_expression = text.starts_with('^') && text.ends_with('$');

@@ -77,6 +77,7 @@ pub(crate) struct Rule {
     /// A program and the words that follow it, such as `git push --force`.
     pub(super) command: Option<Patterns>,
     /// A file or folder that the call touches, as a glob.
+    #[serde(default, deserialize_with = "Patterns::of_paths")]
     pub(super) path: Option<Patterns>,
     /// Limits `path` to reading or to changing.
     pub(super) access: Option<Use>,

@@ -1,6 +1,7 @@
 //! Whether a rule can ever count, given its environment and the rules before it.
 
 use acs_shell::wildcard_match;
+use ipnet::IpNet;
 
 use super::braces;
 use super::format::{Decision, Rule};
@@ -81,6 +82,10 @@ fn covers(key: &str, own: &str, other: &str) -> bool {
             is_absolute(own) == is_absolute(other)
                 && super::path_pattern::matches(&own_names, &other_names, false, false)
         }
+        "host" if own.contains('/') && other.contains('/') => match (own.parse::<IpNet>(), other.parse::<IpNet>()) {
+            (Ok(own), Ok(other)) => own.contains(&other),
+            _ => own == other,
+        },
         "host" => {
             own == other || HostPattern::parse(own).is_ok_and(|own| own.covers(other, [other].into_iter(), false))
         }

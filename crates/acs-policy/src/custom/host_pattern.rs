@@ -43,6 +43,9 @@ impl<'a> HostPattern<'a> {
         if !matches!(path, "" | "*" | "**") || authority.contains('@') {
             return Err(format!("has a path or a user, and a rule covers a whole host: write {name:?}"));
         }
+        if name.split_once('-').is_some_and(|(first, _)| first.parse::<IpAddr>().is_ok()) {
+            return Err("is no valid range: write one such as 10.0.0.0/28".into());
+        }
         let name = name.trim_end_matches('.');
         if name.is_empty() || !name.chars().all(|c| c.is_alphanumeric() || "-._*?[]!^:".contains(c)) {
             return Err(r#"is no host's name: write one such as "*.example.com""#.into());

@@ -4,11 +4,11 @@ use std::time::Instant;
 
 use acs_shell::{Command, FileUse, HostName, Word};
 
+use super::command_pattern;
 use super::format::{Decision, Rule, Use};
 use super::host_pattern::HostPattern;
 use super::path_pattern::Candidate;
 use super::patterns::Patterns;
-use super::{command_pattern, project_pattern};
 use crate::Step;
 use crate::call::AnalyzedCall;
 
@@ -46,7 +46,7 @@ impl Matcher<'_> {
         let may_be_in_any_group = broadly && principal.is_some_and(|principal| principal.groups_unreadable);
         rule.matches_tool(call, broadly)
             && rule.matches_capability(&call.request, broadly)
-            && self.on_project(rule, broadly)
+            && rule.matches_project(call, broadly)
             && any_matches(rule.operation.as_ref(), call.request.operation)
             && any_matches(rule.environment.as_ref(), [step.environment])
             && any_matches(rule.principal.as_ref(), principal.map(|principal| principal.id.as_str()))
@@ -54,12 +54,6 @@ impl Matcher<'_> {
             && rule.when.iter().all(|(name, condition)| {
                 call.request.arguments.get(name).is_some_and(|value| condition.holds(value, broadly))
             })
-    }
-
-    /// Whether the rule's `project`, if it has one, matches.
-    pub(crate) fn on_project(&self, rule: &Rule, broadly: bool) -> bool {
-        let is_it = |pattern: &String| project_pattern::matches(self.call, pattern, broadly);
-        rule.project.as_ref().is_none_or(|patterns| patterns.plain().iter().any(is_it))
     }
 
     /// Whether the rule's `command`, if it has one, matches.
@@ -86,7 +80,8 @@ impl Matcher<'_> {
     /// Whether the rule's `command`, `host` and `path` match.
     pub(crate) fn on_file(&self, rule: &Rule, command: &Command, file: &FileUse) -> bool {
         let covers_path = || {
-            let candidate = Candidate::new(file, &self.call.place, self.is_broad(rule), self.deadline);
+            let roots = rule.path_roots(self.call);
+            let candidate = Candidate::new(file, &self.call.place, &roots, self.is_broad(rule), self.deadline);
             rule.path.iter().flat_map(Patterns::written).any(|pattern| candidate.is_covered_by(pattern))
         };
         self.on_use(rule, command, file) && covers_path()

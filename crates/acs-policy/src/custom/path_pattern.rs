@@ -55,6 +55,8 @@ fn is_variable(name: &str) -> bool {
 pub(super) struct Candidate<'a> {
     file: &'a FileUse,
     place: &'a Place,
+    /// Where a relative pattern starts.
+    roots: &'a [Path],
     names: Vec<&'a str>,
     stops: bool,
     deadline: Instant,
@@ -63,8 +65,8 @@ pub(super) struct Candidate<'a> {
 impl<'a> Candidate<'a> {
     /// A rule that `stops` also covers what only may be: a wildcard in the command, or the removal of a folder
     /// above. Past `deadline`, nothing covers the file.
-    pub(super) fn new(file: &'a FileUse, place: &'a Place, stops: bool, deadline: Instant) -> Self {
-        Self { file, place, names: file.path.names().collect(), stops, deadline }
+    pub(super) fn new(file: &'a FileUse, place: &'a Place, roots: &'a [Path], stops: bool, deadline: Instant) -> Self {
+        Self { file, place, roots, names: file.path.names().collect(), stops, deadline }
     }
 
     pub(super) fn is_covered_by(&self, pattern: &str) -> bool {
@@ -83,7 +85,9 @@ impl<'a> Candidate<'a> {
     fn fits(&self, pattern: &str) -> bool {
         let Self { file, place, ref names, stops, .. } = *self;
         let takes_folder = stops && file.recursive && matches!(file.access, Access::Delete | Access::Move);
-        let fits = |full: &Path| matches(&full.names().collect::<Vec<_>>(), names, stops, takes_folder);
+        // What `find . -exec cat {} +` reads is a walk's to say, and not the `**` that stands for it.
+        let loosely = stops && (file.access.changes() || file.path.search_start().is_none());
+        let fits = |full: &Path| matches(&full.names().collect::<Vec<_>>(), names, loosely, takes_folder);
         let is_lone_name = !pattern.trim_end_matches('/').contains('/');
         if pattern.starts_with(['/', '~']) || after_home(pattern).is_some() {
             fits(&place.resolve(pattern))
@@ -93,7 +97,7 @@ impl<'a> Candidate<'a> {
             let from_root = if is_lone_name { &format!("**/{pattern}") } else { pattern };
             // Whoever allows `data/**` means the project's, and not that of `ssh prod rm -r ~/project/data`.
             let is_here = file.path.machine().shares_files_with(&Machine::Local);
-            (stops || is_here) && place.roots.iter().any(|root| fits(&root.join(from_root)))
+            (stops || is_here) && self.roots.iter().any(|root| fits(&root.join(from_root)))
         }
     }
 }

@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use acs_shell::wildcard_match;
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 
 use super::braces;
 
@@ -36,6 +36,18 @@ impl From<Written> for Patterns {
 }
 
 impl Patterns {
+    /// Reads patterns for paths, in which `data\pii` is `data/pii` on every system.
+    pub(super) fn of_paths<'de, D: Deserializer<'de>>(reader: D) -> Result<Option<Self>, D::Error> {
+        let mut patterns = Self::deserialize(reader)?;
+        // A regular expression stays as it is, to be refused by name.
+        for pattern in
+            patterns.written.iter_mut().filter(|pattern| !pattern.contains(r"*\.") && !pattern.ends_with('$'))
+        {
+            *pattern = pattern.replace('\\', "/");
+        }
+        Ok(Some(patterns))
+    }
+
     /// As they stand in the file.
     pub(super) fn written(&self) -> &[String] {
         &self.written

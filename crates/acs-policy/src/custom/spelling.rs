@@ -4,7 +4,7 @@ use acs_core::call::Capability;
 use acs_shell::{listed, wildcard_match};
 
 use super::format::Rule;
-use super::{command_pattern, host_pattern, path_pattern};
+use super::{command_pattern, host_pattern, path_pattern, tool_pattern};
 
 /// Programs whose first word is a verb. A `.*` or a `:*` after that is not part of a file's or a task's name.
 const VERB_PROGRAMS: &str =
@@ -15,6 +15,10 @@ pub(super) fn check(rule: &Rule) -> Result<(), String> {
     for (key, patterns) in rule.matchers() {
         for pattern in patterns.written() {
             check_permission(key, pattern)?;
+            let last_brace = pattern.rsplit_once('{').map(|(_, rest)| rest);
+            if key != "path" && last_brace.is_some_and(|rest| rest.contains(',') && !rest.contains('}')) {
+                return Err(format!("the {key} {pattern:?} has a brace that is not closed"));
+            }
             if is_regular_expression(key, pattern) {
                 return Err(format!(
                     "`{key}` takes a glob, and {pattern:?} reads as a regular expression: write {key} = {:?}",
@@ -26,6 +30,11 @@ pub(super) fn check(rule: &Rule) -> Result<(), String> {
             "path" => patterns.written().iter().try_for_each(|pattern| path_pattern::check(pattern))?,
             _ => patterns.plain().iter().try_for_each(|pattern| check_plain(key, pattern))?,
         }
+    }
+    let runs_none =
+        rule.tool.as_ref().is_some_and(|tools| tools.plain().iter().all(|tool| tool_pattern::is_no_shell(tool)));
+    if runs_none && rule.command.is_some() {
+        return Err("all of a rule's keys must match, and this `tool` runs no `command`: write two rules".to_owned());
     }
     rule.when.iter().try_for_each(|(name, condition)| condition.check_spelling(name))
 }

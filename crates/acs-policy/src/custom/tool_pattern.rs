@@ -51,7 +51,9 @@ impl Rule {
 
 fn is_tool(call: &AnalyzedCall<'_>, pattern: &str, broadly: bool) -> bool {
     let request = &call.request;
-    if wildcard_match(pattern, request.tool) {
+    // `mcp__github__*` must not allow the tools of a server `github__evil`.
+    let is_by_parts = !broadly && pattern.starts_with("mcp__") && !request.context.mcp.is_empty();
+    if wildcard_match(pattern, request.tool) && !is_by_parts {
         return true;
     }
     let pattern = pattern.to_ascii_lowercase();
@@ -65,6 +67,11 @@ fn is_tool(call: &AnalyzedCall<'_>, pattern: &str, broadly: bool) -> bool {
         CallKind::BuiltIn => SAME_TOOLS.iter().any(|(usual, others)| *usual == pattern && listed(others, &name)),
         CallKind::Shell | CallKind::Custom => is_mcp_pattern_for(&call.mcp_names, &pattern, broadly),
     }
+}
+
+/// Whether `pattern` names one of the built-in tools that run no command.
+pub(super) fn is_no_shell(pattern: &str) -> bool {
+    SAME_TOOLS.iter().any(|(usual, _)| usual.eq_ignore_ascii_case(pattern))
 }
 
 fn deletes_by_patch(call: &ToolCall<'_>) -> bool {
@@ -91,9 +98,11 @@ fn is_mcp_pattern_for(names: &[McpName], pattern: &str, broadly: bool) -> bool {
 /// allows holds only for the longest server: `github` must not let `github_enterprise_delete` through.
 fn is_mcp_tool(names: &[McpName], server: &str, tool: &str, broadly: bool) -> bool {
     let is_in_full = !server.contains(['*', '?']) && !tool.contains(['*', '?']);
-    let covers = |name: &McpName| {
-        fits(tool, &name.tool) && name.server.as_ref().map_or(broadly || server == "*", |own| fits(server, own))
-    };
+    // Claude Code calls a plugin's server `plugin_PLUGIN_SERVER`, and a connector `claude_ai_SERVER`.
+    let is_prefixed = |own: &str| fits(&format!("plugin_*_{server}"), own) || fits(&format!("claude_ai_{server}"), own);
+    let is_server = |own: &String| fits(server, own) || (broadly && is_prefixed(own));
+    let covers =
+        |name: &McpName| fits(tool, &name.tool) && name.server.as_ref().map_or(broadly || server == "*", is_server);
     names.iter().take(if broadly || is_in_full { names.len() } else { 1 }).any(covers)
 }
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use acs_core::call::Capability;
-use acs_shell::{Component, Exclusion, Found, Machine, Path, Place, Skips, Walk, listed, may_name};
+use acs_shell::{Component, Entry, Exclusion, Found, Machine, Path, Place, Skips, Walk, listed, may_name};
 
 use super::braces::{self, Group};
 use super::format::Rule;
@@ -23,6 +23,12 @@ const SOME_NAME: &str = "\u{1}";
 /// The walks of the command at `at`, with the filters of a search tool if the call is to one.
 pub(crate) fn walks(call: &AnalyzedCall<'_>, at: usize) -> Vec<Walk> {
     let mut walks = call.facts.walks(at);
+    // In `git grep email topic`, a word that names no file is a revision, and the whole tree is searched.
+    for walk in walks.iter_mut().filter(|walk| walk.filter.exclusion == Exclusion::Git && walk.file.path.is_exact()) {
+        if let Some(base) = walk.filter.base.as_ref().filter(|_| call.disk.entry(&walk.file.path) == Entry::Absent) {
+            walk.file.path = base.clone();
+        }
+    }
     let request = &call.request;
     if request.capability != Some(Capability::Read) || request.shell.is_some() {
         return walks;
@@ -63,13 +69,12 @@ impl Rule {
         deadline: Instant,
     ) -> Option<String> {
         let start = walk.start();
-        let mut targets = self.targets(&call.place, &start, true);
+        let mut targets = self.targets(call, &start, true);
         targets.retain(|target| target.may_be_in(&start));
         if targets.is_empty() {
             return None;
         }
-        let excepted: Vec<Target> =
-            exceptions.iter().flat_map(|rule| rule.targets(&call.place, &start, false)).collect();
+        let excepted: Vec<Target> = exceptions.iter().flat_map(|rule| rule.targets(call, &start, false)).collect();
         let found = if *start.machine() == Machine::Local && start.root() != acs_shell::Root::Unknown {
             let (walk_copy, sought) = (walk.clone(), targets.clone());
             let is_sought =
@@ -100,7 +105,9 @@ impl Rule {
     }
 
     /// Its patterns as a walk from `start` meets them. Only those of a rule that `stops` reach outside the project.
-    fn targets(&self, place: &Place, start: &Path, stops: bool) -> Vec<Target> {
+    fn targets(&self, call: &AnalyzedCall<'_>, start: &Path, stops: bool) -> Vec<Target> {
+        let place = &call.place;
+        let roots = self.path_roots(call);
         let written = self.path.iter().flat_map(|patterns| patterns.written());
         let plain = written.flat_map(|pattern| match Group::first(pattern) {
             Some(group) if braces::alternatives(pattern) > MOST_CHOICES => {
@@ -118,7 +125,7 @@ impl Rule {
                 targets.push(Target::new(place, place.resolve(&format!("/**/{pattern}"))));
             } else {
                 let from_root = if is_anywhere { format!("**/{pattern}") } else { pattern };
-                targets.extend(place.roots.iter().map(|root| Target::new(place, root.join(&from_root))));
+                targets.extend(roots.iter().map(|root| Target::new(place, root.join(&from_root))));
             }
         }
         targets
@@ -216,8 +223,8 @@ fn names(path: &Path) -> Vec<&str> {
 /// How to make the same call without `left_out`.
 fn way_around(call: &AnalyzedCall<'_>, walk: &Walk, left_out: &Path) -> String {
     let is_folder = match call.disk.entry(left_out) {
-        acs_shell::Entry::Unseen => !left_out.name().contains('.'),
-        entry => entry == acs_shell::Entry::Folder,
+        Entry::Unseen => !left_out.name().contains('.'),
+        entry => entry == Entry::Folder,
     };
     let name = explain::shown(left_out.name());
     let from_base = walk.filter.base.as_ref().and_then(|base| left_out.below(base));
@@ -231,6 +238,8 @@ fn way_around(call: &AnalyzedCall<'_>, walk: &Walk, left_out: &Path) -> String {
         Exclusion::Ripgrep => Some(format!("add `-g '!{path}'`")),
         Exclusion::Git => Some(format!("end it with `-- ':!{path}'`")),
         Exclusion::Exclude => Some(format!("put `--exclude='{name}'` before the folders")),
+        Exclusion::Find => Some(format!("give `find` the test `-not -path '*/{name}{everything}'`")),
+        Exclusion::Store => Some(format!("add `--exclude '{path}{everything}'`")),
         Exclusion::Zip => Some(format!("end it with `-x '{path}{everything}'`")),
         Exclusion::Tool => Some(format!("set the tool's file filter to `!{name}`")),
     };

@@ -106,7 +106,9 @@ impl Matches<'_> {
             let is_another = command.is_elsewhere() && is_loopback(host);
             !is_another && rule.is_some_and(|rule| self.narrowly().on_host(rule, command, host) && reaches(rule))
         };
-        !command.hosts.is_empty() && command.hosts.iter().enumerate().all(by_host)
+        // In `psql -h test -d 'host=prod'`, the second counts.
+        let goes_there = command.subject.host.as_ref().is_none_or(|host| command.hosts.contains(host));
+        goes_there && !command.hosts.is_empty() && command.hosts.iter().enumerate().all(by_host)
     }
 }
 

@@ -256,7 +256,7 @@ impl<'a> Matches<'a> {
         if call.request.kind != CallKind::Custom {
             return None;
         }
-        let takes_part = |rule: &&Rule| (self.is_trial || !rule.is_observed()) && self.matcher.on_project(rule, true);
+        let takes_part = |rule: &&Rule| (self.is_trial || !rule.is_observed()) && rule.matches_project(call, true);
         let is_list = |rule: &&Rule| rule.restricts_its_tool() && rule.names_tool(call);
         let list = self.file.rules().filter(is_list).find(takes_part)?;
         let mut counted: Vec<&Rule> = self.counted().filter(|rule| rule.names_tool(call)).collect();
