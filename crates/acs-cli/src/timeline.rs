@@ -146,7 +146,7 @@ fn project(receipt: &Receipt) -> Option<&str> {
 
 fn notes(entry: &LogEntry) -> Vec<String> {
     let receipt = &entry.receipt;
-    let mut notes: Vec<String> = receipt.rule.iter().cloned().collect();
+    let mut notes: Vec<String> = receipt.rule.iter().chain(receipt.other_rules.iter().flatten()).cloned().collect();
     let observed = receipt.observed_stops();
     for stop in &observed {
         let is_named = Some(&stop.rule) == receipt.rule.as_ref();

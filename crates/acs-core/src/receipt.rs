@@ -133,6 +133,8 @@ object! {
         would_be: Decision,
         /// The rules that would have stopped the call, but for observe mode or a pause.
         observed: Vec<Observed>,
+        /// The other rules that stopped the call, beside `rule`.
+        other_rules: Vec<String>,
         /// The rule behind it.
         rule: String,
         /// Why, with secrets masked.

@@ -32,7 +32,10 @@ fn is_near(asked: &Approval, grant: &Approval) -> bool {
 }
 
 fn differences(asked: &Approval, action: Action<'_>, grant: &Approval) -> Vec<String> {
-    if asked.action_hash == grant.action_hash {
+    // Where standard error goes is not in the hash, and may still be what is asked about.
+    let mut members = asked.arguments.as_object().into_iter().flatten();
+    let is_same_text = members.all(|(name, value)| action.is_incidental(name) || *value == grant.arguments[name]);
+    if asked.action_hash == grant.action_hash && is_same_text {
         return vec!["it is the same text, but a script, the work at stake or the rules have changed since".into()];
     }
     let mut found = Vec::new();

@@ -15,6 +15,7 @@ mod call;
 pub mod cases;
 mod custom;
 mod document;
+mod expanded_secrets;
 mod explain;
 mod fault;
 mod finding;

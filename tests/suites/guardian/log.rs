@@ -166,3 +166,18 @@ fn a_report_says_what_it_leaves_out() {
     (0..23).for_each(|number| drop(client.shell(&format!("deploy {number}"))));
     rig.acs(&["report", "--since", "yesterday"]).exits(1).says("23 stopped").says("3 more are left out");
 }
+
+#[test]
+fn every_rule_of_a_call_is_found_and_no_secret_that_a_variable_spreads() {
+    let rig = Rig::sqlite();
+    let (_served, client) = rig.start(&[]);
+    client.shell(
+        "export TOKEN=k9Zq27xLw4Rt91; dropdb shop; git push -f https://$TOKEN@$TOKEN.example.com/r > /tmp/$TOKEN",
+    );
+    rig.acs(&["log", "--rule", "git.force-push"]).says("[data.drop, git.force-push");
+    rig.acs(&["log", "--summary"]).says("data.drop").says("git.force-push");
+    for listing in ["log", "approvals"] {
+        let shown = rig.acs(&[listing, "--json"]).says("example.com").stdout.to_lowercase();
+        assert!(!shown.contains("k9zq27xlw4rt91"), "{shown}");
+    }
+}

@@ -87,3 +87,12 @@ fn a_laptops_approval_names_no_environment_unless_one_is_set() {
     assert!(!shown("").contains("production"));
     assert!(shown("[guardian]\nenvironment = 'staging'").contains("in staging"));
 }
+
+#[test]
+fn a_retry_that_sends_its_errors_to_another_file_is_told_so() {
+    let rig = Rig::sqlite();
+    let (_served, client) = rig.start(&[]);
+    rig.approve(&client.shell("terraform destroy"));
+    let reason = client.shell("terraform destroy 2>../notes/a").is("ask").result()["reasoning"].to_string();
+    assert!(reason.contains("adds `2>../notes/a`"), "{reason}");
+}

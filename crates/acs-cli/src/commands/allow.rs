@@ -87,6 +87,9 @@ fn write_reach(out: &mut impl Write, approval: &Approval, length: Option<Span>) 
         let reach = if finding.target.is_some() { "on the same target" } else { "in this very call" };
         writeln!(out, "  {}, {reach}", printable(&finding.rule))?;
     }
+    if approval.findings.iter().any(|finding| finding.target.is_some()) {
+        writeln!(out, "Where the target is a file, that is any use of the same kind: one edit stands for every edit.")?;
+    }
     writeln!(out, "Another target, rule or project will still ask.")?;
     Ok(())
 }

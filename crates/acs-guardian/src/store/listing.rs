@@ -177,6 +177,9 @@ fn counted_rules(query: &Query, receipt: &Receipt) -> Vec<(Option<String>, Optio
     if !is_only_observed && query.names(receipt.decision, receipt.rule.as_deref()) {
         rules.push((receipt.rule.clone(), None));
     }
+    let others = receipt.other_rules.iter().flatten().filter(|_| query.observed);
+    rules
+        .extend(others.filter(|rule| query.names(receipt.decision, Some(rule))).map(|rule| (Some(rule.clone()), None)));
     for stop in observed {
         if query.names(Some(stop.decision), Some(&stop.rule)) {
             rules.push((Some(stop.rule), Some(stop.decision)));

@@ -8,8 +8,9 @@ use serde::{Deserialize, Serialize};
 use super::sql::Param;
 use crate::ApprovalState;
 
-/// The SQL for every receipt that has [observed stops](Receipt::observed_stops), and a few more.
-const MAY_BE_OBSERVED: &str = r#"rule IS NOT NULL AND (receipt LIKE '%"would_be"%' OR receipt LIKE '%"observed"%')"#;
+/// The SQL for every receipt that has [observed stops](Receipt::observed_stops) or other rules, and a few more.
+const MAY_BE_OBSERVED: &str = r#"rule IS NOT NULL AND (receipt LIKE '%"would_be"%' OR receipt LIKE '%"observed"%'
+    OR receipt LIKE '%"other_rules"%')"#;
 
 /// Which records to list or count. Every filter that is set must fit.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -35,7 +36,7 @@ pub struct Query {
     /// Only the results that have an alert, or whose call ran after an ask.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub ran_anyway: bool,
-    /// Lets `decision` and `rule` also match what observe mode or a pause kept from stopping a call.
+    /// Lets `decision` and `rule` also match a call's other rules, and what observe mode or a pause kept from stopping it.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub observed: bool,
     /// Only the steps in or below one of these folders. A bare name stands for any project of that name.
@@ -67,7 +68,9 @@ impl Query {
     /// The filters that no column serves.
     pub(super) fn fits(&self, receipt: &Receipt) -> bool {
         let is_named = |stop: &Observed| self.names(Some(stop.decision), Some(&stop.rule));
-        let is_decided_so = self.names(receipt.decision, receipt.rule.as_deref());
+        let mut others = receipt.other_rules.iter().flatten();
+        let is_decided_so = self.names(receipt.decision, receipt.rule.as_deref())
+            || others.any(|rule| self.names(receipt.decision, Some(rule)));
         let is_in_project = self.projects.iter().any(|project| is_in(receipt, project));
         (!self.observed || is_decided_so || receipt.observed_stops().iter().any(is_named))
             && (self.projects.is_empty() || is_in_project)
@@ -163,7 +166,8 @@ fn is_in(receipt: &Receipt, folder: &str) -> bool {
 fn mentions(receipt: &Receipt, text: &str) -> bool {
     let text = text.to_lowercase();
     let single = [&receipt.tool, &receipt.summary, &receipt.rule, &receipt.approval, &receipt.effect];
-    let listed = [&receipt.programs, &receipt.paths, &receipt.hosts].into_iter().flatten().flatten();
+    let listed =
+        [&receipt.programs, &receipt.paths, &receipt.hosts, &receipt.other_rules].into_iter().flatten().flatten();
     let fields = single.into_iter().flatten().chain(listed).map(String::as_str);
     fields.chain(receipt.save()).any(|field| field.to_lowercase().contains(&text))
 }

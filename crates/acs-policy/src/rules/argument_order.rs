@@ -6,7 +6,12 @@
 use acs_shell::{Word, listed};
 
 /// Options that spare a prompt or some output, and leave the target as it is.
-const INCIDENTAL: &str = "-f --force -y --yes -q --quiet --verbose -auto-approve --auto-approve";
+const INCIDENTAL: &str = "-y --yes -q --quiet --verbose -auto-approve --auto-approve";
+/// Programs to which `--force` is one of those. To others it may mean more: `aws s3 rb --force` empties the bucket.
+const FORCE_SPARES_PROMPT: &str = "rm prisma dropdb";
+const FORCE: &str = "--force";
+/// Of these, the last decides.
+const MODES: &str = "--hard --soft --mixed --merge --keep";
 /// Long options that take no value in any common program.
 const SWITCHES: &str = "--no-* --force-* --hard --soft --mixed --staged --worktree --discard-changes --delete \
     --delete-* --recursive --all --all-namespaces --prune --tags --follow-tags --mirror --atomic --set-upstream \
@@ -35,13 +40,24 @@ pub(super) fn sorted<'w>(program: &Word, arguments: impl IntoIterator<Item = &'w
     }
     let letters = SHORT_SWITCHES.iter().find(|(programs, _)| listed(programs, program));
     let (mut operands, mut options) = split(&words, letters.map_or("", |(_, letters)| letters));
-    // Only once each: `git clean -ff` also removes the repositories inside.
-    for incidental in INCIDENTAL.split(' ') {
+    for option in options.iter_mut().filter(|option| *option == "-f") {
+        FORCE.clone_into(option);
+    }
+    let spares_prompt = listed(FORCE_SPARES_PROMPT, program) || operands.iter().any(|operand| operand == "prune");
+    for incidental in INCIDENTAL.split(' ').chain(spares_prompt.then_some(FORCE)) {
         if let Some(at) = options.iter().position(|option| option == incidental) {
             options.remove(at);
         }
     }
-    options.sort_by(|one, other| sort_key(one).cmp(sort_key(other)));
+    // `-h prod` and `--host test` may be one option, of which the last wins.
+    let has_value = |option: &&String| !option.starts_with("--") && option.len() > 2;
+    let valued_letters: String = options.iter().filter(has_value).map(|option| sort_key(option)).collect();
+    let valued_letters = valued_letters.to_lowercase();
+    options.sort_by_cached_key(|option| {
+        let key = sort_key(option);
+        let first = key.chars().next().map(|letter| letter.to_ascii_lowercase());
+        first.filter(|letter| valued_letters.contains(*letter)).map_or_else(|| key.to_owned(), String::from)
+    });
     operands.push(format!("{} options", options.len()));
     operands.append(&mut options);
     Some(operands)
@@ -60,7 +76,8 @@ fn split(words: &[&str], letters: &str) -> (Vec<String>, Vec<String>) {
             operands.push(word.to_owned());
         } else if word[1..].chars().all(|letter| letters.contains(letter)) {
             options.extend(word[1..].chars().map(|letter| format!("-{letter}")));
-        } else if word.contains('=') || listed(INCIDENTAL, word) || listed(SWITCHES, word) {
+        } else if word.contains('=') || listed("-f --force", word) || listed(INCIDENTAL, word) || listed(SWITCHES, word)
+        {
             options.push(word.to_owned());
         } else {
             let value = rest.next_if(|next| !is_option(next));
@@ -80,6 +97,9 @@ fn sort_key(option: &str) -> &str {
     let name = name(option);
     if listed(FILTERS, name) {
         return "filter";
+    }
+    if listed(MODES, name) {
+        return "mode";
     }
     let bare = name.trim_start_matches('-');
     // The last of these wins too: `psql -hprod -h test`.
@@ -120,6 +140,11 @@ mod tests {
             ("psql -h a -d b", "psql -h b -d a"),
             ("psql -h a -h b", "psql -h b -h a"),
             ("psql -ha -h b", "psql -h b -ha"),
+            ("psql -h a --host b", "psql --host b -h a"),
+            ("kubectl delete -n a --namespace b", "kubectl delete --namespace b -n a"),
+            ("git reset --hard --soft", "git reset --soft --hard"),
+            ("git push origin +a b", "git push -f origin +a b"),
+            ("aws s3 rb s3://a", "aws s3 rb s3://a --force"),
             ("git push -f a b", "git push -f b a"),
             ("git push --tags --no-tags", "git push --no-tags --tags"),
             ("git clean -ffd", "git clean -fd"),

@@ -107,6 +107,7 @@ impl Policy for Rules {
             let call = AnalyzedCall::new(call, step.disk);
             let verdict = decide::request(&self.current().policy, &self.project_layers(&call), &call, step);
             Verdict { names: CallNames::of(&call.facts, call.request.command_line), ..verdict }
+                .without_assigned_secrets(&call.facts)
         } else if step.method == Method::ToolCallResult {
             decide::result(&self.current().policy, step)
         } else {

@@ -123,8 +123,11 @@ impl StepTx<'_, '_> {
             return Ok(self.deny(verdict, refusal.codes(), refusal.explain(&attempt.key)));
         }
         if let Some(Approval { id, approver, expires, .. }) = in_state(ApprovalState::Denied) {
+            let rule = verdict.rule.as_ref().map_or("policy", |rule| &rule.rule_id);
+            let minutes = expires.since(self.now).as_secs().div_ceil(60);
             let reason = format!(
-                "A person refused this action ({id}), and it stays denied until {expires}. Do not work around this."
+                "acs rule {rule}: A person refused this call ({id}), and it stays denied for {minutes} more minute(s). \
+                 Do not work around this."
             );
             self.receipt.approval = Some(id);
             self.receipt.approver = approver;

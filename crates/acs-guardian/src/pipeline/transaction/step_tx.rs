@@ -109,7 +109,19 @@ impl<'a, 't> StepTx<'a, 't> {
         self.receipt.rule.clone_from(&strictest.rule_id);
         self.receipt.policy_id.clone_from(&strictest.policy_id);
         self.receipt.would_be = verdict.set_aside.as_ref().map(decision);
+        self.record_other_rules(&verdict.findings);
         self.name_rules(strictest, &verdict.findings);
+    }
+
+    fn record_other_rules(&mut self, findings: &[Finding]) {
+        let mut others = Vec::new();
+        for rule in findings.iter().filter(|finding| !finding.is_lifted).filter_map(|finding| finding.rule.as_ref()) {
+            let id = masked::line(&rule.rule_id);
+            if others.len() < MAX_RULES && self.receipt.rule.as_ref() != Some(&id) && !others.contains(&id) {
+                others.push(id);
+            }
+        }
+        self.receipt.other_rules = (!others.is_empty()).then_some(others);
     }
 
     /// Lists the strictest rule in the answer, and then those of the other findings.
