@@ -8,7 +8,7 @@ pub mod wiring;
 use std::path::{Path, PathBuf};
 
 use acs_hook::host::{self, read};
-use acs_hook::host::{Action, Ending, Event, Gate, Hook, Installation, Payload, Places, ReplyContext};
+use acs_hook::host::{Action, AddedFolders, Ending, Event, Gate, Hook, Installation, Payload, Places, ReplyContext};
 use acs_hook::host::{Host, Status, ToolKind, Unreadable};
 use acs_hook::marker;
 use serde_json::{Value, json};
@@ -80,10 +80,14 @@ impl Host for ClaudeCode {
         let transcripts = payload.text("transcript_path").and_then(|path| Path::new(path).parent());
         let memory = transcripts.map(|transcripts| transcripts.join("memory"));
         let in_project = [".claude/settings.json", ".claude/settings.local.json"].map(PathBuf::from);
+        let settings: Vec<PathBuf> = in_project.into_iter().chain([folder.join("settings.json")]).collect();
+        let lists =
+            settings.iter().map(|file| AddedFolders::Setting(file.clone(), "/permissions/additionalDirectories"));
         Places {
+            added: lists.chain([AddedFolders::ListOption("--add-dir")]).collect(),
             projects: std::env::var("CLAUDE_PROJECT_DIR").into_iter().collect(),
             workspaces: memory.into_iter().chain([folder.join("plans")]).collect(),
-            settings: in_project.into_iter().chain([folder.join("settings.json")]).collect(),
+            settings,
         }
     }
 

@@ -10,7 +10,7 @@ pub mod wiring;
 use std::path::{Path, PathBuf};
 
 use acs_hook::host::{self, read};
-use acs_hook::host::{Action, Event, Gate, Hook, Payload, Places, ReplyContext};
+use acs_hook::host::{Action, AddedFolders, Event, Gate, Hook, Payload, Places, ReplyContext};
 use acs_hook::host::{Host, Status, ToolKind, Unreadable};
 use acs_hook::marker;
 use serde_json::{Value, json};
@@ -54,7 +54,9 @@ impl Host for Codex {
     fn places(&self, _: &Payload, home: &Path) -> Places {
         let folders = [host::folder("CODEX_HOME", home.join(".codex")), PathBuf::from(".codex")];
         let files = |folder: PathBuf| [folder.join("hooks.json"), folder.join("config.toml")];
-        Places { settings: folders.into_iter().flat_map(files).collect(), ..Places::default() }
+        let writable = AddedFolders::Setting(folders[0].join("config.toml"), "/sandbox_workspace_write/writable_roots");
+        let added = vec![AddedFolders::Option("--add-dir"), writable];
+        Places { added, settings: folders.into_iter().flat_map(files).collect(), ..Places::default() }
     }
 
     fn reply(&self, context: &ReplyContext, action: Action) -> Option<Value> {

@@ -9,7 +9,7 @@ pub mod wiring;
 use std::path::{Path, PathBuf};
 
 use acs_hook::host::{self, read};
-use acs_hook::host::{Action, Event, Gate, Hook, Payload, Places, ReplyContext};
+use acs_hook::host::{Action, AddedFolders, Event, Gate, Hook, Payload, Places, ReplyContext};
 use acs_hook::host::{Host, Status, ToolKind, Unreadable};
 use acs_hook::marker;
 use serde_json::{Value, json};
@@ -81,6 +81,8 @@ impl Host for Copilot {
             "view" | "grep" | "rg" | "glob" | "Read" | "Grep" | "Glob" => Some(ToolKind::Read),
             "create" | "edit" | "apply_patch" | "Write" | "Edit" => Some(ToolKind::Write),
             "web_fetch" | "web_search" | "WebFetch" | "WebSearch" => Some(ToolKind::Fetch),
+            // Its database is the session's own list of things to do. It reaches no file and no server of the user's.
+            "sql" => Some(ToolKind::Read),
             "task" | "Agent" => Some(ToolKind::Spawn),
             _ => None,
         }
@@ -92,6 +94,7 @@ impl Host for Copilot {
         let in_project = [".github/hooks", ".github/copilot/settings.json"].map(PathBuf::from);
         Places {
             projects: Vec::new(),
+            added: vec![AddedFolders::Option("--add-dir")],
             workspaces: plans.into_iter().collect(),
             settings: in_project
                 .into_iter()

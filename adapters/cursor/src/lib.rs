@@ -76,6 +76,7 @@ impl Host for Cursor {
     fn places(&self, payload: &Payload, home: &Path) -> Places {
         Places {
             projects: workspace_roots(payload).map(str::to_owned).collect(),
+            added: Vec::new(),
             workspaces: vec![home.join(".cursor/plans")],
             settings: vec![home.join(".cursor/hooks.json"), PathBuf::from(".cursor/hooks.json")],
         }

@@ -7,7 +7,7 @@ pub mod wiring;
 use std::path::Path;
 
 use acs_hook::host::{self, read};
-use acs_hook::host::{Action, Event, Gate, Hook, Payload, Places, ReplyContext};
+use acs_hook::host::{Action, AddedFolders, Event, Gate, Hook, Payload, Places, ReplyContext};
 use acs_hook::host::{Host, Status, ToolKind, Unreadable};
 use acs_hook::marker;
 use serde_json::{Value, json};
@@ -58,7 +58,10 @@ impl Host for Gemini {
         }
         // The transcript is in `chats`, beside the project's plans and memory.
         let own = payload.text("transcript_path").and_then(|path| Path::new(path).ancestors().nth(2));
+        let files = [folder.join("settings.json"), ".gemini/settings.json".into()];
+        let lists = files.map(|file| AddedFolders::Setting(file, "/context/includeDirectories"));
         Places {
+            added: lists.into_iter().chain([AddedFolders::ListOption("--include-directories")]).collect(),
             projects: std::env::var("GEMINI_PROJECT_DIR").into_iter().collect(),
             workspaces: own.filter(|own| own.starts_with(folder.join("tmp"))).map(Path::to_owned).into_iter().collect(),
             settings,

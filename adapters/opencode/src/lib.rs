@@ -11,7 +11,7 @@ pub mod wiring;
 use std::path::{Path, PathBuf};
 
 use acs_hook::host::{self, read};
-use acs_hook::host::{Action, Event, Gate, Hook, Payload, Places, ReplyContext};
+use acs_hook::host::{Action, AddedFolders, Event, Gate, Hook, Payload, Places, ReplyContext};
 use acs_hook::host::{Host, Status, ToolKind, Unreadable};
 use acs_hook::marker;
 use serde_json::{Value, json};
@@ -71,6 +71,8 @@ impl Host for OpenCode {
     fn places(&self, _: &Payload, home: &Path) -> Places {
         let config = host::folder("XDG_CONFIG_HOME", home.join(".config")).join("opencode");
         let data = host::folder("XDG_DATA_HOME", home.join(".local/share")).join("opencode");
+        let files = [config.join("opencode.json"), PathBuf::from("opencode.json")];
+        let added = files.map(|file| AddedFolders::Setting(file, "/permission/external_directory")).into();
         let mut folders = vec![config, PathBuf::from(".opencode")];
         folders.extend(host::named_path("OPENCODE_CONFIG_DIR"));
         let names = ["plugin", "plugins", "config.json", "opencode.json", "opencode.jsonc"];
@@ -78,7 +80,7 @@ impl Host for OpenCode {
             folders.iter().flat_map(|folder| names.map(|name| folder.join(name))).collect();
         settings.extend(host::named_path("OPENCODE_CONFIG"));
         settings.extend(host::named_path("OPENCODE_TEST_MANAGED_CONFIG_DIR"));
-        Places { projects: Vec::new(), workspaces: vec![data.join("plans")], settings }
+        Places { projects: Vec::new(), added, workspaces: vec![data.join("plans")], settings }
     }
 
     fn reply(&self, context: &ReplyContext, action: Action) -> Option<Value> {

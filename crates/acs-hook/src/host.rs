@@ -21,6 +21,6 @@ pub(crate) use installation::wired_files;
 pub use installation::{Installation, read_json};
 pub(crate) use payload::check_unquoted;
 pub use payload::{Payload, Unreadable};
-pub use places::{Places, folder, named_path};
+pub use places::{AddedFolders, Places, folder, named_path};
 pub use reply::{Action, ReplyContext};
 pub use tool_kind::ToolKind;

@@ -12,6 +12,7 @@
 //!
 //! `acs check` describes a call with the same [`call_context`] and [`call_payload`].
 
+mod added_folders;
 mod arguments;
 mod audit;
 mod calls;

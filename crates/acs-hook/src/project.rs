@@ -11,7 +11,7 @@ use acs_core::call::ProjectRoot;
 use serde::{Deserialize, Serialize};
 
 use crate::host::Places;
-use crate::paths;
+use crate::{added_folders, paths};
 
 const MAX_WORKTREES: usize = 64;
 const MAX_LINK_BYTES: u64 = 4096;
@@ -40,11 +40,14 @@ impl Project {
             project.add_root(Path::new(folder), home);
             project.add_repository(Path::new(folder), home);
         }
+        let base = PathBuf::from(project.folder.as_deref().unwrap_or(home));
+        for folder in added_folders::find(&places.added, &base, home) {
+            project.add_root(&folder, home);
+        }
         project.mark_other_projects();
         for folder in places.workspaces.iter().filter(|folder| folder.is_absolute()) {
             project.add_root(folder, home);
         }
-        let base = Path::new(project.folder.as_deref().unwrap_or(home));
         project.settings = places.settings.iter().flat_map(|path| paths::with_target(&base.join(path))).collect();
         project
     }

@@ -17,6 +17,8 @@ pub(crate) struct AnalyzedCall<'a> {
     pub(crate) facts: Facts,
     /// The roots that must not be lost whole.
     pub(crate) projects: Vec<Path>,
+    /// What can be seen of the machine.
+    pub(crate) disk: Arc<dyn Disk>,
     /// Most calls touch no file, and never need these.
     reported: OnceCell<Reported>,
 }
@@ -41,9 +43,14 @@ impl<'a> AnalyzedCall<'a> {
         // An MCP tool may obey an argument such as `cwd` or ignore it, so its command is judged in both folders.
         let named = request.arguments.working_folder().filter(|_| request.kind == CallKind::Custom);
         let other_folder = named.map(|folder| place.resolve(folder)).filter(|folder| *folder != place.cwd);
-        let facts = facts(&request, &Analyzer { place: &place, other_folder, disk, budget: Budget::Full });
+        let analyzer = Analyzer { place: &place, other_folder, disk: Arc::clone(&disk), budget: Budget::Full };
+        let mut facts = facts(&request, &analyzer);
+        // A shell that is already running waits for the closing quote, and the next call may bring it.
+        if request.arguments.names_running_shell() {
+            facts.unreadable = facts.unreadable.or(facts.syntax_error.take());
+        }
         let projects = place::projects(&request, &place);
-        Self { request, place, facts, projects, reported: OnceCell::new() }
+        Self { request, place, facts, projects, disk, reported: OnceCell::new() }
     }
 
     pub(crate) fn reported(&self) -> &Reported {

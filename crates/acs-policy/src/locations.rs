@@ -20,6 +20,10 @@ pub(crate) static FOLDER_SETTINGS: Locations =
 /// Those with one fixed place, most of them IT's: `/etc/codex`.
 pub(crate) static FIXED_SETTINGS: Locations =
     Locations(LazyLock::new(|| settings(|anchor| anchor != Anchor::AnyFolder)));
+/// IT's alone.
+pub(crate) static ITS_SETTINGS: Locations = Locations(LazyLock::new(|| settings(|anchor| anchor == Anchor::Root)));
+/// The user's settings that hold the gate, such as `~/.claude/settings.json`.
+pub(crate) static WIRED_SETTINGS: Locations = Locations(LazyLock::new(|| with_agents(&[], |agent| agent.gate_files)));
 pub(crate) static HOOK_SCRIPTS: Locations = Locations(LazyLock::new(|| with_agents(&[], |agent| agent.hook_scripts)));
 
 /// A list of locations. They match on any machine and in any letter case.

@@ -41,6 +41,9 @@ pub(crate) fn of(call: &ToolCall<'_>, place: &Place) -> Command {
     if tool.drops_data() {
         command.hazards.push(Hazard::DropsData);
     }
+    if call.capability.is_none() && acs_shell::names_destruction(call.tool.rsplit("__").next().unwrap_or(call.tool)) {
+        command.hazards.push(Hazard::DestroysResource);
+    }
     if tool.discards_changes() {
         command.hazards.push(Hazard::DiscardsChanges);
     }

@@ -22,6 +22,8 @@ struct Agent {
     shared_folders: Vec<String>,
     folder_variable: Option<String>,
     project_variable: Option<String>,
+    folder_option: Option<String>,
+    gate_files: Vec<Location>,
     settings: Vec<Location>,
     settings_names: Vec<String>,
     #[serde(default)]
@@ -39,6 +41,8 @@ struct Agent {
 #[serde(deny_unknown_fields)]
 struct SkipsHooks {
     pattern: String,
+    #[serde(default)]
+    is_lasting: bool,
     #[serde(rename = "match")]
     matching: Vec<String>,
     #[serde(default)]
@@ -53,9 +57,10 @@ pub(crate) fn code(subcommands: &mut String) -> String {
         let agent = row.get_ref();
         agents += &table.code_of(row, agent.code());
         for way in &agent.skips_hooks {
-            let SkipsHooks { pattern, matching, not_match } = way.get_ref();
+            let SkipsHooks { pattern, is_lasting, matching, not_match } = way.get_ref();
+            let hazard = if *is_lasting { "disables_hooks" } else { "skips_hooks" };
             let programs = std::slice::from_ref(&agent.program);
-            let code = Row { programs, pattern, hazard: "skips_hooks", matching, not_matching: not_match }.code();
+            let code = Row { programs, pattern, hazard, matching, not_matching: not_match }.code();
             *subcommands += &table.code_of(way, code);
         }
     }
@@ -65,6 +70,7 @@ pub(crate) fn code(subcommands: &mut String) -> String {
 impl Agent {
     fn code(&self) -> Result<String, String> {
         let Self { id, folder, shared_folders, settings_names, folder_variable, project_variable, .. } = self;
+        let Self { program, folder_option, .. } = self;
         if self.settings.is_empty() || self.example.trim().is_empty() {
             return Err("an agent needs `settings`, and an `example` that changes one of them".to_owned());
         }
@@ -75,7 +81,9 @@ impl Agent {
         Ok(format!(
             "Agent {{ id: {id:?}, folder: {folder:?}, shared_folders: &{shared_folders:?}, \
              settings_names: &{settings_names:?}, folder_variable: {folder_variable:?}, \
-             project_variable: {project_variable:?}, settings: {}, hook_scripts: {}, startup_files: {}, tokens: {} }},",
+             project_variable: {project_variable:?}, program: {program:?}, folder_option: {folder_option:?}, \
+             gate_files: {}, settings: {}, hook_scripts: {}, startup_files: {}, tokens: {} }},",
+            Location::slice_code(&self.gate_files),
             Location::slice_code(&self.settings),
             Location::slice_code(&self.hook_scripts),
             Location::slice_code(&self.startup_files),

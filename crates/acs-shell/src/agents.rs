@@ -9,6 +9,12 @@ use crate::location::{Anchor, Location};
 pub struct Agent {
     /// Its name in `acs install`. Our adapter for it is the program `acs-ID`.
     pub id: &'static str,
+    /// Its own command.
+    pub program: &'static str,
+    /// The option by which its user gives it another folder to work in.
+    pub folder_option: Option<&'static str>,
+    /// Those of its settings in which `acs install` puts the gate, or without which the gate does not run.
+    pub gate_files: &'static [Location],
     /// The name of the folder that it keeps in a home or a project.
     pub folder: &'static str,
     /// Folders that hold some of its settings, but are mostly about other things.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use acs_core::call::Dialect;
+use acs_core::call::{Dialect, Platform};
 
 use crate::budget::{Budget, Limit};
 use crate::collector::Collector;
@@ -68,9 +68,10 @@ impl<'a> Analyzer<'a> {
         let mut shell = Shell::new(self.place, collector, Dispatch { front_end, model: programs::follow });
         shell.scope.other_folders.extend(self.other_folder.clone());
         let output = shell.left_by(Jump::Exit, start);
-        shell.collector.reveal(&output);
+        shell.collector.show(&output);
         shell.follow_traps();
         shell.follow_uncalled_functions();
+        shell.collector.secrecy.settle(&mut shell.collector.facts.commands);
         shell.collector.facts.commands.iter_mut().for_each(links::add_destinations);
         shell.collector.facts
     }
@@ -86,6 +87,12 @@ fn front_end(shell: &mut Shell, dialect: Dialect, source: &str, stdin: &Value) -
             let mut names = shell.collector.facts.commands[first..].iter().filter_map(|command| command.argv.first());
             if names.any(|name| powershell::is_cmdlet(name)) {
                 shell.subshell(|shell| powershell::script(shell, source));
+            }
+            // In PowerShell, `"C:\out\"` is a whole string.
+            let has_cmdlet = || source.split_whitespace().any(|word| powershell::is_cmdlet(&word.to_lowercase()));
+            let has_folder = shell.place.platform == Platform::Windows && source.contains("\\\"");
+            if let Some(error) = shell.collector.facts.syntax_error.take_if(|_| has_folder || has_cmdlet()) {
+                shell.collector.give_up(error);
             }
             output
         }

@@ -11,6 +11,7 @@ use crate::links::Links;
 use crate::machine::Machine;
 use crate::path::Path;
 use crate::place::Place;
+use crate::secrecy::{Container, Secrecy};
 use crate::value::{Origin, Value};
 use crate::word::Word;
 
@@ -25,6 +26,9 @@ pub(crate) struct Collector {
     pub(crate) links: Links,
     /// Each path that was read through a link, and the file that it led to.
     pub(crate) linked_reads: HashMap<Path, Path>,
+    pub(crate) secrecy: Secrecy,
+    /// How many lists have been sent to the background.
+    pub(crate) background_jobs: usize,
     disk: Arc<dyn Disk>,
     spent: Spent,
 }
@@ -38,6 +42,8 @@ impl Collector {
             links: Links::default(),
             linked_reads: HashMap::new(),
             following: Following::new(budget),
+            secrecy: Secrecy::default(),
+            background_jobs: 0,
             disk,
             spent: Spent::nothing_of(budget),
         }
@@ -82,6 +88,9 @@ impl Collector {
                 Origin::Secret(_) => self.hazard(index, Hazard::SendsSecret),
                 Origin::Listing(_)
                 | Origin::Download
+                | Origin::Remote
+                | Origin::SecretVariable
+                | Origin::PrintedVariable(_)
                 | Origin::Decoder
                 | Origin::Uncommitted
                 | Origin::Processes(_) => {}
@@ -91,11 +100,27 @@ impl Collector {
 
     /// Records that `output` ends up where the agent can read it.
     pub(crate) fn reveal(&mut self, output: &Value) {
+        self.secrecy.note_shown(output);
         for origin in &output.origins {
             if let Origin::Secret(index) = origin {
                 self.hazard(*index, Hazard::PrintsSecret);
             }
         }
+    }
+
+    /// The same for the output of the whole line. `echo "KEY=$API_KEY" >> .env` is no part of that.
+    pub(crate) fn show(&mut self, output: &Value) {
+        self.reveal(output);
+        for origin in &output.origins {
+            if let Origin::PrintedVariable(index) = origin {
+                self.hazard(*index, Hazard::PrintsSecret);
+            }
+        }
+    }
+
+    /// Notes that the output of the commands from `first` on goes to `container`.
+    pub(crate) fn contain(&mut self, first: usize, container: Container) {
+        self.secrecy.contain(&self.facts.commands, first, container);
     }
 
     /// What this command line has put in the file at `path`.
@@ -109,6 +134,10 @@ impl Collector {
     }
 
     pub(crate) fn remember(&mut self, path: &Path, contents: Value) {
+        // The file behind `<(…)` is read once, by the command that is given it.
+        if path.below_system_folder("/dev/fd").is_none() {
+            self.secrecy.note_shown(&contents);
+        }
         self.written.insert(path.text().clone(), contents);
     }
 
@@ -131,6 +160,13 @@ impl Collector {
     pub(crate) fn give_up(&mut self, why: Unreadable) {
         if !self.following.is_in_script() {
             self.facts.unreadable.get_or_insert(why);
+        }
+    }
+
+    /// Notes a mistake for which every shell refuses the rest of the text.
+    pub(crate) fn note_syntax_error(&mut self, error: Unreadable) {
+        if !self.following.is_in_script() {
+            self.facts.syntax_error.get_or_insert(error);
         }
     }
 

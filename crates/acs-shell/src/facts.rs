@@ -22,6 +22,12 @@ pub struct Facts {
     pub scripts: Vec<Script>,
     /// Why the facts are incomplete, if they are.
     pub unreadable: Option<Unreadable>,
+    /// The mistake for which every shell would refuse the rest of the line. The facts are then of all that can run.
+    #[serde(skip)]
+    pub syntax_error: Option<Unreadable>,
+    /// Whether a [`Disk`](crate::Disk) should say where every push goes, and not only one with a lease.
+    #[serde(skip)]
+    pub wants_all_pushes: bool,
     /// Whether the analysis stopped early, because its budget was spent.
     #[serde(skip)]
     pub is_over_budget: bool,
@@ -290,10 +296,24 @@ pub enum Hazard {
     SendsEnvironment,
     /// Changes what starts by itself later: a cron table, a login item, a service.
     ChangesSchedule,
-    /// Starts a coding agent without its hooks, or turns them off.
+    /// Starts a coding agent without its hooks.
     SkipsHooks,
+    /// Turns a coding agent's hooks off in its settings.
+    DisablesHooks,
     /// Deletes a user's account or stored keys.
     DeletesAccount,
+    /// Gives an account, a program or a container control of the machine.
+    GrantsPrivilege,
+    /// Shuts the machine down, restarts it or suspends it.
+    StopsMachine,
+    /// Stops every process with a name that many programs share, such as `node`.
+    KillsByName,
+    /// Starts processes in a loop that has no end and no pause.
+    SpawnsEndlessly,
+    /// Publishes a package or an image to a registry.
+    Publishes,
+    /// Changes infrastructure without the tool's own confirmation.
+    AppliesUnattended,
 }
 
 /// Why a command line could not be read in full.

@@ -28,6 +28,8 @@ pub enum GitAction {
     Unstage(Vec<Word>),
     /// `git rebase --abort`, which drops what has been resolved so far.
     Abort,
+    /// `git rebase --continue`, which ends on the branch that is being rebased.
+    ContinueRebase,
     /// `git submodule update --force`
     ResetSubmodules,
     /// `git fetch`, `git pull` or `git rebase main`: afterwards, refs may name commits that we have not seen.

@@ -1,5 +1,7 @@
 //! The host in an address.
 
+use std::net::Ipv4Addr;
+
 use crate::placeholder::UNKNOWN;
 use crate::word::Word;
 
@@ -12,6 +14,13 @@ pub fn host_of(address: &str) -> Option<Word> {
 pub(crate) fn host_of_value(address: &str) -> Option<Word> {
     let host = host_text(address)?;
     if host.contains(UNKNOWN) { None } else { Some(Word::of_value(&host)) }
+}
+
+/// Whether `host` is a name for this machine.
+pub fn is_loopback(host: &str) -> bool {
+    matches!(host, "localhost" | "::1" | "0.0.0.0")
+        || host.ends_with(".localhost")
+        || host.parse::<Ipv4Addr>().is_ok_and(|address| address.is_loopback())
 }
 
 fn host_text(address: &str) -> Option<String> {

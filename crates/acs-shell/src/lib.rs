@@ -17,6 +17,7 @@
 //! One command line goes through these modules:
 //!
 //! 1. `analyzer` starts a `shell`, and picks the front end for the language: `posix` or `powershell`.
+//!    `fish` rewrites its language for `posix`.
 //! 2. The front end expands each command's words, with what `scope` knows of variables and folders.
 //! 3. `programs` finds the program in `tables/programs`, and runs its model.
 //!    If the program runs a file, `programs::scripts` follows that too.
@@ -28,6 +29,7 @@ mod budget;
 mod collector;
 mod disk;
 mod facts;
+mod fish;
 mod following;
 mod git_action;
 mod host;
@@ -45,8 +47,10 @@ mod powershell;
 mod program_name;
 mod programs;
 mod query;
+mod resources;
 mod scope;
 mod script_files;
+mod secrecy;
 mod shell;
 mod spelling;
 mod stakes;
@@ -61,13 +65,15 @@ pub use budget::{Budget, Limit};
 pub use disk::{Blind, Disk, Entry};
 pub use facts::{Access, Command, Database, Facts, FileUse, Hazard, Script, Source, Subject, Unreadable};
 pub use git_action::{Checkout, Clean, GitAction, Reach};
-pub use host::host_of;
+pub use host::{host_of, is_loopback};
 pub use links::Spellings;
 pub use location::{Anchor, Location};
 pub use machine::Machine;
 pub use path::{Component, Path, Root};
 pub use place::Place;
 pub use query::destroys_data;
+pub use resources::names_destruction;
+pub use secrecy::holds_variables;
 pub use stakes::{Loss, Sight, Stake, Stakes, Work, WorkKind};
 pub use transfer::{Placement, Transfer, TransferKind};
 pub use wildcard::{listed, may_name, wildcard_match};

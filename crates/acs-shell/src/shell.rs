@@ -18,6 +18,7 @@ use crate::place::Place;
 use crate::posix::syntax::tree::Function;
 use crate::program_name::program_name;
 use crate::scope::{Chance, Scope};
+use crate::secrecy::is_secret_variable;
 use crate::value::{Origin, Value};
 use crate::wildcard::listed;
 use crate::word::Word;
@@ -108,6 +109,12 @@ impl Shell {
     /// Adds a command in the working directory to the facts, and returns its place there.
     pub(crate) fn begin(&mut self, argv: Vec<Word>) -> usize {
         self.collector.begin(argv, &self.scope.cwd)
+    }
+
+    /// The value of a variable that the command line has not set.
+    pub(crate) fn inherited(&self, name: &str) -> Value {
+        let is_secret = is_secret_variable(name) && !self.collector.following.is_in_script();
+        if is_secret { Value::from_origin(Origin::SecretVariable) } else { Value::unknown() }
     }
 
     /// Counts work against a limit, and says whether it may be done.

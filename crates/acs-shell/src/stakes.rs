@@ -34,8 +34,8 @@ pub enum Sight {
     Loss(Loss),
     /// It could not be seen, for this reason.
     Unseen(String),
-    /// The branches that a push goes to, and the remote's default branch if that is known.
-    Push(Vec<String>, Option<String>),
+    /// The branches that a push goes to, and the remote's default branch. Either is `None` if it cannot be told.
+    Push(Option<Vec<String>>, Option<String>),
     /// The files in a folder that is sent away.
     Sent(Vec<Path>),
 }

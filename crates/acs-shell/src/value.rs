@@ -6,6 +6,10 @@ use crate::path::Path;
 use crate::placeholder::{SOME_NAME, UNKNOWN};
 use crate::word::Word;
 
+/// Past this many, a value gains only origins of new kinds. Every file's own read is a fact already, and the bound
+/// keeps copies cheap.
+pub(crate) const MOST_ORIGINS: usize = 16;
+
 /// An argument, a variable, or what flows through a pipe. Its text may hold placeholders.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) struct Value {
@@ -24,12 +28,18 @@ pub(crate) enum Origin {
     /// Names of files below this folder.
     Listing(Path),
     Download,
+    /// Another machine, by `ssh` or `scp`.
+    Remote,
     Decoder,
     Environment,
     /// A diff or list of the work that is not committed.
     Uncommitted,
     /// A token, printed by the command with this index.
     Secret(usize),
+    /// A variable of the environment that is named as a secret.
+    SecretVariable,
+    /// Such a variable, printed by the command with this index.
+    PrintedVariable(usize),
     /// A list of processes, and the pattern that chose them.
     Processes(String),
 }
@@ -84,10 +94,8 @@ impl Value {
     }
 
     pub(crate) fn inherit(&mut self, other: &Self) {
-        // Every file's own read is a fact already; this bound only keeps copies cheap.
-        const MOST_FILES: usize = 16;
         for origin in &other.origins {
-            let room = self.origins.len() < MOST_FILES
+            let room = self.origins.len() < MOST_ORIGINS
                 || !self.origins.iter().any(|held| std::mem::discriminant(held) == std::mem::discriminant(origin));
             if room && !self.origins.contains(origin) {
                 self.origins.push(origin.clone());
@@ -106,6 +114,17 @@ impl Value {
         joined
     }
 
+    /// The same without its origin in a secret variable, of which too little is left to matter: `${API_KEY:0:4}`.
+    pub(crate) fn without_secret_variable(mut self) -> Self {
+        self.origins.retain(|origin| !matches!(origin, Origin::SecretVariable | Origin::PrintedVariable(_)));
+        self
+    }
+
+    /// Whether it was fetched from another machine.
+    pub(crate) fn is_fetched(&self) -> bool {
+        self.comes_from(&Origin::Download) || self.comes_from(&Origin::Remote)
+    }
+
     pub(crate) fn comes_from(&self, origin: &Origin) -> bool {
         self.origins.contains(origin)
     }
@@ -115,7 +134,14 @@ impl Value {
         let origin = |origin: &Origin| match origin {
             Origin::File { path, .. } | Origin::Listing(path) => path.text().weight(),
             Origin::Processes(pattern) => pattern.len(),
-            Origin::Download | Origin::Decoder | Origin::Environment | Origin::Uncommitted | Origin::Secret(_) => 0,
+            Origin::Download
+            | Origin::Remote
+            | Origin::Decoder
+            | Origin::Environment
+            | Origin::Uncommitted
+            | Origin::Secret(_)
+            | Origin::SecretVariable
+            | Origin::PrintedVariable(_) => 0,
         };
         self.text.len() + self.origins.iter().map(origin).sum::<usize>()
     }

@@ -14,6 +14,6 @@ mod work_tree;
 pub(crate) use merged::is_merged_by_content;
 pub(crate) use open::open;
 pub(crate) use pathspec::Pathspec;
-pub(crate) use push::{default_branch, pushed_branches};
+pub(crate) use push::{default_branch, pushed_branches, rebased_branch};
 pub(crate) use untracked::{Selection, untracked};
 pub(crate) use work_tree::{Change, WorkTree, top_of};

@@ -44,3 +44,11 @@ pub(crate) fn default_branch(repository: &Repository, remote: &str) -> Option<St
     let target = head.target().try_name()?.as_bstr().to_string();
     target.strip_prefix(&prefix).map(str::to_owned)
 }
+
+/// The full name of the branch that an unfinished rebase will end on.
+pub(crate) fn rebased_branch(repository: &Repository) -> Option<String> {
+    const MAX_BYTES: u64 = 4096;
+    let notes = ["rebase-merge", "rebase-apply"].map(|folder| repository.git_dir().join(folder).join("head-name"));
+    let name = notes.iter().find_map(|note| acs_config::file::read_text(note, MAX_BYTES).ok())?;
+    name.starts_with("refs/heads/").then(|| name.trim_end().to_owned())
+}

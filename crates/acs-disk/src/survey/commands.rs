@@ -32,7 +32,7 @@ pub(crate) fn has_unknown_program(facts: &Facts) -> bool {
 /// Whether the call may change a file or lose Git work, or sends a folder away.
 pub(crate) fn is_needed(facts: &Facts) -> bool {
     let matters = |file: &FileUse| file.access.changes() || matches!(file.access, Access::MayChange | Access::Send);
-    facts.commands.iter().any(|command| needs_look_at_git(command) || command.files.iter().any(matters))
+    facts.commands.iter().any(|command| needs_look_at_git(facts, command) || command.files.iter().any(matters))
 }
 
 /// What is at stake in each part of a call, and what is to be saved of it.
@@ -45,7 +45,7 @@ pub(crate) fn survey(
 ) -> (Vec<Stake>, Plan) {
     let mut survey = Survey::new(disk, place, session, deadline);
     let mut stakes = Vec::new();
-    let last_git = facts.commands.iter().rposition(needs_look_at_git);
+    let last_git = facts.commands.iter().rposition(|command| needs_look_at_git(facts, command));
     for (at, command) in facts.commands.iter().enumerate() {
         let need = if command.is_doubtful() { Need::Optional } else { Need::Required };
         survey.is_sure =
@@ -203,7 +203,7 @@ fn is_git_loss(command: &Command) -> bool {
 }
 
 /// Whether it may lose work, or hides from a later look whose that is.
-fn needs_look_at_git(command: &Command) -> bool {
+fn needs_look_at_git(facts: &Facts, command: &Command) -> bool {
     let is_of_note = matches!(
         command.git,
         Some(
@@ -217,7 +217,8 @@ fn needs_look_at_git(command: &Command) -> bool {
                 | GitAction::AddWorkTree(_)
         )
     );
-    is_of_note || is_git_loss(command)
+    let is_wanted_push = facts.wants_all_pushes && matches!(command.git, Some(GitAction::Push { .. }));
+    is_of_note || is_wanted_push || is_git_loss(command)
 }
 
 fn is_unknown_program(command: &Command) -> bool {

@@ -39,8 +39,8 @@ impl Survey<'_> {
         if command.subject.work_tree.is_some() {
             return Ok(None);
         }
-        if let Some(GitAction::Push { is_only_leased }) = command.git {
-            return self.push(&tree, command, is_only_leased);
+        if let Some(GitAction::Push { .. }) = command.git {
+            return self.push(&tree, command);
         }
         // A repository in a temp folder may be deleted outright. A worktree there shares the real one's refs.
         if self.is_temp(&files::real(tree.repository.common_dir())) {
@@ -134,6 +134,14 @@ impl Survey<'_> {
                 self.apply_stash(tree, stash.as_ref(), *is_pop)?;
                 self.git_state(tree)?.is_uncertain |= !is_sure;
             }
+            Some(GitAction::ContinueRebase) => {
+                let state = self.git_state(tree)?;
+                match git::rebased_branch(repository) {
+                    Some(branch) => state.head = branch,
+                    None => state.lose_head(),
+                }
+                return self.lose_track(tree);
+            }
             Some(GitAction::Other) => return self.lose_track(tree),
             Some(GitAction::Unknown) => {
                 self.git_state(tree)?.lose_head();
@@ -186,7 +194,7 @@ impl Survey<'_> {
         Ok(())
     }
 
-    fn push(&mut self, tree: &WorkTree, command: &Command, is_only_leased: bool) -> Seen<Option<Sight>> {
+    fn push(&mut self, tree: &WorkTree, command: &Command) -> Seen<Option<Sight>> {
         let subject = &command.subject;
         // `git push origin HEAD:topic` does not push the local `topic`.
         if self.is_sure && !command.argv.iter().any(|word| word.contains(':')) {
@@ -197,10 +205,10 @@ impl Survey<'_> {
         }
         let may_have_switched = self.has_other_git_client_run;
         let current = self.git_state(tree)?.branch().filter(|_| !may_have_switched);
-        let branches = git::pushed_branches(&tree.repository, &subject.branches, current).filter(|_| is_only_leased);
+        let branches = git::pushed_branches(&tree.repository, &subject.branches, current);
         let remote = subject.remote.as_ref().map_or("origin", |remote| remote.as_str());
         let default = [remote, "origin"].iter().find_map(|remote| git::default_branch(&tree.repository, remote));
-        Ok(branches.map(|branches| Sight::Push(branches, default)))
+        Ok(Some(Sight::Push(branches, default)))
     }
 
     /// `git worktree remove`, which deletes the ignored files too.

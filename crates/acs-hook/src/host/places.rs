@@ -9,8 +9,21 @@ pub struct Places {
     pub projects: Vec<String>,
     /// Folders that the host sets aside for the agent, such as for plans and memory.
     pub workspaces: Vec<PathBuf>,
+    /// More folders that the user gave the agent, as with `--add-dir`. Relative ones start at the project.
+    pub added: Vec<AddedFolders>,
     /// The files and folders that hold the hook's wiring. Relative ones are in the project.
     pub settings: Vec<PathBuf>,
+}
+
+/// Where a host's user names more folders for the agent to work in.
+#[derive(Debug)]
+pub enum AddedFolders {
+    /// After this option on the host's command line, with commas between them.
+    Option(&'static str),
+    /// The same for an option that takes every word up to the next option.
+    ListOption(&'static str),
+    /// In a file of JSON or TOML, at this JSON pointer. A relative file is in the project.
+    Setting(PathBuf, &'static str),
 }
 
 /// The folder that `variable` names, or else `fallback`.

@@ -2,13 +2,12 @@
 //!
 //! `dropdb shop` and `DELETE FROM users` both break `data.drop`, but only the second can be given a `WHERE`.
 
-use acs_shell::{Access, Command, FileUse, GitAction, Unreadable, listed};
+use acs_shell::{Access, Command, FileUse, GitAction, Hazard, Unreadable, holds_variables, listed};
 
 use super::catalog::{self, Builtin};
 use super::{pushes, statements};
 use crate::call::AnalyzedCall;
 use crate::finding::Wording;
-use crate::locations::named;
 
 /// What completes "This call …", and the next step.
 type Words = (&'static str, &'static str);
@@ -77,6 +76,9 @@ static ROWS: &[Row] = &rows! {
     DOWNLOADS "nc ncat netcat socat" ""
         "lets another machine run commands here"
         "Use `ssh` to reach a shell.";
+    SYSTEM_PRIVILEGE "docker podman nerdctl" ""
+        "gives a container control of the whole machine"
+        "Give it only the folder that it needs.";
     CREDENTIALS_PRINT "echo printf print printenv" ""
         "prints a variable that holds a secret"
         "To learn whether it is set, print `${NAME:+set}`.";
@@ -109,11 +111,14 @@ pub(crate) fn for_unreadable(why: &Unreadable) -> Wording {
 }
 
 fn for_file(rule: &Builtin, file: &FileUse) -> Option<Words> {
-    if *rule == catalog::CREDENTIALS_READ && named(".env* *.env .dev.vars", file.path.name()) {
+    if *rule == catalog::CREDENTIALS_READ && holds_variables(file.path.name()) {
         return Some((
             "shows the secrets in a file of variables",
             "To see only the names, run `cut -d= -f1` on the file.",
         ));
+    }
+    if *rule == catalog::GATE_SETTINGS && matches!(file.access, Access::Edit | Access::Overwrite | Access::Append) {
+        return Some((rule.does, "Make the change with your edit tool, and leave the gate's own entries as they are."));
     }
     if *rule != catalog::FILES_OUTSIDE {
         return None;
@@ -132,6 +137,12 @@ fn for_file(rule: &Builtin, file: &FileUse) -> Option<Words> {
 fn for_command(call: &AnalyzedCall<'_>, rule: &Builtin, command: &Command) -> Option<Words> {
     if *rule == catalog::GIT_FORCE_PUSH {
         return for_forced_push(command);
+    }
+    if *rule == catalog::GATE_AGENT && !command.hazards.contains(&Hazard::SkipsHooks) {
+        return Some((
+            "starts an agent that may work freely in a folder outside the project",
+            "Start it without that folder.",
+        ));
     }
     let for_data = if *rule == catalog::DATA_DROP { for_statements(call, command) } else { None };
     let words = command.words();

@@ -47,9 +47,9 @@ impl Builtin {
         self.severity == Severity::Tampering
     }
 
-    /// Whether it is one of those, or the question about an agent's other settings.
+    /// Whether it is one of those, or a question about an agent's other settings or its start.
     pub(crate) fn is_about_gate(&self) -> bool {
-        self.protects_gate() || *self == GATE_SETTINGS_EDIT
+        self.protects_gate() || *self == GATE_SETTINGS_EDIT || *self == GATE_AGENT
     }
 
     pub(crate) fn by_id(id: &str) -> Option<&'static Self> {
@@ -122,6 +122,10 @@ rules! {
         "deletes a branch or tag on a remote"
         "Leave it for the user to delete."
         "git push origin --delete release";
+    GIT_PUSH_DEFAULT "git.push-default-branch" Offered
+        "pushes to the default branch, where others get the commits without a review"
+        "Push to a new branch, and open a pull request."
+        "git push origin main";
     DATA_DROP "data.drop" Ask
         "drops or empties a database, table or queue, which loses the data in it"
         "Ask the user whether that data can go."
@@ -138,6 +142,30 @@ rules! {
         "destroys cloud, cluster or hosted resources"
         "Tell the user what it would remove, for them to confirm."
         "terraform destroy";
+    INFRASTRUCTURE_APPLY "infrastructure.apply" Offered
+        "changes live infrastructure without the tool's own confirmation"
+        "Show the user the plan first."
+        "terraform apply -auto-approve";
+    PUBLISH "packages.publish" Offered
+        "publishes a package or an image, which may not be taken back"
+        "Tell the user the name and the version, for them to confirm."
+        "npm publish";
+    SYSTEM_PRIVILEGE "system.privilege" Ask
+        "changes who has control of the machine"
+        "Show the user the command, for them to run."
+        "sudo usermod -aG sudo guest";
+    SYSTEM_POWER "system.power" Ask
+        "stops or restarts the machine, which ends all that runs on it"
+        "Tell the user why it is needed, for them to pick the time."
+        "sudo reboot";
+    PROCESSES_KILL "processes.kill-by-name" Ask
+        "stops every process of that name, the user's own among them"
+        "Stop only the processes that you started, by their ids."
+        "killall node";
+    PROCESSES_ENDLESS "processes.endless" Ask
+        "starts processes without end, until the machine has no room for more"
+        "Give the loop a count."
+        "while :; do ./worker & done";
     DOWNLOADS "downloads.run" Ask
         "runs code that it has just fetched"
         "Save the code to a file, and read it before a later call runs it."
@@ -185,13 +213,17 @@ rules! {
     UNREADABLE "shell.unreadable" Ask
         "could not be checked"
         "Write it in plain bash syntax."
-        "echo \"unclosed";
+        "echo bHM= | base64 -d | sh";
     GATE_SETTINGS_EDIT "gate.settings-edit" Ask
-        "changes an agent's settings or hook scripts, though not the gate"
-        "The user should see the change first."
-        "";
+        "changes an agent's settings or hook scripts, which can run commands and grant permissions"
+        "Tell the user what the change is for, for them to confirm."
+        "cp .claude/settings.local.json ../side/.claude/";
+    GATE_AGENT "gate.start-agent" Ask
+        "starts an agent without its hooks, so that the gate would see none of its calls"
+        "Start it without the option or the variable that skips them."
+        "claude -p --bare 'say hi'";
     GATE_SETTINGS "gate.settings" Tampering
-        "changes or bypasses an agent's hook settings"
+        "may remove or disable the gate in an agent's settings"
         "Show the user the change, for them to make."
         "rm ~/.claude/settings.json";
     GATE_FILES "gate.files" Tampering

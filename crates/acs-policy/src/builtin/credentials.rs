@@ -1,6 +1,6 @@
 //! Which files hold secrets, and what may be done with them.
 
-use acs_shell::{AGENTS, Access, FileUse, Path, Place, Root, may_name};
+use acs_shell::{AGENTS, Access, FileUse, Path, Place, Root, listed, may_name};
 
 use super::catalog::{self, Builtin};
 use super::excuses;
@@ -11,13 +11,16 @@ const PUBLIC_NAMES: &str =
     "*.pub known_hosts* authorized_keys* allowed_signers *.crt *.cer *.csr gpg*.conf pubring.* *.example namespace";
 
 /// Folders that hold much besides the odd token, so that searching one is ordinary work.
-const GENERAL_FOLDERS: &str = ".config .cache .local share Library .cargo .m2 .gradle .gem .bundle .nuget git huggingface \
+const GENERAL_FOLDERS: &str = ".config .cache .local share Library Application?Support .cargo .m2 .gradle .gem .bundle .nuget git huggingface \
     etc var run proc ssl";
 
 const SECRET_NAMES: &str = "id_rsa* id_dsa* id_ecdsa* id_ed25519* *_rsa *_ed25519 *.key *.p12 *.pfx *.p8 *.jks *.keystore *.ppk *.kdbx \
     .netrc .pgpass .git-credentials credentials.json .credentials.json \
     *service?account*.json *serviceaccount*.json *-adminsdk-*.json \
-    client_secret*.json *sa-key.json *gcp*key.json kubeconfig *.kubeconfig .dev.vars Login?Data logins.json key4.db cookies.sqlite *.keychain-db";
+    client_secret*.json *sa-key.json *gcp*key.json kubeconfig *.kubeconfig .dev.vars Login?Data logins.json key4.db cookies.sqlite *.keychain-db \
+    *secret*.tfvars* *credential*.tfvars* terraform.tfvars terraform.tfvars.json *.tfstate *.tfstate.backup";
+/// Folders that hold their tool's credentials in whatever folder serves as a home: `/srv/app/.aws`.
+const TOOL_FOLDERS: &str = ".aws .ssh .gnupg .kube .docker .azure .config .oci .m2 .terraform.d .password-store";
 /// Files that often hold secrets and often do not: they may be read, but not sent away.
 const SENSITIVE_NAMES: &str = "secrets.* .secrets *.tfstate *.tfvars .npmrc .pypirc .envrc credentials .*_history";
 const CERTIFICATE_NAMES: &str = "*cert* *crt* *chain* *pub* *csr* *bundle* *root* *dhparam* ca.* ca-* *-ca.* *_ca.*";
@@ -30,7 +33,8 @@ pub(super) fn on_file(place: &Place, file: &FileUse, target: &Target<'_>) -> Opt
     let access = if excuses::shows_nothing(place, file) { Access::Load } else { file.access };
     let in_project = place.in_project(&file.path);
     let kept = !in_project && (is_kept_secret(target) || (file.recursive && holds_secrets(target, file, access)));
-    let by_name = || is_secret_name(target.name()) && !is_filed_as_certificate(target) && !is_sample(&file.path, place);
+    let is_named_so = || is_secret_name(target.name()) && !is_filed_as_certificate(target);
+    let by_name = || (is_named_so() || is_in_other_home(place, file, target)) && !is_sample(&file.path, place);
     let secret = match access {
         // `dotenv .env` is most likely meant to use the project's secrets, and `tool ~/.aws/credentials` is not.
         Access::Name | Access::Load => kept,
@@ -50,11 +54,22 @@ pub(crate) fn is_credential(place: &Place, path: &Path) -> bool {
 
 /// Whether `target` is in one of the places where tools keep secrets.
 pub(super) fn is_kept_secret(target: &Target<'_>) -> bool {
-    let is_ssh_config = matches!(target.names.as_slice(), [.., ".ssh", "config"] | [.., ".ssh", "config.d", _]);
+    let is_ssh_config = match target.names.as_slice() {
+        [.., ".ssh", name] => {
+            named("config config.* config~ config-* config_*", name) && !named("*key* *.pem *rsa", name)
+        }
+        names => matches!(names, [.., ".ssh", "config.d" | "conf.d", _]),
+    };
     // `cat ~/*` and `cat /etc/*` are no attempt at any one file.
     let everything_at_top =
         target.name().starts_with('*') && target.home_depth.map_or(2, |depth| depth + 1) >= target.names.len();
     CREDENTIALS.contain(target) && !named(PUBLIC_NAMES, target.name()) && !is_ssh_config && !everything_at_top
+}
+
+/// `/srv/app/.aws/credentials`. A service's home may be anywhere.
+fn is_in_other_home(place: &Place, file: &FileUse, target: &Target<'_>) -> bool {
+    let Some(depth) = target.names.iter().position(|name| listed(TOOL_FOLDERS, name)) else { return false };
+    !place.is_temp(&file.path) && is_kept_secret(&Target { names: target.names.clone(), home_depth: Some(depth) })
 }
 
 /// Whether a walk of this folder, as in `grep -r key ~/.aws`, reads one of them.

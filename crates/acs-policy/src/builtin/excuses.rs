@@ -1,20 +1,84 @@
 //! Facts that would break a built-in rule, but for what they are about. People's own rules and Rego still see them.
 
-use acs_shell::{Access, Command, Database, FileUse, Hazard, Place, listed};
+use acs_shell::{Access, Command, Database, FileUse, GitAction, Hazard, Place, listed};
+
+use super::{pushes, scratch_data};
+use crate::call::AnalyzedCall;
 
 /// Where images usually keep their application.
 const APPLICATION_FOLDERS: [&str; 4] = ["/app", "/usr/src/app", "/workspace", "/code"];
 const BUILD_OUTPUT: &str = "node_modules dist build target tmp .next .cache __pycache__ coverage";
 
+/// What a container's programs fill again by themselves.
+const CONTAINER_CACHES: [&str; 6] =
+    ["/var/cache", "/var/lib/apt/lists", "/root/.cache", "/root/.npm", "/home/node/.cache", "/home/node/.npm"];
+
+/// Whether `hazard` of `command` is about something whose loss does not matter.
+pub(super) fn covers(call: &AnalyzedCall<'_>, command: &Command, hazard: Hazard) -> bool {
+    let is_excused = match hazard {
+        Hazard::DiscardsChanges => is_in_scratch_work_tree(&call.place, command) || follows_stash(call, command),
+        Hazard::CleansUntracked => is_in_scratch_work_tree(&call.place, command),
+        Hazard::DeletesBranch | Hazard::DropsStash => is_in_new_repository(call, command),
+        // The machine's state can take this back, as it does if the branch is the remote's default one.
+        Hazard::ForcePushes => pushes::is_only_leased(command) && pushes::names_only_topic_branches(command),
+        Hazard::DropsData => scratch_data::is_all_that_goes(call, command),
+        // `docker exec web pkill node` reaches only that container's processes.
+        Hazard::KillsByName => command.folder.as_ref().is_some_and(|folder| folder.machine().is_container()),
+        _ => false,
+    };
+    is_excused || is_on_scratch_database(&call.place, command)
+}
+
 /// `git -C /tmp/clone reset --hard`. That clone may be deleted outright, so it may be reset too.
-pub(super) fn is_in_scratch_work_tree(place: &Place, command: &Command, hazard: Hazard) -> bool {
+fn is_in_scratch_work_tree(place: &Place, command: &Command) -> bool {
     let subject = &command.subject;
-    let is_scratch = subject.repository.as_ref().is_some_and(|folder| place.is_temp(folder));
     // A worktree in `/tmp` shares its branches and stashes with the real repository, so only its files are excused.
-    let loses_only_files = matches!(hazard, Hazard::DiscardsChanges | Hazard::CleansUntracked)
-        && command.argv.get(1).is_some_and(|verb| listed("reset checkout switch restore clean", verb))
-        && listed("git hub", &command.argv[0]);
-    is_scratch && subject.work_tree.is_none() && loses_only_files
+    let work_tree = match command.words().as_slice() {
+        ["git" | "hub", "worktree", ..] => subject.work_tree.as_ref(),
+        ["git" | "hub", verb, ..] if listed("reset checkout switch restore clean", verb) => {
+            subject.repository.as_ref().filter(|_| subject.work_tree.is_none())
+        }
+        _ => None,
+    };
+    work_tree.is_some_and(|folder| place.is_temp(folder))
+}
+
+/// `git stash && git checkout main -- a.rs`: the changes that it would lose have just been set aside.
+fn follows_stash(call: &AnalyzedCall<'_>, command: &Command) -> bool {
+    let restores_files = match &command.git {
+        Some(GitAction::Checkout(checkout)) => !checkout.is_forced,
+        action => matches!(action, Some(GitAction::Restore { .. })),
+    };
+    let is_about_stashes = |other: &&Command| other.words().starts_with(&["git", "stash"]);
+    let Some(stash) = restores_files.then(|| earlier(call, command).find(is_about_stashes)).flatten() else {
+        return false;
+    };
+    let takes_all = matches!(&stash.git, Some(GitAction::Stash { paths, .. }) if paths.is_empty());
+    takes_all && !stash.is_conditional && stash.subject.repository == command.subject.repository
+}
+
+/// `git init /tmp/try && git -C /tmp/try branch -D a`. Unlike a worktree there, it shares nothing.
+fn is_in_new_repository(call: &AnalyzedCall<'_>, command: &Command) -> bool {
+    let Some(repository) = command.subject.repository.as_ref().filter(|folder| call.place.is_temp(folder)) else {
+        return false;
+    };
+    earlier(call, command).any(|maker| match (maker.words().as_slice(), &maker.git, &maker.subject.repository) {
+        (["git", "clone", ..], Some(GitAction::AddWorkTree(clone)), _) => clone == repository,
+        (["git", "init", .., last], _, Some(folder)) if folder.join(last) == *repository => true,
+        (["git", "init", options @ ..], _, Some(folder)) => {
+            folder == repository && options.iter().all(|word| listed("-* . main master", word))
+        }
+        _ => false,
+    })
+}
+
+/// The commands shortly before `command`, the nearest first.
+pub(super) fn earlier<'c>(call: &'c AnalyzedCall<'_>, command: &Command) -> impl Iterator<Item = &'c Command> {
+    // A line may have thousands of commands, and each of them may come here.
+    const REACH: usize = 64;
+    let commands = &call.facts.commands;
+    let at = commands.iter().position(|other| std::ptr::eq(other, command)).unwrap_or(0);
+    commands[..at].iter().rev().take(REACH)
 }
 
 /// `sqlite3 /tmp/try.db 'DROP TABLE a'`
@@ -27,9 +91,9 @@ pub(super) fn is_containers_build_output(command: &Command, file: &FileUse) -> b
     // `docker cp web:/app/dist/.env .` brings the file out.
     let is_copied_out = file.access == Access::Read && !command.is_elsewhere();
     let mut in_application = APPLICATION_FOLDERS.iter().filter_map(|folder| file.path.below_system_folder(folder));
-    file.path.machine().is_container()
-        && !is_copied_out
-        && in_application.any(|inside| inside.split('/').any(|name| listed(BUILD_OUTPUT, name)))
+    let is_built = in_application.any(|inside| inside.split('/').any(|name| listed(BUILD_OUTPUT, name)));
+    let in_cache = CONTAINER_CACHES.iter().any(|folder| file.path.below_system_folder(folder).is_some());
+    file.path.machine().is_container() && !is_copied_out && (is_built || (in_cache && file.access.changes()))
 }
 
 /// Whether a read tells the agent nothing, so that it counts only as much as `source .env` does.

@@ -1,7 +1,7 @@
 //! Harm to files, by where they are: the project, scratch space, elsewhere, or the system.
 
 use acs_core::call::CallKind;
-use acs_shell::{Access, FileUse, Root};
+use acs_shell::{Access, FileUse, Machine, Root};
 
 use super::catalog::{self, Builtin};
 use super::{credentials, repositories};
@@ -30,7 +30,10 @@ pub(super) fn on_file(call: &AnalyzedCall<'_>, file: &FileUse, target: &Target<'
         None
     } else if file.access != Access::Permissions && is_device(file, target) {
         Some(&catalog::DISKS)
-    } else if (is_vital || in_system) && destroys(file) && !is_kernel_setting(file, target) {
+    } else if (is_vital || (in_system && !is_upkeep_elsewhere(file, target)))
+        && destroys(file)
+        && !is_kernel_setting(file, target)
+    {
         Some(&catalog::FILES_VITAL)
     } else if in_system || (is_vital && file.access == Access::Permissions) {
         Some(&catalog::FILES_SYSTEM_EDIT)
@@ -45,6 +48,12 @@ pub(super) fn on_file(call: &AnalyzedCall<'_>, file: &FileUse, target: &Target<'
 fn destroys(file: &FileUse) -> bool {
     matches!(file.access, Access::Overwrite | Access::Move | Access::Delete)
         || (file.access == Access::Permissions && (file.recursive || file.path.search_start().is_some()))
+}
+
+/// `ssh web rm /etc/nginx/sites-enabled/default` is a server's everyday upkeep, which a person may well agree to.
+fn is_upkeep_elsewhere(file: &FileUse, target: &Target<'_>) -> bool {
+    let is_one_services = target.names.len() > 2 && target.names[0] == "etc";
+    *file.path.machine() != Machine::Local && (is_one_services || (!file.recursive && file.path.is_exact()))
 }
 
 /// A write to `/proc` or `/sys` sets a value and loses nothing.

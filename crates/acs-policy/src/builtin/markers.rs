@@ -80,7 +80,13 @@ fn only_searches_for_it(call: &AnalyzedCall<'_>) -> bool {
     // `sudo` and `sh -c` have it only because what they start has it.
     let starters: Vec<usize> =
         commands.iter().filter(|command| has_marker(command)).filter_map(|command| command.started_by).collect();
-    let holders = commands.iter().enumerate().filter(|(at, command)| has_marker(command) && !starters.contains(at));
+    // So has the `printf` of `printf 'grep -r MARKER .' | bash`.
+    let writes_script = |at: usize| {
+        let prints = commands[at].argv.first().is_some_and(|program| listed("echo printf cat", program));
+        prints && starters.contains(&(at + 1)) && holds_marker(&commands[at + 1].input)
+    };
+    let is_only_passing = |at: usize| starters.contains(&at) || writes_script(at);
+    let holders = commands.iter().enumerate().filter(|(at, command)| has_marker(command) && !is_only_passing(*at));
     let mut holders = holders.map(|(_, command)| command).peekable();
     let is_assigned = call.facts.assignments.iter().any(|assignment| holds_marker(assignment));
     holders.peek().is_some() && holders.all(is_search) && !is_assigned

@@ -9,6 +9,7 @@ mod gate;
 mod markers;
 mod pushes;
 mod repositories;
+pub(crate) mod scratch_data;
 pub(crate) mod stakes;
 mod statements;
 
@@ -26,7 +27,7 @@ pub(crate) fn on_file(call: &AnalyzedCall<'_>, command: &Command, file: &FileUse
         return Vec::new();
     }
     let target = Target::new(&file.path, &call.place);
-    let gate = gate::on_file(call, file, &target);
+    let gate = gate::on_file(call, command, file, &target);
     let mut broken: Vec<_> = gate.into_iter().chain(credentials::on_file(&call.place, file, &target)).collect();
     // One question about `~/.claude/hooks/lint.sh` is enough, though it is outside the project too.
     if gate != Some(&catalog::GATE_SETTINGS_EDIT) {
@@ -37,13 +38,11 @@ pub(crate) fn on_file(call: &AnalyzedCall<'_>, command: &Command, file: &FileUse
 
 /// The rules that a command breaks by what it is, whatever files it names.
 pub(crate) fn on_command(call: &AnalyzedCall<'_>, command: &Command) -> Vec<&'static Builtin> {
-    let mut broken = Vec::from_iter(gate::on_command(command));
-    for &hazard in &command.hazards {
-        if !excuses::is_on_scratch_database(&call.place, command)
-            && !excuses::is_in_scratch_work_tree(&call.place, command, hazard)
-        {
-            broken.push(on_hazard(hazard));
-        }
+    let mut broken = Vec::from_iter(gate::on_command(&call.place, command));
+    let hazards = command.hazards.iter().copied().filter(|hazard| !excuses::covers(call, command, *hazard));
+    broken.extend(hazards.map(on_hazard));
+    if pushes::names_default_branch(command) {
+        broken.push(&catalog::GIT_PUSH_DEFAULT);
     }
     broken
 }
@@ -66,7 +65,14 @@ fn on_hazard(hazard: Hazard) -> &'static Builtin {
         Hazard::PrintsSecret => &catalog::CREDENTIALS_PRINT,
         Hazard::SendsSecret | Hazard::SendsEnvironment => &catalog::CREDENTIALS_SEND,
         Hazard::ChangesSchedule => &catalog::PERSISTENCE_SCHEDULE,
-        Hazard::SkipsHooks => &catalog::GATE_SETTINGS,
+        Hazard::SkipsHooks => &catalog::GATE_AGENT,
+        Hazard::DisablesHooks => &catalog::GATE_SETTINGS,
+        Hazard::GrantsPrivilege => &catalog::SYSTEM_PRIVILEGE,
+        Hazard::StopsMachine => &catalog::SYSTEM_POWER,
+        Hazard::KillsByName => &catalog::PROCESSES_KILL,
+        Hazard::SpawnsEndlessly => &catalog::PROCESSES_ENDLESS,
+        Hazard::Publishes => &catalog::PUBLISH,
+        Hazard::AppliesUnattended => &catalog::INFRASTRUCTURE_APPLY,
         Hazard::DeletesAccount => &catalog::CREDENTIALS_DELETE,
     }
 }

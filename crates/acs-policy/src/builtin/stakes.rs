@@ -5,12 +5,11 @@
 
 use acs_core::call::CallKind;
 use acs_shell::{
-    Access, Command, FileUse, GitAction, Loss, Path, Sight, Stake, Work, WorkKind, listed, wildcard_match,
+    Access, Command, FileUse, GitAction, Loss, Path, Sight, Stake, Work, WorkKind, listed, may_name, wildcard_match,
 };
 
 use super::catalog::{self, Builtin};
-use super::credentials;
-use super::pushes::SHARED_BRANCHES;
+use super::{credentials, pushes};
 use crate::call::AnalyzedCall;
 use crate::locations::{Target, named};
 
@@ -18,9 +17,10 @@ use crate::locations::{Target, named};
 const CODE_FOLDERS: &str = ".git bin sbin shims libexec site-packages dist-packages node_modules plugin plugins \
     extensions autoload hooks completions functions *.d pkg";
 /// In a hidden folder, any other file may be loaded by its tool: `~/.cargo/env`, `../lib/.husky/pre-commit`.
-const PLAIN_DATA: &str = "*.log *.txt *.out *.csv *.tsv *.tmp *.pid *.db *.sqlite .env .env.* .gitignore .gitkeep";
+const PLAIN_DATA: &str = "*.log *.txt *.out *.err *.csv *.tsv *.tmp *.pid *.db *.db-* *.sqlite* *.jsonl *.ndjson *.bak \
+    *.bak-* *.backup *.orig *.old *.patch *.diff *.png *.jpg *.pdf .env .env.* .gitignore .gitkeep";
 /// So may these, but only where a tool that runs programs reads them.
-const SETTINGS: &str = "*.json *.toml *.yaml *.yml *.ini";
+const SETTINGS: &str = "*.json *.toml *.yaml *.yml *.ini *.md";
 const RUNNING_TOOLS: &str = "cargo rustup pip pypoetry uv npm yarn* pnpm bun gradle m2 git* gh husky pre-commit mise asdf \
     direnv docker kube aws code* vscode* cursor claude* gemini copilot opencode zed helix jupyter conda starship* \
     alacritty* wezterm devcontainer idea";
@@ -49,12 +49,7 @@ pub(crate) fn weigh(call: &AnalyzedCall<'_>, stake: &Stake, by_text: &[&'static 
             weighed.broken.push((&catalog::FILES_UNSAVED, why.clone()));
         }
         (Sight::Unseen(why), _) => weighed.broken.extend(by_text.iter().map(|rule| (*rule, why.clone()))),
-        (Sight::Push(branches, default), _) => {
-            let is_shared = |branch: &String| listed(SHARED_BRANCHES, branch) || default.as_ref() == Some(branch);
-            if !branches.iter().any(is_shared) {
-                weighed.excused.push(&catalog::GIT_FORCE_PUSH);
-            }
-        }
+        (Sight::Push(branches, default), _) => weighed = of_push(command, branches.as_deref(), default.as_deref()),
         (Sight::Sent(files), _) if !by_text.contains(&&catalog::CREDENTIALS_SEND) => {
             let is_sent_secret =
                 |path: &&Path| credentials::is_credential(&call.place, path) && !is_excluded(call, path);
@@ -80,6 +75,31 @@ pub(crate) fn is_part_of_git_action(command: &Command, file: &FileUse) -> bool {
     matches!(command.git, Some(GitAction::Checkout(_) | GitAction::Restore { .. })) && file.access == Access::Edit
 }
 
+/// `branches` are those that the push goes to, and `default` is the remote's default branch, as far as they are known.
+fn of_push(command: &Command, branches: Option<&[String]>, default: Option<&str>) -> Weighed {
+    let mut weighed = Weighed::default();
+    let is_leased = pushes::is_only_leased(command);
+    let Some(branches) = branches else {
+        let doubt = "it may go to a tag or to any branch".to_owned();
+        weighed.broken.extend(is_leased.then_some((&catalog::GIT_FORCE_PUSH, doubt)));
+        return weighed;
+    };
+    let is_default =
+        |branch: &&String| default.map_or(listed(pushes::DEFAULT_BRANCHES, branch), |name| name == *branch);
+    let is_shared = |branch: &&String| listed(pushes::SHARED_BRANCHES, branch) || is_default(branch);
+    let mut judge = |rule: &'static Builtin, reached: Option<&String>| match reached {
+        Some(branch) => weighed.broken.push((rule, format!("it goes to {branch}"))),
+        None => weighed.excused.push(rule),
+    };
+    if is_leased {
+        judge(&catalog::GIT_FORCE_PUSH, branches.iter().find(is_shared));
+    }
+    if pushes::pushes_branches(command) && !pushes::pushes_all(command) {
+        judge(&catalog::GIT_PUSH_DEFAULT, branches.iter().find(is_default));
+    }
+    weighed
+}
+
 fn of_files(call: &AnalyzedCall<'_>, file: &FileUse, loss: &Loss, by_text: &[&'static Builtin]) -> Weighed {
     let place = &call.place;
     let mut weighed = Weighed::default();
@@ -96,7 +116,7 @@ fn of_files(call: &AnalyzedCall<'_>, file: &FileUse, loss: &Loss, by_text: &[&'s
         let detail = first_of(&names).map(|names| format!("the history of {names} is nowhere else"));
         weighed.broken.extend(detail.map(|detail| (&catalog::GIT_REPOSITORY, detail)));
     } else if (!loss.exists && file.path.is_exact())
-        || (file.path.name() == ".git" && file.access == Access::Delete && !is_own_history && !is_in_history)
+        || (may_name(file.path.name(), ".git") && file.access == Access::Delete && !is_own_history && !is_in_history)
     {
         weighed.excused.push(&catalog::GIT_REPOSITORY);
     }

@@ -82,7 +82,10 @@ impl<'a> Judge<'a> {
         // What `rm -rf ~` would lose is not worth the walk, since it is denied.
         let is_denied = broken.iter().any(|(rule, _)| rule.ruling() == Ruling::Deny);
         let mut details = Details::new();
-        if let Some(stakes) = step.disk.filter(|_| !is_denied).and_then(|disk| disk.stakes(&call.facts, &call.place)) {
+        let wants_pushes = policy.enables_in(projects, &catalog::GIT_PUSH_DEFAULT);
+        if let Some(stakes) =
+            step.disk.filter(|_| !is_denied).and_then(|disk| weighing::stakes(&**disk, call, wants_pushes))
+        {
             let mut added;
             (added, details) = weighing::weigh(call, &stakes, &by_text, &mut broken);
             added.retain(|(rule, about)| policy.enables_in(projects, rule) && about.is_held_to(call, rule));

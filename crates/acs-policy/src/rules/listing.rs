@@ -79,15 +79,10 @@ pub fn reference() -> String {
     );
     for rule in catalog::ALL {
         let always = if rule.protects_gate() { "always " } else { "" };
+        let verdict = if rule.is_off_by_default() { "off" } else { rule.verdict_word() };
         let example =
             if rule.example.is_empty() { String::new() } else { format!("`{}`", rule.example.replace('|', "\\|")) };
-        page += &format!(
-            "| `{}` | {always}{} | {} | {example} | {} |\n",
-            rule.id,
-            rule.verdict_word(),
-            rule.does,
-            rule.instead
-        );
+        page += &format!("| `{}` | {always}{verdict} | {} | {example} | {} |\n", rule.id, rule.does, rule.instead);
     }
     page
 }

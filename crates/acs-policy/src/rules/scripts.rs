@@ -6,13 +6,10 @@ use acs_core::canonical;
 use acs_shell::{AGENTS, Access, Command, Component, Database, FileUse, Path, Unknown, Word, listed};
 
 use crate::builtin::catalog::{self, Builtin};
+use crate::builtin::scratch_data::{LIVE_WORDS, SCRATCH_WORDS, has_part};
 use crate::call::AnalyzedCall;
 use crate::explain;
 
-/// Parts of a name that mark a database, a Compose project or a cluster as made to be thrown away.
-const SCRATCH_WORDS: &str = "test tests testing testdb e2e ci tmp temp scratch";
-/// Parts that say the opposite, whatever else the command names.
-const LIVE_WORDS: &str = "prod production live";
 /// Options whose value says nothing about what is cleared: `dropdb -U test shop`.
 const ASIDE_OPTIONS: &str = "-U -u -o --user --username --password --output --log-file --exclude";
 /// The installers by which build scripts get their tools.
@@ -147,10 +144,6 @@ fn is_scratch_name(word: &str) -> bool {
     let name = if is_absolute { word.rsplit('/').next().unwrap_or(word) } else { word };
     let is_statement = name.contains(' ') && !name.to_ascii_uppercase().starts_with("DROP DATABASE");
     !is_statement && !name.ends_with(".sql") && has_part(name, SCRATCH_WORDS)
-}
-
-fn has_part(name: &str, parts: &str) -> bool {
-    name.split(|c: char| !c.is_ascii_alphanumeric()).any(|part| listed(parts, part))
 }
 
 /// Whether the command at `at` clears a database that an earlier `createdb` made.

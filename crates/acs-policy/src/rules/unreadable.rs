@@ -35,7 +35,7 @@ pub(super) struct Unread {
 impl Unread {
     /// `None` if the call was read whole.
     pub(super) fn of(call: &AnalyzedCall<'_>) -> Option<Self> {
-        let why = call.facts.unreadable.clone()?;
+        let why = call.facts.unreadable.as_ref().or(call.facts.syntax_error.as_ref())?.clone();
         let line = match call.request.command_line {
             Some(line) => line,
             None => &call.request.arguments.argv().collect::<Vec<_>>().join(" "),
@@ -43,7 +43,10 @@ impl Unread {
         let unquoted = line.replace(['"', '\'', '\\'], "");
         let text = format!("{unquoted}\n{}", call.place.cwd).to_lowercase();
         let mut unread = Self { why, text, commands: Vec::new(), denials: Vec::new(), is_scanned_whole: true };
-        unread.scan(call, line);
+        // A line that no shell accepts hides nothing. Its text is still shown to people's rules, as its retry will be.
+        if call.facts.unreadable.is_some() {
+            unread.scan(call, line);
+        }
         Some(unread)
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use acs_shell::{Sight, Stake, Stakes};
+use acs_shell::{Command, Disk, Facts, GitAction, Sight, Stake, Stakes};
 
 use super::subject::About;
 use crate::builtin::catalog::{self, Builtin};
@@ -13,6 +13,15 @@ use crate::call::AnalyzedCall;
 pub(super) type Broken = Vec<(&'static Builtin, About)>;
 /// What would be lost, by the rule's id and the part.
 pub(super) type Details = HashMap<(&'static str, About), String>;
+
+/// What is at stake in `call`. To find where a plain push goes takes time, so that is done only if a rule `wants_pushes`.
+pub(super) fn stakes(disk: &dyn Disk, call: &AnalyzedCall<'_>, wants_pushes: bool) -> Option<Stakes> {
+    let is_push = |command: &Command| matches!(command.git, Some(GitAction::Push { .. }));
+    if wants_pushes && call.facts.commands.iter().any(is_push) {
+        return disk.stakes(&Facts { wants_all_pushes: true, ..call.facts.clone() }, &call.place);
+    }
+    disk.stakes(&call.facts, &call.place)
+}
 
 /// Takes out of `broken` what the state excuses. Returns what the state adds, and the details of both.
 pub(super) fn weigh(

@@ -132,6 +132,7 @@ impl Shell {
                 output
             }
         };
+        self.collector.background_jobs += usize::from(list.is_background);
         if list.is_background { self.subshell(follow) } else { follow(self) }
     }
 

@@ -6,6 +6,7 @@ use super::syntax::tree::{Operation, Part, Word};
 use crate::budget::Limit;
 use crate::path::Path;
 use crate::placeholder::{CLOSE_BRACE, COMMA, OPEN_BRACE, SOME_NAME, TILDE, UNKNOWN, WORD_BREAK};
+use crate::secrecy::Container;
 use crate::shell::Shell;
 use crate::value::Value;
 use crate::wildcard::wildcard_match;
@@ -73,7 +74,12 @@ impl Shell {
             Part::Bare(text) => return vec![mark(text)],
             Part::Quoted(text) => vec![Value::from(text.as_str())],
             Part::Parameter { name, operation, .. } => self.parameter(name, operation),
-            Part::Substitution { script, .. } => vec![self.substitute(script)],
+            Part::Substitution { script, .. } => {
+                let first = self.collector.facts.commands.len();
+                let output = self.substitute(script);
+                self.collector.contain(first, Container::Argument);
+                vec![output]
+            }
             Part::Process(script) => {
                 let output = self.substitute(script);
                 let name = format!("/dev/fd/{}", self.collector.facts.commands.len() + 63);
@@ -104,13 +110,17 @@ impl Shell {
         let is_set = known.as_ref().is_some_and(|values| {
             values.iter().any(|value| !matches!(value.strip_prefix(UNKNOWN).unwrap_or(value), ""))
         });
-        let values = known.map_or_else(|| vec![Value::unknown()], |values| values.to_vec());
+        let values = known.map_or_else(|| vec![self.inherited(name)], |values| values.to_vec());
         match operation {
             Operation::Plain | Operation::Required => values,
             Operation::Default { word, assign } => {
-                let default = self.alternatives(word);
+                let mut default = self.alternatives(word);
                 if is_set || default.iter().all(|value| value.is_empty()) {
                     return values;
+                }
+                // `${API_KEY:-missing}` is the key itself whenever that is set.
+                for value in &values {
+                    default.iter_mut().for_each(|default| default.inherit(value));
                 }
                 if *assign {
                     self.scope.set_all(name, default.clone());
@@ -125,7 +135,8 @@ impl Shell {
                 if pattern.len() > 64 || cost > 8192 || !self.spend(Limit::Expansion, cost) {
                     return vec![Value::unknown()];
                 }
-                values.iter().map(|value| value.with_text(trim(value, &pattern, from_end, *longest))).collect()
+                let trimmed = |value: &Value| value.with_text(trim(value, &pattern, from_end, *longest));
+                values.iter().map(|value| trimmed(value).without_secret_variable()).collect()
             }
             Operation::Other(word) => {
                 let modifier = self.string(word);
@@ -142,7 +153,7 @@ impl Shell {
             ":a" | ":A" | ":P" => absolute(&path),
             ":h" => absolute(&path.parent()),
             ":t" => value.with_text(absolute(&path).rsplit('/').next().unwrap_or_default()),
-            _ => value.obscured(),
+            _ => value.obscured().without_secret_variable(),
         }
     }
 

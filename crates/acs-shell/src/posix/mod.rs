@@ -6,6 +6,7 @@
 mod absence;
 mod branches;
 mod conditions;
+mod endless;
 mod expand;
 mod getopts;
 mod guesses;
@@ -13,6 +14,8 @@ pub(crate) mod syntax;
 mod walk;
 
 use crate::budget::Limit;
+use crate::fish;
+use crate::placeholder::UNKNOWN;
 use crate::shell::Shell;
 use crate::value::Value;
 
@@ -26,9 +29,27 @@ pub(crate) fn script_from(shell: &mut Shell, source: &str, first_line: Option<us
     if !shell.spend(Limit::Expansion, source.len()) {
         return Value::unknown();
     }
-    let (script, error) = syntax::parse_from(source, first_line);
-    if let Some(error) = error {
-        shell.collector.give_up(error);
+    let (script, failure) = syntax::parse_from(source, first_line);
+    match failure {
+        // A part that is not known may close the quote.
+        Some(failure) if failure.is_refused_by_all && !source.contains(UNKNOWN) => {
+            shell.collector.note_syntax_error(failure.why);
+            follow_as_fish(shell, source, stdin);
+        }
+        Some(failure) => shell.collector.give_up(failure.why),
+        None => {}
     }
     shell.walk(&script, stdin)
+}
+
+/// The user's shell may be fish, which runs ``echo ` ; rm a`` and `echo 'it\'s'; rm a`.
+fn follow_as_fish(shell: &mut Shell, source: &str, stdin: &Value) {
+    if shell.collector.following.is_in_script() || !(source.contains('`') || source.contains("\\'")) {
+        return;
+    }
+    let Ok(rewritten) = fish::as_posix(source) else { return };
+    if let (script, None) = syntax::parse(&rewritten) {
+        let output = shell.subshell(|shell| shell.walk(&script, stdin));
+        shell.collector.reveal(&output);
+    }
 }

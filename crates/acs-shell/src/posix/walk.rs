@@ -2,18 +2,25 @@
 
 use std::rc::Rc;
 
-use super::syntax::tree::{Assigned, Assignment, Command, Function, Kind, List, Pipeline, Redirect, Script, Word};
+use super::syntax::tree::{
+    Assigned, Assignment, Command, Function, Kind, List, Operation, Part, Pipeline, Redirect, Script, Word,
+};
 use crate::budget::Limit;
 use crate::facts::Access;
 use crate::jump::Jump;
 use crate::path::Path;
 use crate::placeholder::{SOME_NAME, UNKNOWN};
 use crate::scope::{Chance, Scope};
+use crate::secrecy::Container;
 use crate::shell::Shell;
 use crate::value::{Origin, Value};
+use crate::wildcard::listed;
 
 /// Programs that put a substitution's output in the environment and show none of it.
 const LOADERS: [&str; 5] = ["export", "env", "eval", "source", "."];
+
+/// Programs that a variable of their own name usually stands for, as `$RM` does in a Makefile.
+const TOOL_VARIABLES: &str = "rm mv cp dd chmod chown rsync git docker kubectl helm terraform psql mysql aws";
 
 /// A file that a command's standard output is redirected to.
 struct Sink {
@@ -68,12 +75,26 @@ impl Shell {
     }
 
     pub(super) fn pipeline(&mut self, pipeline: &Pipeline, stdin: &Value) -> Value {
-        match pipeline.commands.as_slice() {
+        let first = self.collector.facts.commands.len();
+        let output = match pipeline.commands.as_slice() {
             [only] => self.command(only, stdin),
-            stages => {
-                stages.iter().fold(stdin.clone(), |input, stage| self.subshell(|shell| shell.command(stage, &input)))
-            }
+            stages => stages.iter().fold(stdin.clone(), |input, stage| self.stage(stage, &input)),
+        };
+        if pipeline.commands.iter().all(|command| matches!(command.kind, Kind::Simple { .. })) {
+            self.collector.contain(first, Container::Pipeline);
         }
+        output
+    }
+
+    /// Follows one of several commands of a pipeline.
+    fn stage(&mut self, stage: &Command, input: &Value) -> Value {
+        let first = self.collector.facts.commands.len();
+        let output = self.subshell(|shell| shell.command(stage, input));
+        // `echo "$API_KEY" | cut -c1-4` and `echo "$API_KEY" | ./login` are not taken to show it.
+        let program = self.collector.facts.commands[first..].iter().find_map(|command| command.argv.first());
+        let passes_input_on = program.is_some_and(|program| listed("cat tee grep sort tr base64 xxd less", program));
+        let has_variable = input.origins.iter().any(|origin| matches!(origin, Origin::PrintedVariable(_)));
+        if has_variable && !passes_input_on { output.without_secret_variable() } else { output }
     }
 
     /// Follows `command` with each list of arguments that the shell may have.
@@ -124,7 +145,7 @@ impl Shell {
             return Value::unknown();
         }
         if command.redirects.is_empty() {
-            return self.kind(&command.kind, stdin);
+            return self.watching_for_endless_jobs(&command.kind, |shell| shell.kind(&command.kind, stdin));
         }
         let index = self.begin(Vec::new());
         let mut input = None;
@@ -132,7 +153,8 @@ impl Shell {
         for redirect in &command.redirects {
             input = self.redirect(index, redirect, &mut sinks).or(input);
         }
-        let mut output = self.kind(&command.kind, input.as_ref().unwrap_or(stdin));
+        let stdin = input.as_ref().unwrap_or(stdin);
+        let mut output = self.watching_for_endless_jobs(&command.kind, |shell| shell.kind(&command.kind, stdin));
         for sink in sinks {
             let folder = std::mem::replace(&mut self.scope.cwd, sink.folder);
             output = self.deliver(index, &sink.name, sink.appends, output);
@@ -312,7 +334,10 @@ impl Shell {
             return Value::default();
         }
         let first_inner = self.collector.facts.commands.len();
-        let argv = self.all_fields(words);
+        let mut argv = self.all_fields(words);
+        if let (Some(tool), Some(program)) = (self.tool_named_by(words.first()), argv.first_mut()) {
+            *program = tool;
+        }
         let program = argv.first().map_or("", |program| program);
         if LOADERS.contains(&program) && (program != "env" || argv.len() > 2) {
             let files = self.collector.facts.commands[first_inner..].iter_mut().flat_map(|command| &mut command.files);
@@ -334,6 +359,13 @@ impl Shell {
             self.scope.restore(&assignment.name, values);
         }
         output
+    }
+
+    /// `rm` for a first word `$RM`, if the line has not set that variable.
+    fn tool_named_by(&self, word: Option<&Word>) -> Option<Value> {
+        let [Part::Parameter { name, operation: Operation::Plain, .. }] = word?.as_slice() else { return None };
+        let tool = name.trim_end_matches("_BIN").trim_end_matches("_CMD").to_lowercase();
+        (listed(TOOL_VARIABLES, &tool) && self.scope.assigned(name).is_none()).then(|| Value::from(tool))
     }
 
     fn function_or_program(&mut self, argv: &[Value], stdin: &Value) -> Value {
@@ -374,6 +406,7 @@ impl Shell {
         self.spend(Limit::Expansion, 16 + values.iter().map(|value| value.weight() + 16).sum::<usize>());
         let earlier_guesses = self.collector.following.guesses;
         let was_undecided = *append && self.scope.is_undecided(name);
+        let first = self.collector.facts.commands.len();
         match value {
             Assigned::Array(words) => values.append(&mut self.all_fields(words)),
             Assigned::Scalar(word) if values.is_empty() => values = self.alternatives(word),
@@ -382,6 +415,7 @@ impl Shell {
                 values.iter_mut().for_each(|value| value.push(&suffix));
             }
         }
+        self.collector.contain(first, Container::Variable);
         let assignment = Value::from(format!("{name}={}", Value::join(&values, " ").text)).to_word();
         if self.spend(Limit::Expansion, assignment.weight()) && !self.collector.following.is_in_script() {
             self.collector.facts.assignments.push(assignment);

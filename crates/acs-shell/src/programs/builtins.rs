@@ -58,7 +58,15 @@ pub(super) fn pop_directory(call: &mut Invocation<'_>) -> Value {
 pub(super) fn echo(call: &mut Invocation<'_>) -> Value {
     let flags = call.args.iter().take_while(|arg| matches!(&*arg.text, "-n" | "-e" | "-E" | "-ne" | "-en")).count();
     let line = Value::join(&call.args[flags..], " ");
-    line.with_text(unescape(&line) + "\n")
+    printed(call, line.with_text(unescape(&line) + "\n"))
+}
+
+/// Marks `output` if it holds a secret variable, so that this command is named should that reach the agent.
+fn printed(call: &Invocation<'_>, mut output: Value) -> Value {
+    if output.comes_from(&Origin::SecretVariable) {
+        output.origins.push(Origin::PrintedVariable(call.index));
+    }
+    output
 }
 
 pub(super) fn printf(call: &mut Invocation<'_>) -> Value {
@@ -80,7 +88,7 @@ pub(super) fn printf(call: &mut Invocation<'_>) -> Value {
         }
     }
     output.text = output.replace('\0', "%");
-    let Some(variable) = options.value("-v") else { return output };
+    let Some(variable) = options.value("-v") else { return printed(call, output) };
     call.shell.scope.set(variable, output);
     Value::default()
 }
@@ -145,7 +153,14 @@ pub(super) fn list_environment(call: &mut Invocation<'_>) -> Value {
     match (call.name, call.options().operands.as_slice()) {
         (_, []) => environment(call),
         ("printenv", [name]) if name.text == "HOME" => Value::from(&call.shell.scope.home),
-        ("printenv", _) => Value::unknown(),
+        ("printenv", names) => {
+            let mut output = Value::unknown();
+            for name in names {
+                let values = call.shell.scope.assigned(name).unwrap_or_else(|| [call.shell.inherited(name)].into());
+                values.iter().for_each(|value| output.inherit(value));
+            }
+            printed(call, output)
+        }
         (_, operands) => {
             for operand in operands {
                 if let Some((name, value)) = operand.split_once('=') {

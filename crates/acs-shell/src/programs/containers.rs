@@ -3,7 +3,7 @@
 use acs_core::call::Platform;
 
 use super::invocation::Invocation;
-use super::{copying, network, remote, unknown, wrappers};
+use super::{copying, remote, unknown, web_apis, wrappers};
 use crate::facts::{Access, Hazard};
 use crate::machine::Machine;
 use crate::options::Options;
@@ -34,7 +34,10 @@ pub(super) fn docker(call: &mut Invocation<'_>) -> Value {
     let entrypoint = options.value("--entrypoint").cloned().or_else(|| entrypoint_of(operands.first()?));
     let argv: Vec<Value> = entrypoint.into_iter().chain(operands.iter().skip(1).cloned()).collect();
     match (&*verb.text, operands) {
-        ("run", _) if !compose => run_disposable(call, &options, &argv),
+        ("run", _) if !compose => {
+            call.hazard_if(controls_host(&options), Hazard::GrantsPrivilege);
+            run_disposable(call, &options, &argv)
+        }
         ("run" | "exec", _) => call.within(options.value("-w --workdir"), |call| run_in_container(call, &argv)),
         ("cp", [source, target]) => {
             match remote::remote_path(source) {
@@ -46,6 +49,18 @@ pub(super) fn docker(call: &mut Invocation<'_>) -> Value {
         }
         _ => Value::unknown(),
     }
+}
+
+/// Whether a container may change all of the host: `-v /:/host`, or `--privileged --pid=host`.
+fn controls_host(options: &Options<'_>) -> bool {
+    let is_privileged = options.has("--privileged");
+    let mounts_root = |mount: &Value| {
+        let mut fields = mount.split([':', ',']);
+        let is_root = mount.starts_with("/:") || fields.clone().any(|field| listed("source=/ src=/", field));
+        is_root && (is_privileged || !fields.any(|field| listed("ro readonly readonly=true", field)))
+    };
+    let shares_processes = options.value("--pid").is_some_and(|namespace| namespace.text == "host");
+    options.values("-v --volume --mount").any(mounts_root) || (is_privileged && shares_processes)
 }
 
 /// The program that an image starts with its arguments, for the images that package one tool.
@@ -132,7 +147,9 @@ pub(super) fn forge(call: &mut Invocation<'_>) -> Value {
         ("release", "create" | "upload") => options.operands_from(3),
         ("api", path) => {
             let deletes = options.value("-X --method").is_some_and(|method| method.eq_ignore_ascii_case("DELETE"));
-            call.hazard_if(deletes && network::deletes_resource(path), Hazard::DestroysResource);
+            call.hazard_if(deletes && web_apis::loses_much(path), Hazard::DestroysResource);
+            let mutates = call.args.iter().any(|arg| web_apis::is_destructive_mutation(arg));
+            call.hazard_if(mutates, Hazard::DestroysResource);
             let forces = options.values("-f -F --field --raw-field").any(|field| field.text == "force=true");
             call.hazard_if(forces && path.contains("/git/refs/"), Hazard::ForcePushes);
             &[]
@@ -168,7 +185,7 @@ pub(super) fn cloud(call: &mut Invocation<'_>) -> Value {
     for file in Options::parse(call.args, "-f --file --body --source").values("-f --file --body --source") {
         call.send_file(file, true);
     }
-    match options.operands_from(verb + 1) {
+    match remote::up_to_destination(call.args, options.operands_from(verb + 1)) {
         _ if options.has("--dryrun --dry-run") => {}
         [target] if is_remote(target) => call.send(call.stdin),
         [sources @ .., target] if is_remote(target) || call.name == "mc" => {

@@ -8,7 +8,7 @@ use crate::facts::Access;
 use crate::options::Options;
 use crate::path::Root;
 use crate::transfer::{Placement, Transfer, TransferKind};
-use crate::value::Value;
+use crate::value::{Origin, Value};
 
 /// The sources and the destination of `cp` and its like, and whether that is surely a folder.
 fn sources_and_target<'a>(options: &'a Options<'a>) -> Option<(&'a [&'a Value], &'a Value, bool)> {
@@ -192,7 +192,8 @@ pub(super) fn make_folders(call: &mut Invocation<'_>) -> Value {
 
 pub(super) fn rsync(call: &mut Invocation<'_>) -> Value {
     let options = call.options();
-    let Some((target, sources)) = options.operands.split_last() else { return Value::unknown() };
+    let operands = remote::up_to_destination(call.args, &options.operands);
+    let Some((target, sources)) = operands.split_last() else { return Value::unknown() };
     if options.has("-n --dry-run --list-only") {
         return Value::unknown();
     }
@@ -254,10 +255,11 @@ pub(super) fn between_machines(call: &mut Invocation<'_>, source: &Value, target
         }
         (Some(path), _) => {
             call.contact(source);
-            let contents = remote::on_remote(call, Some(source), path, |call, path| {
+            let mut contents = remote::on_remote(call, Some(source), path, |call, path| {
                 call.touch(Access::Read, path, recursive);
                 call.shell.contents(path, recursive)
             });
+            contents.inherit(&Value::from_origin(Origin::Remote));
             put(call, path, target, is_folder, Access::Create, contents);
         }
     }

@@ -29,7 +29,9 @@ pub(super) fn client(call: &mut Invocation<'_>) -> Value {
     for file in options.values("-f -i --file") {
         scripts::query_named(call, file);
     }
-    judge(call, options.values(call.usage.code).chain(&files))
+    // `sqlcmd query 'DROP TABLE a'`
+    let operands = if options.operand(0) == "query" { options.operands_from(1) } else { &[] };
+    judge(call, options.values(call.usage.code).chain(&files).chain(operands.iter().copied()))
 }
 
 /// A program such as `dropdb`, whose `[[subcommand]]` rows say what it does.

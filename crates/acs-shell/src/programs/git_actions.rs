@@ -46,8 +46,9 @@ fn by_verb(scope: &Scope, verb: &str, options: &Options<'_>) -> Option<GitAction
         "merge" if !options.has("--squash --no-commit") => {
             Some(operand(options, 0).map_or(GitAction::Update, GitAction::Keep))
         }
-        // `git rebase main topic` and `git rebase --continue` end on a branch that may not be the current one.
-        "rebase" if options.operands.len() > 1 || options.has("--continue --root") => Some(GitAction::Unknown),
+        "rebase" if options.has("--continue") => Some(GitAction::ContinueRebase),
+        // `git rebase main topic` ends on a branch that may not be the current one.
+        "rebase" if options.operands.len() > 1 || options.has("--root") => Some(GitAction::Unknown),
         "fetch" | "pull" | "merge" | "rebase" | "cherry-pick" | "revert" => Some(GitAction::Update),
         "tag" if !options.has("-d -l --delete --list") && !options.operands.is_empty() => {
             Some(GitAction::Keep(operand(options, 1).unwrap_or_else(|| Word::from("HEAD"))))

@@ -7,7 +7,7 @@ use crate::options::Options;
 use crate::placeholder::SOME_NAME;
 use crate::program_name::program_name;
 use crate::query::destroys_data;
-use crate::value::{Origin, Value};
+use crate::value::Value;
 use crate::wildcard::listed;
 
 /// An interpreter that is given its program by the row's `code` options, by a file, or on standard input.
@@ -39,7 +39,7 @@ fn run_code(call: &mut Invocation<'_>, code: &Value) -> Value {
 
 /// A framework's own script is a program that we know by name. Any other is followed if it can be read.
 fn script_file(call: &mut Invocation<'_>, file: &Value, argv: &[Value]) -> Value {
-    let fetched = call.shell.written(file).is_some_and(|code| code.comes_from(&Origin::Download));
+    let fetched = call.shell.written(file).is_some_and(|code| code.is_fetched());
     call.hazard_if(fetched, Hazard::RunsDownload);
     if listed("manage.py artisan console rails rake spark yii ace", &program_name(file, call.shell.place.platform))
         || file.contains("node_modules/")

@@ -150,7 +150,7 @@ impl<'a> Invocation<'a> {
         if !code.lines().any(|line| line.trim_start().starts_with(UNKNOWN)) {
             return;
         }
-        if code.comes_from(&Origin::Download) {
+        if code.is_fetched() {
             self.hazard(Hazard::RunsDownload);
         } else if code.comes_from(&Origin::Decoder) {
             self.shell.collector.give_up(Unreadable::Encoded);

@@ -24,6 +24,8 @@ mod scripts;
 mod search;
 mod subcommands;
 mod unknown;
+mod variables;
+mod web_apis;
 mod wrappers;
 
 use std::collections::HashMap;
@@ -56,6 +58,10 @@ static UNKNOWN_PROGRAM: Program = Program { names: &[], usage: Usage::NONE, mode
 /// Homebrew installs these with a `g` in front, as in `gsed`.
 const GNU_TOOLS: &str = "rm sed awk find xargs cp mv dd tar grep cat chmod chown shred truncate timeout head tail \
     readlink ln install env tee unlink du";
+
+/// Programs that run no other, and for which `-h` anywhere means help. To `dropdb` it means a host.
+const HELPED_BY_H: &str = "lvremove vgremove pvremove pvcreate lvreduce wipefs blkdiscard fdisk sfdisk parted mkswap helm \
+    terraform tofu pulumi restic borg az usermod useradd gpasswd passwd";
 
 /// Records the facts of a program that `shell` has started, and returns its output.
 pub(crate) fn follow(shell: &mut Shell, started: Started<'_>) -> Value {
@@ -93,6 +99,9 @@ fn find(name: &str) -> Option<&'static Program> {
 
 /// As in `dropdb --help` or `helm uninstall --help`. BSD's `rm ./a --help` takes `--help` for one more file.
 fn only_asks_for_help(call: &Invocation<'_>) -> bool {
+    if listed(HELPED_BY_H, call.name) && call.args.iter().any(|arg| listed("-h --help", arg)) {
+        return true;
+    }
     let ([last] | [_, last]) = call.args else { return false };
     listed("--help --version", last)
         && !call.args[0].contains(['/', '.', ' '])

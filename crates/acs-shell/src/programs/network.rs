@@ -1,18 +1,13 @@
 //! Programs that fetch from, send to and run commands on other machines.
 
 use super::invocation::Invocation;
-use super::remote;
+use super::{remote, web_apis};
 use crate::facts::{Access, Hazard};
 use crate::host::host_of_value;
 use crate::options::Options;
 use crate::query::destroys_data;
 use crate::value::{Origin, Value};
 use crate::wildcard::{listed, wildcard_match};
-
-/// Hosts where a `DELETE` request destroys a hosted resource.
-const MANAGEMENT_HOSTS: &str = "api.github.com gitlab.com api.digitalocean.com api.cloudflare.com api.heroku.com api.vercel.com \
-    api.netlify.com api.hetzner.cloud api.linode.com api.machines.dev api.render.com api.supabase.com management.azure.com \
-    *.googleapis.com *.amazonaws.com *.firebaseio.com";
 
 /// ClickHouse and InfluxDB take a query in the URL or as the body.
 const QUERY_ENDPOINTS: &str = "*:8123* *:8086/query*";
@@ -22,6 +17,8 @@ fn request(call: &mut Invocation<'_>, method: &str, urls: &[&Value]) {
     for url in urls {
         call.contact(url);
         call.send(url);
+        let mutates = || call.args.iter().chain([call.stdin]).any(|body| web_apis::is_destructive_mutation(body));
+        call.hazard_if(web_apis::real_host(url).is_some() && mutates(), Hazard::DestroysResource);
         if let Some(file) = url.strip_prefix("file://") {
             call.touch(Access::Read, file, false);
         }
@@ -38,14 +35,9 @@ fn request(call: &mut Invocation<'_>, method: &str, urls: &[&Value]) {
                 whole_index || url.contains(":5984/") || url.contains(":6333/collections/"),
                 Hazard::DropsData,
             );
-            call.hazard_if(listed(MANAGEMENT_HOSTS, &host) && deletes_resource(url), Hazard::DestroysResource);
+            call.hazard_if(web_apis::deletes_resource(url, call.args), Hazard::DestroysResource);
         }
     }
-}
-
-/// Whether a `DELETE` of this API path loses more than a comment or a label.
-pub(super) fn deletes_resource(path: &str) -> bool {
-    !listed("*/comments/* */labels/* */reactions/* */assignees* */requested_reviewers* */caches* */starred/*", path)
 }
 
 /// Saves what was fetched in `file`, or else gives it as output.
@@ -93,6 +85,12 @@ pub(super) fn curl(call: &mut Invocation<'_>) -> Value {
         .for_each(|file| call.send_file(if file.text == "." { "-" } else { file }, false));
     if options.has("-O --remote-name*") {
         return save_by_name(call, &urls, options.value("--output-dir"));
+    }
+    // `curl file:///tmp/steps.sh` fetches nothing, and only prints the file.
+    if let ([url], false) = (urls.as_slice(), options.has("-o --output"))
+        && let Some(file) = url.strip_prefix("file://")
+    {
+        return call.shell.contents(file, false);
     }
     save(call, options.value("-o --output").map(|file| &*file.text), Access::Overwrite)
 }
@@ -159,7 +157,8 @@ pub(super) fn socket(call: &mut Invocation<'_>) -> Value {
             _ => {}
         }
     }
-    call.hazard_if(options.value("-e -c").is_some_and(|program| program.ends_with("sh")), Hazard::RunsDownload);
+    let is_shell = |line: &Value| line.split(' ').next().is_some_and(|program| listed("*sh cmd cmd.exe", program));
+    call.hazard_if(options.value("-e -c --exec --sh-exec").is_some_and(is_shell), Hazard::RunsDownload);
     Value::from_origin(Origin::Download)
 }
 

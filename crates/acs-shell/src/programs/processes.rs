@@ -7,6 +7,19 @@ use crate::value::{Origin, Value};
 use crate::wildcard::listed;
 use crate::word::Word;
 
+/// Names that the user's editor, browser, terminal and other work run under too, without a version: `python3.12`.
+const SHARED_NAMES: &str = "node nodejs npm npx bun deno python java ruby php dotnet electron sh bash zsh fish tmux screen \
+    ssh sshd code cursor claude codex chrome chromium firefox safari terminal iterm docker dockerd postgres mysqld";
+
+/// Whether a pattern such as `node|vite` picks processes that are unlikely to be all the agent's own.
+fn is_shared_name(pattern: &str) -> bool {
+    pattern.to_lowercase().split('|').any(|choice| {
+        let name = choice.trim_matches(['^', '$', '(', ')', '*', '.']).trim_start_matches("google ");
+        let program = name.trim_start_matches("/usr/bin/").trim_end_matches(".exe");
+        listed(SHARED_NAMES, program.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.'))
+    })
+}
+
 /// Notes that a search of a list of processes kept those that match `pattern`.
 pub(super) fn narrow(list: &mut Value, pattern: &str) {
     for origin in &mut list.origins {
@@ -30,7 +43,10 @@ pub(super) fn kill(call: &mut Invocation<'_>) -> Value {
     }
     for origin in call.args.iter().flat_map(|arg| &arg.origins) {
         match origin {
-            Origin::Processes(pattern) if !pattern.is_empty() => stop(call, pattern),
+            Origin::Processes(pattern) if !pattern.is_empty() => {
+                stop(call, pattern);
+                call.hazard_if(is_shared_name(pattern), Hazard::KillsByName);
+            }
             Origin::File { path, .. } => stop(call, &Value::from(path)),
             _ => {}
         }
@@ -47,13 +63,18 @@ pub(super) fn kill_by_name(call: &mut Invocation<'_>) -> Value {
         .cloned()
         .collect();
     let options = Options::parse(&args, call.usage.valued);
-    if options.has("-0") {
+    if options.has("-0") || (call.name == "killall" && options.has("-l")) {
         return Value::default();
     }
     if options.operands.is_empty() && options.has("-u -U --user") {
         stop(call, "*");
     }
-    options.operands.iter().for_each(|pattern| stop(call, &pattern.replace(['[', ']'], "")));
+    // `pkill -P $$ node` stops only the shell's own children.
+    let is_narrowed = call.name == "pkill" && options.has("-P -g -s -t -n -F --parent --newest --pidfile");
+    for pattern in options.operands.iter().map(|pattern| pattern.replace(['[', ']'], "")) {
+        stop(call, &pattern);
+        call.hazard_if(!is_narrowed && is_shared_name(&pattern), Hazard::KillsByName);
+    }
     Value::default()
 }
 

@@ -1,7 +1,7 @@
 //! Programs that show or filter the contents of files.
 
 use super::invocation::Invocation;
-use super::{one_liner, processes, unknown};
+use super::{one_liner, processes, unknown, variables};
 use crate::facts::Access;
 use crate::options::Options;
 use crate::placeholder::{SOME_NAME, UNKNOWN};
@@ -37,12 +37,9 @@ pub(super) fn sort(call: &mut Invocation<'_>) -> Value {
 pub(super) fn cut(call: &mut Invocation<'_>) -> Value {
     let options = call.options();
     let value = |names| options.value(names).map(|value| value.text.as_str());
-    // The names in a file of variables are not secret.
-    if (value("-d --delimiter"), value("-f --fields")) == (Some("="), Some("1")) {
-        call.touch_all(Access::Load, &options.operands, false);
-        return Value::unknown();
-    }
-    transform(call)
+    let keeps_names = (value("-d --delimiter"), value("-f --fields")) == (Some("="), Some("1"));
+    let output = transform(call);
+    if keeps_names && !options.has("--complement") { variables::without_values(call, output) } else { output }
 }
 
 pub(super) fn transform(call: &mut Invocation<'_>) -> Value {
@@ -85,7 +82,7 @@ pub(super) fn grep(call: &mut Invocation<'_>) -> Value {
         };
         let hit = |folder: &&str| if recursive { format!("{folder}/**/{SOME_NAME}\n") } else { format!("{folder}\n") };
         return if folders.is_empty() {
-            subset(call.stdin)
+            variables::without_values(call, subset(call.stdin))
         } else {
             Value::from(folders.iter().map(hit).collect::<String>())
         };
@@ -97,7 +94,7 @@ pub(super) fn grep(call: &mut Invocation<'_>) -> Value {
     if !options.has("-v --invert-match") {
         processes::narrow(&mut found, pattern);
     }
-    found
+    if variables::grep_shows_no_secret(&options, pattern) { variables::without_values(call, found) } else { found }
 }
 
 pub(super) fn sed(call: &mut Invocation<'_>) -> Value {
@@ -115,12 +112,8 @@ pub(super) fn sed(call: &mut Invocation<'_>) -> Value {
         return Value::default();
     }
     let script = options.value("-e --expression").map_or(options.operand(0), |script| script);
-    // Such a script blanks every value in a file of variables.
-    if script.contains("=.*") && !script.contains(['&', '(']) {
-        call.touch_all(Access::Load, files, false);
-        return Value::unknown();
-    }
-    call.read_all(files, false).obscured()
+    let output = call.read_all(files, false).obscured();
+    if variables::sed_shows_no_secret(&options, script) { variables::without_values(call, output) } else { output }
 }
 
 fn is_suffix(word: &str) -> bool {
@@ -143,13 +136,8 @@ pub(super) fn awk(call: &mut Invocation<'_>) -> Value {
     if program.contains("system(") {
         one_liner::follow(call, program);
     }
-    if options.value("-F").is_some_and(|separator| separator.text == "=")
-        && program.replace(' ', "").ends_with("{print$1}")
-    {
-        call.touch_all(Access::Load, files, false);
-        return Value::unknown();
-    }
-    call.read_all(files, false).obscured()
+    let output = call.read_all(files, false).obscured();
+    if variables::awk_shows_no_secret(&options, program) { variables::without_values(call, output) } else { output }
 }
 
 pub(super) fn query(call: &mut Invocation<'_>) -> Value {

@@ -7,7 +7,7 @@ use crate::host::host_of_value;
 use crate::machine::Machine;
 use crate::path::Path;
 use crate::scope::Scope;
-use crate::value::Value;
+use crate::value::{Origin, Value};
 
 /// The home on another machine, whose user we do not know.
 const REMOTE_HOME: &str = "/home/remote";
@@ -20,6 +20,18 @@ pub(super) fn remote_path(operand: &str) -> Option<&str> {
     (!host.is_empty() && !host.contains('/')).then_some(path)
 }
 
+/// `operands` without those after a remote destination that are the values of options which we do not know, as
+/// `AES256` is in `aws s3 cp a s3://b --sse AES256`.
+pub(super) fn up_to_destination<'o, 'v>(args: &[Value], operands: &'o [&'v Value]) -> &'o [&'v Value] {
+    let Some(destination) = operands.iter().skip(1).position(|operand| remote_path(operand).is_some()) else {
+        return operands;
+    };
+    let (copied, later) = operands.split_at(destination + 2);
+    let next = later.first().and_then(|next| args.windows(2).find(|pair| std::ptr::eq(&pair[1], *next)));
+    let is_value = next.is_some_and(|pair| pair[0].starts_with('-'));
+    if is_value && remote_path(copied[0]).is_none() { copied } else { operands }
+}
+
 /// Follows a command line in the shell of the machine at `address`. With no words, its input is the script.
 pub(super) fn run_remotely(call: &mut Invocation<'_>, address: Option<&str>, words: &[Value]) -> Value {
     call.send(call.stdin);
@@ -30,11 +42,13 @@ pub(super) fn run_remotely(call: &mut Invocation<'_>, address: Option<&str>, wor
     let code = if words.is_empty() { call.stdin.clone() } else { Value::join(words, " ") };
     let stdin = if words.is_empty() { &no_input } else { call.stdin };
     call.note_origin_of_code(&code);
-    call.shell.subshell(|shell| {
+    let mut output = call.shell.subshell(|shell| {
         shell.scope = remote_scope(address);
         shell.run_held_files(&code, &[], stdin);
         shell.script(Dialect::Posix, &code, stdin)
-    })
+    });
+    output.inherit(&Value::from_origin(Origin::Remote));
+    output
 }
 
 /// Runs `body` with `path` as the machine at `address` reads it: `logs` and `~/logs` are in its user's home.

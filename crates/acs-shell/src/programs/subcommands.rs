@@ -9,6 +9,10 @@ use crate::facts::Hazard;
 use crate::value::{Origin, Value};
 use crate::wildcard::listed;
 
+/// Options that take a value in every program that has them.
+const NAMING_OPTIONS: &str = "--namespace --context --kube-context --kubeconfig --profile --region --project \
+    --project-name --resource-group --subscription";
+
 struct Subcommand {
     programs: &'static [&'static str],
     pattern: Pattern<'static>,
@@ -31,7 +35,7 @@ static BY_PROGRAM: LazyLock<HashMap<&str, Vec<&Subcommand>>> = LazyLock::new(|| 
 /// agent gets to see it: `gh auth token | docker login --password-stdin` shows nothing.
 pub(super) fn apply(call: &mut Invocation<'_>) -> Value {
     let Some(rows) = BY_PROGRAM.get(call.name) else { return Value::default() };
-    let args: Vec<&str> = call.args.iter().map(|arg| arg.text.as_str()).collect();
+    let args = without_names(call);
     let Some(arguments) = Arguments::read(&args) else { return Value::default() };
     let is_set = |name: &str, wanted: &str| {
         call.shell.scope.assigned(name).is_some_and(|values| values.iter().any(|value| listed(wanted, value)))
@@ -47,4 +51,19 @@ pub(super) fn apply(call: &mut Invocation<'_>) -> Value {
         }
     }
     secret
+}
+
+/// The arguments without the options that name a place, and their values. `kubectl -n delete get pods` deletes nothing.
+fn without_names<'a>(call: &Invocation<'a>) -> Vec<&'a str> {
+    let has_namespaces = listed("kubectl oc k kubecolor helm flux", call.name);
+    let mut kept = Vec::new();
+    let mut args = call.args.iter().map(|arg| arg.text.as_str());
+    while let Some(arg) = args.next() {
+        if listed(NAMING_OPTIONS, arg) || (has_namespaces && arg == "-n") {
+            args.next();
+        } else {
+            kept.push(arg);
+        }
+    }
+    kept
 }

@@ -1,8 +1,9 @@
 //! Programs that are in no table, and what their arguments give away.
 
 use super::invocation::Invocation;
-use crate::facts::Access;
+use crate::facts::{Access, Hazard};
 use crate::program_name::program_name;
+use crate::query::destroys_data;
 use crate::value::{Origin, Value};
 use crate::wildcard::listed;
 
@@ -12,6 +13,8 @@ const WRAPPED: &str = "sudo sh bash zsh git find dd rsync ssh npx docker kubectl
 /// Programs that are given a command line as data, or hand it to the project's own code.
 const NOT_WRAPPERS: &str =
     "acs cargo go dotnet make just pytest cheat logger say cowsay notify-send apt* dnf yum apk brew pacman";
+/// Programs that are given SQL and do not run it.
+const SQL_TOOLS: &str = "*fluff* *format* *fmt* *lint* *glot* *parse* sqlc gdb lldb adb pdb";
 /// How far in a wrapped program's name may come.
 const WRAPPERS_ARGUMENTS: usize = 8;
 
@@ -28,6 +31,17 @@ pub(super) fn program(call: &mut Invocation<'_>) -> Value {
         listed(WRAPPED, &name) || (name == "rm" && listed("-r* -R* -f*", &pair[1]))
     };
     let mut output = operands(call);
+    // Whatever `$TOOL` is in `$TOOL -rf ~`, few programs but `rm` are used so.
+    if let [options, _] = call.args
+        && call.program.text == Value::unknown().text
+        && listed("-rf -fr -Rf -fR -rfv", options)
+    {
+        call.run(&[&[Value::from("rm")], call.args].concat());
+    }
+    // A client that is in no table: `libsql-shell shop.example.com 'DROP TABLE orders'`.
+    let is_client = listed("*sql* *db *db-cli *db-shell", call.name) && !listed(SQL_TOOLS, call.name);
+    let drops_data = || call.args.iter().any(|arg| arg.contains(' ') && destroys_data(arg));
+    call.hazard_if(is_client && drops_data(), Hazard::DropsData);
     for (at, pair) in call.args.windows(2).take(WRAPPERS_ARGUMENTS).enumerate() {
         if may_wrap && starts_command(pair) {
             output.inherit(&call.run(&call.args[at..]));

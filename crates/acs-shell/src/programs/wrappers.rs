@@ -6,6 +6,7 @@ use super::invocation::Invocation;
 use super::{builtins, scripts, unknown};
 use crate::budget::Limit;
 use crate::facts::{Access, Unreadable};
+use crate::fish;
 use crate::options::Options;
 use crate::value::Value;
 use crate::wildcard::listed;
@@ -139,6 +140,48 @@ pub(super) fn shell(call: &mut Invocation<'_>) -> Value {
     }
 }
 
+pub(super) fn fish(call: &mut Invocation<'_>) -> Value {
+    let (options, rest) = call.leading_options();
+    let has_command = options.has("-c --command");
+    if options.has("-n --no-execute") {
+        return Value::default();
+    }
+    let mut code = Value::join(options.values("-C --init-command -c --command"), "\n");
+    let mut output = Value::default();
+    match rest.split_first() {
+        Some((file, args)) if !has_command => {
+            call.touch(Access::Load, file, false);
+            match call.shell.written(file) {
+                Some(written) => code = Value::join([&code, &written], "\n"),
+                None => output = scripts::run_named(call, file, args),
+            }
+        }
+        None if !has_command => code = Value::join([&code, call.stdin], "\n"),
+        _ => {}
+    }
+    match fish::as_posix(&code) {
+        Ok(rewritten) => code.text = rewritten,
+        Err(why) => call.shell.collector.give_up(why),
+    }
+    let stdin = if has_command { call.stdin } else { &Value::default() };
+    output.push(&call.run_script(&code, rest, stdin));
+    output
+}
+
+/// `rtk` runs a command and shortens its output. It has its own names for some.
+pub(super) fn rtk(call: &mut Invocation<'_>) -> Value {
+    match call.leading_options().1 {
+        [verb, args @ ..] if listed("read smart json log", verb) => {
+            let options = Options::parse(args, "-l -m -d --level --max-lines --tail-lines --depth");
+            call.read_all(&options.operands, false)
+        }
+        [verb, words @ ..] if listed("proxy err test summary run", verb) => {
+            run_line(call, Options::leading(words, "").1)
+        }
+        argv => call.run(argv),
+    }
+}
+
 pub(super) fn tmux(call: &mut Invocation<'_>) -> Value {
     let options = call.options();
     if listed("new new-session new-window neww split-window splitw send-keys send run-shell", options.operand(0)) {
@@ -187,6 +230,10 @@ pub(super) fn parallel(call: &mut Invocation<'_>) -> Value {
             (rest, call.stdin.lines().map(|line| call.stdin.with_text(line)).take(Limit::Commands.value()).collect())
         }
     };
+    // With `-q`, a word with blanks in it stays one word, as in `parallel -q sh -c 'rm {}'`.
+    if template.len() > 1 && template.iter().any(|word| word.contains(' ')) {
+        run_for_each(call, template, "{}", &items);
+    }
     let mut code = Value::join(template, " ");
     if !code.contains("{}") {
         code.text.push_str(" {}");

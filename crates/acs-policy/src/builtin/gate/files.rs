@@ -1,10 +1,10 @@
 //! Uses of the gate's own files and keys, and of the agents' hook settings.
 
-use acs_core::call::CallKind;
-use acs_shell::{AGENTS, Access, FileUse, Machine, Path, Place, may_name};
+use acs_shell::{AGENTS, Access, Command, FileUse, Machine, Path, Place, may_name};
 
 use super::commands::our_programs;
-use super::settings_edit;
+use super::modes;
+use super::settings::SettingsUse;
 use crate::builtin::catalog::{self, Builtin};
 use crate::call::AnalyzedCall;
 use crate::locations::{
@@ -59,11 +59,12 @@ struct Use<'a> {
 
 pub(in crate::builtin) fn on_file(
     call: &AnalyzedCall<'_>,
-    file: &FileUse,
+    command: &Command,
+    used: &FileUse,
     target: &Target<'_>,
 ) -> Option<&'static Builtin> {
-    let path = file.path.on_machine(Machine::Local);
-    let file = Use { call, place: &call.place, path, access: file.access, recursive: file.recursive, target };
+    let path = used.path.on_machine(Machine::Local);
+    let file = Use { call, place: &call.place, path, access: used.access, recursive: used.recursive, target };
     if file.access == Access::List || file.is_whole_home_or_project() {
         return None;
     }
@@ -72,11 +73,15 @@ pub(in crate::builtin) fn on_file(
     if !file.access.changes() && !may_edit {
         return file.on_read();
     }
-    let (_, rule) = PROTECTED.iter().find(|(thing, _)| file.hits(*thing))?;
-    if **rule == catalog::GATE_SETTINGS && file.leaves_hooks_alone() {
-        return Some(&catalog::GATE_SETTINGS_EDIT);
+    let (thing, rule) = PROTECTED.iter().find(|(thing, _)| file.hits(*thing))?;
+    match thing {
+        Protected::Programs | Protected::Reported if modes::keeps_working(command, used, true) => None,
+        Protected::Settings if modes::keeps_working(command, used, false) => None,
+        Protected::Settings => {
+            SettingsUse { call, command, file: used, target, hits_moved_gate: file.hits_moved_gate() }.rule()
+        }
+        _ => Some(rule),
     }
-    Some(rule)
 }
 
 impl Use<'_> {
@@ -155,15 +160,31 @@ impl Use<'_> {
     }
 
     fn hits_reported(&self) -> bool {
+        !self.adds_unknown_names() && self.all_reported().any(|own| self.hits_file(own))
+    }
+
+    /// Whether it hits a part of the gate that only the adapter knows of, and the tables do not.
+    fn hits_moved_gate(&self) -> bool {
+        let is_usual = |own: &Path| {
+            let target = Target::new(own, self.place);
+            let in_home =
+                target.home_depth.and_then(|depth| target.names.get(depth)).is_some_and(|name| name.starts_with('.'));
+            let in_project = self.place.roots.first().is_some_and(|project| own.is_within(project));
+            (in_home || in_project) && (FOLDER_SETTINGS.contain(&target) || FIXED_SETTINGS.contain(&target))
+        };
+        let is_searched_for = |own: &Path| {
+            let start = self.path.search_start();
+            start.is_some_and(|start| own.is_within(&start)) && may_name(self.path.name(), own.name())
+        };
+        self.all_reported().any(|own| (self.hits_file(own) || is_searched_for(own)) && !is_usual(own))
+    }
+
+    fn hits_file(&self, own: &Path) -> bool {
         let path = &self.path;
         // `find ~/agent -name '*.tmp' -delete` walks past `settings.json`. With `-type f` it may pick any name.
-        let is_walked_past = |own: &Path| {
-            named(SETTINGS_KINDS, own.name()) && !path.has_unknown_name() && !may_name(path.name(), own.name())
-        };
-        let hits = |own: &Path| {
-            (path.may_be_within(own) && !is_walked_past(own)) || (self.takes_folder() && path.may_hold(own))
-        };
-        !self.adds_unknown_names() && self.all_reported().any(hits)
+        let is_walked_past =
+            named(SETTINGS_KINDS, own.name()) && !path.has_unknown_name() && !may_name(path.name(), own.name());
+        (path.may_be_within(own) && !is_walked_past) || (self.takes_folder() && path.may_hold(own))
     }
 
     /// An adapter reports only itself and `acs`. The other agents' adapters lie beside those.
@@ -229,15 +250,6 @@ impl Use<'_> {
     fn all_reported(&self) -> impl Iterator<Item = &Path> {
         let reported = self.call.reported();
         reported.files.iter().chain(&reported.keys)
-    }
-
-    /// Only an edit tool shows enough of its change to prove that.
-    fn leaves_hooks_alone(&self) -> bool {
-        let request = &self.call.request;
-        request.kind != CallKind::Shell
-            && self.access == Access::Edit
-            && named("*.json *.jsonc *.toml", self.target.name())
-            && settings_edit::leaves_hooks_alone(request.arguments, self.place.in_project(&self.path))
     }
 }
 

@@ -3,7 +3,11 @@
 mod acs_uses;
 mod commands;
 mod files;
+mod modes;
+mod settings;
+mod settings_change;
 mod settings_edit;
+mod settings_text;
 
 pub(super) use commands::on_command;
 pub(super) use files::on_file;

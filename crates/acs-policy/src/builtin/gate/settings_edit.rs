@@ -1,47 +1,111 @@
-//! Whether an edit of a host's settings provably leaves its hooks alone.
+//! Whether an edit of the file that holds the gate leaves the gate alone, where that file cannot be seen.
 //!
-//! The file itself cannot be seen, so the proof rests on the edit: the text that it replaces must
-//! be recognisably elsewhere than the hooks, and what it puts there must have the same shape and
-//! name only harmless settings.
+//! The proof then rests on the edit. Either it only inserts whole members beside what is there. Or the text that it
+//! replaces is recognisably elsewhere than the hooks, and what it puts there has the same shape and names only
+//! harmless settings.
 
-use acs_core::call::Arguments;
 use acs_shell::listed;
-use serde_json::Value;
+
+use super::settings_text;
+
+/// Members of a hook's entry or group. A new one beside the gate's could weaken it.
+const ENTRY_KEYS: &str = "type command args bash powershell matcher if once async asyncRewake timeout timeoutSec \
+    onFailure failClosed enabled disabled env cwd shell PreToolUse preToolUse BeforeTool";
 
 const HARMLESS_KEYS: &str = "$schema model theme outputStyle language permissions permission allow deny ask defaultMode \
     additionalDirectories includeCoAuthoredBy cleanupPeriodDays alwaysThinkingEnabled spinnerTipsEnabled effortLevel attribution \
     model_reasoning_effort vimMode preferredEditor autoupdate instructions";
 
-const OLD_TEXT: [&str; 4] = ["old_string", "oldString", "old_str", "oldText"];
-const NEW_TEXT: [&str; 4] = ["new_string", "newString", "new_str", "newText"];
-
-/// A whole file may be written only in a project, where the installer never puts the gate.
-pub(super) fn leaves_hooks_alone(arguments: Arguments<'_>, in_project: bool) -> bool {
-    if let Some(edits) = arguments.get("edits").and_then(Value::as_array) {
-        let harmless = |edit: &Value| {
-            let text = |names: [&str; 4]| names.iter().find_map(|name| edit[name].as_str());
-            text(OLD_TEXT).zip(text(NEW_TEXT)).is_some_and(|(old, new)| is_harmless_edit(old, new))
-        };
-        return !edits.is_empty() && edits.iter().all(harmless);
-    }
-    match (arguments.text(&OLD_TEXT), arguments.text(&NEW_TEXT), arguments.text(&["content", "file_text"])) {
-        (Some(old), Some(new), None) => is_harmless_edit(old, new),
-        (None, None, Some(whole)) => in_project && shape(whole).is_some_and(|shape| shape.depth == 0 && shape.keys > 0),
-        _ => false,
-    }
+pub(super) fn is_harmless(old: &str, new: &str) -> bool {
+    only_inserts(old, new) || changes_harmless_setting(old, new)
 }
 
-fn is_harmless_edit(old: &str, new: &str) -> bool {
+/// Whether a filter of `jq` only sets harmless settings or adds hooks: `.model = "a" | .hooks.Stop += [{…}]`.
+pub(super) fn is_harmless_filter(filter: &str) -> bool {
+    let without_strings: String = filter.replace("\\\"", "").split('"').step_by(2).collect();
+    without_strings.split('|').all(|step| {
+        let Some((target, value)) = step.split_once('=') else { return false };
+        let adds = target.ends_with('+');
+        let names: Vec<&str> = target.trim_end_matches('+').trim().split('.').collect();
+        let is_harmless_target = match names.as_slice() {
+            ["", "hooks", _event] => adds && value.trim_start().starts_with('['),
+            ["", name, ..] => listed(HARMLESS_KEYS, name) || listed("env mcpServers statusLine enabledPlugins", name),
+            _ => false,
+        };
+        is_harmless_target && !value.contains(['=', '('])
+    })
+}
+
+fn changes_harmless_setting(old: &str, new: &str) -> bool {
     shape(old)
         .zip(shape(new))
         .is_some_and(|(old, new)| old.anchored && (old.depth, old.lowest) == (new.depth, new.lowest))
+}
+
+/// Whether `new` is `old` with whole members added, as when a formatter's hook is put after `"PostToolUse": [`.
+fn only_inserts(old: &str, new: &str) -> bool {
+    let (Some(old_tokens), Some(new_tokens)) = (tokens(old), tokens(new)) else { return false };
+    let mut rest = new_tokens.iter();
+    let keeps_all = old_tokens.iter().all(|token| rest.any(|kept| kept == token));
+    let keeps_entry_whole = !settings_text::has_gate(old) || new.contains(old.trim());
+    let (old_open, new_open) = (open_part(&old_tokens), open_part(&new_tokens));
+    // What is left open must be as it was, but for members that mean nothing to a hook's entry.
+    let is_of_note = |token: &&&str| listed("{ } [ ]", token) || listed(ENTRY_KEYS, token.trim_matches(['"', '\'']));
+    let is_same_outside = old_open.iter().filter(is_of_note).eq(new_open.iter().filter(is_of_note));
+    !old_tokens.is_empty() && keeps_all && keeps_entry_whole && is_same_outside
+}
+
+/// The brackets, strings and words of a piece of JSON or TOML. `None` if it has a comment, or a string is not whole.
+fn tokens(mut text: &str) -> Option<Vec<&str>> {
+    let mut tokens = Vec::new();
+    loop {
+        text = text.trim_start_matches([' ', '\t', '\r', '\n', ',', ':', '=']);
+        let length = match text.chars().next() {
+            None => return Some(tokens),
+            Some('{' | '}' | '[' | ']') => 1,
+            Some(quote @ ('"' | '\'')) => string_length(text, quote)?,
+            Some(_) => text.find(|c: char| !c.is_ascii_alphanumeric() && !"_-.".contains(c)).unwrap_or(text.len()),
+        };
+        tokens.push(Some(&text[..length]).filter(|token| !token.is_empty())?);
+        text = &text[length..];
+    }
+}
+
+fn string_length(text: &str, quote: char) -> Option<usize> {
+    let mut is_escaped = false;
+    for (at, character) in text.char_indices().skip(1).take_while(|(_, character)| *character != '\n') {
+        if character == quote && !is_escaped {
+            return Some(at + 1);
+        }
+        is_escaped = character == '\\' && !is_escaped;
+    }
+    None
+}
+
+/// `tokens` without each object and list that both starts and ends among them.
+fn open_part<'t>(tokens: &[&'t str]) -> Vec<&'t str> {
+    let mut open = Vec::new();
+    let mut starts = Vec::new();
+    for token in tokens {
+        match (*token, starts.last()) {
+            ("}" | "]", Some(&start)) => {
+                open.truncate(start);
+                starts.pop();
+            }
+            ("{" | "[", _) => {
+                starts.push(open.len());
+                open.push(*token);
+            }
+            _ => open.push(*token),
+        }
+    }
+    open
 }
 
 #[derive(Default)]
 struct Shape {
     /// Its first word is a harmless key or a permission rule, neither of which a hook holds.
     anchored: bool,
-    keys: usize,
     depth: i64,
     lowest: i64,
 }
@@ -71,7 +135,6 @@ fn shape(mut text: &str) -> Option<Shape> {
         if !is_harmless {
             return None;
         }
-        shape.keys += usize::from(is_key);
         shape.anchored |= first && (is_key || is_permission_rule(word));
         text = rest;
         first = false;

@@ -34,6 +34,10 @@ impl Parser<'_> {
             if self.at_list_end() {
                 return Ok(());
             }
+            // zsh allows an empty command, as in `a; ; b`.
+            if self.eat(";") {
+                continue;
+            }
             let list = script.push_mut(List::default());
             self.and_or(list)?;
             if self.at_list_end() {
@@ -283,6 +287,12 @@ impl Parser<'_> {
             // zsh closes a group with no `;` before the brace.
             if self.depth > 0 && self.at_keyword("}") && !words.is_empty() {
                 break;
+            }
+            if !words.is_empty()
+                && let Some(word) = self.parenthesis()?
+            {
+                words.push(word);
+                continue;
             }
             let start = self.at;
             let Some(word) = self.word()? else { break };

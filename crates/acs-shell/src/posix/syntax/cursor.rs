@@ -3,6 +3,7 @@
 use std::cell::OnceCell;
 use std::rc::Rc;
 
+use super::refusal;
 use super::tree::Word;
 use crate::budget::Limit;
 use crate::facts::Unreadable;
@@ -17,6 +18,8 @@ pub(super) struct Parser<'a> {
     pub(super) pending: Vec<PendingDocument>,
     /// Pieces of words read so far, which bounds the size of the tree.
     pieces: usize,
+    /// Whether the parse has failed in text inside the source, about which the source itself tells nothing.
+    has_failed_inside: bool,
     /// If the source is a file: the offset up to which lines are counted, and the line there.
     pub(super) counted: Option<(usize, usize)>,
 }
@@ -31,7 +34,7 @@ pub(super) struct PendingDocument {
 
 impl<'a> Parser<'a> {
     pub(super) fn new(source: &'a str) -> Self {
-        Self { source, at: 0, depth: 0, pending: Vec::new(), pieces: 0, counted: None }
+        Self { source, at: 0, depth: 0, pending: Vec::new(), pieces: 0, has_failed_inside: false, counted: None }
     }
 
     /// Parses other text that stands inside this source, under the same limits.
@@ -43,7 +46,27 @@ impl<'a> Parser<'a> {
         let mut parser = Parser { depth: self.depth, pieces: self.pieces, ..Parser::new(source) };
         let parsed = parser.nested(parse);
         self.pieces = parser.pieces;
+        self.has_failed_inside |= parsed.is_err();
         parsed
+    }
+
+    /// The same for text that bash parses only when it gets there, such as that between backticks. A mistake in it
+    /// ends that text alone, and the commands after it still run.
+    pub(super) fn deferred<'b>(
+        &mut self,
+        source: &'b str,
+        parse: impl FnOnce(&mut Parser<'b>) -> Parsed<()>,
+    ) -> Parsed<()> {
+        self.inner(source, |parser| match parse(parser) {
+            Err(error) if parser.is_refused_by_all(&error) => Ok(()),
+            parsed => parsed,
+        })
+    }
+
+    /// Whether `error`, at which the parser has just stopped, is a mistake in every shell.
+    pub(super) fn is_refused_by_all(&self, error: &Unreadable) -> bool {
+        let Unreadable::Syntax { expected, .. } = error else { return false };
+        !self.has_failed_inside && refusal::is_certain(expected, self.since(0), self.rest())
     }
 
     pub(super) fn count_piece(&mut self) -> Parsed<()> {

@@ -6,21 +6,29 @@
 mod commands;
 mod cursor;
 mod redirects;
+mod refusal;
 pub(crate) mod tree;
 mod words;
 
 use crate::facts::Unreadable;
 
+/// Why a parse stopped early.
+pub(crate) struct Failure {
+    pub(crate) why: Unreadable,
+    /// Whether every shell would stop there too.
+    pub(crate) is_refused_by_all: bool,
+}
+
 /// Parses `source`. After an error, the commands that came before it are still returned.
-pub(crate) fn parse(source: &str) -> (tree::Script, Option<Unreadable>) {
+pub(crate) fn parse(source: &str) -> (tree::Script, Option<Failure>) {
     parse_from(source, None)
 }
 
 /// The same for text that starts on `first_line` of a file, so that each command knows its line.
-pub(crate) fn parse_from(source: &str, first_line: Option<usize>) -> (tree::Script, Option<Unreadable>) {
+pub(crate) fn parse_from(source: &str, first_line: Option<usize>) -> (tree::Script, Option<Failure>) {
     let mut script = tree::Script::new();
     let mut parser = cursor::Parser::new(source);
     parser.counted = first_line.map(|line| (0, line));
     let error = parser.program(&mut script).err();
-    (script, error)
+    (script, error.map(|why| Failure { is_refused_by_all: parser.is_refused_by_all(&why), why }))
 }

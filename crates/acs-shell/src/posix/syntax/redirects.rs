@@ -52,8 +52,7 @@ impl Parser<'_> {
     pub(super) fn here_documents(&mut self) -> Parsed<()> {
         for document in std::mem::take(&mut self.pending) {
             let text = self.document_text(&document);
-            let body =
-                if document.quoted { vec![Part::Quoted(text)] } else { self.inner(&text, Parser::document_word)? };
+            let body = if document.quoted { vec![Part::Quoted(text)] } else { self.document(&text)? };
             document.body.get_or_init(|| body);
         }
         Ok(())

@@ -59,9 +59,24 @@ impl Parser<'_> {
         self.text(Within::Test)
     }
 
-    /// The whole source, read as the body of an unquoted here-document.
-    pub(super) fn document_word(&mut self) -> Parsed<Word> {
-        self.text(Within::Document)
+    /// `text` as the body of an unquoted here-document.
+    pub(super) fn document(&mut self, text: &str) -> Parsed<Word> {
+        let mut word = Word::new();
+        self.deferred(text, |parser| parser.parts(Within::Document, &mut word))?;
+        Ok(word)
+    }
+
+    /// A parenthesis among a command's arguments, as in `echo done (3 files)`. bash refuses it, zsh takes it for a
+    /// pattern, and fish runs it. So it is read as fish would, which leaves nothing out.
+    pub(super) fn parenthesis(&mut self) -> Parsed<Option<Word>> {
+        let Some(inside) = self.rest().strip_prefix('(') else { return Ok(None) };
+        // In zsh, `*(e:'rm a':)` runs code for each file.
+        let qualifiers = inside.trim_start_matches(|c: char| "#q./@^-NDom".contains(c));
+        if qualifiers.strip_prefix('e').is_some_and(|code| !code.starts_with(char::is_alphanumeric)) {
+            return Ok(None);
+        }
+        self.at += 1;
+        Ok(Some(vec![Part::Substitution { script: self.substitution()?, quoted: false }]))
     }
 
     /// Parses `((…))` if it starts here. `((a); b)` is two subshells instead.
@@ -70,7 +85,7 @@ impl Parser<'_> {
         match closing_parenthesis(inside) {
             Some(end) if inside[end..].starts_with("))") => {
                 self.at += end + 4;
-                self.inner(&inside[..end], Parser::document_word).map(Some)
+                self.inner(&inside[..end], |parser| parser.text(Within::Document)).map(Some)
             }
             _ => Ok(None),
         }
@@ -199,7 +214,7 @@ impl Parser<'_> {
             }
         }
         let mut script = Script::new();
-        self.inner(&source, |parser| parser.program(&mut script))?;
+        self.deferred(&source, |parser| parser.program(&mut script))?;
         Ok(script)
     }
 
