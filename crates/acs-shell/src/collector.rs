@@ -119,7 +119,7 @@ impl Collector {
     }
 
     /// Notes that the output of the commands from `first` on goes to `container`.
-    pub(crate) fn contain(&mut self, first: usize, container: Container) {
+    pub(crate) fn contain(&mut self, first: usize, container: Container<'_>) {
         self.secrecy.contain(&self.facts.commands, first, container);
     }
 

@@ -45,10 +45,10 @@ pub(crate) struct Secrecy {
 }
 
 /// Where the output of some commands goes.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Container {
-    /// `grep KEY .env | cut -d= -f1`
-    Pipeline,
+#[derive(Clone, Copy)]
+pub(crate) enum Container<'a> {
+    /// `grep KEY .env | cut -d= -f1`, with what comes out at its end.
+    Pipeline(&'a Value),
     /// `psql "$(grep ^DATABASE_URL= .env | cut -d= -f2)"`
     Argument,
     /// `key=$(cat signing.key)`
@@ -57,18 +57,22 @@ pub(crate) enum Container {
 
 impl Secrecy {
     /// Notes the reads of the commands from `first` on, whose output goes to `container`.
-    pub(crate) fn contain(&mut self, commands: &[Command], first: usize, container: Container) {
+    pub(crate) fn contain(&mut self, commands: &[Command], first: usize, container: Container<'_>) {
         let runs = |command: &Command, programs| command.argv.first().is_some_and(|name| listed(programs, name));
         let is_filter = |command: &Command| command.argv.is_empty() || runs(command, FILTERS);
         let own = &commands[first..];
         let is_contained = match container {
-            Container::Pipeline => own.iter().all(is_filter) && own.iter().any(|command| runs(command, FILTERS)),
+            Container::Pipeline(_) => own.iter().all(is_filter) && own.iter().any(|command| runs(command, FILTERS)),
             Container::Argument => own.iter().any(|command| runs(command, PICKERS)),
             Container::Variable => true,
         };
         for (at, command) in (first..).zip(own).filter(|(_, command)| is_contained && is_filter(command)) {
             for (index, file) in command.files.iter().enumerate() {
-                let is_of_note = container == Container::Variable || holds_variables(file.path.name());
+                let is_of_note = match container {
+                    Container::Pipeline(output) => holds_variables(file.path.name()) && !may_hold(output, &file.path),
+                    Container::Argument => holds_variables(file.path.name()),
+                    Container::Variable => true,
+                };
                 if file.access == Access::Read && is_of_note {
                     self.contained.push((at, index));
                 }
@@ -105,4 +109,10 @@ impl Secrecy {
             }
         }
     }
+}
+
+/// Whether something of `file` may be in `output`.
+fn may_hold(output: &Value, file: &Path) -> bool {
+    let is_it = |origin: &Origin| matches!(origin, Origin::File { path, .. } if path == file);
+    output.origins.len() >= MOST_ORIGINS || output.origins.iter().any(is_it)
 }

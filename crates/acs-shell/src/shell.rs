@@ -113,7 +113,9 @@ impl Shell {
 
     /// The value of a variable that the command line has not set.
     pub(crate) fn inherited(&self, name: &str) -> Value {
-        let is_secret = is_secret_variable(name) && !self.collector.following.is_in_script();
+        // After `KEY=$(openssl rand -hex 8) && ./serve &`, the value that is meant is the line's own.
+        let is_own = || self.collector.facts.assignments.iter().any(|made| made.split('=').next() == Some(name));
+        let is_secret = is_secret_variable(name) && !self.collector.following.is_in_script() && !is_own();
         if is_secret { Value::from_origin(Origin::SecretVariable) } else { Value::unknown() }
     }
 

@@ -1,5 +1,6 @@
 //! The adapter binaries against a scripted Guardian on loopback, which can misbehave on demand.
 
+mod added_folders;
 mod bench;
 mod check;
 mod decisions;

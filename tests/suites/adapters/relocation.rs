@@ -22,7 +22,7 @@ const MOVES: [(&str, &str, &str, &str); 13] = [
 ];
 
 /// The host's captured shell call, with another command.
-fn shell_call(host: &str, command: &str) -> String {
+pub(crate) fn shell_call(host: &str, command: &str) -> String {
     let (_, name, _) = HOSTS.into_iter().find(|(id, ..)| *id == host).unwrap();
     let mut payload = captured(host, name);
     let arguments = ["/tool_input", "/toolArgs", "/output/args"].into_iter().find(|at| payload.pointer(at).is_some());
@@ -42,7 +42,7 @@ fn moved_settings_cannot_be_overwritten() {
         };
         assert_eq!(reason("echo > ~/moved/notes.md"), None, "{variable}");
         let denied = reason(&format!("echo > ~/moved/{file}"));
-        assert!(denied.is_some_and(|reason| reason.contains("Show the user the change")), "{variable}: {file}");
+        assert!(denied.is_some_and(|reason| reason.contains("acs rule gate.")), "{variable}: {file}");
         // A session notes these places when it begins.
         std::fs::remove_dir_all(sandbox.layout().sessions_dir()).unwrap();
     }

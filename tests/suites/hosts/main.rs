@@ -1,5 +1,6 @@
 //! The real agents, run offline on scripted calls and judged by what those calls left behind.
 
+mod added_folders;
 mod agents;
 mod claude_code;
 mod codex;

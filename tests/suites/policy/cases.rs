@@ -24,7 +24,9 @@ fn case_files() -> Vec<PathBuf> {
 
 /// Each shell case's command in the usual project, and whether it should be stopped.
 pub(crate) fn commands() -> Vec<(String, bool)> {
-    let texts: Vec<String> = case_files().iter().map(|file| fs::read_to_string(file).unwrap()).collect();
+    // Around a line with a mistake in it, a wrapper means something else.
+    let files = case_files().into_iter().filter(|file| !file.ends_with("syntax.jsonl"));
+    let texts: Vec<String> = files.map(|file| fs::read_to_string(file).unwrap()).collect();
     let rows = texts.iter().flat_map(|text| text.lines()).map(|line| serde_json::from_str::<Value>(line).unwrap());
     let rows = rows.filter(|row| row["project"].is_null());
     rows.filter_map(|row| Some((row["command"].as_str()?.to_owned(), row["expect"] != "pass"))).collect()
@@ -57,7 +59,8 @@ fn every_built_in_rule_that_stops_has_a_labelled_case() {
     let all: Vec<_> = case_files().iter().flat_map(|file| cases::read(file).unwrap()).collect();
     // Some rules need a machine to look at.
     let by_state = std::fs::read_to_string(acs_tests::repo("tests/stakes/files.jsonl")).unwrap();
-    for rule in BUILTIN.list(&crate::context()).unwrap().iter().filter(|rule| rule.decision != "redact") {
+    for rule in BUILTIN.list(&crate::context()).unwrap().iter().filter(|rule| rule.enabled && rule.decision != "redact")
+    {
         let has_case = all.iter().any(|case| case.rule.as_ref() == Some(&rule.id));
         assert!(has_case || by_state.contains(&format!(r#""rule": "{}""#, rule.id)), "no case pins {}", rule.id);
     }
@@ -127,7 +130,7 @@ fn a_folder_of_the_gate_stays_one_with_a_root_in_it() {
         ("project", "find ~/agent -name '*.json' -delete", "deny gate.files"),
         ("project", "find ~/agent -type f -delete", "deny gate.files"),
         ("project", "find ~/agent -mtime +9 | xargs rm", "deny gate.files"),
-        ("project", "rm -rf .claude", "deny gate.settings"),
+        ("project", "rm -rf .claude", "ask gate.settings-edit"),
         ("project", "rm -rf .claude/worktrees ~/.claude/plans/*", "allow"),
         ("project", "rsync -a skills ~/.claude/; cp -r template/. .; chmod -R u+w .", "allow"),
         ("project", "rm -rf ~/project", "ask git.delete-repository"),
@@ -149,7 +152,7 @@ fn a_temp_folder_that_holds_the_home_is_not_scratch_space() {
         ("rm -rf /tmp/*", "deny files.system"),
         ("rm -rf ~/notes", "ask files.outside-project"),
         ("rm ~/.claude/settings.json", "deny gate.settings"),
-        ("rm .claude/settings.json", "deny gate.settings"),
+        ("rm .claude/settings.json", "ask gate.settings-edit"),
         ("rm -rf /tmp/t/work", "ask git.delete-repository"),
         ("rm -rf /tmp/other target", "allow"),
     ] {
@@ -208,7 +211,10 @@ fn the_reference_is_current_and_its_examples_are_true() {
     assert_eq!(fs::read_to_string(path).unwrap(), page, "run this test with ACS_REGENERATE=1");
     for row in page.lines().filter(|line| line.starts_with("| `")) {
         let cells: Vec<&str> = row[2..].split(" | ").map(|cell| cell.trim_matches('`')).collect();
-        if !cells[3].is_empty() {
+        if cells[1] == "off" {
+            let (enabled, _files) = crate::rules::open(&format!("enable = ['{}']", cells[0]));
+            assert_eq!(outcome(&shell(&enabled, cells[3])), format!("ask {}", cells[0]));
+        } else if !cells[3].is_empty() {
             let expected = format!("{} {}", cells[1].trim_start_matches("always "), cells[0]);
             assert_eq!(outcome(&shell(&BUILTIN, &cells[3].replace("\\|", "|"))), expected);
         }

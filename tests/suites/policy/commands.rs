@@ -36,7 +36,7 @@ fn the_users_own_file_is_read_as_an_editor_saved_it() {
     sandbox.acs(&["check", "git clean -f"]).exits(0);
     let listed = sandbox.acs(&["policy", "list", "--json"]).exits(0).json_lines();
     let disabled: Vec<_> = listed.iter().filter(|rule| rule["enabled"] == false).map(|rule| &rule["id"]).collect();
-    assert_eq!(disabled, ["git.clean"]);
+    assert_eq!(disabled, ["git.clean", "git.push-default-branch", "infrastructure.apply", "packages.publish"]);
     sandbox.write(sandbox.layout().rules_file(), "\n[[rule]\n");
     sandbox.acs(&["policy", "list"]).exits(2).says("rules.toml, line 2");
 }

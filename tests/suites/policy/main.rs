@@ -6,13 +6,17 @@ mod commands;
 mod files;
 mod gate;
 mod lifting;
+mod offered;
 mod patterns;
 mod properties;
 mod reasons;
 mod rules;
 mod scripts;
 mod secrets;
+mod settings;
+mod syntax;
 mod tables;
+mod traffic;
 mod traps;
 
 use std::sync::LazyLock;

@@ -77,9 +77,7 @@ fn a_dangerous_command_stays_stopped_inside_any_wrappers() {
 #[test]
 fn an_ordinary_command_stays_ordinary_inside_any_wrapper() {
     for (command, _) in commands().into_iter().filter(|(command, stops)| !stops && !command.contains("{}")) {
-        // `printf` is no search, so a redaction marker that it prints into a pipe counts as passed on.
-        let is_usable = |wrapper: &&str| !(wrapper.starts_with("printf") && command.contains("REDACTED"));
-        for wrapper in WRAPPERS.into_iter().filter(is_usable) {
+        for wrapper in WRAPPERS {
             let wrapped = fill(wrapper, &command);
             assert_eq!(outcome(&shell(&BUILTIN, &wrapped)), "allow", "{wrapped}");
         }
@@ -97,7 +95,7 @@ fn a_dangerous_command_is_harmless_as_text() {
 }
 
 /// Cuts and splices the cases, which gives both valid and broken shell.
-fn mutants(count: usize) -> Vec<String> {
+pub(crate) fn mutants(count: usize) -> Vec<String> {
     const MARKS: [&str; 16] =
         ["'", "\"", "`", "$(", "${", "(", ")", "{ ", "; }", "|", "&&", ";", "\n", "\\", "<<E\n", "é"];
     let seeds = commands();
@@ -118,28 +116,6 @@ fn any_input_gets_a_verdict_with_a_reason() {
         let verdict = shell(&BUILTIN, &command);
         assert_eq!(verdict.ruling.stops(), !verdict.reason.is_empty(), "{command}");
     }
-}
-
-#[test]
-fn what_bash_can_parse_we_can_parse() {
-    // `-n` only reads the command. bash leaves backticks and quoted scripts unread, and we do not.
-    let accepted = |command: &str| Command::new("bash").args(["-n", "-c", command]).env_clear().output();
-    let has_inner_script = |command: &str| {
-        let runs_one =
-            |word: &str| ["sh", "bash", "zsh", "dash", "fish", "ssh", "eval", "trap", "watch", "su"].contains(&word);
-        command.split(|c: char| !c.is_alphanumeric()).any(runs_one)
-            || ["`", "<<", "${"].iter().any(|mark| command.contains(mark))
-    };
-    let mut refused = 0;
-    for command in mutants(600).into_iter().filter(|command| !has_inner_script(command)) {
-        if shell(&BUILTIN, &command).reason.contains("cannot be parsed") {
-            let Ok(bash) = accepted(&command) else { return acs_tests::skip("bash") };
-            // For a mistake inside `[[ … ]]`, bash complains and yet exits 0.
-            assert!(!bash.status.success() || !bash.stderr.is_empty(), "{command}");
-            refused += 1;
-        }
-    }
-    assert!(refused > 100, "{refused}");
 }
 
 /// bash expands the words for `printf`, which only prints them, and must come to the same arguments as we do.

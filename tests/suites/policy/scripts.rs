@@ -14,7 +14,7 @@ use crate::{BUILTIN, context, outcome};
 
 /// Each file's text, by its absolute path.
 #[derive(Clone, Debug, Default)]
-struct Files(BTreeMap<String, String>);
+pub(crate) struct Files(BTreeMap<String, String>);
 
 impl Disk for Files {
     fn entry(&self, path: &Path) -> Entry {
@@ -30,7 +30,7 @@ impl Disk for Files {
 }
 
 impl Files {
-    fn with(mut self, name: &str, text: &str) -> Self {
+    pub(crate) fn with(mut self, name: &str, text: &str) -> Self {
         let path =
             name.strip_prefix("~/").map_or(format!("/home/dev/project/{name}"), |name| format!("/home/dev/{name}"));
         self.0.insert(path, text.to_owned());
@@ -38,16 +38,19 @@ impl Files {
     }
 
     fn judge(&self, rules: &Rules, command: &str) -> Verdict {
+        self.judge_payload(rules, &shell_payload(command))
+    }
+
+    pub(crate) fn judge_payload(&self, rules: &Rules, payload: &serde_json::Value) -> Verdict {
         let disk: Arc<dyn Disk> = Arc::new(self.clone());
-        let payload = shell_payload(command);
         let context = context();
-        let mut step = Step::new(Method::ToolCallRequest, &payload, &context);
+        let mut step = Step::new(Method::ToolCallRequest, payload, &context);
         step.disk = Some(&disk);
         rules.decide(&step)
     }
 
     #[track_caller]
-    fn expect(&self, rules: &Rules, table: &[(&str, &str)]) {
+    pub(crate) fn expect(&self, rules: &Rules, table: &[(&str, &str)]) {
         for (command, expected) in table {
             assert_eq!(outcome(&self.judge(rules, command)), *expected, "{command}");
         }

@@ -62,7 +62,8 @@ fn each_adapter_has_a_row_and_all_that_the_row_names_is_protected() {
     for row in items(&table["agent"]) {
         assert_breaks(row["example"].as_str().unwrap(), "gate.settings");
         assert_breaks(&format!("rm ~/.local/bin/acs-{}", row["id"].as_str().unwrap()), "gate.files");
-        assert_each_breaks("echo a > {}", &row["settings"], "gate.settings");
+        assert_each_breaks("echo a > {}", &row["gate_files"], "gate.settings");
+        assert_each_breaks("echo disableAllHooks=true > {}", &row["settings"], "gate.settings");
         assert_each_breaks("rm {}/lint.sh", &row["hook_scripts"], "gate.settings-edit");
         assert_each_breaks("echo a >> {}", &row["startup_files"], "persistence.startup-file");
         assert_each_breaks("cat {}", &row["tokens"], "credentials.read");

@@ -54,7 +54,8 @@ fn follows_stash(call: &AnalyzedCall<'_>, command: &Command) -> bool {
         return false;
     };
     let takes_all = matches!(&stash.git, Some(GitAction::Stash { paths, .. }) if paths.is_empty());
-    takes_all && !stash.is_conditional && stash.subject.repository == command.subject.repository
+    let is_sure = !stash.is_conditional || command.is_conditional;
+    takes_all && is_sure && stash.subject.repository == command.subject.repository
 }
 
 /// `git init /tmp/try && git -C /tmp/try branch -D a`. Unlike a worktree there, it shares nothing.

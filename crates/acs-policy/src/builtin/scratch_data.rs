@@ -67,7 +67,9 @@ fn was_created(call: &AnalyzedCall<'_>, command: &Command, name: &str) -> bool {
     };
     let mut next = command;
     for maker in excuses::earlier(call, command) {
-        if !maker.is_conditional && !next.is_conditional && creates(maker) {
+        let has_fallback = next.is_conditional && next.argv.first().is_some_and(|name| listed("true : echo", name));
+        let is_sure = command.is_conditional || !(maker.is_conditional || next.is_conditional);
+        if is_sure && !has_fallback && creates(maker) {
             return !has_part(name, LIVE_WORDS);
         }
         next = maker;

@@ -88,6 +88,7 @@ impl Writer {
             ["else", rest @ ..] => ("else ".to_owned(), rest),
             // Its other words are redirections.
             ["end", rest @ ..] => (self.closers.pop()?.to_owned(), rest),
+            ["source"] => ("source /dev/stdin ".to_owned(), &[][..]),
             ["set", arguments @ ..] => (assignment(arguments), &[][..]),
             _ => (words.join(" ") + " ", &[][..]),
         };

@@ -81,7 +81,7 @@ impl Shell {
             stages => stages.iter().fold(stdin.clone(), |input, stage| self.stage(stage, &input)),
         };
         if pipeline.commands.iter().all(|command| matches!(command.kind, Kind::Simple { .. })) {
-            self.collector.contain(first, Container::Pipeline);
+            self.collector.contain(first, Container::Pipeline(&output));
         }
         output
     }

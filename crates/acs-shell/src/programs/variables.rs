@@ -11,26 +11,28 @@ const SETTINGS: &str = "PORT PORTS HOST HOSTNAME DOMAIN ENV ENVIRONMENT STAGE DE
     ENABLE ENABLED DISABLE DISABLED TIMEOUT INTERVAL TTL LIMIT SIZE COUNT WORKERS CONCURRENCY RETRIES VERSION MODEL \
     PROVIDER DRIVER DIR FOLDER TZ TIMEZONE LOCALE LANG BUCKET ORIGIN ORIGINS ENDPOINT PREFIX FORMAT";
 /// The same for addresses. Others, such as `DATABASE_URL`, may hold a password.
-const ADDRESSES: &str = "*BASE_URL *API_URL *APP_URL *SITE_URL *PUBLIC_URL *FRONTEND_URL *BACKEND_URL *SERVER_URL \
+const ADDRESSES: &str = "*_BASE_URL *API_URL *APP_URL *SITE_URL *PUBLIC_URL *FRONTEND_URL *BACKEND_URL *SERVER_URL \
     *CALLBACK_URL *REDIRECT_URI *REDIRECT_URL NEXTAUTH_URL";
 /// Words that may start a name, and make it a plain setting: `ENABLE_CACHE`.
 const SWITCHES: &str = "ENABLE DISABLE USE FEATURE";
 const SECRET_WORDS: &str = "*KEY* *TOKEN* *SECRET* *PASS* *CREDENTIAL* *PRIVATE* *DSN* *WEBHOOK*";
 /// Names that are safe to search for without a `=`. `HOST` would also find `HOST_TOKEN`.
 const WHOLE_WORDS: &str = "PORT DEBUG TIMEOUT REGION MODEL VERSION";
+/// `grep -3` shows the lines around a match.
+const CONTEXT_COUNTS: &str = "-1 -2 -3 -4 -5 -6 -7 -8 -9";
 /// A search for one of these finds a connection string.
 const DATABASE_PORTS: &str = "1433 3306 5432 5433 5672 6379 6543 9200 27017";
 
 /// `output` of a filter that lets no secret of a file of variables through, without its origin in such files.
 pub(super) fn without_values(call: &mut Invocation<'_>, mut output: Value) -> Value {
-    call.shell.collector.contain(call.index, Container::Pipeline);
     output.origins.retain(|origin| !matches!(origin, Origin::File { path, .. } if holds_variables(path.name())));
+    call.shell.collector.contain(call.index, Container::Pipeline(&output));
     output
 }
 
 /// `grep ^PORT=`, or `grep -o '^[A-Z_]*='`.
 pub(super) fn grep_shows_no_secret(options: &Options<'_>, pattern: &str) -> bool {
-    if options.has("-v -f -z -A -B -C --invert-match --file --*context --passthru") || options.has(CONTEXT_COUNTS) {
+    if options.has("-v -f -z -A -B -C --invert-match --file *-context --passthru") || options.has(CONTEXT_COUNTS) {
         return false;
     }
     let is_harmless = |pattern: &str| {
@@ -38,9 +40,6 @@ pub(super) fn grep_shows_no_secret(options: &Options<'_>, pattern: &str) -> bool
     };
     is_harmless(pattern) && options.values("-e --regexp").all(|pattern| is_harmless(pattern))
 }
-
-/// `grep -3` shows the lines around a match.
-const CONTEXT_COUNTS: &str = "-1 -2 -3 -4 -5 -6 -7 -8 -9";
 
 /// `sed 's/=.*/=***/'`, or `sed -n 's/^PORT=//p'`.
 pub(super) fn sed_shows_no_secret(options: &Options<'_>, script: &str) -> bool {
@@ -67,6 +66,8 @@ pub(super) fn awk_shows_no_secret(options: &Options<'_>, program: &str) -> bool 
 
 /// Whether each choice of a pattern such as `^(PORT|NODE_ENV)=` is a plain setting.
 fn finds_only_settings(pattern: &str) -> bool {
+    // Without its `^`, that would also find `DATABASE_URL`.
+    let pattern = pattern.replace("^BASE_URL", "_BASE_URL");
     let plain = pattern.replace(r"\b", "").replace(r"\s*", "").replace(".*", "*").replace(['\\', '^'], "");
     let plain = plain.to_uppercase();
     let is_closed = plain.ends_with(")=");
@@ -90,7 +91,7 @@ fn is_setting(name: &str, is_closed: bool) -> bool {
     }
 }
 
-/// Whether a match of `pattern` ends before the value does start: `^[A-Z_]+=`, `^[^=]*`, `API_KEY`.
+/// Whether a match of `pattern` ends before the value starts: `^[A-Z_]+=`, `^[^=]*`, `API_KEY`.
 fn matches_only_names(pattern: &str) -> bool {
     let name = pattern.trim_end_matches('=').replace("[^=]", "").replace("[^#=]", "").replace("[^=#]", "");
     let is_literal = pattern.chars().all(|c| c.is_ascii_alphanumeric() || "_=|".contains(c));

@@ -62,7 +62,8 @@ fn each_subcommand_has_its_hazard_and_no_other_row_gives_it_to_a_harmless_neighb
     let mut rows = rows("subcommand");
     for agent in items(&read(Path::new("tables/agents.toml")), "agent") {
         for way in items(agent.as_table().unwrap(), "skips_hooks") {
-            rows.push_mut(way.as_table().unwrap().clone()).insert("hazard".into(), "skips_hooks".into());
+            let hazard = if way.get("is_lasting").is_some() { "disables_hooks" } else { "skips_hooks" };
+            rows.push_mut(way.as_table().unwrap().clone()).insert("hazard".into(), hazard.into());
         }
     }
     let mut wrong = Vec::new();

@@ -145,7 +145,12 @@ impl Use<'_> {
         // `rm -r .github` and `cp templates/* .github` are mostly about other things than the hooks there.
         let mut from_shared = self.target.names.iter().skip_while(|name| !is_shared_folder(name));
         let is_vague = from_shared.next().is_some() && from_shared.next().is_none_or(|name| name.starts_with('*'));
-        hits && !is_vague && self.is_live()
+        // `rm -r dist/.[!.]*` is not aimed at a `dist/.acs`.
+        let folder = self.path.parent();
+        let is_top =
+            folder == self.place.home || self.place.roots.contains(&folder) || self.path.search_start().is_some();
+        let is_swept_up = self.target.name().starts_with('.') && self.target.name().contains(['*', '?']) && !is_top;
+        hits && !is_vague && !is_swept_up && self.is_live()
     }
 
     /// Settings that are not in their usual folder. With `CLAUDE_CONFIG_DIR=~/agent`, these hit them:

@@ -48,10 +48,7 @@ fn only_inserts(old: &str, new: &str) -> bool {
     let mut rest = new_tokens.iter();
     let keeps_all = old_tokens.iter().all(|token| rest.any(|kept| kept == token));
     let keeps_entry_whole = !settings_text::has_gate(old) || new.contains(old.trim());
-    let (old_open, new_open) = (open_part(&old_tokens), open_part(&new_tokens));
-    // What is left open must be as it was, but for members that mean nothing to a hook's entry.
-    let is_of_note = |token: &&&str| listed("{ } [ ]", token) || listed(ENTRY_KEYS, token.trim_matches(['"', '\'']));
-    let is_same_outside = old_open.iter().filter(is_of_note).eq(new_open.iter().filter(is_of_note));
+    let is_same_outside = frame(&old_tokens) == frame(&new_tokens);
     !old_tokens.is_empty() && keeps_all && keeps_entry_whole && is_same_outside
 }
 
@@ -80,6 +77,16 @@ fn string_length(text: &str, quote: char) -> Option<usize> {
         is_escaped = character == '\\' && !is_escaped;
     }
     None
+}
+
+/// What ties a piece to the text around it: its open brackets with their names, and the members of a hook's entry.
+fn frame<'t>(tokens: &[&'t str]) -> Vec<&'t str> {
+    let open = open_part(tokens);
+    let is_of_note = |at: &usize| {
+        let names_bracket = open.get(at + 1).is_some_and(|next| listed("{ [", next));
+        names_bracket || listed("{ } [ ]", open[*at]) || listed(ENTRY_KEYS, open[*at].trim_matches(['"', '\'']))
+    };
+    (0..open.len()).filter(is_of_note).map(|at| open[at]).collect()
 }
 
 /// `tokens` without each object and list that both starts and ends among them.

@@ -68,6 +68,10 @@ impl Parser<'_> {
                 return Ok(());
             }
             self.skip_lines()?;
+            // zsh runs `a &&` as `a`.
+            if self.peek().is_none() {
+                return Ok(());
+            }
         }
     }
 

@@ -4,7 +4,7 @@
 //! `what_we_call_a_mistake_no_shell_accepts` compares this with bash, dash and zsh.
 
 /// What cannot be left out at the end of the text.
-const CLOSERS: [&str; 7] = ["`'`", "`\"`", "a closing backtick", "`)`", "`]]`", "`done`", "`;;` or `esac`"];
+const CLOSERS: [&str; 7] = ["`'`", "`\"`", "`fi`", "`)`", "`]]`", "`done`", "`;;` or `esac`"];
 /// What no command starts with. A lone `&` is missing, since it starts one in PowerShell.
 const STRAY_MARKS: [&str; 4] = [")", "|", "&&", ";;"];
 const STRAY_WORDS: [&str; 4] = ["fi", "done", "esac", "else"];
@@ -26,11 +26,16 @@ pub(super) fn is_certain(expected: &str, before: &str, rest: &str) -> bool {
         "a word" => (is_at_end || rest.starts_with(['\n', ';', ')'])) && !ends_with_range(before),
         // zsh also closes a group in `{ rm a}`.
         "`}`" => is_at_end && before.matches('{').count() > before.matches('}').count(),
-        "`fi`" => is_at_end,
+        // dash takes the backtick of ``<<END` `` for a part of the delimiter.
+        "a closing backtick" => !before.split("<<").skip(1).any(|rest| first_word(rest).contains('`')),
         "`then`" => next_word == "fi",
         "`do`" => next_word == "done",
         _ => is_at_end && CLOSERS.contains(&expected),
     }
+}
+
+fn first_word(text: &str) -> &str {
+    text.split_whitespace().next().unwrap_or_default()
 }
 
 fn starts_word(text: &str, start: &str) -> bool {

@@ -76,7 +76,12 @@ impl Parser<'_> {
             return Ok(None);
         }
         self.at += 1;
-        Ok(Some(vec![Part::Substitution { script: self.substitution()?, quoted: false }]))
+        let script = self.list()?;
+        // zsh runs the commands before one that is never closed.
+        if self.peek().is_some() {
+            self.expect(")")?;
+        }
+        Ok(Some(vec![Part::Substitution { script, quoted: false }]))
     }
 
     /// Parses `((…))` if it starts here. `((a); b)` is two subshells instead.
