@@ -16,6 +16,7 @@ mod footprint;
 pub mod ids;
 pub mod json;
 mod judge;
+pub mod local_rules;
 pub mod marker;
 mod method;
 mod modify;

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::sync::Arc;
 
-use acs_core::call::{CallKind, ToolCall};
+use acs_core::call::{CallKind, McpName, ToolCall};
 use acs_shell::{Analyzer, Blind, Budget, Command, Disk, Facts, Path, Place, Word, host_of};
 
 use crate::without_secrets::WithoutSecrets;
@@ -17,6 +17,8 @@ pub(crate) struct AnalyzedCall<'a> {
     pub(crate) facts: Facts,
     /// The roots that must not be lost whole.
     pub(crate) projects: Vec<Path>,
+    /// Each way to read the name of an MCP tool.
+    pub(crate) mcp_names: Vec<McpName>,
     /// What can be seen of the machine.
     pub(crate) disk: Arc<dyn Disk>,
     /// Most calls touch no file, and never need these.
@@ -50,7 +52,7 @@ impl<'a> AnalyzedCall<'a> {
             facts.unreadable = facts.unreadable.or(facts.syntax_error.take());
         }
         let projects = place::projects(&request, &place);
-        Self { request, place, facts, projects, disk, reported: OnceCell::new() }
+        Self { request, place, facts, projects, mcp_names: request.mcp_names(), disk, reported: OnceCell::new() }
     }
 
     pub(crate) fn reported(&self) -> &Reported {

@@ -25,6 +25,7 @@
 
 mod agents;
 mod analyzer;
+mod arguments;
 mod budget;
 mod collector;
 mod disk;
@@ -33,11 +34,13 @@ mod fish;
 mod following;
 mod git_action;
 mod host;
+mod host_names;
 mod jump;
 mod links;
 mod listing;
 mod location;
 mod machine;
+mod named_hosts;
 mod options;
 mod path;
 mod place;
@@ -56,16 +59,21 @@ mod spelling;
 mod stakes;
 mod transfer;
 mod value;
+mod walk;
+mod walkers;
 mod wildcard;
 mod word;
 
 pub use agents::{AGENTS, Agent};
 pub use analyzer::Analyzer;
 pub use budget::{Budget, Limit};
-pub use disk::{Blind, Disk, Entry};
-pub use facts::{Access, Command, Database, Facts, FileUse, Hazard, Script, Source, Subject, Unreadable};
+pub use disk::{Blind, Disk, Entry, Found, IsSought};
+pub use facts::{
+    Access, Command, Database, Facts, FileUse, Hazard, Script, Source, Subject, Unreadable, Variable, VariableReach,
+};
 pub use git_action::{Checkout, Clean, GitAction, Reach};
 pub use host::{host_of, is_loopback};
+pub use host_names::{Evidence, HostName, host_names};
 pub use links::Spellings;
 pub use location::{Anchor, Location};
 pub use machine::Machine;
@@ -76,6 +84,7 @@ pub use resources::names_destruction;
 pub use secrecy::holds_variables;
 pub use stakes::{Loss, Sight, Stake, Stakes, Work, WorkKind};
 pub use transfer::{Placement, Transfer, TransferKind};
+pub use walk::{Exclusion, Skips, Walk, WalkFilter};
 pub use wildcard::{listed, may_name, wildcard_match};
 pub use word::{Unknown, Word};
 

@@ -18,7 +18,7 @@ const STORE: &str = "--config --store --receipt-key-file";
 const FILTERS: &str = "--session --decision --rule --since --until --limit -n";
 const RULES: &str = "--config --rules --policy-dir";
 
-const USES: [Use; 15] = [
+const USES: [Use; 16] = [
     Use::of("approvals", &[STORE, "--json --all"]),
     Use::of("check", &[RULES, "--json --tool --input --agent --text-only"]).with_operands(),
     Use::of("completions", &[]).with_operands(),
@@ -28,6 +28,7 @@ const USES: [Use; 15] = [
     Use::of("install", &["--managed --root --local --bin-dir --allow-other-hooks"]).with_operands().only("--dry-run"),
     Use::of("log", &[STORE, FILTERS, "--json --all -a --follow -f --summary --format"]),
     Use::of("policy list", &[RULES, "--json"]),
+    Use::of("policy schema", &[RULES, "--json"]).with_operands(),
     Use::of("policy test", &[RULES, "--json"]).with_operands(),
     Use::of("receipts", &[STORE, FILTERS, "--json"]),
     Use::of("report", &[STORE, "--json --since --session"]),

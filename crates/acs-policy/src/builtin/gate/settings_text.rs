@@ -3,7 +3,7 @@
 use acs_shell::AGENTS;
 use serde_json::Value;
 
-/// What turns hooks off in some agent, in lower case and without blanks or quotes. `docs/hosts.md` says in which.
+/// What turns hooks off in some agent, in lower case and without blanks or quotes.
 const SWITCHES: [&str; 13] = [
     "disableallhooks",
     "hooks=false",
