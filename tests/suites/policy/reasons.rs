@@ -36,6 +36,7 @@ fn the_words_fit_the_call() {
         ("git branch -D spike", "git branch -d", "resets"),
         ("git branch -f spike HEAD~2", "on a new branch first", "git branch -d"),
         ("git worktree remove --force ../side", "without `--force`", "git stash"),
+        ("git reset --hard origin/main", "git branch backup", "sets them aside"),
         ("hg revert --all", "Commit them", "git stash"),
         ("docker compose down -v", "without `-v`", "backups"),
         ("terraform destroy", "plan -destroy", "cluster"),

@@ -144,6 +144,13 @@ fn for_command(call: &AnalyzedCall<'_>, rule: &Builtin, command: &Command) -> Op
             "Start it without that folder.",
         ));
     }
+    let moves_branch = matches!(&command.git, Some(GitAction::Reset { to: Some(to) }) if to.as_str() != "HEAD");
+    if *rule == catalog::GIT_DISCARD && moves_branch {
+        return Some((
+            "throws away uncommitted changes, and any commits that only this branch has",
+            "Keep both first, with `git stash && git branch backup`.",
+        ));
+    }
     let for_data = if *rule == catalog::DATA_DROP { for_statements(call, command) } else { None };
     let words = command.words();
     let (program, arguments) = words.split_first().unwrap_or((&"", &[]));

@@ -13,8 +13,8 @@ pub(crate) const LIVE_WORDS: &str = "prod production live";
 const REDIRECTIONS: &str = r"use \c \connect attach *getsiblingdb* *service=* --defaults-* --login-path* pgservice=*";
 /// Programs that use a server on this machine unless their line says otherwise.
 const CLIENTS: &str = "dropdb psql pgcli mysql mariadb mycli mysqladmin mariadb-admin mongo mongosh sqlite3 duckdb";
-/// What may start a client in a container of this machine.
-const LOCAL_STARTERS: &str = "docker podman docker-compose podman-compose sh bash sudo env time timeout su";
+/// What starts a client in a container of this machine.
+const CONTAINER_TOOLS: &str = "docker podman docker-compose podman-compose";
 
 /// Whether one of `parts` is a part of `name`, as `test` is of `app_test`.
 pub(crate) fn has_part(name: &str, parts: &str) -> bool {
@@ -79,21 +79,32 @@ fn was_created(call: &AnalyzedCall<'_>, command: &Command, name: &str) -> bool {
 
 /// Whether the server is on this machine or in one of its containers, as far as the line shows.
 fn is_local(call: &AnalyzedCall<'_>, command: &Command) -> bool {
-    let commands = &call.facts.commands;
-    let mut starters = std::iter::successors(command.started_by, |at| commands[*at].started_by);
-    let is_plain_starter = |at: usize| {
-        let words = commands[at].words();
-        words.first().is_some_and(|program| listed(LOCAL_STARTERS, program))
-            && !words.iter().any(|word| listed("-H --host* --context*", word) || has_part(word, LIVE_WORDS))
-    };
-    let is_here = command.folder.as_ref().is_some_and(|folder| {
-        matches!(folder.machine(), Machine::Local | Machine::ContainerWorkdir) && starters.all(is_plain_starter)
-    });
     let has_local_host = command.subject.host.iter().chain(&command.hosts).all(|host| is_loopback(host));
     let assignments = call.facts.assignments.iter().map(|assignment| assignment.as_str());
     let mut words =
         statements::texts(call, command).into_iter().chain(assignments).flat_map(|text| text.split([' ', ';', '\n']));
     let may_go_elsewhere = words.any(|word| listed(REDIRECTIONS, &word.to_lowercase()));
     let is_known_client = command.argv.first().is_some_and(|program| listed(CLIENTS, program));
-    is_here && has_local_host && is_known_client && !may_go_elsewhere && command.argv.iter().all(|word| word.is_known())
+    runs_here(call, command)
+        && has_local_host
+        && is_known_client
+        && !may_go_elsewhere
+        && command.argv.iter().all(|word| word.is_known())
+}
+
+/// Not so for `ssh db dropdb`, `kubectl exec db -- dropdb`, or `doppler run -c prod -- dropdb`.
+fn runs_here(call: &AnalyzedCall<'_>, command: &Command) -> bool {
+    let commands = &call.facts.commands;
+    let places = std::iter::successors(command.started_by, |at| commands[*at].started_by);
+    let starters: Vec<Vec<&str>> = places.map(|at| commands[at].words()).collect();
+    let is_local_tool = |words: &Vec<&str>| {
+        words.first().is_some_and(|program| listed(CONTAINER_TOOLS, program))
+            && !words.iter().any(|word| listed("-H --host* --context*", word))
+    };
+    let is_here = match command.folder.as_ref().map(|folder| folder.machine()) {
+        Some(Machine::Local) => true,
+        Some(Machine::ContainerWorkdir) => starters.iter().any(is_local_tool),
+        _ => false,
+    };
+    is_here && !starters.iter().flatten().any(|word| has_part(word, LIVE_WORDS))
 }

@@ -19,7 +19,7 @@ pub(super) struct Parser<'a> {
     /// Pieces of words read so far, which bounds the size of the tree.
     pieces: usize,
     /// Whether the parse has failed in text inside the source, about which the source itself tells nothing.
-    has_failed_inside: bool,
+    pub(super) has_failed_inside: bool,
     /// If the source is a file: the offset up to which lines are counted, and the line there.
     pub(super) counted: Option<(usize, usize)>,
 }

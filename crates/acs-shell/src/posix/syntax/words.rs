@@ -76,11 +76,11 @@ impl Parser<'_> {
             return Ok(None);
         }
         self.at += 1;
-        let script = self.list()?;
         // zsh runs the commands before one that is never closed.
-        if self.peek().is_some() {
-            self.expect(")")?;
-        }
+        let script = if inside.contains(')') { self.substitution() } else { self.list() };
+        // What fish would refuse in it, such as `(|a)`, may be a good pattern.
+        self.has_failed_inside |= script.is_err();
+        let script = script?;
         Ok(Some(vec![Part::Substitution { script, quoted: false }]))
     }
 
