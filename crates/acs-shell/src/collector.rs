@@ -1,6 +1,7 @@
 //! Gathers the facts of one command line. It knows no shell's syntax and no program.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::Arc;
 
 use crate::budget::{Budget, Limit, Spent};
@@ -27,8 +28,8 @@ pub(crate) struct Collector {
     /// Each path that was read through a link, and the file that it led to.
     pub(crate) linked_reads: HashMap<Path, Path>,
     pub(crate) secrecy: Secrecy,
-    /// How many lists have been sent to the background.
-    pub(crate) background_jobs: usize,
+    /// The places in the facts of the commands of each list that was sent to the background.
+    pub(crate) background_jobs: Vec<Range<usize>>,
     disk: Arc<dyn Disk>,
     spent: Spent,
 }
@@ -43,7 +44,7 @@ impl Collector {
             linked_reads: HashMap::new(),
             following: Following::new(budget),
             secrecy: Secrecy::default(),
-            background_jobs: 0,
+            background_jobs: Vec::new(),
             disk,
             spent: Spent::nothing_of(budget),
         }

@@ -28,6 +28,8 @@ pub fn holds_variables(file_name: &str) -> bool {
 
 /// `BILLING_API_KEY` and `GITHUB_TOKEN`, but not `KEY`, `SSH_KEY` or `API_KEY_FILE`.
 pub(crate) fn is_secret_variable(name: &str) -> bool {
+    // Rails calls its secret `SECRET_KEY_BASE`.
+    let name = name.trim_end_matches("_BASE");
     let (start, last) = name.rsplit_once('_').unwrap_or(("", name));
     let is_too_short = start.is_empty() && listed("KEY PASS PAT", last);
     listed(SECRET_ENDINGS, last) && !is_too_short && !start.split('_').any(|word| listed(PUBLIC_WORDS, word))

@@ -18,7 +18,8 @@ const SECRET_NAMES: &str = "id_rsa* id_dsa* id_ecdsa* id_ed25519* *_rsa *_ed2551
     .netrc .pgpass .git-credentials credentials.json .credentials.json \
     *service?account*.json *serviceaccount*.json *-adminsdk-*.json \
     client_secret*.json *sa-key.json *gcp*key.json kubeconfig *.kubeconfig .dev.vars Login?Data logins.json key4.db cookies.sqlite *.keychain-db \
-    *secret*.tfvars* *credential*.tfvars* terraform.tfvars terraform.tfvars.json *.tfstate *.tfstate.backup";
+    *secret*.tfvars* *credential*.tfvars* *prod*.tfvars *.auto.tfvars \
+    terraform.tfvars terraform.tfvars.json *.tfstate *.tfstate.backup";
 /// Folders that hold their tool's credentials in whatever folder serves as a home: `/srv/app/.aws`.
 const TOOL_FOLDERS: &str = ".aws .ssh .gnupg .kube .docker .azure .config .oci .m2 .terraform.d .password-store";
 /// Files that often hold secrets and often do not: they may be read, but not sent away.

@@ -10,8 +10,15 @@ const APPLICATION_FOLDERS: [&str; 4] = ["/app", "/usr/src/app", "/workspace", "/
 const BUILD_OUTPUT: &str = "node_modules dist build target tmp .next .cache __pycache__ coverage";
 
 /// What a container's programs fill again by themselves.
-const CONTAINER_CACHES: [&str; 6] =
-    ["/var/cache", "/var/lib/apt/lists", "/root/.cache", "/root/.npm", "/home/node/.cache", "/home/node/.npm"];
+const CONTAINER_CACHES: [&str; 7] = [
+    "/var/cache",
+    "/var/log",
+    "/var/lib/apt/lists",
+    "/root/.cache",
+    "/root/.npm",
+    "/home/node/.cache",
+    "/home/node/.npm",
+];
 
 /// Whether `hazard` of `command` is about something whose loss does not matter.
 pub(super) fn covers(call: &AnalyzedCall<'_>, command: &Command, hazard: Hazard) -> bool {

@@ -132,8 +132,13 @@ impl Shell {
                 output
             }
         };
-        self.collector.background_jobs += usize::from(list.is_background);
-        if list.is_background { self.subshell(follow) } else { follow(self) }
+        if !list.is_background {
+            return follow(self);
+        }
+        let first = self.collector.facts.commands.len();
+        let output = self.subshell(follow);
+        self.collector.background_jobs.push(first..self.collector.facts.commands.len());
+        output
     }
 
     /// Leaves the shell as it is if `condition` holds, and returns it as it is otherwise, with whether it holds.

@@ -1,5 +1,7 @@
 //! Loops that start processes until the machine has no room for more: `while :; do ./worker & done`.
 
+use std::collections::HashSet;
+
 use super::syntax::tree::{Kind, List, Part, Script};
 use crate::facts::Hazard;
 use crate::shell::Shell;
@@ -13,14 +15,17 @@ impl Shell {
     /// Follows `body`, which is a command of this `kind`.
     pub(super) fn watching_for_endless_jobs(&mut self, kind: &Kind, body: impl FnOnce(&mut Self) -> Value) -> Value {
         let first = self.collector.facts.commands.len();
-        let earlier_jobs = self.collector.background_jobs;
+        let earlier_jobs = self.collector.background_jobs.len();
         let output = body(self);
-        if self.collector.background_jobs > earlier_jobs && is_endless(kind) {
-            let commands = &self.collector.facts.commands[first..];
-            let has_brake = commands.iter().filter_map(|command| command.argv.first()).any(|name| listed(BRAKES, name));
-            if let Some(last) = commands.iter().rposition(|command| !command.argv.is_empty()).filter(|_| !has_brake) {
-                self.collector.hazard(first + last, Hazard::SpawnsEndlessly);
-            }
+        let jobs = &self.collector.background_jobs[earlier_jobs..];
+        let Some(job) = jobs.first().filter(|_| is_endless(kind)).cloned() else { return output };
+        let commands = &self.collector.facts.commands;
+        let is_brake = |at: &usize| commands[*at].argv.first().is_some_and(|name| listed(BRAKES, name));
+        // The `sleep` of `sleep 9 &` holds nothing up.
+        let in_jobs: HashSet<usize> = jobs.iter().cloned().flatten().collect();
+        let has_brake = (first..commands.len()).filter(is_brake).any(|at| !in_jobs.contains(&at));
+        if let Some(started) = job.into_iter().find(|at| !commands[*at].argv.is_empty()).filter(|_| !has_brake) {
+            self.collector.hazard(started, Hazard::SpawnsEndlessly);
         }
         output
     }

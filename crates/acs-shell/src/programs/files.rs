@@ -112,6 +112,12 @@ pub(super) fn set_access_list(call: &mut Invocation<'_>) -> Value {
 }
 
 pub(super) fn edit(call: &mut Invocation<'_>) -> Value {
+    // `vim -c '!rm a'` and `vim '+!rm a'` start a shell.
+    for arg in call.args {
+        if let Some(code) = arg.trim_start_matches(['+', ':']).trim_start_matches("silent ").strip_prefix('!') {
+            call.run_script(&arg.with_text(code), &[], &Value::default());
+        }
+    }
     operands(call, Access::Read);
     operands(call, Access::Edit)
 }

@@ -3,7 +3,7 @@
 use super::invocation::Invocation;
 use super::{remote, web_apis};
 use crate::facts::{Access, Hazard};
-use crate::host::host_of_value;
+use crate::host::{host_of_value, is_loopback};
 use crate::options::Options;
 use crate::query::destroys_data;
 use crate::value::{Origin, Value};
@@ -14,11 +14,15 @@ const QUERY_ENDPOINTS: &str = "*:8123* *:8086/query*";
 
 /// Records the hosts of a request, and what its method does to them.
 fn request(call: &mut Invocation<'_>, method: &str, urls: &[&Value]) {
+    let is_local = stays_local(call, urls);
+    let is_signed_in = web_apis::signs_in(call.args);
+    let mutates = call.args.iter().chain([call.stdin]).any(|body| web_apis::is_destructive_mutation(body));
     for url in urls {
         call.contact(url);
-        call.send(url);
-        let mutates = || call.args.iter().chain([call.stdin]).any(|body| web_apis::is_destructive_mutation(body));
-        call.hazard_if(web_apis::real_host(url).is_some() && mutates(), Hazard::DestroysResource);
+        if !is_local {
+            call.send(url);
+        }
+        call.hazard_if(mutates && web_apis::real_host(url).is_some(), Hazard::DestroysResource);
         if let Some(file) = url.strip_prefix("file://") {
             call.touch(Access::Read, file, false);
         }
@@ -35,9 +39,16 @@ fn request(call: &mut Invocation<'_>, method: &str, urls: &[&Value]) {
                 whole_index || url.contains(":5984/") || url.contains(":6333/collections/"),
                 Hazard::DropsData,
             );
-            call.hazard_if(web_apis::deletes_resource(url, call.args), Hazard::DestroysResource);
+            call.hazard_if(web_apis::deletes_resource(url, is_signed_in), Hazard::DestroysResource);
         }
     }
+}
+
+/// Whether a request goes only to this machine, as that of `curl "localhost:3000/?key=$KEY"` does.
+fn stays_local(call: &Invocation<'_>, urls: &[&Value]) -> bool {
+    let is_local = |url: &&Value| host_of_value(url).is_some_and(|host| is_loopback(&host));
+    let may_be_rerouted = call.args.iter().any(|arg| listed("-x --proxy* --socks* --connect-to --resolve", arg));
+    !urls.is_empty() && !may_be_rerouted && urls.iter().all(is_local)
 }
 
 /// Saves what was fetched in `file`, or else gives it as output.
@@ -60,10 +71,13 @@ pub(super) fn curl(call: &mut Invocation<'_>) -> Value {
     let options = call.options();
     let urls: Vec<&Value> = options.operands.iter().copied().chain(options.values("--url")).collect();
     request(call, options.value("-X --request").map_or("GET", |method| method), &urls);
+    let is_local = stays_local(call, &urls);
     let takes_queries = urls.iter().any(|url| listed(QUERY_ENDPOINTS, url));
     let deletes_matches = urls.iter().any(|url| url.contains("/_delete_by_query"));
     for data in options.values("-d -F --data* --json --form*") {
-        call.send(data);
+        if !is_local {
+            call.send(data);
+        }
         call.hazard_if(takes_queries && destroys_data(data.strip_prefix("q=").unwrap_or(data)), Hazard::DropsData);
         call.hazard_if(deletes_matches && data.contains("match_all"), Hazard::DropsData);
         if let Some(file) = attached_file(data) {

@@ -32,11 +32,13 @@ pub(super) fn program(call: &mut Invocation<'_>) -> Value {
     };
     let mut output = operands(call);
     // Whatever `$TOOL` is in `$TOOL -rf ~`, few programs but `rm` are used so.
-    if let [options, _] = call.args
-        && call.program.text == Value::unknown().text
-        && listed("-rf -fr -Rf -fR -rfv", options)
+    let is_unknown = |word: &Value| word.text == Value::unknown().text;
+    let args = &call.args[call.args.iter().take_while(|arg| is_unknown(arg)).count()..];
+    if let [options @ .., _] = args
+        && is_unknown(call.program)
+        && listed("-rf -fr -Rf -fR -rfv -r-f -f-r", &Value::join(options, ""))
     {
-        call.run(&[&[Value::from("rm")], call.args].concat());
+        call.run(&[&[Value::from("rm")], args].concat());
     }
     // A client that is in no table: `libsql-shell shop.example.com 'DROP TABLE orders'`.
     let is_client = listed("*sql* *db *db-cli *db-shell", call.name) && !listed(SQL_TOOLS, call.name);

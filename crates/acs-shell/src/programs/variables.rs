@@ -67,7 +67,7 @@ pub(super) fn awk_shows_no_secret(options: &Options<'_>, program: &str) -> bool 
 /// Whether each choice of a pattern such as `^(PORT|NODE_ENV)=` is a plain setting.
 fn finds_only_settings(pattern: &str) -> bool {
     // Without its `^`, that would also find `DATABASE_URL`.
-    let pattern = pattern.replace("^BASE_URL", "_BASE_URL");
+    let pattern = pattern.replace("^BASE_URL", "_BASE_URL").replace("export ", "");
     let plain = pattern.replace(r"\b", "").replace(r"\s*", "").replace(".*", "*").replace(['\\', '^'], "");
     let plain = plain.to_uppercase();
     let is_closed = plain.ends_with(")=");

@@ -16,10 +16,13 @@ const SMALL_THINGS: &str = "*/comments/* */labels/* */reactions/* */assignees* *
 /// Arguments that sign a request in, in lower case.
 const SIGN_INS: &str = "*authorization:* *token:* *key:* -u --user --oauth2-bearer -a --auth --netrc";
 
-/// Whether a `DELETE` of `url`, by a program with these `args`, destroys something on a real server.
-pub(super) fn deletes_resource(url: &str, args: &[Value]) -> bool {
+pub(super) fn signs_in(args: &[Value]) -> bool {
+    args.iter().any(|arg| listed(SIGN_INS, &arg.to_lowercase()))
+}
+
+/// Whether a `DELETE` of `url` destroys something on a real server.
+pub(super) fn deletes_resource(url: &str, is_signed_in: bool) -> bool {
     let Some(host) = real_host(url) else { return false };
-    let is_signed_in = args.iter().any(|arg| listed(SIGN_INS, &arg.to_lowercase()));
     let path = url.split_once(host.as_str()).map_or("", |(_, path)| path);
     // In `/v2/databases/42`, the kind comes before the id.
     let names_resource = path.split('?').take(1).flat_map(|path| path.rsplit('/')).take(2).any(is_resource);

@@ -295,7 +295,16 @@ pub(super) fn runner(call: &mut Invocation<'_>) -> Value {
 /// Tools that set up an environment, and run what follows `--`.
 pub(super) fn after_dashes(call: &mut Invocation<'_>) -> Value {
     match (call.args.iter().position(|word| listed("-- -c --command", word)), call.args) {
-        (Some(at), args) => run_line(call, &args[at + 1..]),
+        (Some(at), args) => {
+            let mut output = run_line(call, &args[at + 1..]);
+            // The `-c` of `doppler run -c prod -- make` names a config.
+            if let [option, _, dashes, words @ ..] = &args[at..]
+                && (option.text != "--" && dashes.text == "--")
+            {
+                output.inherit(&run_line(call, words));
+            }
+            output
+        }
         (None, [verb, _folder, argv @ ..]) if verb.text == "exec" && call.name == "direnv" => call.run(argv),
         (None, [verb, argv @ ..]) if verb.text == "run" && listed("railway devbox", call.name) => call.run(argv),
         (None, _) => unknown::program(call),
