@@ -7,7 +7,7 @@ pub mod wiring;
 
 use std::path::{Path, PathBuf};
 
-use acs_hook::host::{self, read};
+use acs_hook::host::{self, McpName, read};
 use acs_hook::host::{Action, AddedFolders, Ending, Event, Gate, Hook, Installation, Payload, Places, ReplyContext};
 use acs_hook::host::{Host, Status, ToolKind, Unreadable};
 use acs_hook::marker;
@@ -28,6 +28,7 @@ static HOOKS: &[Hook] = &[
     Hook::new("UserPromptSubmit", Gate::Prompt, read::prompt),
     Hook::new("Stop", Gate::Nothing, read::turn_end),
     Hook::new("StopFailure", Gate::Nothing, failed_turn),
+    Hook::new("Interrupt", Gate::Nothing, interrupted_turn),
     Hook::new("SubagentStart", Gate::Nothing, read::subagent_start),
     Hook::new("SubagentStop", Gate::Nothing, subagent_stop),
     Hook::new("PreCompact", Gate::Prompt, read::pre_compact),
@@ -73,6 +74,14 @@ impl Host for ClaudeCode {
             "Agent" | "Task" => Some(ToolKind::Spawn),
             _ => None,
         }
+    }
+
+    /// A server's own name may hold the `__` that ends it in a tool's.
+    fn mcp_names(&self, tool: &str, payload: &Payload) -> Vec<McpName> {
+        let server = payload.get("mcp_server").and_then(|server| server["name"].as_str());
+        let server = server.filter(|server| server.contains("__"));
+        let name = |server| Some(McpName::new(server, tool.strip_prefix(&format!("mcp__{server}__"))?));
+        Vec::from_iter(server.and_then(name))
     }
 
     fn places(&self, payload: &Payload, home: &Path) -> Places {
@@ -135,6 +144,11 @@ impl Host for ClaudeCode {
         }
     }
 
+    /// `claude -p` sets this. It decides only how an ask is worded and whether its approval stays open.
+    fn is_unattended(&self, _: &Payload) -> bool {
+        std::env::var_os("CLAUDE_CODE_ENTRYPOINT").is_some_and(|entry| entry == "sdk-cli")
+    }
+
     fn notice_member(&self) -> Option<&'static str> {
         Some("systemMessage")
     }
@@ -173,6 +187,12 @@ fn refusal(payload: &mut Payload) -> Result<Event, Unreadable> {
 
 fn failed_turn(_: &mut Payload) -> Result<Event, Unreadable> {
     Ok(Event::TurnEnd { response: None, ending: Ending::Failed })
+}
+
+/// The only event after a plain No at a prompt. Esc during a call or an answer gives the reason `stop`.
+fn interrupted_turn(payload: &mut Payload) -> Result<Event, Unreadable> {
+    let is_declined = payload.text("reason") == Some("permission_denied");
+    Ok(Event::TurnEnd { response: None, ending: if is_declined { Ending::Cancelled } else { Ending::Stopped } })
 }
 
 /// Compaction fires this too, with an empty `agent_type` and no start.

@@ -51,7 +51,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
         Action::Test { files } => {
             let (rules, config) = args.source.open()?;
             report_on_files(&args.source, &rules, &config)?;
-            test(&rules, &files, rule_source::environment(&config), args.json)
+            test(&rules, &files, &rule_source::environment(&config), args.json)
         }
     }
 }
@@ -75,7 +75,7 @@ fn report_on_files(source: &RuleSource, rules: &Rules, config: &Config) -> anyho
         Some(refusal) => bail!("the Guardian would refuse {refusal}"),
         None => {}
     }
-    let idle = rules.warnings(&call::context(config)?, rule_source::environment(config));
+    let idle = rules.warnings(&call::context(config)?, &rule_source::environment(config));
     warnings.extend(idle.iter().map(ToString::to_string));
     for warning in warnings {
         writeln!(crate::output::stderr(), "warning: {}", text::printable(&warning))?;
@@ -89,7 +89,7 @@ fn list(rules: &Rules, context: &CallContext, as_json: bool) -> anyhow::Result<E
     let mut out = crate::output::stdout();
     for rule in listed {
         if as_json {
-            writeln!(out, "{}", json!(rule))?;
+            crate::show::json_line(&mut out, &rule)?;
         } else {
             let decision = if rule.enabled { rule.decision } else { "off" };
             let id = text::printable(&rule.id);
@@ -123,7 +123,7 @@ fn test(rules: &Rules, files: &[PathBuf], environment: &str, as_json: bool) -> a
                 report["line"] = json!(case.line);
                 report["expect"] = json!(case.expect);
                 report["ok"] = json!(ok);
-                writeln!(out, "{report}")?;
+                crate::show::json_line(&mut out, &report)?;
             } else if !ok {
                 let by = |id: Option<&String>| id.map(|id| format!(" ({id})")).unwrap_or_default();
                 let got = verdict.set_aside.as_ref().unwrap_or(&verdict.ruling).as_str();
