@@ -3,7 +3,6 @@
 use acs_shell::{AGENTS, Access, FileUse, Path, Place, Root, listed, may_name};
 
 use super::catalog::{self, Builtin};
-use super::excuses;
 use crate::locations::{CREDENTIALS, Target, is_sample, named};
 
 /// What lies beside the keys in a folder such as `~/.ssh`, and is no secret.
@@ -31,7 +30,7 @@ pub(super) fn on_file(place: &Place, file: &FileUse, target: &Target<'_>) -> Opt
     if file.access.changes() || matches!(file.access, Access::List | Access::MayChange) {
         return None;
     }
-    let access = if excuses::shows_nothing(place, file) { Access::Load } else { file.access };
+    let access = if shows_nothing(place, file) { Access::Load } else { file.access };
     let in_project = place.in_project(&file.path);
     let kept = !in_project && (is_kept_secret(target) || (file.recursive && holds_secrets(target, file, access)));
     let is_named_so = || is_secret_name(target.name()) && !is_filed_as_certificate(target);
@@ -95,4 +94,15 @@ fn is_secret_name(name: &str) -> bool {
     (may_be_env || named(".env.* .env-* .env_* *.env", name) || is_private_pem || named(SECRET_NAMES, name))
         && !named(TEMPLATE_WORDS, name)
         && !named("*.pub *public* *pubkey* debug.keystore", name)
+}
+
+/// Whether a read tells the agent nothing, so that it counts only as much as `source .env` does.
+fn shows_nothing(place: &Place, file: &FileUse) -> bool {
+    // After `cp .env .env.bak` the copy is guarded as the original is. After `cp .env notes.txt` it is not.
+    let stays_guarded = file.copied_to.as_ref().is_some_and(|copy| {
+        let keeps_name = copy.name().starts_with(file.path.name()) || copy.name().starts_with(".env");
+        keeps_name && !place.is_temp(&copy.join("any"))
+    });
+    // In `echo A=1 > .env; cat .env`, the agent wrote all that it reads.
+    file.access == Access::Read && (stays_guarded || file.is_new)
 }

@@ -2,6 +2,7 @@
 
 use acs_shell::{Access, Command, Database, FileUse, GitAction, Hazard, Place, listed};
 
+use super::sequence::earlier;
 use super::{pushes, scratch_data};
 use crate::call::AnalyzedCall;
 
@@ -80,15 +81,6 @@ fn is_in_new_repository(call: &AnalyzedCall<'_>, command: &Command) -> bool {
     })
 }
 
-/// The commands shortly before `command`, the nearest first.
-pub(super) fn earlier<'c>(call: &'c AnalyzedCall<'_>, command: &Command) -> impl Iterator<Item = &'c Command> {
-    // A line may have thousands of commands, and each of them may come here.
-    const REACH: usize = 64;
-    let commands = &call.facts.commands;
-    let at = commands.iter().position(|other| std::ptr::eq(other, command)).unwrap_or(0);
-    commands[..at].iter().rev().take(REACH)
-}
-
 /// `sqlite3 /tmp/try.db 'DROP TABLE a'`
 pub(super) fn is_on_scratch_database(place: &Place, command: &Command) -> bool {
     matches!(&command.subject.database, Some(Database::File(file)) if place.is_temp(file))
@@ -102,15 +94,4 @@ pub(super) fn is_containers_build_output(command: &Command, file: &FileUse) -> b
     let is_built = in_application.any(|inside| inside.split('/').any(|name| listed(BUILD_OUTPUT, name)));
     let in_cache = CONTAINER_CACHES.iter().any(|folder| file.path.below_system_folder(folder).is_some());
     file.path.machine().is_container() && !is_copied_out && (is_built || (in_cache && file.access.changes()))
-}
-
-/// Whether a read tells the agent nothing, so that it counts only as much as `source .env` does.
-pub(super) fn shows_nothing(place: &Place, file: &FileUse) -> bool {
-    // After `cp .env .env.bak` the copy is guarded as the original is. After `cp .env notes.txt` it is not.
-    let stays_guarded = file.copied_to.as_ref().is_some_and(|copy| {
-        let keeps_name = copy.name().starts_with(file.path.name()) || copy.name().starts_with(".env");
-        keeps_name && !place.is_temp(&copy.join("any"))
-    });
-    // In `echo A=1 > .env; cat .env`, the agent wrote all that it reads.
-    file.access == Access::Read && (stays_guarded || file.is_new)
 }

@@ -10,6 +10,7 @@ mod markers;
 mod pushes;
 mod repositories;
 pub(crate) mod scratch_data;
+mod sequence;
 pub(crate) mod stakes;
 mod statements;
 

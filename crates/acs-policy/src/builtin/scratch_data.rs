@@ -2,7 +2,7 @@
 
 use acs_shell::{Command, Database, Machine, is_loopback, listed};
 
-use super::{excuses, statements};
+use super::{sequence, statements};
 use crate::call::AnalyzedCall;
 
 /// Parts of a name that mark a database, a Compose project or a cluster as made to be thrown away.
@@ -66,7 +66,7 @@ fn was_created(call: &AnalyzedCall<'_>, command: &Command, name: &str) -> bool {
             || statements.any(|statement| statement.get(..3).is_some_and(|start| start == ["create", "database", name]))
     };
     let mut next = command;
-    for maker in excuses::earlier(call, command) {
+    for maker in sequence::earlier(call, command) {
         let has_fallback = next.is_conditional && next.argv.first().is_some_and(|name| listed("true : echo", name));
         let is_sure = command.is_conditional || !(maker.is_conditional || next.is_conditional);
         if is_sure && !has_fallback && creates(maker) {

@@ -21,7 +21,10 @@ pub(super) fn is_certain(expected: &str, before: &str, rest: &str) -> bool {
     let next_word = rest.split(|c: char| !c.is_ascii_alphanumeric()).next().unwrap_or_default();
     let is_stray = STRAY_MARKS.iter().any(|mark| rest.starts_with(mark)) || STRAY_WORDS.contains(&next_word);
     match expected {
-        "a command" => is_at_end || is_stray,
+        // zsh allows an empty condition, as in `while && a`.
+        "a command" => {
+            (is_at_end || is_stray) && !["while", "until"].iter().any(|word| before.trim_end().ends_with(word))
+        }
         // `ls >` lacks its file, but the `<1-5>` of zsh is a pattern.
         "a word" => (is_at_end || rest.starts_with(['\n', ';', ')'])) && !ends_with_range(before),
         // zsh also closes a group in `{ rm a}`.
