@@ -145,3 +145,19 @@ fn an_agent_may_only_list_and_the_doctors_calls_are_not_the_last() {
     assert_eq!(sandbox.acs(&["check", "--json", "deploy b"]).json()["notes"], json!([]));
     sandbox.acs(&["doctor"]).says("1 waiver(s)");
 }
+
+#[test]
+fn an_agent_cannot_run_it_under_another_name() {
+    let sandbox = Rig::sqlite().sandbox;
+    sandbox.write("bin/acs", "");
+    std::os::unix::fs::symlink(sandbox.home.join("bin/acs"), sandbox.project.join("linked")).unwrap();
+    for start in [
+        "./linked",
+        "ln -s ~/bin/acs a && ./a",
+        "cp ~/bin/acs a && mv a b && ./b",
+        "/lib64/ld-linux-x86-64.so.2 ~/bin/acs",
+    ] {
+        sandbox.acs(&["check", &format!("{start} allow last -y")]).exits(1).says("gate.command");
+        sandbox.acs(&["check", &format!("{start} status")]).exits(0);
+    }
+}

@@ -39,7 +39,7 @@ pub(crate) fn on_file(call: &AnalyzedCall<'_>, command: &Command, file: &FileUse
 
 /// The rules that a command breaks by what it is, whatever files it names.
 pub(crate) fn on_command(call: &AnalyzedCall<'_>, command: &Command) -> Vec<&'static Builtin> {
-    let mut broken = Vec::from_iter(gate::on_command(&call.place, command));
+    let mut broken = Vec::from_iter(gate::on_command(call, command));
     let hazards = command.hazards.iter().copied().filter(|hazard| !excuses::covers(call, command, *hazard));
     broken.extend(hazards.map(on_hazard));
     if pushes::names_default_branch(command) {

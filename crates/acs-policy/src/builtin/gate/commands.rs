@@ -2,16 +2,18 @@
 
 use acs_shell::{AGENTS, Command, Place, Root, wildcard_match};
 
-use super::acs_uses;
+use super::{acs_uses, other_names};
 use crate::builtin::catalog::{self, Builtin};
+use crate::call::AnalyzedCall;
 
-pub(in crate::builtin) fn on_command(place: &Place, command: &Command) -> Option<&'static Builtin> {
+pub(in crate::builtin) fn on_command(call: &AnalyzedCall<'_>, command: &Command) -> Option<&'static Builtin> {
     if command.stops.iter().any(|process| may_be_guardian(process)) {
         return Some(&catalog::GATE_STOP);
     }
     let words = command.words();
     let (program, args) = words.split_first()?;
-    match (*program, first_operands(args).as_slice()) {
+    let program = if other_names::runs_acs(call, command) { "acs" } else { program };
+    match (program, first_operands(args).as_slice()) {
         ("acs", _) if acs_uses::is_for_agents(args) => None,
         ("acs", ["guardian", "stop"]) => Some(&catalog::GATE_STOP),
         ("acs", _) => Some(&catalog::GATE_COMMAND),
@@ -19,7 +21,7 @@ pub(in crate::builtin) fn on_command(place: &Place, command: &Command) -> Option
             let is_ours = *package == "acs-cli" || our_programs().any(|program| program == *package);
             is_ours.then_some(&catalog::GATE_FILES)
         }
-        _ => widens_roots(place, command).then_some(&catalog::GATE_AGENT),
+        _ => widens_roots(&call.place, command).then_some(&catalog::GATE_AGENT),
     }
 }
 

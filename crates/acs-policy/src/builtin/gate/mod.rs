@@ -4,6 +4,7 @@ mod acs_uses;
 mod commands;
 mod files;
 mod modes;
+mod other_names;
 mod settings;
 mod settings_change;
 mod settings_edit;
