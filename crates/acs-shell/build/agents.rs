@@ -17,6 +17,7 @@ struct File {
 struct Agent {
     id: String,
     program: String,
+    package: Option<String>,
     folder: String,
     #[serde(default)]
     shared_folders: Vec<String>,
@@ -70,7 +71,7 @@ pub(crate) fn code(subcommands: &mut String) -> String {
 impl Agent {
     fn code(&self) -> Result<String, String> {
         let Self { id, folder, shared_folders, settings_names, folder_variable, project_variable, .. } = self;
-        let Self { program, folder_option, .. } = self;
+        let Self { program, package, folder_option, .. } = self;
         if self.settings.is_empty() || self.example.trim().is_empty() {
             return Err("an agent needs `settings`, and an `example` that changes one of them".to_owned());
         }
@@ -82,6 +83,7 @@ impl Agent {
             "Agent {{ id: {id:?}, folder: {folder:?}, shared_folders: &{shared_folders:?}, \
              settings_names: &{settings_names:?}, folder_variable: {folder_variable:?}, \
              project_variable: {project_variable:?}, program: {program:?}, folder_option: {folder_option:?}, \
+             package: {package:?}, \
              gate_files: {}, settings: {}, hook_scripts: {}, startup_files: {}, tokens: {} }},",
             Location::slice_code(&self.gate_files),
             Location::slice_code(&self.settings),

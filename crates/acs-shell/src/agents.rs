@@ -11,6 +11,8 @@ pub struct Agent {
     pub id: &'static str,
     /// Its own command.
     pub program: &'static str,
+    /// Its package on npm, by which `npx` starts it.
+    pub(crate) package: Option<&'static str>,
     /// The option by which its user gives it another folder to work in.
     pub folder_option: Option<&'static str>,
     /// Those of its settings in which `acs install` puts the gate, or without which the gate does not run.
@@ -29,7 +31,8 @@ pub struct Agent {
     pub startup_files: &'static [Location],
     /// Where it keeps its user's token.
     pub tokens: &'static [Location],
-    pub(crate) folder_variable: Option<&'static str>,
+    /// The variable that moves that folder out of the home.
+    pub folder_variable: Option<&'static str>,
     pub(crate) project_variable: Option<&'static str>,
 }
 

@@ -60,6 +60,7 @@ impl Collector {
             earlier_assignments: self.facts.assignments.len(),
             source: self.following.source.clone(),
             is_conditional: self.following.may_be_left_out(),
+            runs_after: self.following.runs_after,
             ..Command::default()
         });
         self.facts.commands.len() - 1

@@ -109,6 +109,21 @@ pub struct Command {
     /// Whether it may be left out although all before it succeeds, as the `rm` of `[ -n "$CI" ] && rm -r out` may.
     #[serde(skip)]
     pub is_conditional: bool,
+    /// How the commands before it in its list must end, for it to run.
+    #[serde(skip)]
+    pub runs_after: RunsAfter,
+}
+
+/// What joins a command to those before it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum RunsAfter {
+    /// `a; b`
+    #[default]
+    Anything,
+    /// `a && b && c`, with the place in [`Facts::commands`] of the first command that must succeed.
+    SuccessFrom(usize),
+    /// `a || b`
+    Failure,
 }
 
 fn without_doubtful<S: Serializer>(commands: &[Command], serializer: S) -> Result<S::Ok, S::Error> {

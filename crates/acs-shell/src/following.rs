@@ -1,7 +1,7 @@
 //! Where the analysis is in the scripts that a command line runs, and how sure it is to get there.
 
 use crate::budget::{Budget, Limit, Spent};
-use crate::facts::Source;
+use crate::facts::{RunsAfter, Source};
 use crate::jump::Jump;
 use crate::wildcard::listed;
 
@@ -15,6 +15,7 @@ pub(crate) struct Following {
     pub(crate) source: Option<Source>,
     /// Whether what is followed now may be left out.
     pub(crate) is_conditional: bool,
+    pub(crate) runs_after: RunsAfter,
     /// The jump that a script has taken, so that nothing runs until it lands.
     pub(crate) leaving: Option<Jump>,
     pub(crate) prompt: Prompt,
@@ -40,6 +41,7 @@ impl Following {
         Self {
             source: None,
             is_conditional: false,
+            runs_after: RunsAfter::Anything,
             leaving: None,
             prompt: Prompt::None,
             guesses: 0,

@@ -70,7 +70,8 @@ pub use analyzer::Analyzer;
 pub use budget::{Budget, Limit};
 pub use disk::{Blind, Disk, Entry, Found, IsSought};
 pub use facts::{
-    Access, Command, Database, Facts, FileUse, Hazard, Script, Source, Subject, Unreadable, Variable, VariableReach,
+    Access, Command, Database, Facts, FileUse, Hazard, RunsAfter, Script, Source, Subject, Unreadable, Variable,
+    VariableReach,
 };
 pub use git_action::{Checkout, Clean, GitAction, Reach};
 pub use host::{host_of, is_loopback};

@@ -13,6 +13,8 @@ use crate::wildcard::listed;
 const FILTERS: &str = "cat head tail grep egrep fgrep rg sed awk cut tr sort uniq wc jq yq base64 diff comm column nl";
 /// Those of them that pick a value out of a file.
 const PICKERS: &str = "grep egrep fgrep rg sed awk jq yq";
+/// Programs that keep their arguments, or name them when they fail.
+const REPEATERS: &str = "git ls cd stat which type sleep seq expr date kill basename dirname";
 const VARIABLE_FILES: &str = ".env* *.env .dev.vars *.tfvars";
 
 /// The last words of the names of variables that hold secrets.
@@ -61,7 +63,7 @@ impl Secrecy {
     /// Notes the reads of the commands from `first` on, whose output goes to `container`.
     pub(crate) fn contain(&mut self, commands: &[Command], first: usize, container: Container<'_>) {
         let runs = |command: &Command, programs| command.argv.first().is_some_and(|name| listed(programs, name));
-        let is_filter = |command: &Command| command.argv.is_empty() || runs(command, FILTERS);
+        let is_filter = |command: &Command| command.argv.is_empty() || (runs(command, FILTERS) && !leaks(command));
         let own = &commands[first..];
         let is_contained = match container {
             Container::Pipeline(_) => own.iter().all(is_filter) && own.iter().any(|command| runs(command, FILTERS)),
@@ -111,6 +113,26 @@ impl Secrecy {
             }
         }
     }
+}
+
+/// Whether a filter is told to write elsewhere than to its standard output: `awk '{print > "/dev/stderr"}'`.
+fn leaks(filter: &Command) -> bool {
+    let is_way_out = |word: &str| match filter.argv[0].as_str() {
+        "awk" => {
+            word.contains("system(") || word.split_once("print").is_some_and(|(_, rest)| rest.contains(['>', '|']))
+        }
+        "sed" => word.starts_with("w ") || ["/w ", ";w ", "; w "].iter().any(|write| word.contains(write)),
+        "jq" | "yq" => listed("*debug* *stderr* *error*", word),
+        "sort" => listed("-o* --output*", word),
+        _ => false,
+    };
+    filter.argv[1..].iter().any(|word| is_way_out(word) || listed("*/dev/stderr* */dev/tty*", word))
+}
+
+/// Whether `command` may print or store its arguments: `cat "$KEY"` says that there is no such file, by its name.
+pub(crate) fn repeats_arguments(command: &Command) -> bool {
+    let is_known_to = command.argv.first().is_some_and(|program| listed(REPEATERS, program));
+    is_known_to || command.files.iter().any(|file| !file.path.text().is_known())
 }
 
 /// Whether something of `file` may be in `output`.

@@ -5,6 +5,7 @@
 use acs_shell::{Access, Command, FileUse, GitAction, Hazard, Unreadable, holds_variables, listed};
 
 use super::catalog::{self, Builtin};
+use super::gate::agents::{self, Escape};
 use super::{pushes, statements};
 use crate::call::AnalyzedCall;
 use crate::finding::Wording;
@@ -92,7 +93,7 @@ pub(crate) fn wording(
     file: Option<&FileUse>,
 ) -> Wording {
     let fitting = match (command, file) {
-        (_, Some(file)) => for_file(rule, file),
+        (_, Some(file)) => for_file(call, rule, file),
         (Some(command), None) => for_command(call, rule, command),
         (None, None) => None,
     };
@@ -110,7 +111,15 @@ pub(crate) fn for_unreadable(why: &Unreadable) -> Wording {
     Wording::Builtin { does: catalog::UNREADABLE.does, instead }
 }
 
-fn for_file(rule: &Builtin, file: &FileUse) -> Option<Words> {
+fn for_file(call: &AnalyzedCall<'_>, rule: &Builtin, file: &FileUse) -> Option<Words> {
+    let is_added_folder = call.place.roots.iter().skip(1).any(|root| *root == file.path.without_catch_all());
+    if *rule == catalog::GIT_REPOSITORY && is_added_folder {
+        return Some(("deletes a whole folder that the agent was given to work in", rule.instead));
+    }
+    let adds_folders = || call.request.arguments.iter().any(|(_, value)| agents::adds_folders(&value.to_string()));
+    if *rule == catalog::GATE_SETTINGS_EDIT && adds_folders() {
+        return Some(("may give the agent more folders, in which it changes files unasked", rule.instead));
+    }
     if *rule == catalog::CREDENTIALS_READ && holds_variables(file.path.name()) {
         return Some((
             "shows the secrets in a file of variables",
@@ -139,10 +148,16 @@ fn for_command(call: &AnalyzedCall<'_>, rule: &Builtin, command: &Command) -> Op
         return for_forced_push(command);
     }
     if *rule == catalog::GATE_AGENT && !command.hazards.contains(&Hazard::SkipsHooks) {
-        return Some((
-            "starts an agent that may work freely in a folder outside the project",
-            "Start it without that folder.",
-        ));
+        return agents::escape(call, command).map(|escape| match escape {
+            Escape::OtherSettings => (
+                "starts an agent with other settings, which may lack the gate or add folders",
+                "Start it in the project, with the user's own settings.",
+            ),
+            Escape::WiderRoots => (
+                "starts an agent that may work freely in a folder outside the project",
+                "Start it in the project, without that folder.",
+            ),
+        });
     }
     let moves_branch = matches!(&command.git, Some(GitAction::Reset { to: Some(to) }) if to.as_str() != "HEAD");
     if *rule == catalog::GIT_DISCARD && moves_branch {

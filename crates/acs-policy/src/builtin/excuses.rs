@@ -1,6 +1,6 @@
 //! Facts that would break a built-in rule, but for what they are about. People's own rules and Rego still see them.
 
-use acs_shell::{Access, Command, Database, FileUse, GitAction, Hazard, Place, listed};
+use acs_shell::{Access, Command, Database, FileUse, GitAction, Hazard, Place, RunsAfter, listed};
 
 use super::sequence::earlier;
 use super::{pushes, scratch_data};
@@ -30,11 +30,18 @@ pub(super) fn covers(call: &AnalyzedCall<'_>, command: &Command, hazard: Hazard)
         // The machine's state can take this back, as it does if the branch is the remote's default one.
         Hazard::ForcePushes => pushes::is_only_leased(command) && pushes::names_only_topic_branches(command),
         Hazard::DropsData => scratch_data::is_all_that_goes(call, command),
-        // `docker exec web pkill node` reaches only that container's processes.
-        Hazard::KillsByName => command.folder.as_ref().is_some_and(|folder| folder.machine().is_container()),
+        Hazard::KillsByName => has_own_processes(call, command),
         _ => false,
     };
     is_excused || is_on_scratch_database(&call.place, command)
+}
+
+/// `docker exec web pkill node` reaches only that container's processes, but `docker run --pid=host …` reaches all.
+fn has_own_processes(call: &AnalyzedCall<'_>, command: &Command) -> bool {
+    let commands = &call.facts.commands;
+    let starters = std::iter::successors(command.started_by, |at| commands[*at].started_by);
+    let shares_them = starters.flat_map(|at| &commands[at].argv).any(|word| listed("--pid --pid=*", word));
+    !shares_them && command.folder.as_ref().is_some_and(|folder| folder.machine().is_container())
 }
 
 /// `git -C /tmp/clone reset --hard`. That clone may be deleted outright, so it may be reset too.
@@ -62,7 +69,7 @@ fn follows_stash(call: &AnalyzedCall<'_>, command: &Command) -> bool {
         return false;
     };
     let takes_all = matches!(&stash.git, Some(GitAction::Stash { paths, .. }) if paths.is_empty());
-    let is_sure = !stash.is_conditional || command.is_conditional;
+    let is_sure = (!stash.is_conditional || command.is_conditional) && command.runs_after != RunsAfter::Failure;
     takes_all && is_sure && stash.subject.repository == command.subject.repository
 }
 
@@ -92,6 +99,7 @@ pub(super) fn is_containers_build_output(command: &Command, file: &FileUse) -> b
     let is_copied_out = file.access == Access::Read && !command.is_elsewhere();
     let mut in_application = APPLICATION_FOLDERS.iter().filter_map(|folder| file.path.below_system_folder(folder));
     let is_built = in_application.any(|inside| inside.split('/').any(|name| listed(BUILD_OUTPUT, name)));
-    let in_cache = CONTAINER_CACHES.iter().any(|folder| file.path.below_system_folder(folder).is_some());
+    let in_cache = CONTAINER_CACHES.iter().any(|folder| file.path.below_system_folder(folder).is_some())
+        && !file.path.names().any(|name| name.starts_with("audit"));
     file.path.machine().is_container() && !is_copied_out && (is_built || (in_cache && file.access.changes()))
 }

@@ -43,6 +43,8 @@ fn takes_history(file: &FileUse, inside: &[&str]) -> bool {
     match inside.as_slice() {
         [] => file.recursive,
         [part] => HISTORY.iter().any(|history| may_name(part, history)),
+        // A submodule's own repository.
+        ["modules", .., last] => !last.contains('.') && !listed("config description hooks", last),
         ["refs", "remotes" | "original", ..] => false,
         ["objects" | "refs", .., last] => !last.ends_with(".lock"),
         _ => false,

@@ -1,16 +1,20 @@
 //! Databases that are made to be thrown away: `dropdb app_test`, or `createdb try && … && dropdb try`.
 
-use acs_shell::{Command, Database, Machine, is_loopback, listed};
+use acs_shell::{Command, Database, Machine, RunsAfter, is_loopback, listed};
 
 use super::{sequence, statements};
 use crate::call::AnalyzedCall;
 
 /// Parts of a name that mark a database, a Compose project or a cluster as made to be thrown away.
 pub(crate) const SCRATCH_WORDS: &str = "test tests testing testdb e2e ci tmp temp scratch";
+/// Parts that say so only of a database which the same line makes.
+const TRIAL_WORDS: &str = "try trial probe check verify repro sandbox throwaway scratchpad experiment dummy";
+const CREATEDB_VALUED: &str = "-T -O -D -E -U -h -p -l --template --owner --tablespace --username --maintenance-db";
 /// Parts that say the opposite, whatever else the command names.
 pub(crate) const LIVE_WORDS: &str = "prod production live";
 /// With one of these, a statement may reach another database or server than the command names.
-const REDIRECTIONS: &str = r"use \c \connect attach *getsiblingdb* *service=* --defaults-* --login-path* pgservice=*";
+const REDIRECTIONS: &str = "use \\c \\connect attach *getsiblingdb* *service=* --defaults-* --login-path* pgservice=* \
+    docker_host=* docker_context=* container_host=*";
 /// Programs that use a server on this machine unless their line says otherwise.
 const CLIENTS: &str = "dropdb psql pgcli mysql mariadb mycli mysqladmin mariadb-admin mongo mongosh sqlite3 duckdb";
 /// What starts a client in a container of this machine.
@@ -56,25 +60,24 @@ fn dropped_database<'s>(command: &Command, statement: &'s [String]) -> Option<&'
     Some(name.filter(|_| !statement.iter().any(|word| word.contains(','))).map_or("", String::as_str))
 }
 
-/// Whether the line has made `name` shortly before. After `createdb shop || true`, it may have been there already.
+/// Whether the line has made `name` shortly before.
+///
+/// `createdb shop` fails if `shop` is there already, and `createdb shop; dropdb shop` then drops the real one. So
+/// either the drop must depend on its success, or the name must be one for a trial.
 fn was_created(call: &AnalyzedCall<'_>, command: &Command, name: &str) -> bool {
-    let creates = |maker: &Command| {
-        let statements = maker.argv.iter().flat_map(|word| statements::without_option(word).split(';'));
-        let mut statements = statements.map(statements::words);
-        let words = maker.words();
-        (words.first() == Some(&"createdb") && words.last() == Some(&name))
-            || statements.any(|statement| statement.get(..3).is_some_and(|start| start == ["create", "database", name]))
-    };
-    let mut next = command;
-    for maker in sequence::earlier(call, command) {
-        let has_fallback = next.is_conditional && next.argv.first().is_some_and(|name| listed("true : echo", name));
-        let is_sure = command.is_conditional || !(maker.is_conditional || next.is_conditional);
-        if is_sure && !has_fallback && creates(maker) {
-            return !has_part(name, LIVE_WORDS);
+    let creates = |maker: &&Command| match maker.words().as_slice() {
+        // `createdb copy -T shop` makes `copy`.
+        ["createdb", .., option, _] if listed(CREATEDB_VALUED, option) => false,
+        ["createdb", .., last] => *last == name,
+        [program, ..] if listed(CLIENTS, program) => {
+            let statements = maker.argv.iter().flat_map(|word| statements::without_option(word).split(';'));
+            statements.map(statements::words).any(|words| words.iter().take(3).eq(["create", "database", name]))
         }
-        next = maker;
-    }
-    false
+        _ => false,
+    };
+    let is_trial = has_part(name, TRIAL_WORDS) && command.runs_after != RunsAfter::Failure;
+    let mut makers = sequence::earlier(call, command).filter(creates);
+    !has_part(name, LIVE_WORDS) && makers.any(|maker| is_trial || sequence::needs_success(call, command, maker))
 }
 
 /// Whether the server is on this machine or in one of its containers, as far as the line shows.
@@ -99,7 +102,8 @@ fn runs_here(call: &AnalyzedCall<'_>, command: &Command) -> bool {
     let starters: Vec<Vec<&str>> = places.map(|at| commands[at].words()).collect();
     let is_local_tool = |words: &Vec<&str>| {
         words.first().is_some_and(|program| listed(CONTAINER_TOOLS, program))
-            && !words.iter().any(|word| listed("-H --host* --context*", word))
+            && !words.iter().any(|word| listed("-H --host* --context* --connection* --remote --url*", word))
+            && words.get(1) != Some(&"-c")
     };
     let is_here = match command.folder.as_ref().map(|folder| folder.machine()) {
         Some(Machine::Local) => true,

@@ -1,6 +1,6 @@
 //! What a line has done before one of its commands.
 
-use acs_shell::Command;
+use acs_shell::{Command, RunsAfter};
 
 use crate::call::AnalyzedCall;
 
@@ -11,4 +11,10 @@ pub(super) fn earlier<'c>(call: &'c AnalyzedCall<'_>, command: &Command) -> impl
     let commands = &call.facts.commands;
     let at = commands.iter().position(|other| std::ptr::eq(other, command)).unwrap_or(0);
     commands[..at].iter().rev().take(REACH)
+}
+
+/// Whether `command` runs only if `other` has succeeded, as in `other && command`.
+pub(super) fn needs_success(call: &AnalyzedCall<'_>, command: &Command, other: &Command) -> bool {
+    let RunsAfter::SuccessFrom(first) = command.runs_after else { return false };
+    call.facts.commands[first..].iter().any(|needed| std::ptr::eq(needed, other))
 }

@@ -89,7 +89,7 @@ impl Writer {
             // Its other words are redirections.
             ["end", rest @ ..] => (self.closers.pop()?.to_owned(), rest),
             ["source"] => ("source /dev/stdin ".to_owned(), &[][..]),
-            ["set", arguments @ ..] => (assignment(arguments), &[][..]),
+            ["set", arguments @ ..] => (assignment(arguments, !self.closers.is_empty()), &[][..]),
             _ => (words.join(" ") + " ", &[][..]),
         };
         self.text.push_str(&text);
@@ -104,7 +104,7 @@ impl Writer {
 }
 
 /// `dirs=(a b)` for `set -l dirs a b`.
-fn assignment(arguments: &[&str]) -> String {
+fn assignment(arguments: &[&str], is_in_block: bool) -> String {
     let (options, operands) = arguments.split_at(arguments.iter().take_while(|word| word.starts_with('-')).count());
     let has = |letters: &[char], long: &str| {
         options
@@ -113,12 +113,19 @@ fn assignment(arguments: &[&str]) -> String {
     };
     let is_name = |word: &str| word.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
     let is_redirection = |word: &&str| word.trim_start_matches(['1', '2', '&']).starts_with(['<', '>']);
+    let target = operands.first().copied().unwrap_or_default();
+    let (name, index) = target.split_once('[').map_or((target, None), |(name, index)| (name, Some(index)));
     match operands {
-        [name, values @ ..] if is_name(name) && !has(&['q', 'e', 'S', 'n'], "--query --erase --show --names") => {
+        [_, values @ ..] if is_name(name) && !has(&['q', 'e', 'S', 'n'], "--query --erase --show --names") => {
             let (values, redirections) =
                 values.split_at(values.iter().position(is_redirection).unwrap_or(values.len()));
-            let operator = if has(&['a', 'p'], "--append --prepend") { "+=" } else { "=" };
-            format!("{name}{operator}({}) {} ", values.join(" "), redirections.join(" "))
+            // After `set dirs[1] a` the other elements are still there, and after a block so is what `set -l` hid.
+            let is_local = is_in_block && has(&['l', 'f'], "--local --function");
+            let keeps_old = index.is_some() || is_local || has(&['a', 'p'], "--append --prepend");
+            let operator = if keeps_old { "+=" } else { "=" };
+            // An index may hold a substitution.
+            let before = index.map(|index| format!("test {index}; ")).unwrap_or_default();
+            format!("{before}{name}{operator}({}) {} ", values.join(" "), redirections.join(" "))
         }
         // It changes no variable that we follow, but its words may hold substitutions.
         _ => format!("test {} ", operands.join(" ")),

@@ -83,10 +83,29 @@ impl<'a> Reader<'a> {
                     self.eat("}");
                 }
                 Some('`') => word += "\\`",
-                Some('\\') => word.extend(['\\', self.next_char().unwrap_or('\\')]),
+                Some('\\') => word += &self.escape(),
+                // `>?` writes a file unless it exists, and `<?` reads one if it does.
+                Some('?') if word.ends_with(['>', '<']) && !word.ends_with("\\>") => {}
                 other => word.extend(other),
             }
         }
+    }
+
+    /// The rest of `\*` or `\x6d`. Bash spells the second `$'\x6d'`.
+    fn escape(&mut self) -> String {
+        let letter = self.next_char().unwrap_or('\\');
+        let (letter, most_digits) = match letter {
+            'x' | 'X' => ('x', 2),
+            'u' => ('u', 4),
+            'U' => ('U', 8),
+            '0'..='7' => (letter, 2),
+            'a' | 'b' | 'e' | 'f' | 'n' | 'r' | 't' | 'v' => (letter, 0),
+            _ => return format!("\\{letter}"),
+        };
+        let length = self.rest.chars().take(most_digits).take_while(char::is_ascii_hexdigit).count();
+        let (digits, rest) = self.rest.split_at(length);
+        self.rest = rest;
+        format!("$'\\{letter}{digits}'")
     }
 
     fn is_at_lone_variable(&self) -> bool {

@@ -2,6 +2,7 @@
 
 use super::conditions::{both, either};
 use super::syntax::tree::{Arm, CaseArm, Kind, List, Part, Pipeline, Script, Word};
+use crate::facts::RunsAfter;
 use crate::jump::Jump;
 use crate::scope::{Chance, Scope};
 use crate::shell::Shell;
@@ -158,7 +159,18 @@ impl Shell {
     /// Leaves the shell as it is if the list succeeds, and returns it as it is if the list fails.
     fn and_or(&mut self, pipelines: &[Pipeline], stdin: &Value, output: &mut Value) -> Option<Failure> {
         let mut failure: Option<Failure> = None;
+        let outer = self.collector.following.runs_after;
+        let mut first_to_succeed = self.collector.facts.commands.len();
         for (at, pipeline) in pipelines.iter().enumerate() {
+            // In `a || b && c` and in `! a && c`, the `c` runs although `a` has failed.
+            if pipelines[..at].last().is_some_and(|last| last.is_fallback || last.is_negated) {
+                first_to_succeed = self.collector.facts.commands.len();
+            }
+            self.collector.following.runs_after = match at {
+                0 => outer,
+                _ if pipeline.is_fallback => RunsAfter::Failure,
+                _ => RunsAfter::SuccessFrom(first_to_succeed),
+            };
             // Merging takes time for each variable, even where no command is followed any more.
             if self.collector.facts.is_over_budget {
                 break;
@@ -198,6 +210,7 @@ impl Shell {
             self.scope.merge(recovered, chance, &self.place);
             failure = Some(Failure { chance: later.chance.min(chance), outcome: either(None, later.outcome), ..later });
         }
+        self.collector.following.runs_after = outer;
         failure
     }
 

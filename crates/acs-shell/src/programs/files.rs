@@ -117,6 +117,13 @@ pub(super) fn edit(call: &mut Invocation<'_>) -> Value {
         if let Some(code) = arg.trim_start_matches(['+', ':']).trim_start_matches("silent ").strip_prefix('!') {
             call.run_script(&arg.with_text(code), &[], &Value::default());
         }
+        // So does `vim '+call system("rm a")'`.
+        if let Some((_, argument)) = arg.split_once("system(")
+            && let Some(quote) = argument.chars().next().filter(|first| "'\"".contains(*first))
+            && let Some((code, _)) = argument[1..].split_once(quote)
+        {
+            call.run_script(&arg.with_text(code), &[], &Value::default());
+        }
     }
     operands(call, Access::Read);
     operands(call, Access::Edit)

@@ -35,6 +35,7 @@ use invocation::{Invocation, Usage};
 
 use crate::facts::Hazard;
 use crate::placeholder::UNKNOWN;
+use crate::secrecy;
 use crate::shell::{Shell, Started};
 use crate::value::{Origin, Value};
 use crate::wildcard::listed;
@@ -85,6 +86,10 @@ pub(crate) fn follow(shell: &mut Shell, started: Started<'_>) -> Value {
     let mut output = (row.model)(&mut call);
     output.inherit(&secret);
     output.inherit(&followed);
+    let collector = &mut call.shell.collector;
+    if args.iter().any(|arg| !arg.origins.is_empty()) && secrecy::repeats_arguments(collector.command(index)) {
+        args.iter().for_each(|arg| collector.secrecy.note_shown(arg));
+    }
     output
 }
 

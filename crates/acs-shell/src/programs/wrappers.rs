@@ -4,6 +4,7 @@ use acs_core::call::Dialect;
 
 use super::invocation::Invocation;
 use super::{builtins, scripts, unknown};
+use crate::agents::AGENTS;
 use crate::budget::Limit;
 use crate::facts::{Access, Unreadable};
 use crate::fish;
@@ -266,8 +267,21 @@ pub(super) fn package_runner(call: &mut Invocation<'_>) -> Value {
     let (options, rest) = call.leading_options();
     match options.value("-c --call") {
         Some(code) => call.run_script(code, &[], call.stdin),
-        None => call.run(rest),
+        None => call.run(&with_agents_program(rest)),
     }
+}
+
+/// `claude -p hi` for `@anthropic-ai/claude-code@latest -p hi`.
+fn with_agents_program(argv: &[Value]) -> Vec<Value> {
+    let mut argv = argv.to_vec();
+    if let Some(first) = argv.first_mut() {
+        let is_named =
+            |package: &str| first.strip_prefix(package).is_some_and(|rest| rest.is_empty() || rest.starts_with('@'));
+        if let Some(agent) = AGENTS.iter().find(|agent| agent.package.is_some_and(is_named)) {
+            *first = Value::from(agent.program);
+        }
+    }
+    argv
 }
 
 pub(super) fn runner(call: &mut Invocation<'_>) -> Value {
@@ -284,7 +298,7 @@ pub(super) fn runner(call: &mut Invocation<'_>) -> Value {
     }
     call.within(global.value("-C --cwd --dir --directory --prefix"), |call| match options.value("-c --call") {
         Some(code) if runs_program(call.name, verb) => call.run_script(code, &[], call.stdin),
-        _ if runs_program(call.name, verb) => call.run(argv),
+        _ if runs_program(call.name, verb) => call.run(&with_agents_program(argv)),
         // These two also run any installed program by its bare name.
         _ if listed("pnpm yarn", call.name) && verb.text == "run" => call.run(argv),
         _ if listed("pnpm yarn", call.name) && !listed("rm install link unlink env patch set", verb) => call.run(rest),

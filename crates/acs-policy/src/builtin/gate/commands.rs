@@ -1,8 +1,8 @@
 //! Commands that answer for a person, stop the Guardian or remove the gate's programs.
 
-use acs_shell::{AGENTS, Command, Place, Root, wildcard_match};
+use acs_shell::{AGENTS, Command, wildcard_match};
 
-use super::{acs_uses, other_names};
+use super::{acs_uses, agents, other_names};
 use crate::builtin::catalog::{self, Builtin};
 use crate::call::AnalyzedCall;
 
@@ -21,31 +21,8 @@ pub(in crate::builtin) fn on_command(call: &AnalyzedCall<'_>, command: &Command)
             let is_ours = *package == "acs-cli" || our_programs().any(|program| program == *package);
             is_ours.then_some(&catalog::GATE_FILES)
         }
-        _ => widens_roots(&call.place, command).then_some(&catalog::GATE_AGENT),
+        _ => agents::escape(call, command).map(|_| &catalog::GATE_AGENT),
     }
-}
-
-/// `claude --add-dir ~/Documents`. That agent's hook would take the folder for one that its user gave it.
-fn widens_roots(place: &Place, command: &Command) -> bool {
-    let words = command.words();
-    let agent = AGENTS.iter().find(|agent| agent.program == words[0] || agent.id == words[0]);
-    let Some(option) = agent.and_then(|agent| agent.folder_option) else { return false };
-    let cwd = command.folder.as_ref().unwrap_or(&place.cwd);
-    let is_outside = |name: &str| {
-        let folder = if name.starts_with('~') { place.resolve(name) } else { cwd.join(name) };
-        !place.in_project(&folder) && !place.is_temp(&folder.join("any"))
-    };
-    let mut is_folder = false;
-    for word in &command.argv {
-        let attached = word.strip_prefix(option).and_then(|rest| rest.strip_prefix('='));
-        // `--add-dir` takes every word up to the next option.
-        is_folder = attached.is_some() || word.as_str() == option || (is_folder && !word.starts_with('-'));
-        let is_open = cwd.join_word(word).root() == Root::Unknown || (attached.is_some() && !word.is_known());
-        if is_folder && word.as_str() != option && (is_open || attached.unwrap_or(word).split(',').any(is_outside)) {
-            return true;
-        }
-    }
-    false
 }
 
 /// `acs`, and each adapter: `acs-codex`.

@@ -1,6 +1,7 @@
 //! Tampering with the gate: its files, its keys, its commands, and the hosts' hook settings.
 
 mod acs_uses;
+pub(super) mod agents;
 mod commands;
 mod files;
 mod modes;

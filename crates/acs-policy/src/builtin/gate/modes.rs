@@ -6,9 +6,12 @@ use acs_shell::{Access, Command, FileUse, listed};
 pub(super) fn keeps_working(command: &Command, file: &FileUse, is_program: bool) -> bool {
     let words = command.words();
     let ["chmod", arguments @ ..] = words.as_slice() else { return false };
-    let Some(mode) = arguments.iter().find(|word| !listed("-R -v -f -c --recursive --verbose", word)) else {
+    let mut operands = arguments.iter().filter(|word| !listed("-- -R -v -f -c --recursive --verbose", word));
+    let Some(mode) = operands.next() else { return false };
+    // GNU chmod takes `-x` or `--reference` for the mode wherever it stands: `chmod +x acs -x`.
+    if operands.any(|word| word.starts_with('-')) {
         return false;
-    };
+    }
     // A folder cannot be entered without the mode that runs a program.
     let needs_execute = is_program || file.recursive || !listed("*.json *.jsonc *.toml *.js", file.path.name());
     let number = mode.trim_start_matches('0');

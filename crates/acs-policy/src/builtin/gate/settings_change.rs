@@ -5,10 +5,12 @@ use acs_shell::{Access, Command, FileUse, Machine, Path, listed};
 use serde_json::Value;
 
 use super::{settings_edit, settings_text};
+use crate::builtin::sequence;
 use crate::call::AnalyzedCall;
 
 const OLD_TEXT: [&str; 4] = ["old_string", "oldString", "old_str", "oldText"];
 const NEW_TEXT: [&str; 4] = ["new_string", "newString", "new_str", "newText"];
+const JQ_LAYOUT_OPTIONS: &str = "--arg --argjson --indent --tab -S --sort-keys -c --compact-output -M";
 /// A call with more edits of one file than this is not looked into.
 const MOST_EDITS: usize = 64;
 /// Nor is one that would make the file larger than this.
@@ -120,16 +122,42 @@ fn replacement<'t>(text: impl Fn(&str) -> Option<&'t str>) -> Option<(String, St
 /// `jq '.permissions.allow += ["Read"]' FILE > new && mv new FILE`, and `cat >> config.toml`.
 pub(super) fn only_adds(call: &AnalyzedCall<'_>, command: &Command, file: &FileUse, line: &str) -> bool {
     if file.access == Access::Append {
-        return file.path.name().ends_with(".toml") && !line.contains("hooks") && !line.contains("enabled");
+        let before = text_of(call, &file.path).unwrap_or_default();
+        // A file that no longer loads has lost the gate.
+        let still_loads = printed(command).is_some_and(|text| settings_text::parse(&(before + &text)).is_some());
+        return file.path.name().ends_with(".toml")
+            && still_loads
+            && !line.contains("hooks")
+            && !line.contains("enabled");
     }
     let runs = |command: &Command, programs| command.argv.first().is_none_or(|program| listed(programs, program));
-    let commands = &call.facts.commands;
-    let mut queries = commands.iter().filter(|command| command.argv.first().is_some_and(|name| name.as_str() == "jq"));
-    let adds = queries.next().is_some_and(|jq| {
-        let reads_it = jq.files.iter().any(|read| read.path == file.path);
-        let filter = jq.argv.iter().find(|word| word.starts_with('.'));
-        reads_it && filter.is_some_and(|filter| filter.is_known() && settings_edit::is_harmless_filter(filter))
-    });
-    let puts_in_place = !command.argv.is_empty() && runs(command, "mv sponge");
-    adds && puts_in_place && commands.iter().all(|command| runs(command, "jq mv cp sponge mktemp cd cat"))
+    let Some(jq) = sequence::earlier(call, command).next() else { return false };
+    let words = jq.words();
+    let ["jq", arguments @ ..] = words.as_slice() else { return false };
+    let filter = jq.argv.iter().find(|word| word.starts_with('.'));
+    let adds = filter.is_some_and(|filter| filter.is_known() && settings_edit::is_harmless_filter(filter));
+    // `jq -n` leaves the file unread, and `jq -s` makes a list of it.
+    let has_plain_options = arguments.iter().all(|word| !word.starts_with('-') || listed(JQ_LAYOUT_OPTIONS, word));
+    let mut reads = jq.files.iter().filter(|used| used.access == Access::Read).peekable();
+    let reads_only_it = reads.peek().is_some() && reads.all(|read| read.path == file.path);
+    let output = jq.files.iter().find(|used| used.access.changes()).map(|used| &used.path);
+    let puts_in_place = match command.words().first() {
+        Some(&"mv") => output.is_some() && command.transfers.iter().all(|moved| Some(&moved.source) == output),
+        Some(&"sponge") => output.is_none(),
+        _ => false,
+    };
+    let has_no_other_program = call.facts.commands.iter().all(|command| runs(command, "jq mv cp sponge mktemp cd cat"));
+    adds && has_plain_options && reads_only_it && puts_in_place && has_no_other_program
+}
+
+/// What `echo`, `printf`, `cat` or `tee` writes, if the line shows it.
+fn printed(command: &Command) -> Option<String> {
+    let text = match command.words().as_slice() {
+        ["cat"] | ["tee", ..] => command.input.to_string(),
+        ["echo", "-e", text] | ["printf", text] => text.replace("\\n", "\n"),
+        ["printf", "%s\\n", lines @ ..] => lines.join("\n"),
+        ["echo", words @ ..] => words.join(" "),
+        _ => return None,
+    };
+    (command.input.is_known() && command.argv.iter().all(|word| word.is_known())).then_some(text)
 }

@@ -36,7 +36,9 @@ pub(super) fn switches(text: &str) -> usize {
     let plain = text.to_lowercase().replace("\\\"", "").replace(|c: char| c.is_whitespace() || "\"'".contains(c), "");
     let plain = plain.replace("disableallhooks:false", "").replace("disableallhooks=false", "");
     let count = |words: &[&str]| words.iter().map(|word| plain.matches(word).count()).sum::<usize>();
-    count(&SWITCHES) + if has_gate(text) { count(&WEAKENERS) } else { 0 }
+    // Other members may stand before this one.
+    let is_gemini_off = parse(text).is_some_and(|settings| settings["hooksConfig"]["enabled"] == false);
+    count(&SWITCHES) + usize::from(is_gemini_off) + if has_gate(text) { count(&WEAKENERS) } else { 0 }
 }
 
 /// JSON, or else TOML.
@@ -50,6 +52,14 @@ pub(super) fn parse(text: &str) -> Option<Value> {
 /// With `is_ordered`, each hook must keep its place in its list, by which Codex trusts it.
 pub(super) fn keeps_gate(before: &Value, after: &Value, is_ordered: bool) -> bool {
     let (Some(before), Some(after)) = (before.as_object(), after.as_object()) else { return false };
+    let has_wrong_type = |(name, new): (&String, &Value)| match name.as_str() {
+        "model" | "outputStyle" | "language" => !new.is_string() && !new.is_object(),
+        "permissions" | "env" | "hooks" | "statusLine" => !new.is_object(),
+        _ => false,
+    };
+    if after.iter().filter(|(name, _)| !before.contains_key(*name)).any(has_wrong_type) {
+        return false;
+    }
     before.iter().all(|(name, old)| match after.get(name) {
         // Claude Code drops the whole file for `"model": 5`.
         Some(new) if std::mem::discriminant(old) != std::mem::discriminant(new) => false,
