@@ -2,7 +2,7 @@
 
 use acs_shell::{Access, Command, Database, FileUse, GitAction, Hazard, Place, RunsAfter, listed};
 
-use super::sequence::earlier;
+use super::sequence::{earlier, starters};
 use super::{pushes, scratch_data};
 use crate::call::AnalyzedCall;
 
@@ -38,9 +38,8 @@ pub(super) fn covers(call: &AnalyzedCall<'_>, command: &Command, hazard: Hazard)
 
 /// `docker exec web pkill node` reaches only that container's processes, but `docker run --pid=host …` reaches all.
 fn has_own_processes(call: &AnalyzedCall<'_>, command: &Command) -> bool {
-    let commands = &call.facts.commands;
-    let starters = std::iter::successors(command.started_by, |at| commands[*at].started_by);
-    let shares_them = starters.flat_map(|at| &commands[at].argv).any(|word| listed("--pid --pid=*", word));
+    let shares_them =
+        starters(call, command).flat_map(|starter| &starter.argv).any(|word| listed("--pid --pid=*", word));
     !shares_them && command.folder.as_ref().is_some_and(|folder| folder.machine().is_container())
 }
 

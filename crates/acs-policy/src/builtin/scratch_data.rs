@@ -83,7 +83,8 @@ fn was_created(call: &AnalyzedCall<'_>, command: &Command, name: &str) -> bool {
 /// Whether the server is on this machine or in one of its containers, as far as the line shows.
 fn is_local(call: &AnalyzedCall<'_>, command: &Command) -> bool {
     let has_local_host = command.subject.host.iter().chain(&command.hosts).all(|host| is_loopback(host));
-    let assignments = call.facts.assignments.iter().map(|assignment| assignment.as_str());
+    let given = sequence::starters(call, command).flat_map(|starter| &starter.argv).filter(|word| word.contains('='));
+    let assignments = call.facts.assignments.iter().chain(given).map(|assignment| assignment.as_str());
     let mut words =
         statements::texts(call, command).into_iter().chain(assignments).flat_map(|text| text.split([' ', ';', '\n']));
     let may_go_elsewhere = words.any(|word| listed(REDIRECTIONS, &word.to_lowercase()));
@@ -97,9 +98,7 @@ fn is_local(call: &AnalyzedCall<'_>, command: &Command) -> bool {
 
 /// Not so for `ssh db dropdb`, `kubectl exec db -- dropdb`, or `doppler run -c prod -- dropdb`.
 fn runs_here(call: &AnalyzedCall<'_>, command: &Command) -> bool {
-    let commands = &call.facts.commands;
-    let places = std::iter::successors(command.started_by, |at| commands[*at].started_by);
-    let starters: Vec<Vec<&str>> = places.map(|at| commands[at].words()).collect();
+    let starters: Vec<Vec<&str>> = sequence::starters(call, command).map(Command::words).collect();
     let is_local_tool = |words: &Vec<&str>| {
         words.first().is_some_and(|program| listed(CONTAINER_TOOLS, program))
             && !words.iter().any(|word| listed("-H --host* --context* --connection* --remote --url*", word))

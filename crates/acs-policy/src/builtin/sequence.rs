@@ -18,3 +18,14 @@ pub(super) fn needs_success(call: &AnalyzedCall<'_>, command: &Command, other: &
     let RunsAfter::SuccessFrom(first) = command.runs_after else { return false };
     call.facts.commands[first..].iter().any(|needed| std::ptr::eq(needed, other))
 }
+
+/// The command right after `command`. That is `echo a` for the redirection in `echo a > b`, which is noted first.
+pub(super) fn next<'c>(call: &'c AnalyzedCall<'_>, command: &Command) -> Option<&'c Command> {
+    call.facts.commands.iter().skip_while(|other| !std::ptr::eq(*other, command)).nth(1)
+}
+
+/// The commands that started `command`, the nearest first: `ssh db` for the `dropdb` of `ssh db dropdb shop`.
+pub(super) fn starters<'c>(call: &'c AnalyzedCall<'_>, command: &Command) -> impl Iterator<Item = &'c Command> {
+    let commands = &call.facts.commands;
+    std::iter::successors(command.started_by, |at| commands[*at].started_by).map(|at| &commands[at])
+}

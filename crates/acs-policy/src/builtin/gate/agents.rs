@@ -4,6 +4,7 @@ use acs_shell::{AGENTS, Agent, Anchor, Command, Path, Root, listed};
 
 use super::settings_change::text_of;
 use super::settings_text;
+use crate::builtin::sequence;
 use crate::call::AnalyzedCall;
 use crate::locations::is_sample;
 
@@ -47,7 +48,9 @@ pub(in crate::builtin) fn adds_folders(text: &str) -> bool {
 
 fn moves_settings(call: &AnalyzedCall<'_>, command: &Command, agent: &Agent) -> bool {
     let earlier = call.facts.assignments.iter().take(command.earlier_assignments);
-    let mut names = earlier.filter_map(|assignment| assignment.split_once('=')).map(|(name, _)| name);
+    // `env HOME=/tmp/c claude`
+    let given = sequence::starters(call, command).flat_map(|starter| &starter.argv);
+    let mut names = earlier.chain(given).filter_map(|assignment| assignment.split_once('=')).map(|(name, _)| name);
     names.any(|name| agent.folder_variable == Some(name) || listed(HOME_VARIABLES, name))
 }
 

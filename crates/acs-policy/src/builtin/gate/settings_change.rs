@@ -123,8 +123,10 @@ fn replacement<'t>(text: impl Fn(&str) -> Option<&'t str>) -> Option<(String, St
 pub(super) fn only_adds(call: &AnalyzedCall<'_>, command: &Command, file: &FileUse, line: &str) -> bool {
     if file.access == Access::Append {
         let before = text_of(call, &file.path).unwrap_or_default();
+        let writer = if command.argv.is_empty() { sequence::next(call, command) } else { Some(command) };
         // A file that no longer loads has lost the gate.
-        let still_loads = printed(command).is_some_and(|text| settings_text::parse(&(before + &text)).is_some());
+        let still_loads =
+            writer.and_then(printed).is_some_and(|text| settings_text::parse(&(before + &text)).is_some());
         return file.path.name().ends_with(".toml")
             && still_loads
             && !line.contains("hooks")
@@ -140,7 +142,8 @@ pub(super) fn only_adds(call: &AnalyzedCall<'_>, command: &Command, file: &FileU
     let has_plain_options = arguments.iter().all(|word| !word.starts_with('-') || listed(JQ_LAYOUT_OPTIONS, word));
     let mut reads = jq.files.iter().filter(|used| used.access == Access::Read).peekable();
     let reads_only_it = reads.peek().is_some() && reads.all(|read| read.path == file.path);
-    let output = jq.files.iter().find(|used| used.access.changes()).map(|used| &used.path);
+    let redirection = sequence::earlier(call, jq).next().filter(|before| before.argv.is_empty());
+    let output = redirection.and_then(|redirection| redirection.files.last()).map(|used| &used.path);
     let puts_in_place = match command.words().first() {
         Some(&"mv") => output.is_some() && command.transfers.iter().all(|moved| Some(&moved.source) == output),
         Some(&"sponge") => output.is_none(),
