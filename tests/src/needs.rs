@@ -15,7 +15,7 @@ pub fn repo(path: &str) -> PathBuf {
 /// One of our programs: from `ACS_BIN_DIR`, or else freshly built beside this test.
 pub fn bin(name: &str) -> PathBuf {
     static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| env::var_os("ACS_BIN_DIR").map_or_else(build, PathBuf::from));
-    FOLDER.join(name)
+    FOLDER.join(acs_config::os::program_file(name))
 }
 
 /// A file of upstream's reference material, in `ACS_SHARED_DIR` or else `../shared`.

@@ -32,7 +32,7 @@ impl Sandbox {
     /// An empty home with an empty project.
     pub fn new() -> Self {
         let root = tempfile::Builder::new().prefix("acs-test-").tempdir().unwrap();
-        let home = root.path().canonicalize().unwrap().join("home");
+        let home = os::real_path(root.path()).join("home");
         let project = home.join("project");
         fs::create_dir_all(&project).unwrap();
         Self { root, home, project }
@@ -72,10 +72,13 @@ impl Sandbox {
         (acs_config::secret::read_or_create(&path, id, SecretEncoding::Text).unwrap(), path)
     }
 
-    /// Any program, in the project, with no variable but `HOME` and `PATH`.
+    /// Any program, in the project, with no variable but the home's, `PATH` and those that the system needs.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
-        command.env_clear().env("HOME", &self.home).env("PATH", "/usr/local/bin:/usr/bin:/bin");
+        // On Windows, PowerShell is wherever it was installed.
+        let search_path =
+            if cfg!(windows) { std::env::var_os("PATH").unwrap() } else { "/usr/local/bin:/usr/bin:/bin".into() };
+        os::clear_environment(&mut command, &self.home).env("PATH", search_path);
         command.current_dir(&self.project);
         command
     }

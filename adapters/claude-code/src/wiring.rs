@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use acs_wiring::{
-    Entry, File, HookCommand, HostInfo, Obstacle, Os, Sample, SampleCall, Scope, Syntax, System, TIMEOUT, Wiring,
-    in_force, keys, project_files,
+    CentralStore, Entry, File, HookCommand, HostInfo, Obstacle, Os, Sample, SampleCall, Scope, Syntax, System, TIMEOUT,
+    Wiring, in_force, keys, project_files,
 };
 use serde_json::{Value, json};
 
@@ -65,6 +65,14 @@ impl Wiring for Setup {
         vec![File::settings(path, SYNTAX, entries)]
     }
 
+    fn central_store(&self, os: Os) -> Option<CentralStore> {
+        match os {
+            Os::Linux => None,
+            Os::MacOs => Some(CentralStore::Preferences { domain: "com.anthropic.claudecode", base64_key: None }),
+            Os::Windows => Some(CentralStore::Registry { key: r"SOFTWARE\Policies\ClaudeCode", value: "Settings" }),
+        }
+    }
+
     fn sample(&self, hook: &HookCommand, call: &SampleCall) -> Sample {
         Sample::direct(hook, call.as_pre_tool_use())
     }
@@ -122,5 +130,6 @@ fn managed_folder(os: Os) -> &'static Path {
     Path::new(match os {
         Os::Linux => "/etc/claude-code",
         Os::MacOs => "/Library/Application Support/ClaudeCode",
+        Os::Windows => "C:/Program Files/ClaudeCode",
     })
 }

@@ -51,6 +51,10 @@ impl Host for Codex {
         }
     }
 
+    fn uses_powershell_on_windows(&self) -> bool {
+        true
+    }
+
     fn places(&self, _: &Payload, home: &Path) -> Places {
         let folders = [host::folder("CODEX_HOME", home.join(".codex")), PathBuf::from(".codex")];
         let files = |folder: PathBuf| [folder.join("hooks.json"), folder.join("config.toml")];

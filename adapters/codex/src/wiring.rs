@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use acs_wiring::Member::{self, Nullable, Optional, Required};
 use acs_wiring::Shape::{Count, Switch, Text, Word};
 use acs_wiring::{
-    Entry, File, HookCommand, HostInfo, Keys, Obstacle, Os, Sample, SampleCall, Scope, Syntax, System, TIMEOUT, Wiring,
-    handlers, in_force, keys, misshapen_groups, project_files,
+    CentralStore, Entry, File, HookCommand, HostInfo, Keys, Obstacle, Os, Sample, SampleCall, Scope, Syntax, System,
+    TIMEOUT, Wiring, handlers, in_force, keys, misshapen_groups, project_files,
 };
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
@@ -19,7 +19,6 @@ const SESSION_END_TIMEOUT: u64 = 3;
 
 const ADAPTER: &str = "acs-codex";
 const EXCLUSIVE: &str = "allow_managed_hooks_only";
-const MANAGED_FOLDER: &str = "/etc/codex";
 
 /// What 0.177.3 demands of each handler. For one that differs, it drops the whole file.
 #[rustfmt::skip]
@@ -60,8 +59,8 @@ impl Wiring for Setup {
     }
 
     /// Unless the requirements pin the feature, a user or a project can turn managed hooks off.
-    fn managed_files(&self, _: Os, hook: &HookCommand, exclusive: bool) -> Vec<File> {
-        let folder = Path::new(MANAGED_FOLDER);
+    fn managed_files(&self, os: Os, hook: &HookCommand, exclusive: bool) -> Vec<File> {
+        let folder = managed_folder(os);
         let pins = vec![
             Entry::pin_if(exclusive, keys(&[EXCLUSIVE]), json!(true)),
             Entry::Pin(keys(&["features", "hooks"]), json!(true)),
@@ -69,12 +68,17 @@ impl Wiring for Setup {
         vec![hooks(folder, hook), File::settings(folder.join("requirements.toml"), Syntax::Toml, pins)]
     }
 
+    fn central_store(&self, os: Os) -> Option<CentralStore> {
+        let base64_key = Some("requirements_toml_base64");
+        (os == Os::MacOs).then_some(CentralStore::Preferences { domain: "com.openai.codex", base64_key })
+    }
+
     fn sample(&self, hook: &HookCommand, call: &SampleCall) -> Sample {
         Sample::through_shell(hook.line(), call.as_pre_tool_use())
     }
 
     fn obstacles(&self, system: &dyn System, scope: Scope, _: &HookCommand) -> Vec<Obstacle> {
-        let managed = Path::new(MANAGED_FOLDER);
+        let managed = managed_folder(system.os());
         let requirements = managed.join("requirements.toml");
         let mut layers = vec![managed.join("config.toml"), self.home(system).join("config.toml")];
         layers.extend(project_files(system, &[".codex/config.toml"]));
@@ -134,6 +138,13 @@ impl Setup {
         let folder = self.info().folder(system);
         if system.var("CODEX_HOME").is_some() { system.resolve(&folder) } else { folder }
     }
+}
+
+fn managed_folder(os: Os) -> &'static Path {
+    Path::new(match os {
+        Os::Linux | Os::MacOs => "/etc/codex",
+        Os::Windows => "C:/ProgramData/OpenAI/Codex",
+    })
 }
 
 fn hooks(folder: &Path, hook: &HookCommand) -> File {

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use acs_wiring::{
-    Entry, File, HookCommand, HostInfo, Obstacle, Os, Sample, SampleCall, Scope, Syntax, System, WATCHED_TIMEOUT,
-    Wiring, in_force, keys, project_files,
+    CentralStore, Entry, File, HookCommand, HostInfo, Obstacle, Os, Sample, SampleCall, Scope, Syntax, System,
+    WATCHED_TIMEOUT, Wiring, in_force, keys, project_files,
 };
 use serde_json::{Value, json};
 
@@ -22,8 +22,6 @@ const REPORTS: [&str; 9] = [
 ];
 
 const EXCLUSIVE: &str = "allowManagedHooksOnly";
-const POLICY_FILE: &str = "/etc/github-copilot/policy.d/50-acs.json";
-const MANAGED_SETTINGS: &str = "/etc/github-copilot/managed-settings.json";
 const PROJECT_SETTINGS: [&str; 4] = [
     ".claude/settings.json",
     ".claude/settings.local.json",
@@ -57,9 +55,14 @@ impl Wiring for Setup {
         vec![hooks(folder.join("hooks/acs.json"), hook)]
     }
 
-    fn managed_files(&self, _: Os, hook: &HookCommand, exclusive: bool) -> Vec<File> {
+    fn managed_files(&self, os: Os, hook: &HookCommand, exclusive: bool) -> Vec<File> {
         let pin = Entry::pin_if(exclusive, keys(&[EXCLUSIVE]), json!(true));
-        vec![hooks(POLICY_FILE.into(), hook), File::settings(MANAGED_SETTINGS.into(), Syntax::JSON, vec![pin])]
+        vec![hooks(policy_file(os).into(), hook), File::settings(managed_settings(os).into(), Syntax::JSON, vec![pin])]
+    }
+
+    fn central_store(&self, os: Os) -> Option<CentralStore> {
+        let key = r"SOFTWARE\Policies\GitHub\Copilot\acs";
+        (os == Os::Windows).then_some(CentralStore::Registry { key, value: "Policy" })
     }
 
     fn sample(&self, hook: &HookCommand, call: &SampleCall) -> Sample {
@@ -85,7 +88,7 @@ impl Wiring for Setup {
         if let Some((file, Value::Bool(true))) = in_force(system, &layers, "/disableAllHooks") {
             obstacles.push(Obstacle::setting(&file, "disableAllHooks"));
         }
-        let managed = Path::new(MANAGED_SETTINGS);
+        let managed = Path::new(managed_settings(system.os()));
         if system.settings(managed)[EXCLUSIVE] == true {
             obstacles.push(Obstacle::setting(managed, EXCLUSIVE).for_administrator());
         }
@@ -93,12 +96,26 @@ impl Wiring for Setup {
     }
 }
 
+fn policy_file(os: Os) -> &'static str {
+    match os {
+        Os::Linux | Os::MacOs => "/etc/github-copilot/policy.d/50-acs.json",
+        Os::Windows => "C:/ProgramData/GitHub/Copilot/policy.d/50-acs.json",
+    }
+}
+
+fn managed_settings(os: Os) -> &'static str {
+    match os {
+        Os::Linux => "/etc/github-copilot/managed-settings.json",
+        Os::MacOs => "/Library/Application Support/GitHubCopilot/managed-settings.json",
+        Os::Windows => "C:/Program Files/GitHubCopilot/managed-settings.json",
+    }
+}
+
 fn hooks(path: PathBuf, hook: &HookCommand) -> File {
     let mut entries = vec![Entry::Required("version", json!(1))];
-    let entry = |event| {
-        let bash = line(hook, event);
-        Entry::Hook(event, json!({"type": "command", "bash": bash, "timeoutSec": WATCHED_TIMEOUT}))
-    };
+    let shell = if hook.is_for_windows() { "powershell" } else { "bash" };
+    let entry =
+        |event| Entry::Hook(event, json!({"type": "command", shell: line(hook, event), "timeoutSec": WATCHED_TIMEOUT}));
     entries.push(entry(GATE));
     entries.extend(REPORTS.map(entry));
     File::settings(path, Syntax::JSON, entries)

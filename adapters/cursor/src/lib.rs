@@ -73,6 +73,10 @@ impl Host for Cursor {
         }
     }
 
+    fn uses_powershell_on_windows(&self) -> bool {
+        true
+    }
+
     fn places(&self, payload: &Payload, home: &Path) -> Places {
         Places {
             projects: workspace_roots(payload).map(str::to_owned).collect(),

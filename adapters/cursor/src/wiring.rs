@@ -50,6 +50,7 @@ impl Wiring for Setup {
         let path = match os {
             Os::Linux => "/etc/cursor/hooks.json",
             Os::MacOs => "/Library/Application Support/Cursor/hooks.json",
+            Os::Windows => "C:/ProgramData/Cursor/hooks.json",
         };
         vec![hooks(path.into(), hook)]
     }

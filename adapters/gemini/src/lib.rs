@@ -49,6 +49,10 @@ impl Host for Gemini {
         }
     }
 
+    fn uses_powershell_on_windows(&self) -> bool {
+        true
+    }
+
     fn places(&self, payload: &Payload, home: &Path) -> Places {
         let folder = host::folder("GEMINI_CLI_HOME", home.to_owned()).join(".gemini");
         let mut settings =

@@ -98,13 +98,19 @@ fn hooks(hook: &HookCommand) -> Vec<Entry> {
         Entry::group(event, json!({"type": "command", "command": line, "timeout": milliseconds}))
     };
     // A missing adapter would block these too, and a blocked `AfterAgent` asks for another turn.
-    let reports = REPORTS.map(|event| group(event, format!("{} || true", hook.line())));
+    let succeed = if hook.is_for_windows() { "; exit 0" } else { " || true" };
+    let reports = REPORTS.map(|event| group(event, hook.line() + succeed));
     GATES.map(|event| group(event, gate_line(hook))).into_iter().chain(reports).collect()
 }
 
 /// Gemini CLI has no fail-closed setting. Only text with an exit status of 2 or more blocks.
 fn gate_line(hook: &HookCommand) -> String {
     let message = "The ACS gate failed. Run acs doctor in a terminal.";
+    if hook.is_for_windows() {
+        // `$LASTEXITCODE` stays unset if the adapter is missing.
+        let fail = format!("[Console]::Error.WriteLine('{message}'); exit 2");
+        return format!("{}; if (-not $?) {{ {fail} }}", hook.watched_line());
+    }
     format!("{} || {{ echo '{message}' >&2; exit 2; }}", hook.watched_line())
 }
 
@@ -112,6 +118,7 @@ fn system_file(os: Os) -> &'static str {
     match os {
         Os::Linux => "/etc/gemini-cli/settings.json",
         Os::MacOs => "/Library/Application Support/GeminiCli/settings.json",
+        Os::Windows => "C:/ProgramData/gemini-cli/settings.json",
     }
 }
 

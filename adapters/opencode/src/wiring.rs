@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use acs_wiring::{
-    Content, Entry, File, HookCommand, HostInfo, Obstacle, Os, Sample, SampleCall, Scope, Syntax, System, Wiring,
-    project_files,
+    CentralStore, Content, Entry, File, HookCommand, HostInfo, Obstacle, Os, Sample, SampleCall, Scope, Syntax, System,
+    Wiring, project_files,
 };
 use serde_json::{Value, json};
 
@@ -45,6 +45,7 @@ impl Wiring for Setup {
         let folder = Path::new(match os {
             Os::Linux => "/etc/opencode",
             Os::MacOs => "/Library/Application Support/opencode",
+            Os::Windows => "C:/ProgramData/opencode",
         });
         let ours = format!("{}/acs", folder.display());
         let allow = json!({"action": "plugin.use", "resource": format!("{ours}*"), "effect": "allow"});
@@ -53,6 +54,10 @@ impl Wiring for Setup {
             plugin(folder.join("acs/index.js"), hook),
             File::settings(folder.join("opencode.json"), Syntax::JSONC, entries),
         ]
+    }
+
+    fn central_store(&self, os: Os) -> Option<CentralStore> {
+        (os == Os::MacOs).then_some(CentralStore::Preferences { domain: "ai.opencode.managed", base64_key: None })
     }
 
     fn sample(&self, hook: &HookCommand, call: &SampleCall) -> Sample {

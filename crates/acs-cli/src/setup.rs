@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
+use acs_config::os::{self, Family};
 use acs_core::text;
 use acs_install::{Level, Report, Target};
 
@@ -14,15 +15,31 @@ pub(crate) struct TargetArgs {
     /// Act on the machine's managed settings, which gate every user, not on your own
     #[arg(long)]
     managed: bool,
-    /// With --managed: the folder that stands for /, such as a package's staging folder
+    /// With --managed: the folder that stands for / or C:\, such as a package's staging folder
     #[arg(long, value_name = "DIR", requires = "managed")]
     root: Option<PathBuf>,
+    /// With --root: the system that the tree is for [default: this one]
+    #[arg(long, value_name = "SYSTEM", requires = "root", ignore_case = true)]
+    os: Option<System>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum System {
+    Linux,
+    Macos,
+    Windows,
 }
 
 impl TargetArgs {
     pub(crate) fn target(self, exclusive: bool) -> io::Result<Target> {
-        let root = std::path::absolute(self.root.unwrap_or_else(|| "/".into()))?;
-        Ok(if self.managed { Target::Managed { root, exclusive } } else { Target::User })
+        let family = match self.os {
+            None => os::FAMILY,
+            Some(System::Linux) => Family::Linux,
+            Some(System::Macos) => Family::MacOs,
+            Some(System::Windows) => Family::Windows,
+        };
+        let root = std::path::absolute(self.root.unwrap_or_else(|| family.top_folder().into()))?;
+        Ok(if self.managed { Target::Managed { root, family, exclusive } } else { Target::User })
     }
 }
 

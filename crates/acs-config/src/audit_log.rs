@@ -45,8 +45,8 @@ pub fn read(path: &Path) -> io::Result<impl BufRead + use<>> {
 
 fn rotate(path: &Path, mut log: &File) -> io::Result<()> {
     // Of the hooks that find it full at the same moment, only the first moves it.
-    log.try_lock()?;
-    if os::file_identity(&fs::metadata(path)?) != os::file_identity(&log.metadata()?) {
+    os::lock::try_exclusive(log)?;
+    if !os::is_file_at(log, path)? {
         return Ok(());
     }
     if let Some(earlier) = open_earlier(path)?

@@ -43,6 +43,9 @@ pub enum ConfigError {
         /// Its format.
         found: u32,
     },
+    /// Someone other than IT may have written IT's files.
+    #[error("the managed settings cannot be trusted: {0}")]
+    Unprotected(io::Error),
     /// There is no home folder to resolve `~` and the default folders against.
     #[error("cannot find the home folder: set HOME")]
     NoHome,
@@ -77,6 +80,7 @@ impl Config {
     /// No home folder, a named file that is missing, or a file that is unreadable or invalid.
     pub fn load(path: Option<&Path>) -> Result<Self, ConfigError> {
         let home = os::home().ok_or(ConfigError::NoHome)?;
+        os::check_managed_dir().map_err(ConfigError::Unprotected)?;
         let found = || {
             let standard = Layout::default_config_dir(&home).join("config.toml");
             [Self::user_path(&home), standard, Self::managed_path()].into_iter().find(|path| path.exists())
@@ -202,8 +206,8 @@ mod tests {
         let config =
             parse("[hook]\nroots = ['~/notes', '/srv']\n[guardian]\nkey = ['a=a.key']\nstore = '~/s.db'").unwrap();
         assert_eq!(config.hook.roots, [Path::new("/home/dev/notes"), Path::new("/srv")]);
-        assert_eq!(config.guardian.key[0].value, "/etc/acs/a.key");
-        assert_eq!(config.guardian.store.as_deref(), Some("/home/dev/s.db"));
+        assert_eq!(Path::new(&config.guardian.key[0].value), Path::new("/etc/acs/a.key"));
+        assert_eq!(config.guardian.store.as_deref().map(Path::new), Some(Path::new("/home/dev/s.db")));
     }
 
     #[test]

@@ -145,7 +145,7 @@ pub fn ensure_running(config: &Config, acs: &Path, deadline: Instant) -> Result<
     }
     // Of the hooks that find none at the same moment, one starts it and the others wait.
     let start_lock = open(&path.with_extension("start"))?;
-    let is_our_turn = || !matches!(start_lock.try_lock(), Err(TryLockError::WouldBlock));
+    let is_our_turn = || !matches!(os::lock::try_exclusive(&start_lock), Err(TryLockError::WouldBlock));
     if let Some(running) = wait_for_guardian_unless(is_our_turn, current, deadline)? {
         return Ok(running);
     }
@@ -263,7 +263,7 @@ impl Claim {
         let path = state_file(config, stamp);
         let file = open(&path)?;
         // A hook that looks for us holds the lock for a moment.
-        wait(Instant::now() + Duration::from_secs(2), || file.try_lock().ok())?;
+        wait(Instant::now() + Duration::from_secs(2), || os::lock::try_exclusive(&file).ok())?;
         let claim = Self { file, path, config: config.path().map(Path::to_owned), stamp: stamp.into() };
         claim.write(b"").map(|()| claim)
     }
@@ -293,8 +293,7 @@ impl Claim {
     /// Whether the state file is still ours. If someone removed it, another Guardian will start.
     #[must_use]
     pub fn is_held(&self) -> bool {
-        let identity = |metadata: io::Result<fs::Metadata>| metadata.ok().as_ref().map(os::file_identity);
-        identity(fs::metadata(&self.path)) == identity(self.file.metadata())
+        os::is_file_at(&self.file, &self.path).unwrap_or(false)
     }
 
     fn write(&self, bytes: &[u8]) -> Result<(), LocalError> {
@@ -324,9 +323,10 @@ fn start(config: &Config, acs: &Path, path: &Path, stamp: &str, deadline: Instan
     if let Some(config_file) = config.path() {
         command.arg("--config").arg(config_file);
     }
-    command.env_clear().env("HOME", &layout.home).current_dir(&layout.state_dir);
+    os::clear_environment(&mut command, &layout.home).current_dir(&layout.state_dir);
     command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(log.try_clone().map_err(log_fault)?);
-    let mut child = command.spawn().map_err(|cause| LocalError::Spawn { program: acs.into(), cause })?;
+    let mut child =
+        os::spawn_detached(&mut command).map_err(|cause| LocalError::Spawn { program: acs.into(), cause })?;
     wait(deadline, || match read_state(path) {
         Some(running) => Some(Ok(running)),
         None => exit_error(&mut child, &mut log, log_start).map(Err),
@@ -354,7 +354,7 @@ fn is_locked(path: &Path) -> bool {
 }
 
 fn is_held_by_another(file: &File) -> bool {
-    matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock))
+    matches!(os::lock::try_shared(file), Err(TryLockError::WouldBlock))
 }
 
 fn open(path: &Path) -> Result<File, LocalError> {

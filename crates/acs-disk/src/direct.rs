@@ -2,8 +2,8 @@
 
 use std::fs;
 
-use acs_config::file;
-use acs_shell::{Disk, Entry, Path, Word};
+use acs_config::{file, os};
+use acs_shell::{Disk, Entry, Path, Root, Word};
 
 use crate::{files, git};
 
@@ -46,5 +46,15 @@ impl Disk for Direct {
 /// `path` as this process would open it, if that is the same file as the agent's.
 pub(crate) fn own(path: &Path) -> Option<&std::path::Path> {
     let own = std::path::Path::new(path.text().as_str());
-    (own.is_absolute() && !files::is_virtual(own)).then_some(own)
+    (has_own_root(path) && !files::is_virtual(own)).then_some(own)
+}
+
+/// Whether `path` starts where this system's own do. On Windows, Git Bash alone knows where `/tmp` is, and a look at
+/// `\\server\share` would sign the user in to that server.
+pub(crate) fn has_own_root(path: &Path) -> bool {
+    match path.root() {
+        Root::Posix => os::FAMILY != os::Family::Windows,
+        Root::Drive(_) => os::FAMILY == os::Family::Windows,
+        Root::Unc | Root::Unknown => false,
+    }
 }

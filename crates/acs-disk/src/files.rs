@@ -5,6 +5,8 @@ use std::fs::{self, Metadata};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
+use acs_config::os;
+
 use crate::unseen::{Seen, Unseen};
 
 /// More links in a row than this are a loop.
@@ -50,13 +52,13 @@ pub(crate) fn is_virtual(path: &Path) -> bool {
 /// `path` with every link in it resolved. Its end need not exist: a write through a dangling link makes the target.
 pub(crate) fn real(path: &Path) -> PathBuf {
     let mut links_left = MOST_LINKS;
-    resolve(path, &mut links_left)
+    os::spelled_as_on_disk(resolve(path, &mut links_left))
 }
 
 /// The same, but a link at the very end stays.
 pub(crate) fn with_real_parent(path: &Path) -> PathBuf {
     match (path.parent(), path.file_name()) {
-        (Some(parent), Some(name)) => real(parent).join(name),
+        (Some(parent), Some(name)) => os::spelled_as_on_disk(real(parent).join(name)),
         _ => path.to_owned(),
     }
 }

@@ -1,9 +1,9 @@
 //! Finds the files that a path with wildcards or unknown parts may name.
 
 use std::ffi::OsStr;
-use std::path::{Path, PathBuf};
+use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 
-use acs_shell::Component;
+use acs_shell::{Component, Root};
 use gix::glob::wildmatch::Mode;
 
 use crate::files;
@@ -38,9 +38,14 @@ pub(crate) type Enter<'a> = dyn FnMut(&Path) -> Seen<bool> + 'a;
 impl Pattern {
     /// A shell's word, or with `is_literal` a tool's argument, in which no character is special.
     pub(crate) fn new(path: &acs_shell::Path, is_literal: bool) -> Self {
-        let mut pattern = Self { start: PathBuf::from("/"), steps: Vec::new() };
+        // A drive is the first of the path's names too.
+        let (top, names_in_top) = match path.root() {
+            Root::Drive(letter) => (format!("{letter}:{MAIN_SEPARATOR}"), 1),
+            Root::Posix | Root::Unc | Root::Unknown => ("/".to_owned(), 0),
+        };
+        let mut pattern = Self { start: top.into(), steps: Vec::new() };
         let mut is_search = false;
-        for (component, text) in path.components().zip(path.names()) {
+        for (component, text) in path.components().zip(path.names()).skip(names_in_top) {
             if is_literal || (pattern.steps.is_empty() && matches!(component, Component::Literal(_))) {
                 pattern.start.push(text);
                 continue;

@@ -5,6 +5,7 @@ use std::ffi::{OsStr, OsString};
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process;
+use std::time::Duration;
 
 use acs_client::Fault;
 use acs_config::os;
@@ -18,6 +19,7 @@ pub(crate) const REWIRE: &str = "A person can run `acs install` in a terminal to
 pub(crate) struct Arguments {
     pub(crate) config: Option<PathBuf>,
     pub(crate) event: Option<String>,
+    pub(crate) give_up_after: Option<Duration>,
 }
 
 impl Arguments {
@@ -29,6 +31,10 @@ impl Arguments {
                 arguments.config = Some(path.into());
             } else if let Some(name) = value_of("--event", &word, &mut words)? {
                 arguments.event = Some(name.to_string_lossy().into_owned());
+            } else if let Some(seconds) = value_of("--give-up-after", &word, &mut words)? {
+                let seconds = seconds.to_str().and_then(|text| text.parse().ok());
+                let seconds = seconds.ok_or_else(|| Fault::own("--give-up-after needs a number of seconds", REWIRE))?;
+                arguments.give_up_after = Some(Duration::from_secs(seconds));
             } else if word == "--version" || word == "-V" {
                 exit_saying(&format!("acs-{} {}", host.name(), env!("CARGO_PKG_VERSION")));
             } else if word == "--help" || word == "-h" {
@@ -63,11 +69,12 @@ fn usage(host: &str) -> String {
     format!(
         "Puts one hook event of {host}, read from standard input, before an ACS Guardian.\n\
          The agent runs it; `acs install {host}` sets that up.\n\n\
-         Usage: acs-{host} [--config FILE] [--event NAME]\n\n\
+         Usage: acs-{host} [--config FILE] [--event NAME] [--give-up-after SECONDS]\n\n\
          Options:\n  \
-         --config FILE  Use this config file, and ignore ACS_* and proxy variables\n  \
-         --event NAME   The event, if the input does not name it\n  \
-         --version      Print the version"
+         --config FILE            Use this config file, and ignore ACS_* and proxy variables\n  \
+         --event NAME             The event, if the input does not name it\n  \
+         --give-up-after SECONDS  Exit with status 2 after this long, even while a disk hangs\n  \
+         --version                Print the version"
     )
 }
 

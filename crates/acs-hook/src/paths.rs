@@ -35,7 +35,7 @@ pub(crate) fn text(path: &Path) -> String {
 pub(crate) fn with_target(path: &Path) -> impl Iterator<Item = String> + use<> {
     let target = path.ancestors().find_map(|known| {
         let missing = path.strip_prefix(known).ok()?;
-        Some(known.canonicalize().ok()?.components().chain(missing.components()).collect::<std::path::PathBuf>())
+        Some(os::canonicalize(known).ok()?.components().chain(missing.components()).collect::<std::path::PathBuf>())
     });
     let named = text(path);
     let target = target.as_deref().map(text);

@@ -7,6 +7,7 @@ use std::fs;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use acs_config::os;
 use acs_core::call::ProjectRoot;
 use serde::{Deserialize, Serialize};
 
@@ -112,7 +113,7 @@ fn admit(roots: &mut Vec<String>, root: String, home: &str) {
 
 /// Whether `folder` is the home or one of its ancestors, by its text or behind a `..`.
 fn holds_home(folder: &str, home: &str) -> bool {
-    let resolved = if folder.contains("..") { fs::canonicalize(folder).ok() } else { None };
+    let resolved = if folder.contains("..") { os::canonicalize(Path::new(folder)).ok() } else { None };
     Path::new(home).starts_with(resolved.as_deref().unwrap_or(Path::new(folder)))
 }
 
@@ -120,14 +121,14 @@ fn holds_home(folder: &str, home: &str) -> bool {
 fn repository_of_worktree(marker: &Path) -> Option<PathBuf> {
     let entry = follow(marker)?;
     let repository = entry.parent().filter(|list| list.ends_with("worktrees"))?.parent()?;
-    (follow(&entry.join("gitdir"))? == marker.canonicalize().ok()?).then(|| repository.to_owned())
+    (follow(&entry.join("gitdir"))? == os::canonicalize(marker).ok()?).then(|| repository.to_owned())
 }
 
 fn worktrees(repository: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let entries = fs::read_dir(repository.join("worktrees")).into_iter().flatten().flatten();
     entries.take(MAX_WORKTREES).filter_map(|entry| {
         let marker = follow(&entry.path().join("gitdir")).filter(|marker| marker.ends_with(".git"))?;
-        let links_back = follow(&marker)? == entry.path().canonicalize().ok()?;
+        let links_back = follow(&marker)? == os::canonicalize(&entry.path()).ok()?;
         if links_back { marker.parent().map(Path::to_owned) } else { None }
     })
 }
@@ -141,7 +142,7 @@ fn follow(link: &Path) -> Option<PathBuf> {
     }
     let file = fs::File::open(link).ok()?;
     file.take(MAX_LINK_BYTES).read_to_string(&mut text).ok()?;
-    link.parent()?.join(text.trim_start_matches("gitdir:").trim()).canonicalize().ok()
+    os::canonicalize(&link.parent()?.join(text.trim_start_matches("gitdir:").trim())).ok()
 }
 
 #[cfg(test)]
@@ -163,7 +164,7 @@ mod tests {
     #[test]
     fn the_repository_and_its_true_worktrees_are_roots() {
         let scratch = tempfile::tempdir().unwrap();
-        let home = &scratch.path().canonicalize().unwrap();
+        let home = &os::real_path(scratch.path());
         let shown = home.display();
         write(home.join("main/.git/worktrees/side/gitdir"), format!("{shown}/side/.git\n"));
         write(home.join("side/.git"), format!("gitdir: {shown}/main/.git/worktrees/side\n"));
@@ -180,7 +181,7 @@ mod tests {
     #[test]
     fn the_home_and_its_ancestors_are_never_roots() {
         let scratch = tempfile::tempdir().unwrap();
-        let home = &scratch.path().canonicalize().unwrap().join("home");
+        let home = &os::real_path(scratch.path()).join("home");
         write(home.join(".git/HEAD"), String::new());
         write(home.join("notes/a.txt"), String::new());
 

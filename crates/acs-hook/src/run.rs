@@ -2,12 +2,12 @@
 //! most hosts take as leave to run the tool.
 //!
 //! Each wait has its own limit within the deadline. A watchdog thread would be simpler, but starting
-//! one costs about a seventh of starting a process.
+//! one costs about a seventh of starting a process. So there is one only with `--give-up-after`.
 
 use std::io::{self, Write};
 use std::panic::{self, AssertUnwindSafe};
-use std::time::Instant;
-use std::{env, process};
+use std::time::{Duration, Instant};
+use std::{env, process, thread};
 
 use acs_client::Fault;
 use acs_config::{HookConfig, Layout, os};
@@ -36,7 +36,9 @@ pub fn run(host: &'static dyn Host) -> ! {
 /// Exits from the inside, which frees the input faster than the allocator would.
 fn serve(host: &'static dyn Host) -> ! {
     let started = Instant::now();
-    let (settings, event_name) = match Arguments::parse(host, env::args_os().skip(1)) {
+    let arguments = Arguments::parse(host, env::args_os().skip(1));
+    let arguments = arguments.and_then(|arguments| start_watchdog(arguments.give_up_after).map(|()| arguments));
+    let (settings, event_name) = match arguments {
         Ok(arguments) => (Settings::load(arguments.config.as_deref()), arguments.event),
         Err(fault) => (Err(fault), None),
     };
@@ -69,6 +71,18 @@ fn serve(host: &'static dyn Host) -> ! {
         Err(reason) if context.hook.gate != Gate::Nothing => exit_blocking(&reason),
         Ok(()) | Err(_) => process::exit(0),
     }
+}
+
+/// Ends the process after `limit`, for a host that runs the tool when its hook times out. It prints nothing, since the
+/// thread that hangs may hold the output.
+fn start_watchdog(limit: Option<Duration>) -> Result<(), Fault> {
+    let Some(limit) = limit else { return Ok(()) };
+    let watch = move || {
+        thread::sleep(limit);
+        process::exit(BLOCK)
+    };
+    let started = thread::Builder::new().spawn(watch);
+    started.map(drop).map_err(|error| Fault::own(format!("the adapter cannot start a thread: {error}"), "Try again."))
 }
 
 fn audit_of(received: &Received, settings: Option<&Settings>, started: Instant) -> Audit {

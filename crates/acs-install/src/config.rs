@@ -118,6 +118,17 @@ impl ConfigEditor {
     }
 
     pub(crate) fn choose(&mut self, guardian: &GuardianChoice) -> Result<(), Error> {
+        let mut guardian = guardian.clone();
+        if let GuardianChoice::Remote(remote) = &mut guardian {
+            for path in [&mut remote.secret_file, &mut remote.ca_file].into_iter().flatten() {
+                *path = absolute(path)?;
+            }
+        }
+        self.choose_as_given(&guardian)
+    }
+
+    /// The same, for files whose paths are to be written as they are.
+    pub(crate) fn choose_as_given(&mut self, guardian: &GuardianChoice) -> Result<(), Error> {
         match guardian {
             GuardianChoice::AsConfigured => Ok(()),
             GuardianChoice::Local if self.document.value()["hook"]["url"].is_null() => Ok(()),
@@ -135,7 +146,7 @@ impl ConfigEditor {
                 }
                 for (key, path) in [("secret_file", &remote.secret_file), ("ca_file", &remote.ca_file)] {
                     if let Some(path) = path {
-                        self.set(key, text(&absolute(path)?)?)?;
+                        self.set(key, text(path)?)?;
                     }
                 }
                 Ok(())

@@ -120,15 +120,14 @@ impl Doctor<'_> {
         }
         if *site.target == Target::User {
             checks::warn_if_shared(site, &mut self.report);
-        } else if let Some(open) = path.ancestors().find(|part| part.metadata().is_ok_and(|m| !os::is_roots_alone(&m)))
-        {
+        } else if let Some(open) = os::first_unprotected(&path) {
             let (level, effect) = if info.needs_root_files {
                 (Level::Failure, "so the managed hooks are skipped")
             } else {
                 (Level::Warning, "and so turn the gate off")
             };
-            let problem = format!("others than root can change {}, {effect}", open.display());
-            self.report.add(level, info.name, problem).remedy("give it to root and run chmod go-w on it");
+            let problem = format!("others than {} can change {}, {effect}", os::ADMINISTRATOR, open.display());
+            self.report.add(level, info.name, problem).remedy(os::HOW_TO_PROTECT);
         }
     }
 
@@ -206,12 +205,13 @@ fn guardian(path: &Path, hook: &HookCommand, system: &LocalSystem, report: &mut 
         }
         // Root's key may be readable so that IT can ship it, but one in a home is one user's.
         let shown = system.show(&file);
-        if file.metadata().is_ok_and(|key| os::is_private(&key)) {
+        if os::is_private(&file).unwrap_or(false) {
             report.ok(GUARDIAN, format!("the key {shown} is private"));
         } else if file.starts_with(system.home()) {
-            report.fail(GUARDIAN, format!("others can read the key {shown}")).remedy("run chmod 600 on it");
+            report.fail(GUARDIAN, format!("others can read the key {shown}")).remedy(os::HOW_TO_MAKE_PRIVATE);
         } else {
-            report.ok(GUARDIAN, format!("the key {shown} is shared by this machine's users; only root can change it"));
+            let who = os::ADMINISTRATOR;
+            report.ok(GUARDIAN, format!("the key {shown} is shared by this machine's users; only {who} can change it"));
         }
     } else {
         report.warn(GUARDIAN, checks::UNSIGNED);

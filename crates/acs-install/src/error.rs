@@ -56,9 +56,14 @@ pub enum Error {
     /// No host was named and none was found.
     #[error("found no coding agent here; name one of: {0}")]
     NoHost(String),
-    /// No wiring knows where its host's settings are here, or how a hook's command is quoted.
-    #[error("acs cannot wire agents on this operating system")]
-    UnsupportedSystem,
+    /// `--bin-dir` names no folder of the system that the tree is for.
+    #[error("{} is not a folder of that system; give a whole path, such as {usual}", path.display())]
+    ForeignFolder {
+        /// What was given.
+        path: PathBuf,
+        /// The default.
+        usual: &'static str,
+    },
     /// The config file cannot be used.
     #[error(transparent)]
     Config(#[from] ConfigError),

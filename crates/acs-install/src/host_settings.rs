@@ -7,7 +7,7 @@ use acs_wiring::{Content, Entry, File, HookCommand, HostWiring, System};
 
 use crate::document::Document;
 use crate::error::Error;
-use crate::local_system::LocalSystem;
+use crate::local_system::{LocalSystem, os_of};
 use crate::target::Target;
 use crate::{change, entries};
 
@@ -23,7 +23,7 @@ impl HostSettings<'_> {
     pub(crate) fn files(&self, hook: &HookCommand) -> Vec<File> {
         match self.target {
             Target::User => self.host.user_files(&self.host.info().folder(self.system), hook),
-            Target::Managed { exclusive, .. } => self.host.managed_files(self.system.os(), hook, *exclusive),
+            Target::Managed { exclusive, family, .. } => self.host.managed_files(os_of(*family), hook, *exclusive),
         }
     }
 

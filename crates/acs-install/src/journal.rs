@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use acs_config::{Layout, file, os};
+use acs_config::{Layout, file};
 use serde::{Deserialize, Serialize};
 
 use crate::change;
@@ -50,7 +50,7 @@ impl Journal {
     }
 
     pub(crate) fn for_tree(target: &Target) -> Result<Self, Error> {
-        Self::open(&target.locate(&os::managed_dir().join(FILE)))
+        Self::open(&target.locate(&target.managed_file(FILE)))
     }
 
     /// A damaged journal counts as empty: our entries can be found and removed without it.

@@ -10,6 +10,7 @@
 //! 3. `proof` has the hook judge two calls, before any setting depends on it.
 //! 4. `plan` makes each `change`, and notes in the `journal` what an uninstall will need.
 
+mod central;
 mod change;
 mod checks;
 mod config;
@@ -20,6 +21,7 @@ mod edit;
 mod elide;
 mod entries;
 mod error;
+mod fragment;
 mod fuzz;
 mod host_settings;
 mod install;

@@ -19,7 +19,6 @@ use acs_wiring::HostWiring;
 /// A home, its environment and perhaps a project.
 #[derive(Clone, Debug)]
 pub(crate) struct LocalSystem {
-    os: Os,
     home: PathBuf,
     project: Vec<PathBuf>,
     vars: HashMap<OsString, OsString>,
@@ -27,14 +26,12 @@ pub(crate) struct LocalSystem {
 
 impl LocalSystem {
     pub(crate) fn current() -> Result<Self, Error> {
-        let os = match os::FAMILY {
-            Family::Linux => Os::Linux,
-            Family::MacOs => Os::MacOs,
-            Family::Windows => return Err(Error::UnsupportedSystem),
-        };
         let home = os::home().ok_or(ConfigError::NoHome)?;
-        let vars = env::vars_os().filter(|(_, value)| !value.is_empty()).collect();
-        Ok(Self { os, home: home.components().collect(), project: Vec::new(), vars })
+        // Windows ignores a name's letter case, and mostly writes `Path`.
+        let spelled = |name: OsString| if os::FAMILY == Family::Windows { name.to_ascii_uppercase() } else { name };
+        let set = env::vars_os().filter(|(_, value)| !value.is_empty());
+        let vars = set.map(|(name, value)| (spelled(name), value)).collect();
+        Ok(Self { home: home.components().collect(), project: Vec::new(), vars })
     }
 
     /// The same machine, seen from a session that starts in `folder`.
@@ -68,6 +65,7 @@ impl LocalSystem {
 
     /// `path` as people write it, with `~` for the home.
     pub(crate) fn show(&self, path: &Path) -> String {
+        let path: PathBuf = path.components().collect();
         match path.strip_prefix(&self.home) {
             Ok(rest) if self.home.parent().is_some() => Path::new("~").join(rest).display().to_string(),
             _ => path.display().to_string(),
@@ -75,9 +73,18 @@ impl LocalSystem {
     }
 }
 
+/// What the wirings call a kind of system.
+pub(crate) fn os_of(family: Family) -> Os {
+    match family {
+        Family::Linux => Os::Linux,
+        Family::MacOs => Os::MacOs,
+        Family::Windows => Os::Windows,
+    }
+}
+
 impl System for LocalSystem {
     fn os(&self) -> Os {
-        self.os
+        os_of(os::FAMILY)
     }
 
     fn home(&self) -> &Path {

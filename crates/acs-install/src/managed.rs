@@ -1,43 +1,48 @@
 //! `acs install --managed`: a tree for IT to package, with every path as it will be on the target.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use acs_client::probe;
-use acs_config::{Config, os};
-use acs_wiring::{Content, Syntax, System};
+use acs_config::os::{self, Access, Family};
+use acs_config::{Config, ConfigError};
+use acs_wiring::{HostWiring, System};
 
+use crate::central::CentralFile;
+use crate::change;
 use crate::config::{ConfigEditor, GuardianChoice};
-use crate::document::Document;
-use crate::earlier::Earlier;
-use crate::entries::Editor;
 use crate::error::Error;
+use crate::fragment::Fragment;
 use crate::host_settings::HostSettings;
 use crate::journal::Journal;
 use crate::local_system::LocalSystem;
-use crate::paths::absolute;
+use crate::paths::{absolute, text};
 use crate::programs::{FileCopy, Programs};
 use crate::report::Report;
 use crate::target::Target;
 use crate::work::{CHECK_REMOTE, HostPlan, Options, Work};
-use acs_config::os::Access;
-use acs_wiring::HostWiring;
+
+const KEY_FILE: &str = "hmac.key";
 
 pub(crate) fn install(options: &Options, system: &LocalSystem) -> Result<Report, Error> {
     let target = &options.target;
-    let config_path = Config::managed_path();
+    if target.is_live() {
+        os::check_managed_dir().map_err(ConfigError::Unprotected)?;
+    }
+    let config_path = target.managed_file("config.toml");
     let (guardian, mut copies) = ship_files(&options.guardian, target)?;
     let mut draft = ConfigEditor::open(&target.locate(&config_path))?;
-    draft.choose(&guardian)?;
+    draft.choose_as_given(&guardian)?;
     let (config, change) = draft.finish(system.home())?;
     let mut journal = Journal::for_tree(target)?;
-    let programs = Programs::find()?;
-    let folder = absolute(&options.bin_dir.clone().unwrap_or_else(os::managed_programs_dir))?;
+    let programs = programs_to_ship(options)?;
+    let folder = programs_folder(options)?;
 
     let mut report = Report::default();
     let named = if options.named.is_empty() { options.known } else { options.named };
     let plan = |&host: &HostWiring| {
         let site = HostSettings { host, system, target };
-        let planned = programs.require(host).and_then(|()| HostPlan::plan(site, &folder, &config_path, &journal));
+        let required = programs.as_ref().map_or(Ok(()), |programs| programs.require(host));
+        let planned = required.and_then(|()| HostPlan::plan(site, &folder, &config_path, &journal));
         report.unless_failed(host.info().name, planned)
     };
     let hosts: Vec<HostPlan> = named.iter().filter_map(plan).collect();
@@ -45,26 +50,68 @@ pub(crate) fn install(options: &Options, system: &LocalSystem) -> Result<Report,
     if report.failed() || !remote_answers(options, config.clone(), &mut report) {
         return Ok(report);
     }
-    copies.extend(programs.copies(named, &target.locate(&folder))?);
+    match &programs {
+        Some(programs) => copies.extend(programs.copies(named, &target.locate(&folder))?),
+        None => report
+            .warn(
+                "",
+                format!(
+                    "the tree lacks the programs, and every call is blocked until they are in {}",
+                    folder.display()
+                ),
+            )
+            .remedy("name a folder that holds that system's programs with --programs, or deploy them first"),
+    }
+    let central: Vec<_> = hosts.iter().filter_map(|planned| CentralFile::of(planned.site, &planned.hook)).collect();
+    central.iter().try_for_each(|file| target.confine(&file.path))?;
     copies.iter().try_for_each(|copy| target.confine(&copy.to))?;
     target.confine(&change.path)?;
     let work = Work { copies, config: change, hosts };
     if options.dry_run {
+        central.iter().for_each(|file| report.ok("", format!("Would write {}", file.path.display())));
         work.show(&mut report);
         return Ok(report);
     }
 
     work.copies.iter().try_for_each(FileCopy::commit)?;
     work.config.commit(Access::Public)?;
-    report.ok("", format!("The programs are in {}", system.show(&target.locate(&folder))));
+    if programs.is_some() {
+        report.ok("", format!("The programs are in {}", system.show(&target.locate(&folder))));
+    }
     report.ok("", format!("The config is {}", system.show(&work.config.path)));
     for planned in &work.hosts {
         planned.commit(&mut journal, &mut report);
     }
+    for file in &central {
+        change::write(&file.path, &file.bytes, Access::Public)?;
+        report.ok("", format!("For MDM or Group Policy, the same settings are in {}", system.show(&file.path)));
+    }
     journal.close(&mut report);
-    check_access(&work, &config, &mut report);
+    check_access(&work, &config, target, &mut report);
     advise(&work.hosts, &config, target, &mut report);
     Ok(report)
+}
+
+/// `None` for another system's tree, unless its programs were named: ours would not run there.
+fn programs_to_ship(options: &Options) -> Result<Option<Programs>, Error> {
+    let family = options.target.family();
+    match &options.programs {
+        Some(folder) => Ok(Some(Programs { folder: absolute(folder)?, family })),
+        None if family == os::FAMILY => Programs::find().map(Some),
+        None => Ok(None),
+    }
+}
+
+/// Where the programs will be on the target.
+fn programs_folder(options: &Options) -> Result<PathBuf, Error> {
+    let family = options.target.family();
+    let usual = family.managed_programs_dir();
+    match &options.bin_dir {
+        None => Ok(usual.into()),
+        Some(folder) if family == os::FAMILY => absolute(folder),
+        Some(folder) if family.below_top(text(folder)?).is_some() => Ok(folder.clone()),
+        Some(folder) => Err(Error::ForeignFolder { path: folder.clone(), usual }),
+    }
 }
 
 /// The key and the certificates travel in the tree, so the config must name them there.
@@ -74,11 +121,12 @@ fn ship_files(guardian: &GuardianChoice, target: &Target) -> Result<(GuardianCho
     };
     let mut remote = remote.clone();
     let mut copies = Vec::new();
-    for (file, name) in [(&mut remote.secret_file, "hmac.key"), (&mut remote.ca_file, "ca.pem")] {
+    for (file, name) in [(&mut remote.secret_file, KEY_FILE), (&mut remote.ca_file, "ca.pem")] {
         if let Some(file) = file {
-            let shipped = os::managed_dir().join(name);
+            let shipped = target.managed_file(name);
             copies.extend(FileCopy::if_different(file, &target.locate(&shipped), Access::Public)?);
-            *file = shipped;
+            // Another system's whole path could not be read back here. A bare name starts at the config's folder.
+            *file = if target.family() == os::FAMILY { shipped } else { name.into() };
         }
     }
     Ok((GuardianChoice::Remote(remote), copies))
@@ -95,7 +143,7 @@ fn remote_answers(options: &Options, mut config: Config, report: &mut Report) ->
         return true;
     };
     let source = |given: &Option<PathBuf>, configured: Option<PathBuf>| {
-        given.clone().or_else(|| configured.map(|path| options.target.locate(&path)))
+        given.clone().or_else(|| configured.map(|path| in_tree(&path, &options.target)))
     };
     config.hook.secret_file = source(&remote.secret_file, config.hook.secret_file.take());
     config.hook.ca_file = source(&remote.ca_file, config.hook.ca_file.take());
@@ -109,23 +157,32 @@ fn remote_answers(options: &Options, mut config: Config, report: &mut Report) ->
     !report.failed()
 }
 
+/// Where a file that the tree's config names is now. Reading the config has already put a bare name beside it.
+fn in_tree(path: &Path, target: &Target) -> PathBuf {
+    let config_folder = target.locate(Path::new(target.family().managed_dir()));
+    if path.starts_with(config_folder) { path.to_owned() } else { target.locate(path) }
+}
+
 /// A file that was there keeps its mode, and hosts and hooks read it as the user.
-fn check_access(work: &Work, config: &Config, report: &mut Report) {
+fn check_access(work: &Work, config: &Config, target: &Target, report: &mut Report) {
     let settings = work.hosts.iter().flat_map(|planned| &planned.plan.steps).map(|step| &step.change.path);
     for path in settings.chain([&work.config.path]) {
-        if path.metadata().is_ok_and(|file| os::is_private(&file)) {
+        // On Windows a tree's files get their ACLs only when they are deployed.
+        let keeps_access = target.is_live() || os::FAMILY != Family::Windows;
+        if keeps_access && os::is_private(path).unwrap_or(false) {
             let problem = format!("only its owner can read {}, so it gates no one else", path.display());
-            report.warn("", problem).remedy("run chmod 644 on it");
+            report.warn("", problem).remedy(os::HOW_TO_MAKE_PUBLIC);
         }
     }
-    if let Some(key) = config.hook.secret_file.as_ref().filter(|key| key.starts_with(os::managed_dir())) {
+    let key = target.managed_file(KEY_FILE);
+    if config.hook.secret_file.as_ref().is_some_and(|named| in_tree(named, target) == target.locate(&key)) {
         report.ok("", format!("The key is shipped as {}, which every user must be able to read", key.display()));
     }
 }
 
 fn advise(hosts: &[HostPlan], config: &Config, target: &Target, report: &mut Report) {
     if config.hook.url.is_empty() {
-        let rules = os::managed_dir().join("rules.toml");
+        let rules = target.managed_file("rules.toml");
         report.note(format!(
             "Each user gets a local Guardian. Rules that you put in {} bind them all;\nusers can only tighten those.",
             rules.display()
@@ -155,6 +212,11 @@ fn advise(hosts: &[HostPlan], config: &Config, target: &Target, report: &mut Rep
     }
     report.note(if target.is_live() {
         "Run `acs doctor` as an ordinary user to see the gate work."
+    } else if target.family() == Family::Windows {
+        "Deploy the tree to C:\\ as SYSTEM or an administrator, then run `acs doctor` on a target."
+    } else if os::FAMILY == Family::Windows {
+        "Package the tree with root as the owner, mode 755 for folders and programs and 644 for the rest.\n\
+         Then run `acs doctor` on a target."
     } else {
         "Package the tree with root as the owner of every file, then run `acs doctor` on a target."
     });
@@ -162,14 +224,6 @@ fn advise(hosts: &[HostPlan], config: &Config, target: &Target, report: &mut Rep
 
 /// Our entries alone, as they stand in the file that central settings outrank.
 fn fragment(planned: &HostPlan) -> Option<String> {
-    let Content::Settings { syntax, entries } = planned.site.files(&planned.hook).pop()?.content else {
-        return None;
-    };
-    let mut document = Document::parse("", syntax).ok()?;
-    let adapter = planned.site.host.info().adapter;
-    Editor { document: &mut document, adapter, earlier: &Earlier::default() }.add(&entries).ok()?;
-    Some(match syntax {
-        Syntax::Json { .. } => document.value().to_string(),
-        Syntax::Toml => document.text(),
-    })
+    let file = planned.site.files(&planned.hook).pop()?;
+    Some(Fragment::of(&file, planned.site.host.info().adapter)?.text)
 }

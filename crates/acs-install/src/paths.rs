@@ -3,6 +3,8 @@
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
+use acs_config::os;
+
 use crate::error::Error;
 
 /// As many symlinks in a row as Linux follows.
@@ -21,7 +23,7 @@ pub(crate) fn text(path: &Path) -> Result<&str, Error> {
 pub(crate) fn resolve(path: &Path) -> PathBuf {
     let mut path = path.to_owned();
     for _ in 0..MAX_LINKS {
-        if let Ok(real) = path.canonicalize() {
+        if let Ok(real) = os::canonicalize(&path) {
             return real;
         }
         let (Some(folder), Some(Component::Normal(name))) = (path.parent(), path.components().next_back()) else {
@@ -37,6 +39,6 @@ pub(crate) fn resolve(path: &Path) -> PathBuf {
 
 fn resolve_existing(folder: &Path) -> PathBuf {
     let existing =
-        folder.ancestors().find_map(|above| Some(above.canonicalize().ok()?.join(folder.strip_prefix(above).ok()?)));
+        folder.ancestors().find_map(|above| Some(os::canonicalize(above).ok()?.join(folder.strip_prefix(above).ok()?)));
     existing.unwrap_or_else(|| folder.to_owned())
 }

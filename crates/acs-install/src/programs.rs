@@ -4,7 +4,7 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use acs_config::os;
+use acs_config::os::{self, Family};
 use acs_wiring::HookCommand;
 
 use crate::change;
@@ -17,9 +17,11 @@ use acs_wiring::HostWiring;
 
 const CLI: &str = "acs";
 
-/// The folder of the running `acs`, which holds the adapters too.
+/// A folder that holds `acs` and the adapters.
 pub(crate) struct Programs {
     pub(crate) folder: PathBuf,
+    /// The system that they run on.
+    pub(crate) family: Family,
 }
 
 /// A file to copy whose destination differs from it.
@@ -30,10 +32,11 @@ pub(crate) struct FileCopy {
 }
 
 impl Programs {
+    /// The running `acs`, and those beside it.
     pub(crate) fn find() -> Result<Self, Error> {
-        let running = env::current_exe().and_then(|path| path.canonicalize());
+        let running = env::current_exe().and_then(|path| os::canonicalize(&path));
         let running = running.map_err(Error::io("find", Path::new(CLI)))?;
-        Ok(Self { folder: running.parent().unwrap_or(&running).to_owned() })
+        Ok(Self { folder: running.parent().unwrap_or(&running).to_owned(), family: os::FAMILY })
     }
 
     /// Whether the next `cargo clean` would remove them.
@@ -49,8 +52,8 @@ impl Programs {
     pub(crate) fn stable_folder(&self, system: &LocalSystem, hosts: &[HostWiring]) -> PathBuf {
         let invoked = env::args_os().next().and_then(|name| Some(std::path::absolute(name).ok()?.parent()?.to_owned()));
         let leads_here = |folder: &PathBuf| {
-            let mut names = hosts.iter().map(|host| host.info().adapter).chain([CLI]);
-            names.all(|name| folder.join(name).canonicalize().is_ok_and(|real| real == self.folder.join(name)))
+            let mut names = hosts.iter().map(|host| host.info().adapter).chain([CLI]).map(os::program_file);
+            names.all(|name| os::canonicalize(&folder.join(&name)).is_ok_and(|real| real == self.folder.join(&name)))
         };
         let is_plain = |folder: &PathBuf| folder.components().all(|part| part.as_os_str() != "..");
         let mut folders = system.search_path().chain(invoked).filter(is_plain);
@@ -58,7 +61,7 @@ impl Programs {
     }
 
     pub(crate) fn require(&self, host: HostWiring) -> Result<(), Error> {
-        let adapter = self.folder.join(host.info().adapter);
+        let adapter = self.folder.join(self.family.program_file(host.info().adapter));
         if adapter.is_file() { Ok(()) } else { Err(Error::NoAdapter(adapter)) }
     }
 
@@ -66,11 +69,12 @@ impl Programs {
     pub(crate) fn copies(&self, hosts: &[HostWiring], folder: &Path) -> Result<Vec<FileCopy>, Error> {
         let adapters = hosts.iter().map(|host| host.info().adapter);
         let mut copies = Vec::new();
-        for name in adapters.chain([CLI]).filter(|name| self.folder.join(name).is_file()) {
-            copies.extend(FileCopy::if_different(&self.folder.join(name), &folder.join(name), Access::Program)?);
+        let names = adapters.chain([CLI]).map(|name| self.family.program_file(name));
+        for name in names.filter(|name| self.folder.join(name).is_file()) {
+            copies.extend(FileCopy::if_different(&self.folder.join(&name), &folder.join(&name), Access::Program)?);
         }
         // The name is short, so an `acs` with no adapter beside it may well be another program.
-        let cli = folder.join(CLI);
+        let cli = folder.join(self.family.program_file(CLI));
         let is_adapter = |entry: fs::DirEntry| entry.file_name().to_string_lossy().starts_with("acs-");
         let is_alone = !fs::read_dir(folder).into_iter().flatten().flatten().any(is_adapter);
         if cli.exists() && is_alone && copies.iter().any(|copy| copy.to == cli) {
@@ -97,16 +101,18 @@ impl FileCopy {
     }
 }
 
-/// The hook of `host` when its adapter is in `folder`.
-pub(crate) fn hook(host: HostWiring, folder: &Path, config: &Path) -> Result<HookCommand, Error> {
+/// The hook of `host` when its adapter is in `folder`, on a system of that `family`.
+pub(crate) fn hook(host: HostWiring, family: Family, folder: &Path, config: &Path) -> Result<HookCommand, Error> {
+    // Whether another system has the program is not known here.
+    let watchdog = os::timeout_program().filter(|_| family == os::FAMILY);
     Ok(HookCommand {
-        adapter: text(&folder.join(host.info().adapter))?.to_owned(),
+        adapter: family.join(text(folder)?, &family.program_file(host.info().adapter)),
         config: text(config)?.to_owned(),
-        watchdog: os::timeout_program().map(str::to_owned),
+        watchdog: watchdog.map(str::to_owned),
     })
 }
 
 /// The `acs` that `hook`'s adapter starts as its local Guardian.
 pub(crate) fn guardian_program(hook: &HookCommand) -> PathBuf {
-    resolve(Path::new(&hook.adapter)).with_file_name(CLI)
+    resolve(Path::new(&hook.adapter)).with_file_name(os::program_file(CLI))
 }

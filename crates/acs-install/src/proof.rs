@@ -94,7 +94,7 @@ fn judge(host: HostWiring, hook: &HookCommand, call: &SampleCall) -> Result<Opti
     let sample = host.sample(hook, call);
     let mut command = command_of(&sample.invocation);
     // The user may be typing in an agent's terminal, whose variable names another project.
-    command.env_clear().envs(os::home().map(|home| ("HOME", home)));
+    os::clear_environment(&mut command, &os::home().unwrap_or_default());
     let adapter = hook.adapter.clone();
     let ran = match process::run(&mut command, &sample.stdin.to_string(), Duration::from_secs(WATCHED_TIMEOUT)) {
         Ok(ran) => ran,

@@ -1,5 +1,6 @@
 //! What an install is asked for and what it will write, whether for one user or for all.
 
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use acs_wiring::{HookCommand, HostWiring};
@@ -7,9 +8,11 @@ use acs_wiring::{HookCommand, HostWiring};
 use crate::change::Change;
 use crate::config::GuardianChoice;
 use crate::error::Error;
+use crate::fragment;
 use crate::host_settings::HostSettings;
 use crate::journal::Journal;
-use crate::plan::Plan;
+use crate::paths::resolve;
+use crate::plan::{Plan, PlannedFile};
 use crate::programs::{self, FileCopy};
 use crate::report::Report;
 use crate::target::Target;
@@ -29,6 +32,8 @@ pub struct Options<'a> {
     pub guardian: GuardianChoice,
     /// Where to copy the programs.
     pub bin_dir: Option<PathBuf>,
+    /// For a managed tree: the folder to copy the programs from, if not that of the running one.
+    pub programs: Option<PathBuf>,
     /// Whether to show the changes and make none.
     pub dry_run: bool,
 }
@@ -49,7 +54,7 @@ pub(crate) struct Work<'a> {
 
 impl<'a> HostPlan<'a> {
     pub(crate) fn plan(site: HostSettings<'a>, folder: &Path, config: &Path, journal: &Journal) -> Result<Self, Error> {
-        let hook = programs::hook(site.host, folder, config)?;
+        let hook = programs::hook(site.host, site.target.family(), folder, config)?;
         Ok(Self { site, plan: site.install(&hook, journal)?, hook })
     }
 
@@ -57,7 +62,8 @@ impl<'a> HostPlan<'a> {
     pub(crate) fn commit(&self, journal: &mut Journal, report: &mut Report) -> bool {
         let HostSettings { host, system, .. } = self.site;
         let name = host.info().name;
-        if report.unless_failed(name, self.plan.commit(journal)).is_none() {
+        if let Err(error) = self.plan.commit(journal) {
+            self.report_failure(&error, report);
             return false;
         }
         let files = self.plan.steps.iter().filter(|step| !step.is_consent && step.change.after.is_some());
@@ -75,6 +81,35 @@ impl<'a> HostPlan<'a> {
         }
         true
     }
+
+    /// A tool such as Nix's Home Manager links settings to files that no one can write. The hook must go into their source.
+    fn report_failure(&self, error: &Error, report: &mut Report) {
+        let HostSettings { host, system, .. } = self.site;
+        let info = host.info();
+        let Some((step, source)) = self.plan.steps.iter().find_map(|step| Some((step, read_only_source(step, error)?)))
+        else {
+            report.fail(info.name, error);
+            return;
+        };
+        let shown = system.show(&step.change.path);
+        let problem = format!("not wired, because {shown} leads to {}, which is read-only", source.display());
+        let remedy = format!(
+            "add what follows wherever that file is made, such as in Home Manager, then run `acs install {}` again",
+            info.id
+        );
+        report.fail(info.name, problem).remedy(remedy);
+        for (path, text) in fragment::all(self.site, &self.hook, &self.plan) {
+            report.note(format!("Add to {}:\n{text}", system.show(&path)));
+        }
+    }
+}
+
+/// The file that `step` links to, if `error` says that it cannot be written.
+fn read_only_source<'e>(step: &PlannedFile, error: &'e Error) -> Option<&'e Path> {
+    let Error::Io { path, cause, .. } = error else { return None };
+    let is_refused = matches!(cause.kind(), ErrorKind::ReadOnlyFilesystem | ErrorKind::PermissionDenied);
+    let is_link = step.change.path.ancestors().take_while(|part| !path.starts_with(part)).any(Path::is_symlink);
+    (is_refused && is_link && *path == resolve(&step.change.path)).then_some(path)
 }
 
 impl Work<'_> {

@@ -1,9 +1,9 @@
 //! The command that a host runs: writing it, and knowing it again in a settings file.
 
-use std::path::Path;
-
 use serde_json::Value;
 use shlex::Shlex;
+
+use crate::powershell;
 
 /// Seconds that a host waits for a hook. An adapter gives up by itself before that, whatever its config.
 pub const TIMEOUT: u64 = 30;
@@ -18,7 +18,7 @@ pub struct HookCommand {
     pub adapter: String,
     /// The config file's absolute path.
     pub config: String,
-    /// The path of `timeout(1)`, where the system has it.
+    /// The path of `timeout(1)`, where the system has it. Elsewhere the adapter is its own watchdog.
     pub watchdog: Option<String>,
 }
 
@@ -28,24 +28,29 @@ impl HookCommand {
         [&self.adapter, "--config", &self.config]
     }
 
-    /// The same as one line for a POSIX shell.
-    pub fn line(&self) -> String {
-        self.argv().map(quote).join(" ")
+    /// Whether it is for Windows, where hosts hand a line to PowerShell.
+    pub fn is_for_windows(&self) -> bool {
+        without_exe(&self.adapter).is_some()
     }
 
-    /// The same, but a frozen adapter is killed while the host still waits. For hosts that block a
+    /// The same as one line for a POSIX shell, or for PowerShell.
+    pub fn line(&self) -> String {
+        if self.is_for_windows() { powershell::line(&self.argv()) } else { self.argv().map(quote).join(" ") }
+    }
+
+    /// The same, but a frozen adapter is ended while the host still waits. For hosts that block a
     /// call whose hook dies and run one whose hook times out.
     pub fn watched_line(&self) -> String {
         match &self.watchdog {
             Some(watchdog) => format!("{} -s KILL {WATCHDOG_TIMEOUT} {}", quote(watchdog), self.line()),
-            None => self.line(),
+            None => format!("{} --give-up-after {WATCHDOG_TIMEOUT}", self.line()),
         }
     }
 
     /// The paths in a hook handler, if the program that it runs is called `adapter`. A handler that
     /// only mentions the name is someone else's.
     pub fn in_handler(handler: &Value, adapter: &str) -> Option<Self> {
-        let command = ["command", "bash"].iter().find_map(|key| handler[key].as_str())?;
+        let command = ["command", "bash", "powershell"].iter().find_map(|key| handler[key].as_str())?;
         let words: Vec<String> = match handler["args"].as_array() {
             Some(args) => {
                 let mut words = vec![command.to_owned()];
@@ -53,7 +58,7 @@ impl HookCommand {
                 words
             }
             // Operators such as `||` stay words. After an unclosed quote, the words before it are kept.
-            None => Shlex::new(command).collect(),
+            None => powershell::words(command).unwrap_or_else(|| Shlex::new(command).collect()),
         };
         Self::from_words(&words).filter(|hook| is_named(&hook.adapter, adapter))
     }
@@ -76,7 +81,15 @@ pub fn handlers(item: &Value) -> &[Value] {
 }
 
 fn is_named(program: &str, name: &str) -> bool {
-    Path::new(program).file_name().is_some_and(|file| file == name)
+    match without_exe(program) {
+        Some(program) => program.rsplit(['/', '\\']).next().is_some_and(|file| file.eq_ignore_ascii_case(name)),
+        None => program.rsplit('/').next() == Some(name),
+    }
+}
+
+fn without_exe(program: &str) -> Option<&str> {
+    let (rest, extension) = program.rsplit_once('.')?;
+    extension.eq_ignore_ascii_case("exe").then_some(rest)
 }
 
 /// `shlex` would leave `$HOME` whole inside its quotes, where Gemini CLI expands it before a shell sees the line. So
@@ -104,6 +117,7 @@ mod tests {
     }
 
     #[test]
+    #[cfg(unix)]
     fn a_real_shell_reads_back_awkward_paths() {
         let line = format!("printf '%s\\0' {}", awkward().line());
         let output = std::process::Command::new("/bin/sh").args(["-c", &line]).output().unwrap();
@@ -121,6 +135,16 @@ mod tests {
 
         let watched = HookCommand { watchdog: Some("/usr/bin/timeout".to_owned()), ..hook };
         assert_eq!(found(json!({"bash": watched.watched_line() + " || exit 2"})), Some(watched));
+    }
+
+    #[test]
+    fn a_line_for_powershell_is_known_again() {
+        let adapter = r"C:\Users\O'Neil; d’Arc\acs-gemini.exe".to_owned();
+        let hook = HookCommand { adapter, config: r"C:\a b\config.toml".to_owned(), watchdog: None };
+        assert_eq!(hook.line(), r"& 'C:\Users\O''Neil; d’’Arc\acs-gemini.exe' --config 'C:\a b\config.toml'");
+        for line in [hook.line() + "; exit 0", hook.watched_line()] {
+            assert_eq!(HookCommand::in_handler(&json!({"powershell": line}), "acs-gemini").as_ref(), Some(&hook));
+        }
     }
 
     #[test]

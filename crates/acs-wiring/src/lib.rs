@@ -3,14 +3,17 @@
 //!
 //! An adapter implements [`Wiring`].
 
+mod central;
 mod command;
 mod file;
 mod obstacle;
+mod powershell;
 mod sample;
 mod shape;
 mod system;
 mod wiring;
 
+pub use central::CentralStore;
 pub use command::{HookCommand, TIMEOUT, WATCHED_TIMEOUT, handlers};
 pub use file::{Content, Entry, File, Keys, Syntax, keys};
 pub use obstacle::Obstacle;

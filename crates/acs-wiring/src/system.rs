@@ -31,6 +31,8 @@ pub enum Os {
     Linux,
     /// macOS.
     MacOs,
+    /// Windows. Its folders are written with `/`, so that any system can build its tree.
+    Windows,
 }
 
 /// The value at `pointer` in the last of `files` that has one, as hosts layer their settings.

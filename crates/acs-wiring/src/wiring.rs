@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+use crate::central::CentralStore;
 use crate::command::HookCommand;
 use crate::file::File;
 use crate::obstacle::Obstacle;
@@ -25,6 +26,11 @@ pub trait Wiring: Sync {
     ///
     /// With `exclusive`, the host is also told to run no other hooks, if it has such a setting.
     fn managed_files(&self, os: Os, hook: &HookCommand, exclusive: bool) -> Vec<File>;
+
+    /// Where the host also reads managed settings on `os`, if it does.
+    fn central_store(&self, _os: Os) -> Option<CentralStore> {
+        None
+    }
 
     /// A shell call as the host would put it to the hook.
     fn sample(&self, hook: &HookCommand, call: &SampleCall) -> Sample;
@@ -51,7 +57,7 @@ pub struct HostInfo {
     pub id: &'static str,
     /// Its name in prose.
     pub name: &'static str,
-    /// The adapter's file name.
+    /// The adapter's file name, without `.exe`.
     pub adapter: &'static str,
     /// The host's own programs, as found on `PATH`.
     pub programs: &'static [&'static str],
@@ -80,7 +86,7 @@ impl HostInfo {
             .moved_by
             .iter()
             .find_map(|(name, below)| Some(system.path_var(name)?.join(below).components().collect()));
-        moved.unwrap_or_else(|| system.home().join(self.folder))
+        moved.unwrap_or_else(|| system.home().join(self.folder).components().collect())
     }
 }
 

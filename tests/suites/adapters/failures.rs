@@ -319,3 +319,16 @@ fn an_invalid_modify_is_a_deny_and_no_failure() {
         .answer(RESULT, json!({ "decision": "modify", "modifications": { "redactions": [{ "path": "/outputs/9" }] } }));
     assert!(!bench.claude("PostToolUse.Read").says("updatedToolOutput").stdout.contains("alpha"));
 }
+
+/// A wait for input ends at the adapter's own deadline, in the host's words. Only the watchdog ends it with no reply.
+#[test]
+fn an_adapter_that_hangs_gives_up_with_the_status_that_blocks() {
+    use std::process::Stdio;
+    let sandbox = acs_tests::Sandbox::new();
+    let mut command = sandbox.command(acs_tests::bin("acs-gemini"));
+    command.arg("--config").arg(sandbox.config("[hook]\ntimeout_ms = 25000\n")).args(["--give-up-after", "1"]);
+    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let _open_input = child.stdin.take();
+    let output = child.wait_with_output().unwrap();
+    assert_eq!((output.status.code(), output.stdout), (Some(2), Vec::new()));
+}

@@ -1,4 +1,5 @@
 //! The adapter binaries against a scripted Guardian on loopback, which can misbehave on demand.
+#![cfg(unix)]
 
 mod bench;
 mod check;

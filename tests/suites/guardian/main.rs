@@ -1,4 +1,5 @@
 //! The real `acs guardian serve` and the commands around it, over the wire.
+#![cfg(unix)]
 
 #[macro_use]
 mod rig;

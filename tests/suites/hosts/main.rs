@@ -1,4 +1,5 @@
 //! The real agents, run offline on scripted calls and judged by what those calls left behind.
+#![cfg(unix)]
 
 mod agents;
 mod claude_code;

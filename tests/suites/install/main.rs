@@ -1,10 +1,13 @@
 //! `acs install`, `uninstall` and `doctor`, driven as users and IT drive them.
+#![cfg(unix)]
 
 mod codex;
 mod doctor;
 mod examples;
 mod flags;
 mod managed;
+mod other_systems;
+mod read_only;
 mod real_hosts;
 mod remote;
 mod settings;

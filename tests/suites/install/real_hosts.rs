@@ -189,7 +189,7 @@ fn codex_holds_against_the_feature_being_turned_off() {
 
 #[test]
 fn gemini_holds_against_hooks_being_turned_off() {
-    if !acs_config::os::is_roots_alone(&std::fs::metadata("/proc/self").unwrap()) {
+    if acs_config::os::first_unprotected(std::path::Path::new("/proc/self")).is_some() {
         return skip("root, because Gemini CLI reads only root's system settings");
     }
     let off = json!({"hooksConfig": {"enabled": false}});

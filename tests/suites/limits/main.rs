@@ -1,5 +1,6 @@
 //! The sizes and depths in `docs/limits.md`, each passed by a real program under a cap on memory and on
 //! processor time. A program that breaks a cap is killed, and so fails its test.
+#![cfg(unix)]
 
 mod files;
 mod guardian;

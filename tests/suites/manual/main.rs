@@ -1,4 +1,5 @@
 //! The manual stays true: its links resolve, its references are complete, and its tutorial's output is real.
+#![cfg(unix)]
 
 mod links;
 mod references;

@@ -1,4 +1,5 @@
 //! Sessions, TLS, proxies, PostgreSQL, identity providers and health checks, beside the real `curl`, `openssl` and `psql`.
+#![cfg(unix)]
 
 mod certificates;
 mod health;

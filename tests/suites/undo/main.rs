@@ -12,7 +12,7 @@ const CONFIG: &str = "[guardian]\nundo_min_free = 0\n";
 /// Writes `text` to a file of the project, saves it as the Guardian would, and deletes it. Returns the save's id.
 fn lose(sandbox: &Sandbox, name: &str, text: &str) -> String {
     let config = Config::parse(CONFIG, &sandbox.config(CONFIG), &sandbox.home).unwrap();
-    let path = sandbox.write(sandbox.project.join(name), text).canonicalize().unwrap();
+    let path = sandbox.write(sandbox.project.join(name), text);
     let project = sandbox.project.clone();
     let call = Call { summary: format!("rm {name}"), tool: "Bash".into(), project, session_id: "s".into() };
     let item =

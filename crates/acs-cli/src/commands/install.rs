@@ -45,6 +45,9 @@ pub(crate) struct Args {
     /// With --managed: leave out allowManagedHooksOnly, so that users' and projects' hooks still run
     #[arg(long, requires = "managed")]
     allow_other_hooks: bool,
+    /// With --root: take the programs from this folder, which holds those of the system that the tree is for
+    #[arg(long, value_name = "DIR", requires = "root")]
+    programs: Option<PathBuf>,
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
@@ -62,6 +65,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
         target: args.settings.target(!args.allow_other_hooks)?,
         guardian,
         bin_dir: args.bin_dir,
+        programs: args.programs,
         dry_run: args.dry_run,
     })?)
 }

@@ -39,7 +39,7 @@ pub fn open_locked(path: &Path) -> io::Result<File> {
 pub fn lock_until(file: &File, deadline: Instant) -> io::Result<bool> {
     let began = Instant::now();
     loop {
-        match file.try_lock() {
+        match os::lock::try_exclusive(file) {
             Ok(()) => return Ok(true),
             Err(TryLockError::Error(error)) => return Err(error),
             Err(TryLockError::WouldBlock) if Instant::now() >= deadline => return Ok(false),
@@ -59,4 +59,22 @@ pub fn overwrite(mut file: &File, bytes: &[u8]) -> io::Result<()> {
     file.rewind()?;
     file.write_all(bytes)?;
     file.set_len(bytes.len() as u64)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_lock_keeps_out_other_locks_and_no_reader() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("state");
+        let holder = open_locked(&path).unwrap();
+        overwrite(&holder, b"port").unwrap();
+        let other = open_shared(&path).unwrap();
+        assert!(matches!(os::lock::try_shared(&other), Err(TryLockError::WouldBlock)));
+        assert_eq!(std::fs::read(&path).unwrap(), b"port");
+        os::lock::release(&holder).unwrap();
+        os::lock::try_exclusive(&other).unwrap();
+    }
 }

@@ -11,14 +11,15 @@ use crate::os::{self, Access};
 /// # Errors
 /// What the system says.
 pub fn open_private(path: &Path, options: &mut OpenOptions) -> io::Result<File> {
-    let options = os::private_file(options.create(true));
-    match (options.open(path), path.parent()) {
-        (Err(error), Some(folder)) if error.kind() == io::ErrorKind::NotFound => {
-            os::create_private_dir(folder)?;
-            options.open(path)
-        }
-        (opened, _) => opened,
-    }
+    making_folders(path, || os::open_or_create_private(path, options))
+}
+
+/// Makes a new private file, and its folders if they are missing, and opens it to write.
+///
+/// # Errors
+/// `AlreadyExists`, or what else the system says.
+pub fn open_new_private(path: &Path) -> io::Result<File> {
+    making_folders(path, || os::create_private_file(path))
 }
 
 /// Replaces `path` with a private file that holds `bytes`, atomically.
@@ -36,9 +37,10 @@ pub fn replace_private(path: &Path, bytes: &[u8]) -> io::Result<()> {
 /// What the system says. The old file is then untouched.
 pub fn replace(path: &Path, bytes: &[u8], access: Access) -> io::Result<()> {
     let staged = Staged::beside(path, bytes)?;
-    match fs::metadata(path) {
-        Ok(old) if access != Access::Program => os::copy_access(&old, &staged.file)?,
-        _ => os::set_file_access(&staged.file, access)?,
+    if access != Access::Program && path.exists() {
+        os::copy_access(path, &staged.file)?;
+    } else {
+        os::set_file_access(&staged.file, access)?;
     }
     staged.rename_to(path)
 }
@@ -53,6 +55,16 @@ pub fn create_private(path: &Path, bytes: &[u8]) -> io::Result<()> {
     fs::hard_link(&staged.path, path)
 }
 
+fn making_folders(path: &Path, mut open: impl FnMut() -> io::Result<File>) -> io::Result<File> {
+    match (open(), path.parent()) {
+        (Err(error), Some(folder)) if error.kind() == io::ErrorKind::NotFound => {
+            os::create_private_dir(folder)?;
+            open()
+        }
+        (opened, _) => opened,
+    }
+}
+
 /// A private file such as `config.toml.3f9a1c0b.tmp`, which is removed unless it takes its place.
 struct Staged {
     file: File,
@@ -65,7 +77,7 @@ impl Staged {
         let mut name = target.as_os_str().to_owned();
         name.push(format!(".{random:x}.tmp"));
         let path = PathBuf::from(name);
-        let file = open_private(&path, File::options().write(true).create_new(true))?;
+        let file = open_new_private(&path)?;
         let mut staged = Self { file, path };
         staged.file.write_all(bytes)?;
         Ok(staged)
@@ -73,7 +85,7 @@ impl Staged {
 
     fn rename_to(self, target: &Path) -> io::Result<()> {
         self.file.sync_all()?;
-        fs::rename(&self.path, target)
+        os::replace_file(&self.path, target)
     }
 }
 

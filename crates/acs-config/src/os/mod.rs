@@ -1,38 +1,22 @@
-//! All that differs between operating systems. Only Linux is tested.
+//! All that differs between operating systems. `unix` and `windows` offer the same names.
 
 mod access;
-#[cfg_attr(unix, path = "unix_files.rs")]
-#[cfg_attr(not(unix), path = "windows_files.rs")]
-mod files;
-#[cfg_attr(unix, path = "unix.rs")]
-#[cfg_attr(not(unix), path = "windows.rs")]
-mod system;
+mod family;
+#[cfg_attr(unix, path = "unix/mod.rs")]
+#[cfg_attr(windows, path = "windows/mod.rs")]
+mod native;
 
 use std::path::{Path, PathBuf};
 
 pub use access::Access;
-pub use files::*;
-pub use system::*;
+pub use family::{FAMILY, Family};
+pub use native::*;
 
-/// A kind of operating system.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Family {
-    /// Linux, and any other Unix but macOS.
-    Linux,
-    /// macOS.
-    MacOs,
-    /// Windows.
-    Windows,
+/// The folder of IT's config and rules.
+#[must_use]
+pub fn managed_dir() -> PathBuf {
+    FAMILY.managed_dir().into()
 }
-
-/// The kind that this program runs on.
-pub const FAMILY: Family = if cfg!(windows) {
-    Family::Windows
-} else if cfg!(target_os = "macos") {
-    Family::MacOs
-} else {
-    Family::Linux
-};
 
 /// `timeout(1)`, if the system has it.
 #[must_use]
@@ -44,7 +28,7 @@ pub fn timeout_program() -> Option<&'static str> {
 /// The file name of the program `name`: `acs`, or on Windows `acs.exe`.
 #[must_use]
 pub fn program_file(name: &str) -> String {
-    format!("{name}{}", std::env::consts::EXE_SUFFIX)
+    FAMILY.program_file(name)
 }
 
 /// The user's home folder.
@@ -57,7 +41,7 @@ pub fn home() -> Option<PathBuf> {
 /// mounted as symlinks.
 #[must_use]
 pub fn real_path(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or_else(|_| path.into())
+    canonicalize(path).unwrap_or_else(|_| path.into())
 }
 
 /// The system's bundle of root certificates, to which a company adds its own.
@@ -78,7 +62,7 @@ pub fn root_bundle<'a>() -> Option<&'a Path> {
     BUNDLES.into_iter().map(Path::new).find(|path| path.is_absolute() && path.is_file())
 }
 
-/// Tells this account on this machine from every other: `uid 1000 on laptop`. No variable changes it on Unix.
+/// Tells this account on this machine from every other: `uid 1000 on laptop`. No variable changes it.
 #[must_use]
 pub fn account_here() -> String {
     format!("{} on {}", account(), machine_name())

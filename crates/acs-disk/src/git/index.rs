@@ -64,7 +64,7 @@ pub(super) fn matches_file(index: &State, entry: &Entry, path: &Path, found: &Me
     let modified = time(entry.stat.mtime);
     // A file that was written in the same instant as the index may have changed again within that instant.
     let is_untouched = found.modified().is_ok_and(|now| now == modified)
-        && os::changed_at(found) == time(entry.stat.ctime)
+        && os::git_ctime(found) == time(entry.stat.ctime)
         && modified < SystemTime::from(index.timestamp())
         && (entry.stat.size != 0 || entry.id.is_empty_blob());
     is_untouched || holds(path, found, entry.id)

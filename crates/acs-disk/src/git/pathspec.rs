@@ -1,6 +1,6 @@
 //! Git's way of naming files: `src`, `*.py`, `:/docs`, `:!package.json`.
 
-use std::path::{Component, Path};
+use std::path::{Component, MAIN_SEPARATOR, Path};
 
 use acs_shell::Word;
 use gix::bstr::{BStr, ByteSlice};
@@ -75,5 +75,5 @@ fn below_top(path: &Path, top: &Path) -> Option<String> {
     if !plain.starts_with(top) {
         plain = files::real(&plain);
     }
-    Some(plain.strip_prefix(top).ok()?.to_str()?.to_owned())
+    Some(plain.strip_prefix(top).ok()?.to_str()?.replace(MAIN_SEPARATOR, "/"))
 }

@@ -66,6 +66,7 @@ pub(crate) fn untracked(tree: &WorkTree, selection: &Selection, deadline: Deadli
         for child in files::names_in(&folder)? {
             let path = folder.join(&child);
             let name = tree.relative(&path);
+            let name = name.as_ref();
             if child == ".git" || tree.tracks(&path) {
                 continue;
             }

@@ -1,9 +1,10 @@
 //! A work tree: which of its files Git holds, which have changed, and which it ignores.
 
+use std::borrow::Cow;
 use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap};
 use std::fs::Metadata;
-use std::path::{Path, PathBuf};
+use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
 use std::thread;
@@ -72,8 +73,9 @@ impl WorkTree {
     }
 
     /// Git's name for `path`: `src/app.py`.
-    pub(crate) fn relative<'p>(&self, path: &'p Path) -> &'p BStr {
-        path.strip_prefix(&self.top).unwrap_or(path).as_os_str().as_encoded_bytes().as_bstr()
+    pub(crate) fn relative<'p>(&self, path: &'p Path) -> Cow<'p, BStr> {
+        let name = path.strip_prefix(&self.top).unwrap_or(path).as_os_str().as_encoded_bytes();
+        gix::path::to_unix_separators_on_windows(name.as_bstr())
     }
 
     pub(crate) fn absolute(&self, name: &BStr) -> PathBuf {
@@ -85,7 +87,7 @@ impl WorkTree {
     }
 
     pub(crate) fn tracks_any_in(&self, folder: &Path) -> bool {
-        !index::below(&self.index, self.relative(folder)).is_empty()
+        !index::below(&self.index, &self.relative(folder)).is_empty()
     }
 
     /// The submodules that are checked out.
@@ -101,7 +103,7 @@ impl WorkTree {
 
     /// Whether `file` is in conflict, and still has Git's markers in it or is as one side has it.
     pub(crate) fn is_unresolved(&self, file: &Path) -> bool {
-        let sides = self.index.entry_range(self.relative(file)).map_or(&[][..], |range| &self.index.entries()[range]);
+        let sides = self.index.entry_range(&self.relative(file)).map_or(&[][..], |range| &self.index.entries()[range]);
         let has_markers =
             || acs_config::file::read(file, MAX_CONFLICT_BYTES).is_ok_and(|text| text.contains_str("<<<<<<< "));
         sides.iter().any(|side| side.stage_raw() != 0)
@@ -120,7 +122,8 @@ impl WorkTree {
 
     /// The blob that `tree` has for `file`.
     pub(crate) fn blob_in(&self, tree: ObjectId, file: &Path) -> Option<ObjectId> {
-        let mut names: Vec<&[u8]> = self.relative(file).split_str("/").collect();
+        let name = self.relative(file);
+        let mut names: Vec<&[u8]> = name.split_str("/").collect();
         let last = names.pop()?;
         let folder =
             names.into_iter().try_fold(tree, |tree, name| trees::subtree(self.listing(tree)?.get(name.as_bstr())))?;
@@ -152,7 +155,7 @@ impl WorkTree {
         }
         let Some(patterns) = patterns.as_mut() else { return false };
         let mode = if is_folder { Mode::DIR } else { Mode::FILE };
-        let found = patterns.at_entry(self.relative(path), Some(mode), &self.repository.objects);
+        let found = patterns.at_entry(&*self.relative(path), Some(mode), &self.repository.objects);
         found.is_ok_and(|found| found.is_excluded())
     }
 
@@ -196,7 +199,7 @@ impl WorkTree {
     }
 
     fn entry(&self, file: &Path) -> Option<&Entry> {
-        let at = self.index.entry_index_by_path(self.relative(file)).ok()?;
+        let at = self.index.entry_index_by_path(&self.relative(file)).ok()?;
         Some(self.index.entry(at))
     }
 
@@ -240,5 +243,6 @@ impl Comparison<'_> {
 }
 
 fn absolute(top: &Path, name: &BStr) -> PathBuf {
-    top.join(name.to_path().unwrap_or(Path::new("")))
+    let name = name.to_path().unwrap_or(Path::new(""));
+    if MAIN_SEPARATOR == '/' { top.join(name) } else { top.components().chain(name.components()).collect() }
 }

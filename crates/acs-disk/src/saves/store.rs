@@ -68,14 +68,14 @@ impl Store {
 
     pub(super) fn begin(&self) -> io::Result<Unfinished> {
         os::create_private_dir(&self.path)?;
-        if !os::is_private(&fs::metadata(&self.path)?) {
+        if !os::is_private(&self.path)? {
             os::set_folder_access(&self.path, os::Access::Private)?;
         }
         let folder = self.path.join(format!("{UNFINISHED_PREFIX}{:016x}", random()));
-        let contents = create(&folder.join(contents::FILE_NAME))?;
+        let contents = file::open_new_private(&folder.join(contents::FILE_NAME))?;
         // Where locks do not work, `sweep` cannot get one either.
-        let _ = contents.try_lock();
-        Ok(Unfinished { store: self.path.clone(), folder, contents })
+        let _ = os::lock::try_exclusive(&contents);
+        Ok(Unfinished { store: self.path.clone(), contents, folder: RemovedOnDrop(folder) })
     }
 
     /// The save loses its name first, so that a kill leaves no part of it that looks whole.
@@ -135,7 +135,7 @@ impl Stored {
     }
 
     pub(super) fn mark(&self, mark: Mark) -> io::Result<()> {
-        // Unlike `create`, this never makes the folder of a dropped save again.
+        // Unlike `open_new_private`, this never makes the folder of a dropped save again.
         let folder = os::Folder::open(&self.folder)?;
         match folder.create_file(mark.file_name().as_ref()) {
             Err(error) if error.kind() != io::ErrorKind::AlreadyExists => Err(error),
@@ -151,26 +151,30 @@ impl Stored {
 /// A save that is being written. The lock on its contents tells other processes so, and dies with this one.
 pub(super) struct Unfinished {
     store: PathBuf,
-    folder: PathBuf,
     pub(super) contents: File,
+    folder: RemovedOnDrop,
 }
+
+struct RemovedOnDrop(PathBuf);
 
 impl Unfinished {
     /// Returns the save's id. One that `is_durable` is on the disk by then.
     pub(super) fn finish(self, manifest: &[u8], is_durable: bool) -> io::Result<String> {
-        let mut file = os::Folder::open(&self.folder)?.create_file(manifest::FILE_NAME.as_ref())?;
+        let folder = &self.folder.0;
+        let mut file = os::Folder::open(folder)?.create_file(manifest::FILE_NAME.as_ref())?;
         file.write_all(manifest)?;
         if is_durable {
             self.contents.sync_all()?;
             file.sync_all()?;
-            os::sync_folder(&self.folder)?;
+            os::sync_folder(folder)?;
         }
+        drop(file);
         let new_id = || format!("{ID_PREFIX}{:08x}", random() >> 32);
         let mut id = new_id();
         while self.store.join(&id).exists() {
             id = new_id();
         }
-        fs::rename(&self.folder, self.store.join(&id))?;
+        os::rename_folder(folder, &self.store.join(&id), self.contents)?;
         if is_durable {
             os::sync_folder(&self.store)?;
         }
@@ -178,20 +182,16 @@ impl Unfinished {
     }
 }
 
-impl Drop for Unfinished {
+impl Drop for RemovedOnDrop {
     fn drop(&mut self) {
         // After `finish` nothing has this name.
-        let _ = fs::remove_dir_all(&self.folder);
+        let _ = fs::remove_dir_all(&self.0);
     }
 }
 
 /// Seeded by the system, so that two processes that start together do not agree.
 pub(super) fn random() -> u64 {
     std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), ())
-}
-
-fn create(path: &Path) -> io::Result<File> {
-    file::open_private(path, File::options().write(true).create_new(true))
 }
 
 fn size(folder: &Path) -> u64 {
@@ -202,9 +202,13 @@ fn size(folder: &Path) -> u64 {
 fn is_abandoned(folder: &Path) -> bool {
     let modified = fs::metadata(folder).and_then(|found| found.modified());
     let is_old = modified.is_ok_and(|time| time.elapsed().is_ok_and(|age| age > TIME_TO_LOCK));
+    // On Windows a writer lets go of its lock just before it renames the folder.
+    if os::FAMILY == os::Family::Windows && !is_old && folder.join(manifest::FILE_NAME).exists() {
+        return false;
+    }
     match File::options().write(true).open(folder.join(contents::FILE_NAME)) {
         // Nothing is written before the lock is taken.
-        Ok(contents) => (is_old || size(folder) > 0) && contents.try_lock().is_ok(),
+        Ok(contents) => (is_old || size(folder) > 0) && os::lock::try_exclusive(&contents).is_ok(),
         Err(_) => is_old,
     }
 }

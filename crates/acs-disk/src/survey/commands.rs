@@ -3,13 +3,13 @@
 use std::path::Path;
 
 use acs_shell::{
-    Access, Command, Disk, Facts, FileUse, GitAction, Hazard, Loss, Machine, Place, Root, Sight, Stake, Transfer,
-    listed,
+    Access, Command, Disk, Facts, FileUse, GitAction, Hazard, Loss, Machine, Place, Sight, Stake, Transfer, listed,
 };
 
 use super::removal::Extent;
 use super::state::{Notice, Survey, Tally};
 use crate::baseline::SharedSession;
+use crate::direct;
 use crate::files;
 use crate::plan::{Need, Plan};
 use crate::saves::Fate;
@@ -106,7 +106,7 @@ impl Survey<'_> {
             // The action of `git checkout -- a` has said what becomes of `a`.
             let is_checkout = matches!(command.git, Some(GitAction::Checkout(_) | GitAction::Restore { .. }));
             let is_gits = is_checkout && file.access == Access::Edit;
-            let is_local = *file.path.machine() == Machine::Local && file.path.root() == Root::Posix;
+            let is_local = *file.path.machine() == Machine::Local && direct::has_own_root(&file.path);
             if is_gits || !is_local || files::is_virtual(Path::new(file.path.text().as_str())) {
                 continue;
             }

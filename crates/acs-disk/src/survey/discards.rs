@@ -41,7 +41,7 @@ impl Survey<'_> {
         let changes = tree.changes(pathspec, self.deadline)?;
         let state = self.git_state(tree)?;
         let added: Vec<PathBuf> =
-            state.added.iter().filter(|file| pathspec.matches(tree.relative(file))).cloned().collect();
+            state.added.iter().filter(|file| pathspec.matches(&tree.relative(file))).cloned().collect();
         for entry in state.stashes.iter_mut().flatten() {
             if let StashEntry::Existing { is_applied, .. } = entry {
                 *is_applied = false;
@@ -49,7 +49,7 @@ impl Survey<'_> {
         }
         let Replacement::Tree { tree: source, replaces_index, spares_others } = replacement else {
             for change in changes.iter().filter(|change| tree.tracks(&change.path) && !added.contains(&change.path)) {
-                let is_unstaged = self.git_state(tree)?.has_unstaged(tree.relative(&change.path));
+                let is_unstaged = self.git_state(tree)?.has_unstaged(&tree.relative(&change.path));
                 // After `git reset`, the index has what `HEAD` has. A file that is new is then left alone.
                 if is_unstaged && tree.head_blob(&change.path).is_some() {
                     self.lose_file(tree, &change.path, Fate::Changed, tally)?;
@@ -208,7 +208,7 @@ impl Survey<'_> {
         if !self.git_state(tree)?.unstaged.is_empty() {
             for change in tree.changes(&selection.pathspec, self.deadline)? {
                 // A file of `HEAD` stays tracked after `git reset`, though not after `git rm --cached`.
-                if self.git_state(tree)?.has_unstaged(tree.relative(&change.path)) {
+                if self.git_state(tree)?.has_unstaged(&tree.relative(&change.path)) {
                     let mut tracked = Tally::new(Fate::Changed, Need::Optional, Notice::Never);
                     let tally = if tree.head_blob(&change.path).is_some() { &mut tracked } else { &mut *tally };
                     self.lose_file(tree, &change.path, Fate::Deleted, tally)?;

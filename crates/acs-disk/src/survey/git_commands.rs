@@ -2,11 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use acs_shell::{Command, GitAction, Hazard, Machine, Root, Sight, Word};
+use acs_shell::{Command, GitAction, Hazard, Machine, Sight, Word};
 
 use super::discards::Replacement;
 use super::git_state::{BRANCHES, DETACHED};
 use super::state::{Notice, Survey, Tally};
+use crate::direct;
 use crate::files;
 use crate::git::{self, Pathspec, Selection, WorkTree, trees};
 use crate::plan::Need;
@@ -267,6 +268,6 @@ fn recurses(tree: &WorkTree, command: &Command) -> bool {
 /// The real path of a folder that is on this machine and written out in full.
 fn local_folder(path: &acs_shell::Path) -> Option<PathBuf> {
     let is_plain = path.text().is_known() && !path.text().contains(['*', '?']);
-    let is_local = *path.machine() == Machine::Local && path.root() == Root::Posix;
+    let is_local = *path.machine() == Machine::Local && direct::has_own_root(path);
     (is_plain && is_local).then(|| files::real(Path::new(path.text().as_str())))
 }

@@ -2,10 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use acs_shell::{Loss, Machine, Placement, Root, Transfer, TransferKind};
+use acs_shell::{Loss, Machine, Placement, Transfer, TransferKind};
 
 use super::removal::Extent;
 use super::state::{Notice, Survey, Tally};
+use crate::direct;
 use crate::files;
 use crate::pattern::Pattern;
 use crate::plan::{Need, Plan};
@@ -23,7 +24,7 @@ pub(super) struct Ends {
 
 impl Survey<'_> {
     pub(super) fn transfer(&mut self, transfer: &Transfer, need: Need) -> Seen<Ends> {
-        let is_visible = |path: &acs_shell::Path| *path.machine() == Machine::Local && path.root() == Root::Posix;
+        let is_visible = |path: &acs_shell::Path| *path.machine() == Machine::Local && direct::has_own_root(path);
         let source = Pattern::new(&transfer.source, false);
         let target = self.exact_if_possible(&transfer.target);
         let is_source_known = is_visible(&transfer.source) && transfer.source.text().is_known();

@@ -30,13 +30,13 @@ impl Lock {
         let fault = |error| StoreError::of_file(store, &error);
         let file = open(store).map_err(fault)?;
         let this_machine = os::machine_name();
-        if file.try_lock().is_ok() {
+        if os::lock::try_exclusive(&file).is_ok() {
             if read_name(&file).map_err(fault)? != this_machine {
                 write_name(&file, &this_machine).map_err(fault)?;
             }
-            file.unlock().map_err(fault)?;
+            os::lock::release(&file).map_err(fault)?;
         }
-        if !wait_for(|| file.try_lock_shared()).map_err(fault)? {
+        if !wait_for(|| os::lock::try_shared(&file)).map_err(fault)? {
             return Err(StoreError::Unavailable("it is being repaired".into()));
         }
         let name = read_name(&file).map_err(fault)?;
@@ -48,7 +48,7 @@ impl Lock {
     pub(super) fn exclusive(store: &Path) -> Result<Self, StoreError> {
         let fault = |error| StoreError::of_file(store, &error);
         let file = open(store).map_err(fault)?;
-        if !wait_for(|| file.try_lock()).map_err(fault)? {
+        if !wait_for(|| os::lock::try_exclusive(&file)).map_err(fault)? {
             let machine = read_name(&file).map_err(fault)?;
             return Err(StoreError::Unavailable(format!(
                 "a Guardian or an `acs log --follow` on {machine} has it open; stop that first"

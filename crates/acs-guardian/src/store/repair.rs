@@ -117,7 +117,7 @@ fn reserved_effect(receipt: Receipt) -> Option<EffectRecord> {
 
 /// The old log goes first, or SQLite would write it into the new store.
 fn replace(store: &Path, staged: &Path) -> std::io::Result<()> {
-    acs_config::os::copy_access(&fs::metadata(store)?, &fs::File::open(staged)?)?;
+    acs_config::os::copy_access(store, &fs::File::open(staged)?)?;
     for suffix in ["-wal", "-shm"] {
         files::unless_gone(fs::remove_file(files::with_suffix(store, suffix)))?;
     }

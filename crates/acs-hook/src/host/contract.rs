@@ -28,6 +28,11 @@ pub trait Host: Sync {
     /// What a built-in tool does. A tool that is not known is gated all the same.
     fn tool(&self, name: &str) -> Option<ToolKind>;
 
+    /// Whether its shell tool runs PowerShell on Windows, though the tool's name does not say so.
+    fn uses_powershell_on_windows(&self) -> bool {
+        false
+    }
+
     /// For a tool that is not built in: each way to read its name as an MCP server's and a tool's, the longest server
     /// first. A host whose names say that by themselves, as `mcp__notes__add` does, gives none.
     fn mcp_names(&self, _tool: &str, _payload: &Payload) -> Vec<McpName> {

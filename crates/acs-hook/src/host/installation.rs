@@ -30,7 +30,7 @@ impl Installation {
     /// Whether `acs install` has put a hook in this file.
     #[must_use]
     pub fn has_wired(&self, settings_file: &Path) -> bool {
-        wired_files(&self.journal).iter().any(|file| *file == settings_file.to_string_lossy())
+        wired_files(&self.journal).iter().any(|file| Path::new(file) == settings_file)
     }
 
     /// Whether a hook with `--config named` has the config that the running one has. In doubt, it has.

@@ -2,6 +2,7 @@
 
 use acs_client::Fault;
 use acs_config::audit_log::Event;
+use acs_core::call::{Dialect, Platform};
 use acs_core::{CallContext, Method, Request};
 use serde_json::{Value, json};
 use uuid::Uuid;
@@ -10,7 +11,7 @@ use super::sender::Steps;
 use super::stricter;
 use super::verdict::{Verdict, verdict};
 use crate::calls::{self, CallKey};
-use crate::host::{Status, ToolResult, ToolUse};
+use crate::host::{Status, ToolKind, ToolResult, ToolUse};
 use crate::{describe, outputs};
 
 impl Steps<'_> {
@@ -21,6 +22,10 @@ impl Steps<'_> {
         let kind = self.session.host.tool(&call.tool);
         if kind.is_none() {
             context.mcp = self.session.host.mcp_names(&call.tool, self.session.payload);
+        }
+        let is_shell = matches!(kind, Some(ToolKind::Shell { .. }));
+        if is_shell && context.platform == Some(Platform::Windows) && self.session.host.uses_powershell_on_windows() {
+            context.shell = Some(Dialect::PowerShell);
         }
         // Input that cannot be described blocks under any posture, so this precedes the handshake.
         let (payload, shape) = describe::describe(&call.tool, kind, call.input.take(), &mut context)?;

@@ -20,8 +20,8 @@ impl Passfile {
             if !metadata.is_file() {
                 return Err("it is not a regular file".into());
             }
-            if !os::is_private(&metadata) {
-                return Err("others can read or change it; run chmod 600 on it".into());
+            if !os::is_private(path).map_err(|error| error.to_string())? {
+                return Err(format!("others can read or change it; {}", os::HOW_TO_MAKE_PRIVATE));
             }
             file::read_text(path, MAX_FILE_BYTES).map_err(|error| error.to_string())
         });

@@ -125,8 +125,9 @@ fn client_certificate(options: &Options, mode: Mode) -> Result<Option<Arc<Single
     let unusable = |cause: String| format!("{}: cannot use {}: {cause}", label("sslkey"), key.display());
     let metadata = fs::metadata(&key).map_err(|error| unusable(error.to_string()))?;
     // As in libpq, only root's key may be read by its group, and no key by everyone.
-    if !os::is_private(&metadata) && !os::is_private_to_root_and_group(&metadata) {
-        return Err(unusable("others can read or change it; run chmod 600 on it".into()));
+    let is_private = os::is_private(&key).map_err(|error| unusable(error.to_string()))?;
+    if !is_private && !os::is_private_to_root_and_group(&metadata) {
+        return Err(unusable(format!("others can read or change it; {}", os::HOW_TO_MAKE_PRIVATE)));
     }
     let identity = tls::identity(&chain, &key).map_err(|error| format!("sslcert and sslkey: {error}"))?;
     Ok(Some(identity))

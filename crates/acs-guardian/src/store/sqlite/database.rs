@@ -167,7 +167,7 @@ impl Drop for RollBack<'_> {
 }
 
 pub(super) fn identity(path: &Path) -> Option<u64> {
-    fs::metadata(path).ok().as_ref().map(os::file_identity)
+    os::file_id(path, &fs::metadata(path).ok()?)
 }
 
 fn connect(path: &Path) -> Result<rusqlite::Connection, StoreError> {

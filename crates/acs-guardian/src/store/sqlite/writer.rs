@@ -83,7 +83,7 @@ impl File {
     fn check_current(&self) -> Result<(), StoreError> {
         let Some(path) = &self.path else { return Ok(()) };
         let metadata = fs::metadata(path).ok();
-        if metadata.as_ref().map(os::file_identity) != self.identity {
+        if metadata.as_ref().and_then(|metadata| os::file_id(path, metadata)) != self.identity {
             return Err(StoreError::Unavailable("its file was moved or replaced; restart the Guardian".into()));
         }
         // The log and the cache would hide this for a while.

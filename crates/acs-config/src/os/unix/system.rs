@@ -1,33 +1,19 @@
-//! Linux and macOS.
+//! Processes, the machine, and what a file's metadata says.
 
 use std::ffi::{OsStr, OsString};
-use std::fs::{self, DirBuilder, File, Metadata, OpenOptions, Permissions};
+use std::fs::{self, File, Metadata, OpenOptions};
 use std::io::{self, Read};
 use std::os::fd::{BorrowedFd, RawFd};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
-use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::path::Path;
+use std::process::{Child, Command};
 use std::time::Duration;
 
 use rustix::event::{self, PollFd, PollFlags, Timespec};
-use rustix::fs::{Mode, OFlags};
-use rustix::io::{Errno, FdFlags};
+use rustix::fs::OFlags;
+use rustix::io::FdFlags;
 use rustix::process::{self, Pid, Resource, Rlimit, Signal};
-
-use super::access::Access;
-
-/// The folder of IT's config and rules.
-#[must_use]
-pub fn managed_dir() -> PathBuf {
-    PathBuf::from("/etc/acs")
-}
-
-/// The folder of the programs that IT installs for every user.
-#[must_use]
-pub fn managed_programs_dir() -> PathBuf {
-    PathBuf::from("/usr/local/bin")
-}
 
 /// Has the system's shell run `line`, as a host does with a hook's command.
 #[must_use]
@@ -37,6 +23,16 @@ pub fn shell_command(line: &str) -> Command {
     command
 }
 
+/// Leaves `command` no variable but the one that names the `home`.
+pub fn clear_environment<'c>(command: &'c mut Command, home: &Path) -> &'c mut Command {
+    command.env_clear().env("HOME", home)
+}
+
+/// Starts a process that is to outlive this one. It calls [`detach`] for the rest.
+pub(crate) fn spawn_detached(command: &mut Command) -> io::Result<Child> {
+    command.spawn()
+}
+
 /// What follows `prefix` in a word that need not be UTF-8, such as the path in `--config=PATH`.
 #[must_use]
 pub fn strip_word_prefix(word: &OsStr, prefix: &str) -> Option<OsString> {
@@ -44,117 +40,30 @@ pub fn strip_word_prefix(word: &OsStr, prefix: &str) -> Option<OsString> {
     Some(OsStr::from_bytes(rest).to_owned())
 }
 
-/// Makes `options` create a file that only its owner can read.
-pub(crate) fn private_file(options: &mut OpenOptions) -> &mut OpenOptions {
-    options.mode(0o600)
-}
-
-/// Closes an existing regular file to everyone but its owner.
-///
-/// # Errors
-/// What the system says.
-pub fn make_private(file: &File) -> io::Result<()> {
-    let metadata = file.metadata()?;
-    if metadata.is_file() && metadata.mode() & 0o077 != 0 {
-        file.set_permissions(Permissions::from_mode(0o600))?;
-    }
-    Ok(())
-}
-
-/// Makes a folder, and any missing parents, that only its owner can enter.
-///
-/// # Errors
-/// What the system says.
-pub fn create_private_dir(path: &Path) -> io::Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(path)
-}
-
-/// Opens a file that holds a secret. Root's may be readable by others, so that IT can ship it.
-///
-/// # Errors
-/// A symlink, no regular file, or a file or folder that others can read or change.
-pub(crate) fn open_secret(path: &Path) -> io::Result<File> {
-    let refuse = |why: &str| Err(io::Error::new(io::ErrorKind::PermissionDenied, why));
-    // Without NONBLOCK, opening a FIFO would wait for a writer.
-    let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
-    let file = match rustix::fs::open(path, flags, Mode::empty()) {
-        Err(Errno::LOOP) => return refuse("it is a symlink; name the real file"),
-        opened => File::from(opened?),
-    };
-    let user = process::geteuid().as_raw();
-    let trusted = |metadata: &Metadata| metadata.uid() == user || metadata.uid() == 0;
-    let metadata = file.metadata()?;
-    if !metadata.is_file() {
-        return refuse("it is not a regular file");
-    }
-    if !trusted(&metadata) {
-        return refuse("another user owns it");
-    }
-    let forbidden_bits = if metadata.uid() == 0 { 0o022 } else { 0o077 };
-    if metadata.mode() & forbidden_bits != 0 {
-        return refuse("others can read or change it; run chmod 600 on it");
-    }
-    let folder = fs::metadata(path.parent().filter(|parent| *parent != Path::new("")).unwrap_or(Path::new(".")))?;
-    let is_world_writable = folder.mode() & 0o002 != 0;
-    let is_sticky = folder.mode() & 0o1000 != 0;
-    if !trusted(&folder) || (is_world_writable && !is_sticky) {
-        return refuse("others can change its folder");
-    }
-    Ok(file)
-}
-
-/// Gives a file `access`, whatever the umask.
-pub(crate) fn set_file_access(file: &File, access: Access) -> io::Result<()> {
-    let mode = match access {
-        // It was made private, and some file systems refuse any change of mode.
-        Access::Private => return Ok(()),
-        Access::Public => 0o644,
-        Access::Program => 0o755,
-    };
-    file.set_permissions(Permissions::from_mode(mode))
-}
-
-/// Lets those enter a folder who may use a file with `access`, whatever the umask.
-///
-/// # Errors
-/// What the system says.
-pub fn set_folder_access(path: &Path, access: Access) -> io::Result<()> {
-    let mode = if access == Access::Private { 0o700 } else { 0o755 };
-    fs::set_permissions(path, Permissions::from_mode(mode))
-}
-
-/// Gives `file` the mode of the file that it will replace, and its owner where that is allowed.
-///
-/// # Errors
-/// What the system says.
-pub fn copy_access(old: &Metadata, file: &File) -> io::Result<()> {
-    // Only root can give a file away, and anyone else mostly owns the old one too.
-    let _ = std::os::unix::fs::fchown(file, Some(old.uid()), Some(old.gid()));
-    file.set_permissions(old.permissions())
-}
-
-/// Whether only its owner can use a file.
-#[must_use]
-pub fn is_private(metadata: &Metadata) -> bool {
-    metadata.mode() & 0o077 == 0
-}
-
-/// Whether only root can change a file or folder.
-#[must_use]
-pub fn is_roots_alone(metadata: &Metadata) -> bool {
-    metadata.uid() == 0 && metadata.mode() & 0o022 == 0
-}
-
-/// Whether a file is root's, and no one but its group can read it besides.
-#[must_use]
-pub fn is_private_to_root_and_group(metadata: &Metadata) -> bool {
-    metadata.uid() == 0 && metadata.mode() & 0o037 == 0
-}
-
 /// A number that changes when a path comes to name another file.
 #[must_use]
 pub fn file_identity(metadata: &Metadata) -> u64 {
     metadata.ino()
+}
+
+/// [`file_identity`] of the file at `path`, whose `metadata` has just been read. It also outlasts a write on Windows.
+#[must_use]
+pub fn file_id(_path: &Path, metadata: &Metadata) -> Option<u64> {
+    Some(metadata.ino())
+}
+
+/// Whether `path` still names the open `file`.
+///
+/// # Errors
+/// What the system says.
+pub fn is_file_at(file: &File, path: &Path) -> io::Result<bool> {
+    Ok(fs::metadata(path)?.ino() == file.metadata()?.ino())
+}
+
+/// The time that Git's index keeps as a file's `ctime`.
+#[must_use]
+pub fn git_ctime(metadata: &Metadata) -> std::time::SystemTime {
+    changed_at(metadata)
 }
 
 /// When a file's contents, name or mode last changed. Unlike the time of modification, no program can set it.
@@ -331,7 +240,7 @@ pub fn stdout_was_closed() -> bool {
     rustix::fs::fcntl_getfl(stdout).is_ok_and(|flags| flags.contains(OFlags::RDWR)) && is_null()
 }
 
-pub(super) fn account() -> String {
+pub(in crate::os) fn account() -> String {
     format!("uid {}", process::geteuid().as_raw())
 }
 

@@ -1,13 +1,17 @@
-//! Copying files out and putting them back on Windows, where this code has never been compiled.
+//! Copying files out and putting them back.
 
 use std::ffi::OsStr;
 use std::fs::{self, File, Metadata};
 use std::io;
 use std::os::windows::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
+use std::ptr::null_mut;
 
-const FILE_WRITE_ATTRIBUTES: u32 = 0x100;
-const FILE_FLAG_BACKUP_SEMANTICS: u32 = 0x0200_0000;
+use windows_sys::Win32::Storage::FileSystem::{
+    FILE_FLAG_BACKUP_SEMANTICS, FILE_READ_ATTRIBUTES, FILE_WRITE_ATTRIBUTES, GetDiskFreeSpaceExW,
+};
+
+use super::win32::{succeeded, wide_path};
 
 /// A folder that was no link or junction when it was opened.
 /// Each `name` is one component, and each error is what the system says.
@@ -29,7 +33,8 @@ impl Folder {
     /// Opens a folder in this one as a file, to set its mode and times. A link is an error.
     pub fn folder_as_file(&self, name: &OsStr) -> io::Result<File> {
         let Self(path) = self.folder(name)?;
-        File::options().access_mode(FILE_WRITE_ATTRIBUTES).custom_flags(FILE_FLAG_BACKUP_SEMANTICS).open(path)
+        let rights = FILE_READ_ATTRIBUTES | FILE_WRITE_ATTRIBUTES;
+        File::options().access_mode(rights).custom_flags(FILE_FLAG_BACKUP_SEMANTICS).open(path)
     }
 
     /// Makes a folder, which inherits this one's ACL.
@@ -37,7 +42,7 @@ impl Folder {
         fs::create_dir(self.0.join(name))
     }
 
-    /// Makes a new file.
+    /// Makes a new file, which inherits this folder's ACL.
     pub fn create_file(&self, name: &OsStr) -> io::Result<File> {
         File::create_new(self.0.join(name))
     }
@@ -58,7 +63,13 @@ impl Folder {
 
     /// Renames `name` over `old` in the folder `to`.
     pub fn replace(&self, name: &OsStr, to: &Self, old: &OsStr) -> io::Result<()> {
-        fs::rename(self.0.join(name), to.0.join(old))
+        let old = to.0.join(old);
+        // A read-only file cannot be replaced.
+        if fs::symlink_metadata(&old).is_ok_and(|found| found.is_file() && found.permissions().readonly()) {
+            let rights = FILE_READ_ATTRIBUTES | FILE_WRITE_ATTRIBUTES;
+            set_mode_and_owner(&File::options().access_mode(rights).open(&old)?, 0o644, None)?;
+        }
+        fs::rename(self.0.join(name), old)
     }
 
     /// Renames `name` to `new_name` in the folder `to`, unless that name is taken.
@@ -104,8 +115,12 @@ pub fn sync_folder(_: &Path) -> io::Result<()> {
     Ok(())
 }
 
-/// Unknown: free space is not read.
+/// The bytes that this user can still write on the disk that holds the folder `path`, if the system says.
 #[must_use]
-pub fn free_space(_: &Path) -> Option<u64> {
-    None
+pub fn free_space(path: &Path) -> Option<u64> {
+    let path = wide_path(path).ok()?;
+    let mut free = 0;
+    // SAFETY: `path` ends with a NUL, `free` can be written, and the other results may be left out.
+    succeeded(unsafe { GetDiskFreeSpaceExW(path.as_ptr(), &mut free, null_mut(), null_mut()) }).ok()?;
+    Some(free)
 }
