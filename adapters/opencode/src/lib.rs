@@ -70,6 +70,12 @@ impl Host for OpenCode {
         }
     }
 
+    /// OpenCode prefers the shell that `SHELL` names, such as Git Bash.
+    fn uses_powershell_on_windows(&self) -> bool {
+        let named = std::env::var("SHELL").unwrap_or_default().to_lowercase();
+        named.is_empty() || named.contains("pwsh") || named.contains("powershell")
+    }
+
     fn places(&self, _: &Payload, home: &Path) -> Places {
         let config = host::folder("XDG_CONFIG_HOME", home.join(".config")).join("opencode");
         let data = host::folder("XDG_DATA_HOME", home.join(".local/share")).join("opencode");
