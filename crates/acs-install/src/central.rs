@@ -1,5 +1,6 @@
 //! A host's managed settings as a profile for MDM, or as a file for Windows' registry.
 
+use std::fs;
 use std::path::PathBuf;
 
 use acs_core::canonical;
@@ -8,6 +9,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
 
+use crate::error::Error;
 use crate::fragment::Fragment;
 use crate::host_settings::HostSettings;
 use crate::local_system::os_of;
@@ -43,6 +45,15 @@ impl CentralFile {
         };
         let folder = site.target.locate(&site.target.managed_file("mdm"));
         Some(Self { path: folder.join(info.id).with_extension(extension), bytes })
+    }
+
+    /// Takes a host's file out of a tree, if it is there.
+    pub(crate) fn remove(site: HostSettings) -> Result<(), Error> {
+        let Some(Self { path, .. }) = Self::of(site, &HookCommand::default()).filter(|file| file.path.exists()) else {
+            return Ok(());
+        };
+        site.target.confine(&path)?;
+        fs::remove_file(&path).map_err(Error::io("remove", &path))
     }
 }
 

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use acs_config::{Config, HookConfig, Layout, file, local};
 use acs_wiring::System;
 
+use crate::central::CentralFile;
 use crate::config::user_config;
 use crate::error::Error;
 use crate::host_settings::HostSettings;
@@ -54,6 +55,7 @@ pub fn uninstall(hosts: &[HostWiring], target: &Target, dry_run: bool) -> Result
         } else {
             let files: Vec<String> = plan.changes().map(|change| system.show(&change.path)).collect();
             report.ok(name, format!("removed from {}", files.join(" and ")));
+            report.unless_failed(name, CentralFile::remove(site));
         }
     }
 

@@ -35,6 +35,7 @@ fn verdict(sandbox: &Sandbox, command: &str) -> String {
 /// A home whose hooks wait long enough for Wine on a busy machine.
 fn sandbox() -> Sandbox {
     let sandbox = Sandbox::new();
+    std::fs::create_dir_all(sandbox.home.join(r"AppData\Local\Temp")).unwrap();
     sandbox.config("[hook]\ntimeout_ms = 25000\n[guardian]\nundo_min_free = 0\n");
     sandbox
 }
