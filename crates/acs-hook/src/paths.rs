@@ -73,8 +73,8 @@ mod tests {
             ("~backup", "/work/~backup"),
             ("/c:/Users/dev", "C:/Users/dev"),
             (r"C:\Users\dev", "C:/Users/dev"),
-            ("/c:/../etc", "/c:/../etc"),
-            ("x:/../../.bashrc", "/work/x:/../../.bashrc"),
+            ("/c:/../etc", if cfg!(windows) { "C:/../etc" } else { "/c:/../etc" }),
+            ("x:/../../.bashrc", if cfg!(windows) { "X:/../../.bashrc" } else { "/work/x:/../../.bashrc" }),
             ("é:/x", "/work/é:/x"),
         ] {
             assert_eq!(absolute(path, Some("/work"), "/home/dev"), expected);
