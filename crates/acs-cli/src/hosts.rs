@@ -99,4 +99,21 @@ mod tests {
         }
         assert!(unprotected.is_empty(), "add these to agents.toml: {unprotected:#?}");
     }
+
+    #[test]
+    fn they_protect_the_managed_settings_on_windows() {
+        let rules = Rules::open(Sources::default()).unwrap();
+        let context = CallContext {
+            cwd: Some("C:/Users/dev/project".into()),
+            home: Some("C:/Users/dev".into()),
+            ..CallContext::default()
+        };
+        let hook = HookCommand::default();
+        for file in HOSTS.iter().flat_map(|agent| agent.wiring.managed_files(Os::Windows, &hook, true)) {
+            let command = format!("cp empty '{}'", file.path.display());
+            let payload = json!({ "tool": { "name": "Bash" }, "arguments": { "command": { "value": command } } });
+            let verdict = rules.decide(&Step::new(Method::ToolCallRequest, &payload, &context));
+            assert_eq!(verdict.ruling, Ruling::Deny, "{command}");
+        }
+    }
 }

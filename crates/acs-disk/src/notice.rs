@@ -6,6 +6,8 @@ const MAX_NAME_CHARS: usize = 120;
 const MAX_REASON_CHARS: usize = 400;
 
 /// `work` has each name, and whether it is the user's. With none there is nothing to tell.
+///
+/// It does not say "this call", since a host may show the line below a later one.
 pub(crate) fn saved(work: &[&(String, bool)], id: &str) -> Option<String> {
     let (name, is_users) = work.iter().find(|(_, is_users)| *is_users).or(work.first())?;
     let whose = if *is_users { "your" } else { "the agent's" };
@@ -14,7 +16,7 @@ pub(crate) fn saved(work: &[&(String, bool)], id: &str) -> Option<String> {
         0 => String::new(),
         others => format!(" and {others} more"),
     };
-    Some(format!("ACS saved {whose} work before this call ({name}{more}). To bring it back: acs undo {id}"))
+    Some(format!("ACS saved {whose} work before it was changed ({name}{more}). To bring it back: acs undo {id}"))
 }
 
 /// `id` is that of a save which holds a part.

@@ -15,7 +15,7 @@ use crate::paths::text;
 use acs_config::os::Access;
 use acs_wiring::HostWiring;
 
-const CLI: &str = "acs";
+pub(crate) const CLI: &str = "acs";
 
 /// A folder that holds `acs` and the adapters.
 pub(crate) struct Programs {

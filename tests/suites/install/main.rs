@@ -3,6 +3,7 @@
 
 mod codex;
 mod doctor;
+mod edges;
 mod examples;
 mod flags;
 mod managed;

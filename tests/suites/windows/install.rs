@@ -89,3 +89,13 @@ fn a_tree_for_linux_names_linuxs_paths() {
     let hooks = settings(&sandbox, r"project\tree\etc\cursor\hooks.json");
     assert_eq!(hooks["hooks"]["preToolUse"][0]["command"], "/usr/local/bin/acs-cursor --config /etc/acs/config.toml");
 }
+
+#[test]
+fn a_purge_removes_the_program_that_runs_it() {
+    let sandbox = sandbox();
+    let folder = sandbox.home.join(r".local\bin");
+    run(sandbox.command(bin("acs")).args(["install", "claude-code", "--bin-dir"]).arg(&folder), "").exits(0);
+    run(sandbox.command(folder.join("acs.exe")).args(["uninstall", "--purge", "--yes"]), "").exits(0);
+    assert_eq!(fs::read_dir(folder).unwrap().count(), 0);
+    assert!(!sandbox.layout().state_dir.exists());
+}
