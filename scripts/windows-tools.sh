@@ -56,14 +56,17 @@ set_up_compiler() {
 # Puts Debian 13 with Wine 10 into $tools/debian. Debian 12's Wine 8 cannot start Rust programs.
 set_up_wine() {
     debian_packages bubblewrap debootstrap iproute2
-    [ ! -x "$tools/debian/usr/bin/wine" ] || return 0
+    [ ! -e "$tools/debian/has-wine" ] || return 0
     local mirror
     # shellcheck disable=SC2016 # apt fills in the field.
     mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p)
-    debootstrap --variant=minbase trixie "$tools/debian" "$mirror" >"$tools/debootstrap.log"
+    # What an interrupted run left cannot be built on.
+    rm -rf --one-file-system "${tools:?}/debian"
+    debootstrap --variant=minbase trixie "$tools/debian" "$mirror"
     cp /etc/hosts /etc/resolv.conf "$tools/debian/etc/"
     DEBIAN_FRONTEND=noninteractive chroot "$tools/debian" \
-        apt-get install --quiet --yes --no-install-recommends wine wine64 >"$tools/wine.log"
+        apt-get install --quiet --yes --no-install-recommends wine wine64
+    touch "$tools/debian/has-wine"
 }
 
 # The Windows builds of Claude Code, at the version of scripts/install-test-tools, and of PowerShell.
