@@ -19,6 +19,7 @@ pub(crate) struct AnalyzedCall<'a> {
     pub(crate) projects: Vec<Path>,
     /// Each way to read the name of an MCP tool.
     pub(crate) mcp_names: Vec<McpName>,
+    /// What can be seen of the machine.
     pub(crate) disk: Arc<dyn Disk>,
     /// Most calls touch no file, and never need these.
     reported: OnceCell<Reported>,
@@ -45,7 +46,11 @@ impl<'a> AnalyzedCall<'a> {
         let named = request.arguments.working_folder().filter(|_| request.kind == CallKind::Custom);
         let other_folder = named.map(|folder| place.resolve(folder)).filter(|folder| *folder != place.cwd);
         let analyzer = Analyzer { place: &place, other_folder, disk: Arc::clone(&disk), budget: Budget::Full };
-        let facts = facts(&request, &analyzer);
+        let mut facts = facts(&request, &analyzer);
+        // A shell that is already running waits for the closing quote, and the next call may bring it.
+        if request.arguments.names_running_shell() {
+            facts.unreadable = facts.unreadable.or(facts.syntax_error.take());
+        }
         let projects = place::projects(&request, &place);
         Self { request, place, facts, projects, mcp_names: request.mcp_names(), disk, reported: OnceCell::new() }
     }

@@ -17,6 +17,7 @@
 //! One command line goes through these modules:
 //!
 //! 1. `analyzer` starts a `shell`, and picks the front end for the language: `posix` or `powershell`.
+//!    `fish` rewrites its language for `posix`.
 //! 2. The front end expands each command's words, with what `scope` knows of variables and folders.
 //! 3. `programs` finds the program in `tables/programs`, and runs its model.
 //!    If the program runs a file, `programs::scripts` follows that too.
@@ -29,6 +30,7 @@ mod budget;
 mod collector;
 mod disk;
 mod facts;
+mod fish;
 mod following;
 mod git_action;
 mod host;
@@ -49,8 +51,10 @@ mod powershell;
 mod program_name;
 mod programs;
 mod query;
+mod resources;
 mod scope;
 mod script_files;
+mod secrecy;
 mod shell;
 mod spelling;
 mod stakes;
@@ -69,7 +73,7 @@ pub use facts::{
     Access, Command, Database, Facts, FileUse, Hazard, Script, Source, Subject, Unreadable, Variable, VariableReach,
 };
 pub use git_action::{Checkout, Clean, GitAction, Reach};
-pub use host::host_of;
+pub use host::{host_of, is_loopback};
 pub use host_names::{Evidence, HostName, host_names};
 pub use links::Spellings;
 pub use location::{Anchor, Location};
@@ -77,6 +81,8 @@ pub use machine::Machine;
 pub use path::{Component, Path, Root};
 pub use place::Place;
 pub use query::destroys_data;
+pub use resources::names_destruction;
+pub use secrecy::holds_variables;
 pub use stakes::{Loss, Sight, Stake, Stakes, Work, WorkKind};
 pub use transfer::{Placement, Transfer, TransferKind};
 pub use walk::{Exclusion, Skips, Walk, WalkFilter};
