@@ -6,7 +6,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use acs_config::file;
+use acs_config::{file, os};
 use serde_json::Value;
 
 use crate::host::AddedFolders;
@@ -17,8 +17,12 @@ const MAX_FILE_BYTES: u64 = 8 << 20;
 /// How many shells may lie between the host and its hook.
 const MAX_SHELLS: usize = 3;
 /// Folders with credentials, start-up files or programs in them. In a root, no rule would guard those.
-const SYSTEM_FOLDERS: [&str; 12] =
-    ["/etc", "/usr", "/bin", "/sbin", "/lib", "/boot", "/dev", "/proc", "/sys", "/run", "/var/lib", "/var/spool"];
+const SYSTEM_FOLDERS: &[&str] = match os::FAMILY {
+    os::Family::Windows => &[r"C:\Windows", r"C:\Program Files", r"C:\Program Files (x86)", r"C:\ProgramData"],
+    os::Family::Linux | os::Family::MacOs => {
+        &["/etc", "/usr", "/bin", "/sbin", "/lib", "/boot", "/dev", "/proc", "/sys", "/run", "/var/lib", "/var/spool"]
+    }
+};
 
 /// The folders that `sources` name, for a session that began in `project`.
 pub(crate) fn find(sources: &[AddedFolders], project: &Path, home: &str) -> Vec<PathBuf> {
@@ -36,10 +40,11 @@ pub(crate) fn find(sources: &[AddedFolders], project: &Path, home: &str) -> Vec<
 
 /// `folder` as a root, unless it is absent, the system's, or among the hidden folders of the home, such as `~/.ssh`.
 fn fit_for_work(folder: &str, home: &str) -> Option<PathBuf> {
-    let real = fs::canonicalize(folder).ok().filter(|real| real.is_dir())?;
-    let in_home = real.strip_prefix(fs::canonicalize(home).ok()?).ok().and_then(|inside| inside.iter().next());
+    let real = os::canonicalize(Path::new(folder)).ok().filter(|real| real.is_dir())?;
+    let home = os::canonicalize(Path::new(home)).ok()?;
+    let in_home = real.strip_prefix(home).ok().and_then(|inside| inside.iter().next());
     let is_unfit = match in_home.map(|name| name.to_string_lossy()) {
-        Some(name) => name.starts_with('.') || name == "Library" || name == "bin",
+        Some(name) => name.starts_with('.') || ["Library", "AppData", "bin"].contains(&&*name),
         None => SYSTEM_FOLDERS.iter().any(|system| real.starts_with(system) || Path::new(system).starts_with(&real)),
     };
     // The user's own spelling counts too, unless it has a `..` in it.
