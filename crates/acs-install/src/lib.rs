@@ -11,6 +11,7 @@
 //! 4. `plan` makes each `change`, and notes in the `journal` what an uninstall will need.
 
 mod agents;
+mod central;
 mod change;
 mod checks;
 mod config;
@@ -21,6 +22,7 @@ mod edit;
 mod elide;
 mod entries;
 mod error;
+mod fragment;
 mod fuzz;
 mod host_settings;
 mod install;

@@ -106,7 +106,7 @@ impl Purge {
             self.note_deletion(folder, fs::remove_dir_all(folder), &mut report);
         }
         for program in &self.programs {
-            self.note_deletion(program, fs::remove_file(program), &mut report);
+            self.note_deletion(program, os::remove_program(program), &mut report);
         }
         report.note("Restart any agent that is running: it may still call the hook, and would be blocked.");
         Ok(report)
@@ -144,7 +144,7 @@ impl Purge {
     }
 
     fn bin_dir(&self) -> PathBuf {
-        self.system.home().join(".local/bin")
+        self.system.home().join(".local").join("bin")
     }
 
     fn note_deletion(&self, path: &Path, result: std::io::Result<()>, report: &mut Report) {

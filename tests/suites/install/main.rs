@@ -1,4 +1,5 @@
 //! `acs install`, `uninstall` and `doctor`, driven as users and IT drive them.
+#![cfg(unix)]
 
 mod codex;
 mod doctor;
@@ -6,6 +7,8 @@ mod edges;
 mod examples;
 mod flags;
 mod managed;
+mod other_systems;
+mod read_only;
 mod real_hosts;
 mod remote;
 mod settings;
