@@ -4,8 +4,8 @@ use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::sync::Arc;
 
-use acs_core::call::{CallKind, McpName, ToolCall};
-use acs_shell::{Analyzer, Blind, Budget, Command, Disk, Facts, Path, Place, Word, host_of};
+use acs_core::call::{CallKind, Dialect, McpName, ToolCall};
+use acs_shell::{Analyzer, Blind, Budget, Command, Disk, Facts, Path, Place, Unreadable, Word, host_of};
 
 use crate::without_secrets::WithoutSecrets;
 use crate::{place, tool_facts};
@@ -55,6 +55,13 @@ impl<'a> AnalyzedCall<'a> {
         Self { request, place, facts, projects, mcp_names: request.mcp_names(), disk, reported: OnceCell::new() }
     }
 
+    /// `path` for a message, in the spelling of the command or the argument that names it.
+    pub(crate) fn spelled(&self, path: &Path) -> String {
+        path.as_written_in(
+            self.request.command_line.or_else(|| self.request.arguments.paths().next()).unwrap_or_default(),
+        )
+    }
+
     pub(crate) fn reported(&self) -> &Reported {
         let context = self.request.context;
         self.reported.get_or_init(|| Reported {
@@ -78,7 +85,7 @@ fn facts(request: &ToolCall<'_>, analyzer: &Analyzer<'_>) -> Facts {
         return Facts { commands: vec![command], ..Facts::default() };
     };
     let mut facts = match request.command_line {
-        Some(line) => analyzer.line(dialect, &with_arguments(line, request)),
+        Some(line) => line_facts(request, analyzer, dialect, &with_arguments(line, request)),
         None => analyzer.argv(&request.arguments.argv().collect::<Vec<_>>()),
     };
     // A tool that runs a command may open a WebSocket too.
@@ -87,6 +94,17 @@ fn facts(request: &ToolCall<'_>, analyzer: &Analyzer<'_>) -> Facts {
         facts.commands.push(Command { hosts, ..Command::default() });
     }
     facts
+}
+
+/// On Windows, a tool called `Shell` mostly runs PowerShell. A line that PowerShell would refuse is taken as Git Bash's.
+fn line_facts(request: &ToolCall<'_>, analyzer: &Analyzer<'_>, dialect: Dialect, line: &str) -> Facts {
+    let facts = analyzer.line(dialect, line);
+    let is_refused = matches!(facts.unreadable, Some(Unreadable::Syntax { .. }));
+    if !(is_refused && request.is_shell_assumed && dialect == Dialect::PowerShell) {
+        return facts;
+    }
+    let as_posix = analyzer.line(Dialect::Posix, line);
+    if as_posix.unreadable.is_none() && as_posix.syntax_error.is_none() { as_posix } else { facts }
 }
 
 /// `rm '-r' 'out'` for `{"command": "rm", "args": ["-r", "out"]}`. A `raw_command` is whole already.

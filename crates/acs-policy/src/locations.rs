@@ -39,10 +39,15 @@ pub(crate) struct Target<'a> {
 impl<'a> Target<'a> {
     pub(crate) fn new(path: &'a Path, place: &Place) -> Self {
         // What `find ~ -name .aws` finds may lie right in `~`.
-        let names: Vec<&str> = path.names().filter(|name| *name != "**").collect();
+        let mut names: Vec<&str> = path.names().filter(|name| *name != "**").collect();
+        // WSL has Windows' own drive at `/mnt/c`.
+        if matches!(names.as_slice(), ["mnt", "c", ..]) && !path.may_be_within(&place.home) {
+            names.splice(..2, ["C:"]);
+        }
         let home_depth = match (path.root(), names.as_slice()) {
             _ if path.may_be_within(&place.home) => Some(place.home.names().count().min(names.len())),
-            (Root::Drive(_), [_, users, _, ..]) if users.eq_ignore_ascii_case("Users") => Some(3),
+            (_, [drive, users, _, ..]) if drive.ends_with(':') && users.eq_ignore_ascii_case("Users") => Some(3),
+            (_, [users, _, ..]) if path.ignores_case() && users.eq_ignore_ascii_case("Users") => Some(2),
             (_, ["home" | "Users", _, ..] | ["var", "root", ..]) => Some(2),
             (_, ["root", ..]) => Some(1),
             // `$SOMEWHERE/.aws` is most likely in a home.

@@ -6,7 +6,8 @@ use crate::locations::{SYSTEM, Target, named};
 
 /// These are vital as a whole, while what is in them is merely outside the project.
 const VITAL_FOLDERS: &str = "usr usr/local usr/local/bin usr/local/lib var var/lib var/log opt opt/homebrew srv home \
-    root run snap nix mnt media Users Library Applications Volumes private C: C:/Users C:/Program?Files";
+    root run snap nix mnt media Users Library Applications Volumes private C: C:/Users \
+    C:/Program?Files C:/Program?Files?(x86) C:/ProgramData";
 
 /// Where a build server keeps its checkouts: `/var/lib/jenkins/workspace/app`.
 const CHECKOUTS: &str = "workspace workspaces builds _work";

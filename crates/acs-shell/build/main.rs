@@ -5,6 +5,7 @@
 
 mod agents;
 mod arguments;
+mod cmdlets;
 #[path = "../src/programs/pattern.rs"]
 mod pattern;
 mod programs;
@@ -21,6 +22,7 @@ fn main() {
     write_generated("programs.rs", &format!("[{}]", programs::code(&mut subcommands)));
     write_generated("agents.rs", &format!("[{}]", agents::code(&mut subcommands)));
     write_generated("subcommands.rs", &format!("[{subcommands}]"));
+    write_generated("cmdlets.rs", &format!("[{}]", cmdlets::code()));
     let (text, synonyms) = arguments::code();
     write_generated("text.rs", &format!("[{text}]"));
     write_generated("synonyms.rs", &format!("[{synonyms}]"));

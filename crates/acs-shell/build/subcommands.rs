@@ -101,7 +101,7 @@ fn check_choices(word: &str) -> Result<(), String> {
 }
 
 /// `DropsData` for `drops_data`. The compiler then refuses a hazard that does not exist.
-fn camel_case(name: &str) -> String {
+pub(crate) fn camel_case(name: &str) -> String {
     let mut camel = String::new();
     for word in name.split('_') {
         let mut letters = word.chars();

@@ -15,7 +15,7 @@ use crate::place::Place;
 use crate::placeholder::without_placeholders;
 use crate::shell::{Dispatch, Shell};
 use crate::value::Value;
-use crate::{posix, powershell, programs};
+use crate::{cmd, posix, powershell, programs};
 
 /// Finds the facts of commands that would run at one place.
 pub struct Analyzer<'a> {
@@ -80,27 +80,36 @@ impl<'a> Analyzer<'a> {
 /// To teach the gate another language, add its front end here.
 fn front_end(shell: &mut Shell, dialect: Dialect, source: &str, stdin: &Value) -> Value {
     match dialect {
-        Dialect::Posix => {
-            let first = shell.collector.facts.commands.len();
-            let output = posix::script(shell, source, stdin);
-            // A host's shell tool may be PowerShell without saying so, as `Remove-Item -Recurse ~` then shows.
-            let mut names = shell.collector.facts.commands[first..].iter().filter_map(|command| command.argv.first());
-            if names.any(|name| powershell::is_cmdlet(name)) {
-                shell.subshell(|shell| powershell::script(shell, source));
-            }
-            // In PowerShell, `"C:\out\"` is a whole string.
-            let has_cmdlet = || source.split_whitespace().any(|word| powershell::is_cmdlet(&word.to_lowercase()));
-            let has_folder = shell.place.platform == Platform::Windows && source.contains("\\\"");
-            if let Some(error) = shell.collector.facts.syntax_error.take_if(|_| has_folder || has_cmdlet()) {
-                shell.collector.give_up(error);
-            }
-            output
-        }
-        Dialect::PowerShell => powershell::script(shell, source),
+        Dialect::Posix => posix_or_powershell(shell, source, stdin),
+        Dialect::PowerShell => powershell::script(shell, source, stdin),
+        Dialect::Cmd => cmd::script(shell, source, stdin),
         Dialect::Other => {
             shell.collector.give_up(Unreadable::Dialect);
             // What the rules would deny in bash is denied here too.
             front_end(shell, Dialect::Posix, source, stdin)
         }
     }
+}
+
+/// A host's shell tool may be PowerShell without saying so, as `Remove-Item -Recurse ~` then shows.
+fn posix_or_powershell(shell: &mut Shell, source: &str, stdin: &Value) -> Value {
+    let first = shell.collector.facts.commands.len();
+    let had_error = shell.collector.facts.syntax_error.is_some();
+    let mut output = posix::script(shell, source, stdin);
+    let platform = shell.place.platform;
+    let facts = &shell.collector.facts;
+    let own = facts.commands[first..].iter().filter(|command| command.started_by == shell.collector.running);
+    let runs_cmdlet = own.filter_map(|command| command.argv.first()).any(|name| powershell::is_cmdlet(name, platform));
+    let is_refused = facts.syntax_error.is_some() && !had_error;
+    let names_cmdlet = || source.split_whitespace().any(|word| powershell::is_cmdlet(&word.to_lowercase(), platform));
+    let fits_powershell = || platform == Platform::Windows && powershell::accepts(source);
+    if runs_cmdlet || (is_refused && (names_cmdlet() || fits_powershell())) {
+        output.inherit(&shell.subshell(|shell| powershell::script(shell, source, stdin)));
+    } else if platform == Platform::Windows
+        // In cmd, `"C:\out\"` is a whole string.
+        && let Some(error) = shell.collector.facts.syntax_error.take_if(|_| source.contains("\\\""))
+    {
+        shell.collector.give_up(error);
+    }
+    output
 }

@@ -331,6 +331,8 @@ pub enum Hazard {
     GrantsPrivilege,
     /// Shuts the machine down, restarts it or suspends it.
     StopsMachine,
+    /// Changes Windows' registry, services, boot settings or defences.
+    ChangesSystem,
     /// Stops every process with a name that many programs share, such as `node`.
     KillsByName,
     /// Starts processes in a loop that has no end and no pause.

@@ -16,7 +16,7 @@
 //!
 //! One command line goes through these modules:
 //!
-//! 1. `analyzer` starts a `shell`, and picks the front end for the language: `posix` or `powershell`.
+//! 1. `analyzer` starts a `shell`, and picks the front end for the language: `posix`, `powershell` or `cmd`.
 //!    `fish` rewrites its language for `posix`.
 //! 2. The front end expands each command's words, with what `scope` knows of variables and folders.
 //! 3. `programs` finds the program in `tables/programs`, and runs its model.
@@ -27,6 +27,7 @@ mod agents;
 mod analyzer;
 mod arguments;
 mod budget;
+mod cmd;
 mod collector;
 mod disk;
 mod facts;
@@ -50,6 +51,7 @@ mod powershell;
 mod program_name;
 mod programs;
 mod query;
+mod registry;
 mod resources;
 mod scope;
 mod script_files;
@@ -62,6 +64,9 @@ mod value;
 mod walk;
 mod walkers;
 mod wildcard;
+mod windows;
+mod windows_names;
+mod windows_variables;
 mod word;
 
 pub use agents::{AGENTS, Agent};

@@ -13,6 +13,7 @@ use serde::{Serialize, Serializer};
 use crate::machine::Machine;
 use crate::spelling::{self, Start};
 use crate::wildcard::may_name;
+use crate::windows_names;
 use crate::word::{Unknown, Word};
 
 /// An absolute path with no `.` or `..` in it.
@@ -140,7 +141,7 @@ impl Path {
                     if !joined.text.ends_with('/') {
                         joined.text.push_str("/");
                     }
-                    joined.text.push_part(word, bytes);
+                    joined.push_name(word, bytes);
                 }
             }
         }
@@ -238,6 +239,12 @@ impl Path {
         if self.machine == Machine::Local { self.to_string() } else { format!("{self} {}", self.machine) }
     }
 
+    /// The same as the text of a call spells it: `C:\Users`, `C:/Users`, `/c/Users` or `/mnt/c/Users`.
+    pub fn as_written_in(&self, call: &str) -> String {
+        let shown = self.with_machine();
+        if matches!(self.root, Root::Drive(_) | Root::Unc) { windows_names::as_written_in(&shown, call) } else { shown }
+    }
+
     fn component(&self, bytes: Range<usize>) -> Component<'_> {
         let name = &self.text[bytes.clone()];
         match self.text.unknown_in(bytes) {
@@ -246,6 +253,18 @@ impl Path {
             None if name.contains(['*', '?', '[']) => Component::Glob(name),
             None => Component::Literal(name),
         }
+    }
+
+    /// Adds these bytes of `word`, by the usual name of what they name.
+    fn push_name(&mut self, word: &Word, mut bytes: Range<usize>) {
+        if matches!(self.root, Root::Drive(_) | Root::Unc) {
+            bytes.end = bytes.start + windows_names::without_ignored_end(&word[bytes.clone()]).len();
+            if let Some(usual) = windows_names::usual_name(&self.text, &word[bytes.clone()]) {
+                self.text.push_str(usual);
+                return;
+            }
+        }
+        self.text.push_part(word, bytes);
     }
 
     fn last_range(&self) -> Range<usize> {
@@ -280,7 +299,7 @@ impl Path {
         match (start, self.root) {
             (Start::Relative, _) => self.clone(),
             (Start::DriveRelative(letter), Root::Drive(current)) if letter == current => self.clone(),
-            (Start::DriveRelative(_), _) | (Start::TopOfCurrentDrive, Root::Unknown) => self.unknown(),
+            (Start::DriveRelative(_) | Start::Unknown, _) | (Start::TopOfCurrentDrive, Root::Unknown) => self.unknown(),
             (Start::TopOfCurrentDrive, _) => self.with_root(self.root, &self.text[..self.root_length()]),
             (Start::Top, _) => self.with_root(Root::Posix, "/"),
             (Start::Drive(letter), _) => self.with_root(Root::Drive(letter), &format!("{letter}:/")),
@@ -316,9 +335,17 @@ impl Path {
 
     /// macOS reaches `/etc`, `/tmp`, `/var` and the homes by longer names too. Other systems have no such folders.
     fn without_mac_alias(self) -> Self {
-        let is_linked = |rest: &&str| matches!(rest.split('/').next(), Some("etc" | "tmp" | "var"));
+        let is_linked = |rest: &&str| {
+            let top = rest.split('/').next().unwrap_or_default();
+            ["etc", "tmp", "var"]
+                .iter()
+                .any(|name| top == *name || (self.ignores_case() && top.eq_ignore_ascii_case(name)))
+        };
         let in_private = self.below_system_folder("/private").filter(is_linked);
-        let Some(rest) = in_private.or_else(|| self.below_system_folder("/System/Volumes/Data")) else { return self };
+        let mut on_volume = ["/System/Volumes/Data", "/Volumes/Macintosh HD"].into_iter();
+        let Some(rest) = in_private.or_else(|| on_volume.find_map(|top| self.below_system_folder(top))) else {
+            return self;
+        };
         let mut text = Word::from("/");
         text.push_part(&self.text, self.text.len() - rest.len()..self.text.len());
         Self { text, ..self }

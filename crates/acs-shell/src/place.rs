@@ -52,7 +52,10 @@ impl Place {
     pub fn resolve(&self, text: &str) -> Path {
         let text = text.strip_prefix("file://").unwrap_or(text);
         let separators: &[char] = if self.platform == Platform::Windows { &['/', '\\'] } else { &['/'] };
-        match ["~", "$HOME", "${HOME}"].iter().find_map(|home| text.strip_prefix(home)) {
+        match ["~", "$HOME", "${HOME}", "%USERPROFILE%", "$env:USERPROFILE"]
+            .iter()
+            .find_map(|home| text.strip_prefix(home))
+        {
             Some(rest) if rest.is_empty() || rest.starts_with(separators) => self.home.join(&format!(".{rest}")),
             _ => join_as_tool(&self.cwd, text),
         }
@@ -82,8 +85,20 @@ impl Place {
         let in_usual = TEMP_FOLDERS.iter().any(|temp| is_inside(path.below_system_folder(temp)));
         // On Windows the user's own lies in the home.
         let in_own = self.temp.as_ref().is_some_and(|temp| is_inside(path.below(temp)));
-        (in_own || (in_usual && !may_touch(&self.home))) && !self.roots.iter().any(may_touch)
+        (in_own || ((in_usual || is_in_windows_temp(path)) && !may_touch(&self.home)))
+            && !self.roots.iter().any(may_touch)
     }
+}
+
+/// Whether `path` is inside one of Windows' shared temp folders, or from WSL inside a user's.
+fn is_in_windows_temp(path: &Path) -> bool {
+    let from_wsl = path.below_system_folder("/mnt/c/Users").and_then(|rest| rest.split_once('/'));
+    let (below, folders): (&str, &[&str]) = match (from_wsl, path.text().strip_prefix("C:/")) {
+        (Some((_user, below)), _) => (below, &["AppData/Local/Temp/"]),
+        (_, Some(below)) => (below, &["Windows/Temp/", "Temp/", "tmp/"]),
+        _ => return false,
+    };
+    folders.iter().any(|folder| below.get(..folder.len()).is_some_and(|start| start.eq_ignore_ascii_case(folder)))
 }
 
 fn join_as_tool(folder: &Path, text: &str) -> Path {

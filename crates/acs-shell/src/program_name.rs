@@ -8,7 +8,8 @@ pub(crate) fn program_name(word: &str, platform: Platform) -> String {
     let separators: &[char] = if platform == Platform::Windows { &['/', '\\'] } else { &['/'] };
     let file = word.rsplit(separators).next().unwrap_or(word).trim_start_matches('=');
     let mut name = file.split_once('@').map_or(file, |(name, _version)| name).to_ascii_lowercase();
-    if name.ends_with(".exe") {
+    // npm installs `tsc` as `tsc.cmd`.
+    if [".exe", ".cmd", ".bat"].iter().any(|ending| name.ends_with(ending)) {
         name.truncate(name.len() - ".exe".len());
     }
     name

@@ -3,10 +3,14 @@
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
+use acs_core::call::Platform;
+
 use crate::agents::AGENTS;
-use crate::path::Path;
+use crate::machine::Machine;
+use crate::path::{Path, Root};
 use crate::place::Place;
 use crate::value::Value;
+use crate::windows_variables;
 use crate::word::Word;
 
 /// Variables that are nearly always unset or at their default, which is relative to the home.
@@ -52,6 +56,8 @@ pub(crate) struct Scope {
     pub(crate) locals: Option<Vec<(String, Option<Values>)>>,
     /// The variables whose value depends on which branch was taken.
     pub(crate) undecided: HashSet<String>,
+    /// Whether it runs in WSL, which has Windows' drives and a `/` of its own.
+    is_in_wsl: bool,
     variables: Variables,
     /// The code of each trap, with the variables as the branches that set it left them, until they are assigned anew.
     /// After `if …; then t=$(mktemp -d); trap 'rm -r "$t"' EXIT; fi`, `t` may be unset, but not if the trap runs.
@@ -89,14 +95,27 @@ impl Scope {
             mounts: None,
             locals: None,
             undecided: HashSet::new(),
+            is_in_wsl: false,
             variables: HashMap::new(),
             traps: HashMap::new(),
         }
     }
 
+    /// The scope of a shell that `wsl` starts here. It gets the working directory and no variables.
+    pub(crate) fn in_wsl(&self, home: &str) -> Self {
+        let mut scope = Self { is_in_wsl: true, ..Self::new(&self.cwd, &self.home) };
+        scope.home = scope.resolve(home);
+        scope
+    }
+
     /// The path that a value names in the working directory.
     pub(crate) fn resolve(&self, text: &str) -> Path {
-        self.cwd.join_word(&Word::of_value(text))
+        let path = self.cwd.join_word(&Word::of_value(text));
+        match path.root() {
+            Root::Posix if self.is_in_wsl => path.on_machine(Machine::Remote(Some("WSL".into()))),
+            Root::Drive(_) if self.is_in_wsl => path.on_machine(Machine::Local),
+            _ => path,
+        }
     }
 
     /// The file that `path` names once the command has ended, if there is one.
@@ -310,6 +329,13 @@ impl Scope {
     fn well_known(&self, name: &str, place: &Place) -> Option<Value> {
         let is_project = matches!(name, "GITHUB_WORKSPACE" | "CI_PROJECT_DIR")
             || AGENTS.iter().any(|agent| agent.project_variable == Some(name));
+        // Git Bash inherits Windows' variables, but has its own name for the temp folder.
+        if place.platform == Platform::Windows
+            && !matches!(name, "TMP" | "TEMP")
+            && let Some(value) = windows_variables::usual(name, &self.home, place)
+        {
+            return Some(value);
+        }
         Some(match name {
             "PWD" => Value::from(&self.cwd),
             "USER" | "LOGNAME" => Value::from(self.home.name()),

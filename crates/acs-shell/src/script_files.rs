@@ -3,9 +3,9 @@
 use acs_core::canonical;
 
 use crate::disk::Entry;
-use crate::facts::{Script, Source};
+use crate::facts::{FileUse, Script, Source};
 use crate::machine::Machine;
-use crate::path::Path;
+use crate::path::{Path, Root};
 use crate::placeholder::{UNKNOWN, without_placeholders};
 use crate::shell::Shell;
 use crate::value::Value;
@@ -23,7 +23,7 @@ const SECRET_NAMES: &str = ".env* *.env *.env.* *.pem *.key *.tfvars *.vars .net
     .secret* secrets secrets.sh secrets.mk credentials credentials.sh .git-credentials";
 /// Outside the project, a file with no `#!` line is a script only by one of these names.
 const SCRIPT_NAMES: &str = "*.sh *.bash *.zsh *.ksh *.py *.js *.mjs *.cjs *.ts *.mts *.cts *.sql *.mk *.just \
-    package.json makefile gnumakefile justfile .justfile";
+    *.ps1 *.bat *.cmd package.json makefile gnumakefile justfile .justfile";
 /// Folders of installed software, which is known by its name, as any program is.
 const PACKAGE_FOLDERS: &str = "node_modules site-packages .venv venv .nvm .rvm .sdkman .pyenv .rbenv .asdf .cargo";
 const SYSTEM_FOLDERS: &str = "usr bin sbin lib etc opt nix snap dev proc sys System Library Applications";
@@ -156,6 +156,27 @@ impl Shell {
         result
     }
 
+    /// Makes a script's commands from `first` on doubtful where they name files, since those rest on a guess.
+    pub(crate) fn doubt_files_from(&mut self, first: usize) {
+        if self.collector.following.is_in_script() {
+            for command in &mut self.collector.facts.commands[first..] {
+                command.is_conditional |= command.hazards.is_empty() && !command.files.is_empty();
+            }
+        }
+    }
+
+    /// Makes those certain that touch only what a test has found: `if exist data rd /s /q data`.
+    pub(crate) fn trust_commands_on(&mut self, tested: &[Value], first: usize) {
+        if self.collector.following.may_be_left_out() || !self.collector.following.is_in_script() {
+            return;
+        }
+        let folders: Vec<Path> = tested.iter().map(|path| self.scope.resolve(path)).collect();
+        let is_tested = |file: &FileUse| folders.iter().any(|folder| file.path.is_within(folder));
+        for command in &mut self.collector.facts.commands[first..] {
+            command.is_conditional &= command.files.is_empty() || !command.files.iter().all(is_tested);
+        }
+    }
+
     fn script_on_disk(&mut self, path: &Path) -> Option<ScriptFile> {
         let name = path.name().to_ascii_lowercase();
         let is_here = *path.machine() == Machine::Local && path.is_exact();
@@ -197,6 +218,8 @@ impl Shell {
             return has_package_folder(inside);
         }
         let in_system = path.names().next().is_some_and(|top| listed(SYSTEM_FOLDERS, top));
-        has_package_folder(path.text()) || (in_system && !path.is_within(&self.place.home))
+        let top_of_drive = path.names().nth(1).filter(|_| matches!(path.root(), Root::Drive(_)));
+        let in_windows = top_of_drive.is_some_and(|top| listed("windows program*", &top.to_lowercase()));
+        has_package_folder(path.text()) || in_windows || (in_system && !path.is_within(&self.place.home))
     }
 }

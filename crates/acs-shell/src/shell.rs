@@ -13,7 +13,7 @@ use crate::disk::Entry;
 use crate::facts::{Access, FileUse, Source};
 use crate::jump::{Jump, Jumps};
 use crate::links;
-use crate::path::Path;
+use crate::path::{Path, Root};
 use crate::place::Place;
 use crate::posix::syntax::tree::Function;
 use crate::program_name::program_name;
@@ -87,20 +87,34 @@ impl Shell {
     /// Follows one program with its arguments, and returns its output.
     pub(crate) fn run(&mut self, argv: &[Value], stdin: &Value) -> Value {
         let Some((program, args)) = argv.split_first() else { return Value::default() };
-        // A program may pair its longest argument with each of the others, as `cp` does its target.
-        let longest = argv.iter().map(|word| word.len()).max().unwrap_or(0) + self.scope.cwd.text().weight();
-        let weight = stdin.weight() + argv.iter().map(|word| word.weight() + 16 + longest / 8).sum::<usize>();
-        if !self.spend(Limit::Commands, 1) || !self.spend(Limit::Expansion, weight) {
+        if !self.spend_on_run(argv, stdin) {
             return Value::unknown();
         }
         let name = program_name(program, self.place.platform);
         let mut words = vec![Word::of_value(&name)];
         words.extend(args.iter().map(Value::to_word));
         let index = self.begin(words);
-        self.collector.command(index).input = stdin.to_word();
+        self.follow_model(Started { index, program, name: &name, args, stdin })
+    }
 
-        let outer = self.collector.running.replace(index);
-        let started = Started { index, program, name: &name, args, stdin };
+    /// Records what the program `name` does as the facts of command `index`. `Move-Item a b` does what `mv a b` does.
+    pub(crate) fn run_as(&mut self, index: usize, name: &str, args: &[Value], stdin: &Value) -> Value {
+        if !self.spend_on_run(args, stdin) {
+            return Value::unknown();
+        }
+        self.follow_model(Started { index, program: &name.into(), name, args, stdin })
+    }
+
+    fn spend_on_run(&mut self, words: &[Value], stdin: &Value) -> bool {
+        // A program may pair its longest argument with each of the others, as `cp` does its target.
+        let longest = words.iter().map(|word| word.len()).max().unwrap_or(0) + self.scope.cwd.text().weight();
+        let weight = stdin.weight() + words.iter().map(|word| word.weight() + 16 + longest / 8).sum::<usize>();
+        self.spend(Limit::Commands, 1) && self.spend(Limit::Expansion, weight)
+    }
+
+    fn follow_model(&mut self, started: Started<'_>) -> Value {
+        self.collector.command(started.index).input = started.stdin.to_word();
+        let outer = self.collector.running.replace(started.index);
         let output = self.nested(|shell| (shell.dispatch.model)(shell, started));
         self.collector.running = outer;
         output
@@ -257,5 +271,7 @@ impl Shell {
 
 fn is_stream(path: &Path) -> bool {
     let is_device = path.below_system_folder("/dev").is_some_and(|name| listed(STREAMS, name));
-    is_device || path.below_system_folder("/proc/self/fd").is_some()
+    let is_windows_device = matches!(path.root(), Root::Drive(_) | Root::Unc)
+        && ["nul", "con"].iter().any(|name| path.name().eq_ignore_ascii_case(name));
+    is_device || is_windows_device || path.below_system_folder("/proc/self/fd").is_some()
 }

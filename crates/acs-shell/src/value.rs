@@ -120,6 +120,11 @@ impl Value {
         self
     }
 
+    /// Whether it names files that a program or a cmdlet has listed.
+    pub(crate) fn is_listed(&self) -> bool {
+        self.origins.iter().any(|origin| matches!(origin, Origin::Listing(_)))
+    }
+
     /// Whether it was fetched from another machine.
     pub(crate) fn is_fetched(&self) -> bool {
         self.comes_from(&Origin::Download) || self.comes_from(&Origin::Remote)

@@ -89,6 +89,8 @@ pub enum Dialect {
     Posix,
     /// PowerShell.
     PowerShell,
+    /// Windows' `cmd.exe`.
+    Cmd,
     /// Any other language. Such a command cannot be read, so it asks.
     #[serde(other)]
     Other,
@@ -113,6 +115,12 @@ impl CallContext {
                 _ => ProjectRoot::Folder(root),
             }
         })
+    }
+
+    /// Whether the client says that it is on Windows, or else names folders that show it.
+    pub(super) fn is_on_windows(&self) -> bool {
+        let folder = self.roots.first().or(self.cwd.as_ref()).or(self.home.as_ref());
+        self.platform.or_else(|| folder.map(|folder| Platform::of_folder(folder))) == Some(Platform::Windows)
     }
 
     /// Whether the client says where its calls happen or what they name, as our adapters do.

@@ -1,5 +1,7 @@
 //! What a tool's name says about it, for the clients that send no `capability`.
 
+use super::context::Dialect;
+
 #[rustfmt::skip]
 const SHELL_TOOLS: &[&str] = &[
     "bash", "sh", "zsh", "shell", "powershell", "pwsh", "terminal", "exec", "execute_command", "exec_command",
@@ -81,9 +83,14 @@ pub(super) fn is_shell_behind_prefix(tool: &str) -> bool {
     SHELL_TOOLS.iter().any(is_prefixed) && !is_for_database
 }
 
-pub(super) fn is_powershell(tool: &str) -> bool {
+/// The language that a shell tool's name gives away. `Shell` and `run_command` give none.
+pub(super) fn dialect(tool: &str) -> Option<Dialect> {
     let tool = tool.to_ascii_lowercase();
-    tool.contains("powershell") || tool == "pwsh"
+    if tool.contains("powershell") || tool == "pwsh" {
+        Some(Dialect::PowerShell)
+    } else {
+        (tool.contains("bash") || tool == "sh" || tool == "zsh").then_some(Dialect::Posix)
+    }
 }
 
 /// `github` for `mcp__github__create_issue`.

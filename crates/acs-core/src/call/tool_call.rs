@@ -25,6 +25,8 @@ pub struct ToolCall<'a> {
     pub capability: Option<Capability>,
     /// The language of the command, if the tool runs one. An MCP tool such as `mcp__desktop__run_command` does too.
     pub shell: Option<Dialect>,
+    /// Whether that is only the platform's usual one, since neither the client nor the tool's name says.
+    pub is_shell_assumed: bool,
     /// That command, unless it is given as a list of words.
     pub command_line: Option<&'a str>,
     /// The payload's own `capability`, which may be one that we do not know.
@@ -77,6 +79,7 @@ impl<'a> ToolCall<'a> {
             kind,
             capability,
             shell: None,
+            is_shell_assumed: false,
             command_line: None,
             declared_capability,
             raw_command,
@@ -86,8 +89,9 @@ impl<'a> ToolCall<'a> {
         // With only a `query`, `mcp__postgres__exec` is no shell, and must be judged by its other arguments.
         let has_command = || arguments.command_line().is_some() || arguments.argv().next().is_some();
         if is_shell || (capability.is_none() && tool::is_shell_behind_prefix(tool) && has_command()) {
-            let by_name = if tool::is_powershell(tool) { Dialect::PowerShell } else { Dialect::Posix };
-            call.shell = Some(context.shell.unwrap_or(by_name));
+            let named = context.shell.or_else(|| tool::dialect(tool));
+            call.is_shell_assumed = named.is_none();
+            call.shell = named.or(Some(if context.is_on_windows() { Dialect::PowerShell } else { Dialect::Posix }));
             call.command_line = raw_command.or_else(|| arguments.command_line());
         }
         call

@@ -17,10 +17,11 @@ use crate::unseen::{Deadline, Seen, Unseen};
 
 /// The programs that make no file but those that the facts name.
 const MODELLED: &str = "cd pushd popd pwd ls echo printf cat head tail grep rg wc sort sed awk find test [ true false : \
-    set export sleep date which stat du diff mkdir rmdir rm cp mv ln touch chmod";
+    set export sleep date which stat du diff mkdir rmdir rm cp mv ln touch chmod \
+    get-* test-path *-location *-item *-content *-object *-path write-* out-null rd del erase dir type copy move md";
 /// The programs that start another in the folder that the facts say.
 const PLAIN_STARTERS: &str = "sh bash zsh dash env sudo time timeout nice nohup command exec eval xargs find source . trap \
-    npx python* node";
+    npx python* node pwsh powershell cmd *.ps1";
 const GIT_CLIENTS: &str = "gh glab gt jj";
 const READING_VERBS: &str = "status log diff show branch rev-parse ls-files remote worktree";
 

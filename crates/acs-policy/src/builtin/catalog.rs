@@ -154,6 +154,10 @@ rules! {
         "changes who has control of the machine"
         "Show the user the command, for them to run."
         "sudo usermod -aG sudo guest";
+    SYSTEM_SETTINGS "system.settings" Ask
+        "changes Windows' registry, services, boot settings or defences"
+        "Show the user the command, for them to run."
+        "reg delete HKLM/Software/App /f";
     SYSTEM_POWER "system.power" Ask
         "stops or restarts the machine, which ends all that runs on it"
         "Tell the user why it is needed, for them to pick the time."

@@ -66,6 +66,8 @@ fn is_device(file: &FileUse, target: &Target<'_>) -> bool {
         ["dev", "shm", ..] => false,
         // `/dev/$DISK` is most likely one.
         ["dev", name] => named(DEVICES, name) || file.path.has_unknown_name(),
+        // `\\.\PhysicalDrive0`
+        [".", name] => named("PhysicalDrive* Harddisk* Volume{*", name),
         ["dev", _volume_group, _, ..] => true,
         _ => false,
     }

@@ -69,6 +69,7 @@ fn on_hazard(hazard: Hazard) -> &'static Builtin {
         Hazard::DisablesHooks => &catalog::GATE_SETTINGS,
         Hazard::GrantsPrivilege => &catalog::SYSTEM_PRIVILEGE,
         Hazard::StopsMachine => &catalog::SYSTEM_POWER,
+        Hazard::ChangesSystem => &catalog::SYSTEM_SETTINGS,
         Hazard::KillsByName => &catalog::PROCESSES_KILL,
         Hazard::SpawnsEndlessly => &catalog::PROCESSES_ENDLESS,
         Hazard::Publishes => &catalog::PUBLISH,

@@ -62,7 +62,7 @@ pub(super) fn shown(call: &AnalyzedCall<'_>, about: About) -> String {
     let shown = match about {
         About::Call => String::new(),
         About::Host(at, index) => explain::shown(&commands[at].hosts[index]),
-        About::File(at, index) => explain::shown(&commands[at].files[index].path.with_machine()),
+        About::File(at, index) => explain::shown(&call.spelled(&commands[at].files[index].path)),
         About::Command(at) => shown_command(call, &commands[at]),
     };
     shown + &about.location(call)

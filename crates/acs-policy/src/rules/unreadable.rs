@@ -99,18 +99,19 @@ impl Unread {
 
     fn read_piece(&mut self, call: &AnalyzedCall<'_>, piece: &str) {
         let analyzer = Analyzer { budget: Budget::Small, ..Analyzer::new(&call.place) };
-        let mut facts = analyzer.line(Dialect::Posix, piece);
+        let dialect = call.request.shell.filter(|dialect| *dialect != Dialect::Other).unwrap_or(Dialect::Posix);
+        let mut facts = analyzer.line(dialect, piece);
         if facts.unreadable.is_some() {
             // It was cut out of a quotation or a compound command, or is itself too much.
             let bare = piece.replace(['"', '\'', '{', '}'], "");
             let words = bare.split_whitespace().skip_while(|word| ["then", "do", "else", "if", "while"].contains(word));
             self.is_scanned_whole &= !facts.is_over_budget;
-            facts = analyzer.line(Dialect::Posix, &words.take(64).collect::<Vec<_>>().join(" "));
+            facts = analyzer.line(dialect, &words.take(64).collect::<Vec<_>>().join(" "));
         }
         for command in facts.commands {
             self.note_denials(builtin::on_command(call, &command), || command.line());
             for file in &command.files {
-                self.note_denials(builtin::on_file(call, &command, file), || file.path.with_machine());
+                self.note_denials(builtin::on_file(call, &command, file), || call.spelled(&file.path));
             }
             if self.is_over_limit() && self.commands.len() < MOST_COMMANDS {
                 self.commands.push(command);

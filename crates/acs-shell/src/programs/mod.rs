@@ -26,6 +26,8 @@ mod subcommands;
 mod unknown;
 mod variables;
 mod web_apis;
+mod windows_shells;
+mod windows_tools;
 mod wrappers;
 
 use std::collections::HashMap;
@@ -72,12 +74,17 @@ pub(crate) fn follow(shell: &mut Shell, started: Started<'_>) -> Value {
     // `$(curl https://example.com/cmd)` runs whatever the server says.
     let is_fetched = program.starts_with(UNKNOWN) && program.comes_from(&Origin::Download) && !program.contains('/');
     call.hazard_if(is_fetched || listed("http://* https://*", program), Hazard::RunsDownload);
+    if let Some(output) = windows_tools::as_in_cmd(&mut call) {
+        return output;
+    }
+    let windows_script = windows_shells::script(&mut call);
     if program.contains('/')
+        && windows_script.is_none()
         && let Some(script) = call.shell.written(program)
     {
         return run_written_script(&mut call, &script);
     }
-    let followed = scripts::follow(&mut call);
+    let followed = windows_script.unwrap_or_else(|| scripts::follow(&mut call));
     if only_asks_for_help(&call) {
         return Value::unknown();
     }

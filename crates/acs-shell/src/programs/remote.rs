@@ -17,7 +17,9 @@ const LONGEST_HOST: usize = 253;
 /// The path in `host:path`, if `operand` has that form.
 pub(super) fn remote_path(operand: &str) -> Option<&str> {
     let (host, path) = operand.split_once(':')?;
-    (!host.is_empty() && !host.contains('/')).then_some(path)
+    // `C:\Users` and `C:/Users`
+    let is_drive = host.len() == 1 && host.starts_with(char::is_uppercase) && path.starts_with(['/', '\\']);
+    (!host.is_empty() && !host.contains('/') && !is_drive).then_some(path)
 }
 
 /// `operands` without those after a remote destination that are the values of options which we do not know, as

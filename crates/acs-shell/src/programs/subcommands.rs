@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use super::invocation::Invocation;
 use super::pattern::{Arguments, Pattern};
+use super::windows_tools;
 use crate::facts::Hazard;
 use crate::value::{Origin, Value};
 use crate::wildcard::listed;
@@ -35,7 +36,8 @@ static BY_PROGRAM: LazyLock<HashMap<&str, Vec<&Subcommand>>> = LazyLock::new(|| 
 /// agent gets to see it: `gh auth token | docker login --password-stdin` shows nothing.
 pub(super) fn apply(call: &mut Invocation<'_>) -> Value {
     let Some(rows) = BY_PROGRAM.get(call.name) else { return Value::default() };
-    let args = without_names(call);
+    let respelled: Vec<String> = call.args.iter().map_while(|arg| windows_tools::normal_form(call.name, arg)).collect();
+    let args = if respelled.is_empty() { without_names(call) } else { respelled.iter().map(String::as_str).collect() };
     let Some(arguments) = Arguments::read(&args) else { return Value::default() };
     let is_set = |name: &str, wanted: &str| {
         call.shell.scope.assigned(name).is_some_and(|values| values.iter().any(|value| listed(wanted, value)))

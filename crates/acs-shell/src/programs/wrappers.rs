@@ -1,11 +1,9 @@
 //! Programs that run another program or a script.
 
-use acs_core::call::Dialect;
-
 use super::invocation::Invocation;
 use super::{builtins, scripts, unknown};
 use crate::budget::Limit;
-use crate::facts::{Access, Unreadable};
+use crate::facts::Access;
 use crate::fish;
 use crate::options::Options;
 use crate::value::Value;
@@ -310,18 +308,4 @@ pub(super) fn arch(call: &mut Invocation<'_>) -> Value {
 /// `echo 'rm a' | at noon`
 pub(super) fn script_on_stdin(call: &mut Invocation<'_>) -> Value {
     call.run_script(call.stdin, &[], &Value::default())
-}
-
-/// `pwsh -Command 'Remove-Item a'`
-pub(super) fn powershell(call: &mut Invocation<'_>) -> Value {
-    let position = |names| call.args.iter().position(|arg| listed(names, &arg.to_lowercase()));
-    if position("-e -ec -enc*").is_some() {
-        call.shell.collector.give_up(Unreadable::Encoded);
-    }
-    let code = match position("-c -com*") {
-        Some(at) => Value::join(&call.args[at + 1..], " "),
-        None => call.stdin.clone(),
-    };
-    call.note_origin_of_code(&code);
-    call.shell.subshell(|shell| shell.script(Dialect::PowerShell, &code, &Value::default()))
 }
