@@ -94,6 +94,7 @@ impl Shell {
         let mut words = vec![Word::of_value(&name)];
         words.extend(args.iter().map(Value::to_word));
         let index = self.begin(words);
+        self.collector.command(index).program_path = program.contains('/').then(|| program.to_word());
         self.follow_model(Started { index, program, name: &name, args, stdin })
     }
 
