@@ -9,6 +9,7 @@ mod hosts;
 mod lifting;
 mod offered;
 mod patterns;
+mod powershell;
 mod properties;
 mod reasons;
 mod rules;
@@ -22,6 +23,7 @@ mod traffic;
 mod traps;
 mod trying;
 mod walks;
+mod windows;
 mod words;
 
 use std::sync::LazyLock;

@@ -99,3 +99,8 @@ fn calls_that_were_written_without_sight_of_the_code() {
 fn calls_that_run_a_script() {
     play_all("scripts");
 }
+
+#[test]
+fn powershell_and_cmd() {
+    play_all("windows-shells");
+}

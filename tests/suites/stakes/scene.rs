@@ -94,6 +94,8 @@ impl Scene {
         let text = |name: &str| input[name].as_str().unwrap();
         match told.call["tool_name"].as_str().unwrap() {
             "Bash" => _ = self.sh(text("command")),
+            // PowerShell is never run. The row says what its command comes to.
+            "PowerShell" => _ = self.sh(text("description")),
             "Write" => fs::write(text("file_path"), text("content")).unwrap(),
             "Edit" => {
                 let old = fs::read_to_string(text("file_path")).unwrap();

@@ -16,7 +16,7 @@ const BUILTINS: &str = "cd chdir pushd popd rd rmdir del erase copy move ren ren
     start choice pause setlocal endlocal title cls color";
 
 /// `name` is in lower case.
-pub(crate) fn is_builtin(name: &str) -> bool {
+pub(super) fn is_builtin(name: &str) -> bool {
     listed(BUILTINS, name)
 }
 

@@ -10,7 +10,7 @@ mod syntax;
 mod variables;
 mod walk;
 
-pub(crate) use builtins::{is_builtin, run_builtin};
+pub(crate) use builtins::run_builtin;
 pub(crate) use variables::with_variables;
 
 use crate::facts::Source;

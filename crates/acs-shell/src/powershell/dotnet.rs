@@ -29,6 +29,9 @@ const SPECIAL_FOLDERS: [(&str, &str, &str); 13] = [
 impl Session<'_> {
     /// `class` and `member` are in lower case, and `class` has lost its `System.`.
     pub(super) fn static_member(&mut self, class: &str, member: &str, arguments: &[Data]) -> Data {
+        // After `using namespace System.IO`, its classes have short names.
+        let namespace = if listed("file directory path fileinfo directoryinfo", class) { "io." } else { "" };
+        let class = &*format!("{namespace}{class}");
         let name = format!("[{class}]::{member}");
         let first = arguments.first().cloned().unwrap_or_default();
         let rest = arguments.get(1..).unwrap_or_default();

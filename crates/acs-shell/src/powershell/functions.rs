@@ -23,7 +23,7 @@ impl Session<'_> {
 
     /// Follows text that the command at `index` runs, as `Invoke-Expression` does.
     pub(super) fn run_text(&mut self, index: usize, code: &Value) -> Data {
-        if code.lines().any(|line| line.trim_start().starts_with(UNKNOWN)) {
+        if code.split(['\n', ';', '{']).any(|statement| statement.trim_start().starts_with(UNKNOWN)) {
             if code.is_fetched() {
                 self.shell.collector.hazard(index, Hazard::RunsDownload);
             } else if code.comes_from(&Origin::Decoder) {

@@ -3,11 +3,13 @@
 use super::binding::Given;
 use super::data::{Data, Item};
 use super::session::Session;
-use crate::facts::Access;
+use crate::facts::{Access, Hazard};
 use crate::placeholder::{SOME_NAME, UNKNOWN};
 use crate::value::{Origin, Value};
 use crate::wildcard::listed;
 
+/// Stands for the snapshots of a volume, which is what the objects of this class of WMI are.
+pub(super) const SHADOW_COPY: &str = "win32_shadowcopy";
 /// Properties whose value names the same file, or the same process, as the object does.
 const SAME: &str = "fullname path providerpath pspath source definition currentuser* allusers* id processid ispresent";
 /// Properties that hold nothing of the object's text.
@@ -49,6 +51,12 @@ impl Session<'_> {
         // The methods of a file do what those of `[IO.File]` do with its path.
         let with_path = [std::slice::from_ref(data), arguments].concat();
         match name {
+            "delete" if data.known() == Some(SHADOW_COPY) => {
+                if let Some(index) = self.begin("win32_shadowcopy.delete", &[]) {
+                    self.shell.collector.hazard(index, Hazard::DeletesVolume);
+                }
+                Data::default()
+            }
             "delete" | "moveto" | "copyto" => {
                 self.static_member("io.directory", name.trim_end_matches("to"), &with_path)
             }

@@ -56,7 +56,8 @@ pub(crate) fn file(shell: &mut Shell, file: &ScriptFile, args: &[Value]) -> Valu
 /// Whether `name`, in lower case, is a command that only PowerShell has.
 pub(crate) fn is_cmdlet(name: &str, platform: Platform) -> bool {
     let aliases = if platform == Platform::Windows { "iwr irm iex ri gci" } else { "iwr irm" };
-    listed(aliases, name) || (name.contains('-') && cmdlets::find(name).is_some())
+    let is_dotnet = name.starts_with('[') && name.contains("]::");
+    listed(aliases, name) || is_dotnet || (name.contains('-') && cmdlets::find(name).is_some())
 }
 
 /// Whether `source` can be parsed.

@@ -9,14 +9,15 @@ use crate::value::Value;
 impl Session<'_> {
     /// The empty operator joins two parts of a string.
     pub(super) fn operate(&mut self, mut left: Data, operator: &str, right: Data) -> Data {
-        if matches!(operator, "eq" | "like" | "match" | "gt" | "lt" | "ne" | "notlike" | "in") {
-            self.state.compared.push(right.joined("|"));
+        if matches!(operator, "eq" | "like" | "match" | "gt" | "lt" | "in") || is_exclusion(operator) {
+            self.state.compared.push((operator.to_owned(), right.joined("|")));
         }
         let result = match operator {
-            "+" if left.is_array || left.items.is_empty() => {
-                left.push(right);
+            "+" if left.is_array => {
+                left.items.extend(right.items);
                 left
             }
+            "+" if left.items.is_empty() => right,
             "+" if is_number(&left) && is_number(&right) => Value::some_name().into(),
             "+" | "" => left.followed_by("", &right),
             "??" if left.known().is_some() => left,
@@ -114,6 +115,11 @@ impl Data {
         };
         Self { items: self.items.iter().map(narrow).collect(), is_array: false }
     }
+}
+
+/// Whether a test with this operator keeps all but a few items: `$_.Name -ne '.git'`.
+pub(super) fn is_exclusion(operator: &str) -> bool {
+    matches!(operator, "ne" | "notlike" | "notmatch" | "notin" | "notcontains")
 }
 
 fn is_number(data: &Data) -> bool {

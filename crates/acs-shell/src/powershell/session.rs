@@ -26,8 +26,8 @@ pub(super) struct State {
     pub(super) blocks: Vec<Rc<Block>>,
     /// The paths that `Test-Path` was given in the condition that is being followed.
     pub(super) tested: Vec<Value>,
-    /// What the test of a `Where-Object` has compared with: `node` for `$_.Name -eq 'node'`.
-    pub(super) compared: Vec<Value>,
+    /// The comparisons in the test of a `Where-Object`: `eq` and `node` for `$_.Name -eq 'node'`.
+    pub(super) compared: Vec<(String, Value)>,
 }
 
 pub(super) type Variables = HashMap<String, Variable>;

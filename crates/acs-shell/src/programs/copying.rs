@@ -24,9 +24,10 @@ fn sources_and_target<'a>(options: &'a Options<'a>) -> Option<(&'a [&'a Value], 
 fn put(call: &mut Invocation<'_>, source: &str, target: &str, is_folder: bool, access: Access, contents: Value) {
     let path = call.shell.scope.resolve(target);
     let place = &call.shell.place;
-    // `/opt`, the home, the project and what lies above them are folders.
+    // `/opt`, the home, the temp folder, the project and what lies above them are folders.
     let is_known_folder =
-        place.roots.iter().chain([&place.home]).any(|folder| folder.is_within(&path)) || path.names().count() == 1;
+        place.roots.iter().chain([&place.home]).chain(&place.temp).any(|folder| folder.is_within(&path))
+            || path.names().count() == 1;
     let name = match source.trim_end_matches('/').rsplit('/').next() {
         Some("." | "..") | None => "*",
         Some(name) => name,

@@ -3,9 +3,11 @@
 use std::fs;
 use std::path::Path;
 
+use acs_core::call::Dialect;
+use acs_shell::{Analyzer, listed};
 use toml::{Table, Value};
 
-use crate::facts_of;
+use crate::{facts_of, lines, linux};
 
 fn read(path: &Path) -> Table {
     fs::read_to_string(path).unwrap().parse().unwrap()
@@ -71,6 +73,28 @@ fn each_subcommand_has_its_hazard_and_no_other_row_gives_it_to_a_harmless_neighb
         let hazard = format!("hazard {}", row["hazard"].as_str().unwrap());
         wrong.extend(strings(row, "match").into_iter().filter(|example| !facts_of(example).contains(&hazard)));
         wrong.extend(strings(row, "not_match").into_iter().filter(|example| facts_of(example).contains(&hazard)));
+    }
+    assert!(wrong.is_empty(), "{wrong:#?}");
+}
+
+#[test]
+fn each_cmdlet_has_its_fact_because_of_its_row() {
+    let facts_of = |command: &str| lines(&Analyzer::new(&linux()).line(Dialect::PowerShell, command));
+    let mut wrong = Vec::new();
+    for row in items(&read(Path::new("tables/cmdlets.toml")), "cmdlet") {
+        let text = |key| row.get(key).and_then(Value::as_str);
+        let example = text("example").unwrap();
+        let names = ["names", "aliases", "programs"].map(|key| text(key).unwrap_or_default()).join(" ");
+        let used: Vec<&str> = example.split([' ', '(', ')', ';']).filter(|word| listed(&names, word)).collect();
+        let hazard = text("hazard").map(|hazard| format!("hazard {hazard}"));
+        let fact = hazard.unwrap_or_else(|| text("fact").or(text("no_fact")).unwrap().to_owned());
+        let is_wanted = text("no_fact").is_none();
+        let facts = facts_of(example);
+        if facts.contains(&fact) != is_wanted {
+            wrong.push(format!("{example}: wanted {}{fact}, got {facts:?}", if is_wanted { "" } else { "no " }));
+        } else if facts_of(&without_row(example, &used)).contains(&fact) == is_wanted {
+            wrong.push(format!("{example}: any program would do as well, so it shows nothing about its row"));
+        }
     }
     assert!(wrong.is_empty(), "{wrong:#?}");
 }

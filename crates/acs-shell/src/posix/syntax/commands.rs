@@ -57,7 +57,7 @@ impl Parser<'_> {
             || CLOSERS.iter().any(|closer| self.at_keyword(closer))
     }
 
-    fn and_or(&mut self, list: &mut List) -> Parsed<()> {
+    pub(super) fn and_or(&mut self, list: &mut List) -> Parsed<()> {
         let mut is_fallback = false;
         loop {
             let prefixes = self.prefixes();
@@ -118,12 +118,20 @@ impl Parser<'_> {
     fn compound(&mut self) -> Parsed<Option<Kind>> {
         let kind = if let Some(expression) = self.arithmetic()? {
             Kind::Arithmetic(expression)
+        } else if self.rest().starts_with("() {") && self.eat("()") {
+            self.anonymous_function()?
         } else if self.eat("(") {
             let body = self.list()?;
             self.expect(")")?;
             Kind::Subshell(body)
         } else if self.eat_keyword("{") {
-            Kind::Group(self.list_until("}")?)
+            let mut group = self.list_until("}")?;
+            self.always_part(&mut group)?;
+            Kind::Group(group)
+        } else if self.eat_keyword("repeat") {
+            self.repeat_loop()?
+        } else if self.eat_keyword("foreach") {
+            self.foreach_loop()?
         } else if self.eat_keyword("if") {
             self.conditional()?
         } else if self.eat_keyword("for") {
@@ -149,16 +157,26 @@ impl Parser<'_> {
         Ok(Some(kind))
     }
 
-    fn list_until(&mut self, closer: &str) -> Parsed<Script> {
+    pub(super) fn list_until(&mut self, closer: &str) -> Parsed<Script> {
         let script = self.list()?;
         self.expect_keyword(closer)?;
         Ok(script)
     }
 
-    fn conditional(&mut self) -> Parsed<Kind> {
+    pub(super) fn conditional(&mut self) -> Parsed<Kind> {
         let mut arms = Vec::new();
+        let mut condition = Script::new();
+        self.skip_blanks();
+        if self.at_keyword("[[") || self.rest().starts_with("((") {
+            self.nested(|parser| parser.and_or(condition.push_mut(List::default())))?;
+            if self.at_keyword("{") {
+                return self.arms_in_braces(condition);
+            }
+            condition[0].is_background |= self.eat("&");
+        }
         loop {
-            arms.push(Arm { condition: self.list_until("then")?, body: self.list()? });
+            condition.append(&mut self.list_until("then")?);
+            arms.push(Arm { condition: std::mem::take(&mut condition), body: self.list()? });
             if !self.eat_keyword("elif") {
                 break;
             }
@@ -196,7 +214,7 @@ impl Parser<'_> {
     }
 
     /// `do … done`, or the single command that zsh allows in its place.
-    fn loop_body(&mut self) -> Parsed<Script> {
+    pub(super) fn loop_body(&mut self) -> Parsed<Script> {
         self.skip_blanks();
         self.eat(";");
         self.skip_lines()?;
@@ -262,7 +280,7 @@ impl Parser<'_> {
         self.rest().starts_with("<(") || self.rest().starts_with(">(")
     }
 
-    fn function(&mut self, name: &str) -> Parsed<Kind> {
+    pub(super) fn function(&mut self, name: &str) -> Parsed<Kind> {
         self.skip_lines()?;
         Ok(Kind::Function { name: name.to_owned(), body: Rc::new(self.nested(Self::command)?) })
     }
@@ -335,7 +353,7 @@ impl Parser<'_> {
     }
 
     /// The words up to and including `)`, on any number of lines.
-    fn array(&mut self) -> Parsed<Vec<Word>> {
+    pub(super) fn array(&mut self) -> Parsed<Vec<Word>> {
         let mut words = Vec::new();
         loop {
             self.skip_lines()?;
@@ -346,7 +364,7 @@ impl Parser<'_> {
         }
     }
 
-    fn words(&mut self) -> Parsed<Vec<Word>> {
+    pub(super) fn words(&mut self) -> Parsed<Vec<Word>> {
         let mut words = Vec::new();
         self.skip_blanks();
         while let Some(word) = self.word()? {

@@ -9,6 +9,7 @@ mod redirects;
 mod refusal;
 pub(crate) mod tree;
 mod words;
+mod zsh;
 
 use crate::facts::Unreadable;
 

@@ -158,12 +158,18 @@ impl Parser<'_> {
         } else if !quoted && self.eat("'") {
             word.push(Part::Quoted(self.ansi_c_string()?));
         } else if quoted || self.peek() != Some(b'"') {
-            match self.parameter_name(false) {
-                "" => push_text(word, "$", quoted),
-                name => word.push(Part::Parameter { name: name.to_owned(), operation: Operation::Plain, quoted }),
+            match self.parameter_name(false).to_owned() {
+                name if name.is_empty() => push_text(word, "$", quoted),
+                name => word.push(Part::Parameter { name, operation: self.bare_modifier(), quoted }),
             }
         }
         Ok(())
+    }
+
+    /// In zsh, `$PWD:h` is the folder above.
+    fn bare_modifier(&mut self) -> Operation {
+        let is_next = self.rest().strip_prefix(":h").is_some_and(|after| !after.starts_with(in_name));
+        if is_next && self.eat(":h") { Operation::Other(vec![Part::Quoted(":h".to_owned())]) } else { Operation::Plain }
     }
 
     fn parameter_name(&mut self, braced: bool) -> &str {

@@ -7,6 +7,7 @@ use crate::machine::Machine;
 use crate::path::Path;
 use crate::powershell::binding::Given;
 use crate::powershell::data::Data;
+use crate::powershell::operators::is_exclusion;
 use crate::scope::Scope;
 use crate::value::{Origin, Value};
 use crate::windows::split_command_line;
@@ -36,14 +37,19 @@ pub(super) fn filter(call: &mut Call<'_, '_>) -> Data {
     let test = call.bound.with_others("filterscript");
     call.session.state.compared.clear();
     call.session.call_for_each(&test.blocks(), items.clone());
+    let mut compared = std::mem::take(&mut call.session.state.compared);
+    // `Where-Object Name -ne .git`
+    let operator = ["ne", "notlike", "notmatch", "notin"].into_iter().find(|name| call.bound.has(name)).unwrap_or("eq");
+    compared.extend(test.texts().into_iter().skip(1).take(1).map(|value| (operator.to_owned(), value)));
+    if !compared.is_empty() && compared.iter().all(|(operator, _)| is_exclusion(operator)) {
+        return items;
+    }
     if !items.to_lines().comes_from(&Origin::Processes(String::new())) {
         return items.narrowed();
     }
     // `Get-Process | Where-Object Name -eq node` picks what `Get-Process node` does. A second test picks fewer.
-    let mut compared = std::mem::take(&mut call.session.state.compared);
-    compared.extend(test.texts().into_iter().skip(1));
     match compared.as_slice() {
-        [name] if !name.is_empty() => Value::from_origin(Origin::Processes(name.text.clone())).into(),
+        [(_, name)] if !name.is_empty() => Value::from_origin(Origin::Processes(name.text.clone())).into(),
         _ => Data::unknown(),
     }
 }

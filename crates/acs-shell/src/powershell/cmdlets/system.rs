@@ -3,7 +3,9 @@
 use super::call::Call;
 use crate::facts::Hazard;
 use crate::powershell::data::Data;
+use crate::powershell::members::SHADOW_COPY;
 use crate::value::{Origin, Value};
+use crate::wildcard::listed;
 
 /// `Get-Process node` gives the processes that `Stop-Process -Name node` would stop.
 pub(super) fn find_processes(call: &mut Call<'_, '_>) -> Data {
@@ -43,10 +45,35 @@ pub(super) fn change_property(call: &mut Call<'_, '_>) -> Data {
     Data::default()
 }
 
-/// A policy for this process alone ends with it.
+/// Only the policy of the whole machine is a setting of the system.
 pub(super) fn execution_policy(call: &mut Call<'_, '_>) -> Data {
-    if !call.bound.texts("scope").iter().any(|scope| scope.eq_ignore_ascii_case("process")) {
+    if !call.bound.texts("scope").iter().any(|scope| listed("process currentuser", &scope.to_lowercase())) {
         call.hazard(Hazard::ChangesSystem);
     }
     Data::default()
+}
+
+/// `Get-CimInstance Win32_Process -Filter "Name='node.exe'"`
+pub(super) fn find_instances(call: &mut Call<'_, '_>) -> Data {
+    let class = call.given_or_piped("classname").joined("").to_lowercase();
+    let filter = call.bound.with_others("filter").joined("").to_lowercase().replace([' ', '"'], "");
+    let name = filter.strip_prefix("name=").map(|name| name.trim_matches('\''));
+    match (&*class, name) {
+        (SHADOW_COPY, _) => Value::from(SHADOW_COPY).into(),
+        ("win32_process", Some(name)) => Value::from_origin(Origin::Processes(name.to_owned())).into(),
+        _ => Data::unknown(),
+    }
+}
+
+/// `Remove-CimInstance`, and `Invoke-CimMethod -MethodName Terminate`.
+pub(super) fn end_instances(call: &mut Call<'_, '_>) -> Data {
+    let instances = call.given_or_piped("inputobject");
+    let method = call.bound.with_others("methodname").joined("").to_lowercase();
+    if !call.name.starts_with("remove-") && !listed("terminate delete", &method) {
+        return Data::unknown();
+    }
+    if instances.known() == Some(SHADOW_COPY) {
+        call.hazard(Hazard::DeletesVolume);
+    }
+    call.acts_as("kill", &[], &instances.texts())
 }
