@@ -8,7 +8,7 @@ pub(super) const SHARED_BRANCHES: &str = "main master release/*";
 pub(super) const DEFAULT_BRANCHES: &str = "main master";
 /// Without a look at the repository, any of these may be its default branch or the current one.
 const DOUBTFUL_BRANCHES: &str = "HEAD @ trunk develop development dev default stable prod production staging \
-    release refs/* heads/* tags/* tag";
+    release next canary refs/* heads/* tags/* tag";
 
 /// Whether a lease is all that forces the push.
 pub(super) fn is_only_leased(command: &Command) -> bool {

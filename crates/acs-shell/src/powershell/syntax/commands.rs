@@ -79,7 +79,7 @@ impl Parser<'_> {
             }
             return Ok(Stage { action: Action::Expression(expression), redirects });
         } else {
-            self.word()?
+            self.command_name()?
         };
         let arguments = self.arguments(&mut redirects)?;
         Ok(Stage { action: Action::Command { name, is_dotted, arguments }, redirects })

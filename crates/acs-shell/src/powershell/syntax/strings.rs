@@ -8,21 +8,25 @@ use crate::placeholder::unless_placeholder;
 
 /// The text and the variables of a string, as far as it has been read.
 #[derive(Default)]
-struct Parts(Vec<Expression>);
+struct Parts {
+    read: Vec<Expression>,
+    /// Whether a variable stands for its own text.
+    is_literal: bool,
+}
 
 impl Parts {
     fn push(&mut self, character: char) {
-        match self.0.last_mut() {
+        match self.read.last_mut() {
             Some(Expression::Text(text)) => text.push(character),
-            _ => self.0.push(Expression::Text(character.into())),
+            _ => self.read.push(Expression::Text(character.into())),
         }
     }
 
     fn finish(mut self) -> Expression {
-        match self.0.as_mut_slice() {
+        match self.read.as_mut_slice() {
             [] => Expression::Text(String::new()),
             [Expression::Text(text)] => Expression::Text(std::mem::take(text)),
-            _ => Expression::Template(self.0),
+            _ => Expression::Template(self.read),
         }
     }
 }
@@ -37,8 +41,20 @@ impl Parser<'_> {
 
     /// An argument that starts with no quote, such as `$HOME\'My Music'`.
     pub(super) fn word(&mut self) -> Parsed<Expression> {
+        self.word_into(Parts::default())
+    }
+
+    /// A word that starts a command. Without an `&` before it, `run-$a` is the very name.
+    pub(super) fn command_name(&mut self) -> Parsed<Expression> {
+        let is_stream = |c: char| c.is_ascii_digit() || c == '*';
+        if self.rest().starts_with(']') || self.rest().trim_start_matches(is_stream).starts_with(['>', '<']) {
+            return self.fail("a command");
+        }
+        self.word_into(Parts { is_literal: true, ..Parts::default() })
+    }
+
+    fn word_into(&mut self, mut parts: Parts) -> Parsed<Expression> {
         let start = self.at;
-        let mut parts = Parts::default();
         while let Some(next) = self.peek().filter(|c| !ends_word(*c)) {
             if is_quote(next) {
                 self.quoted(&mut parts)?;
@@ -143,14 +159,20 @@ impl Parser<'_> {
 
     /// One character, escape, variable or `$(…)`.
     fn expandable(&mut self, parts: &mut Parts, is_in_here_string: bool) -> Parsed<()> {
-        if self.eat("$(") {
-            parts.0.push(self.subexpression_in_string(is_in_here_string)?);
+        let start = self.at;
+        let part = if self.eat("$(") {
+            self.subexpression_in_string(is_in_here_string)?
         } else if self.is_at_variable() {
-            parts.0.push(Expression::Variable(self.variable()?));
-        } else if self.eat("`") {
-            parts.push(self.escape()?);
-        } else if let Some(next) = self.advance() {
-            parts.push(next);
+            Expression::Variable(self.variable()?)
+        } else {
+            let next = if self.eat("`") { Some(self.escape()?) } else { self.advance() };
+            next.into_iter().for_each(|next| parts.push(next));
+            return Ok(());
+        };
+        if parts.is_literal {
+            self.since(start).chars().for_each(|written| parts.push(written));
+        } else {
+            parts.read.push(part);
         }
         Ok(())
     }
@@ -169,7 +191,12 @@ impl Parser<'_> {
             Some('n') => '\n',
             Some('r') => '\r',
             Some('t') => '\t',
-            Some('0' | 'a' | 'b' | 'e' | 'f' | 'v') => char::REPLACEMENT_CHARACTER,
+            Some('0') => '\0',
+            Some('a') => '\x07',
+            Some('b') => '\x08',
+            Some('e') => '\x1b',
+            Some('f') => '\x0c',
+            Some('v') => '\x0b',
             Some(other) => other,
         })
     }
