@@ -1,5 +1,7 @@
 //! Where a path really leads: `notes` may be a link to `~/.ssh/id_rsa`.
 
+use acs_core::call::Platform;
+
 use crate::disk::Disk;
 use crate::facts::{Access, Command, FileUse};
 use crate::machine::Machine;
@@ -40,13 +42,14 @@ impl Links {
         follows_last: bool,
     ) -> Option<Path> {
         let by_text = folder.join_word(word);
-        if *by_text.machine() != Machine::Local || by_text.root() != Root::Posix {
+        let is_on_drive = matches!(by_text.root(), Root::Drive(_)) && place.platform == Platform::Windows;
+        if *by_text.machine() != Machine::Local || !(is_on_drive || by_text.root() == Root::Posix) {
             return None;
         }
-        // The `..` of `link/../a` leads out of the link's target.
+        // The `..` of `link/../a` leads out of the link's target. Windows drops `link/..` before it looks.
         let mut path = folder.clone();
         let mut from = 0;
-        for at in parent_steps(word) {
+        for at in parent_steps(word).filter(|_| !is_on_drive) {
             let before = path.join_word(&word.part(from..at));
             path = self.follow(disk, before, true).parent();
             from = word.len() - word[at + "..".len()..].trim_start_matches('/').len();

@@ -155,24 +155,3 @@ pub(crate) fn switch_names(arg: &str) -> Option<Vec<String>> {
     };
     is_switch.then_some(names)
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    /// The table in Microsoft's "Parsing C command-line arguments".
-    #[test]
-    fn a_command_line_is_split_as_microsoft_documents() {
-        for (line, expected) in [
-            (r#""a b c" d e"#, ["a b c", "d", "e"].as_slice()),
-            (r#""ab\"c" "\\" d"#, &["ab\"c", "\\", "d"]),
-            (r#"a\\\b d"e f"g h"#, &[r"a\\\b", "de fg", "h"]),
-            (r#"a\\\"b c d"#, &[r#"a\"b"#, "c", "d"]),
-            (r#"a\\\\"b c" d e"#, &[r"a\\b c", "d", "e"]),
-            (r#"a"b"" c d"#, &["ab\" c d"]),
-        ] {
-            let args: Vec<String> = split_command_line(&line.into()).into_iter().map(|arg| arg.text).collect();
-            assert_eq!(args, expected, "{line}");
-        }
-    }
-}

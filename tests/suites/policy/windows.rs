@@ -1,10 +1,11 @@
 //! Calls on Windows: the shared cases, real agents' traffic, the spelling of messages, and input that is made up.
 
 use std::fs;
+use std::sync::Arc;
 
 use acs_core::call::{Dialect, Platform};
 use acs_policy::cases::{self, Case, payload};
-use acs_shell::{Analyzer, Limit, Place, Unreadable};
+use acs_shell::{Analyzer, Disk, Entry, Limit, Path, Place, Unreadable};
 use acs_tests::{repo, shared};
 use serde_json::json;
 
@@ -92,6 +93,36 @@ fn a_message_spells_a_path_as_the_call_does() {
     }
 }
 
+/// The project's `data` is a junction to `D:\photos`.
+#[derive(Debug)]
+struct Junction;
+
+impl Disk for Junction {
+    fn entry(&self, _: &Path) -> Entry {
+        Entry::Folder
+    }
+
+    fn real_path(&self, path: &Path) -> Option<String> {
+        path.below(&place().cwd.join("data")).map(|rest| format!(r"\\?\D:\photos\{rest}"))
+    }
+}
+
+#[test]
+fn a_junction_is_followed_to_what_is_behind_it() {
+    let place = place();
+    let analyzer = Analyzer { disk: Arc::new(Junction), ..Analyzer::new(&place) };
+    for (command, is_reached) in [
+        (r"Remove-Item data\2020 -Recurse", true),
+        (r"cmd /c 'mklink /J new D:\photos & rd /s /q new\2020'", true),
+        (r"Remove-Item data\..\2020 -Recurse", false),
+        (r"Remove-Item build\2020 -Recurse", false),
+    ] {
+        let facts = analyzer.line(Dialect::PowerShell, command);
+        let mut files = facts.commands.iter().flat_map(|command| &command.files);
+        assert_eq!(files.any(|file| file.path.text().as_str() == "D:/photos/2020"), is_reached, "{command}");
+    }
+}
+
 #[test]
 fn no_changed_command_makes_a_front_end_panic() {
     let place = place();
@@ -128,4 +159,20 @@ fn what_is_too_deep_or_grows_too_fast_meets_a_limit() {
     }
     assert_eq!(limit(Dialect::PowerShell, &format!("$a = 'ab'; {}", "$a += $a; ".repeat(40))), Limit::Expansion);
     assert_eq!(limit(Dialect::Cmd, &format!("set a=ab\n{}", "set a=%a%%a%\n".repeat(40))), Limit::Expansion);
+}
+
+/// The table in Microsoft's "Parsing C command-line arguments".
+#[test]
+fn a_programs_command_line_is_split_as_microsoft_documents() {
+    for (line, expected) in [
+        (r#""a b c" d e"#, ["a b c", "d", "e"].as_slice()),
+        (r#""ab\"c" "\\" d"#, &["ab\"c", "\\", "d"]),
+        (r#"a\\\b d"e f"g h"#, &[r"a\\\b", "de fg", "h"]),
+        (r#"a\\\"b c d"#, &[r#"a\"b"#, "c", "d"]),
+        (r#"a\\\\"b c" d e"#, &[r"a\\b c", "d", "e"]),
+        (r#"a"b"" c d"#, &["ab\" c d"]),
+    ] {
+        let facts = Analyzer::new(&place()).line(Dialect::Cmd, &format!("tool {line}"));
+        assert_eq!(facts.commands[0].words()[1..], *expected, "{line}");
+    }
 }

@@ -1,7 +1,7 @@
 //! Tells a mistake that every shell refuses from syntax that only we cannot read.
 //!
-//! No shell runs `grep "it's broken src`, so it needs no question. But `for a b in 1 2; do ls; done` is good zsh. The test
-//! `what_we_call_a_mistake_no_shell_accepts` compares this with bash, dash and zsh.
+//! No shell runs `grep "it's broken src`, so it needs no question. But `for a b in 1 2; do ls; done` is good zsh. The
+//! test `what_we_call_a_mistake_no_shell_accepts` compares this with bash, dash and zsh.
 
 /// What cannot be left out at the end of the text.
 const CLOSERS: [&str; 7] = ["`'`", "`\"`", "`fi`", "`)`", "`]]`", "`done`", "`;;` or `esac`"];

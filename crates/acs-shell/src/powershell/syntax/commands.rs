@@ -64,6 +64,11 @@ impl Parser<'_> {
     }
 
     fn stage(&mut self) -> Parsed<Stage> {
+        // PowerShell takes the `2>&1` of `a; 2>&1` for a command's name, which no one means.
+        let is_stream = |c: char| c.is_ascii_digit() || c == '*';
+        if self.rest().starts_with(']') || self.rest().trim_start_matches(is_stream).starts_with(['>', '<']) {
+            return self.fail("a command");
+        }
         let mut redirects = Vec::new();
         let ends_dot = |c: char| ends_word(c) || is_quote(c) || c == '$';
         let is_dotted = self.peek() == Some('.') && self.second().is_none_or(ends_dot);

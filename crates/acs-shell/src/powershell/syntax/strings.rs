@@ -46,10 +46,6 @@ impl Parser<'_> {
 
     /// A word that starts a command. Without an `&` before it, `run-$a` is the very name.
     pub(super) fn command_name(&mut self) -> Parsed<Expression> {
-        let is_stream = |c: char| c.is_ascii_digit() || c == '*';
-        if self.rest().starts_with(']') || self.rest().trim_start_matches(is_stream).starts_with(['>', '<']) {
-            return self.fail("a command");
-        }
         self.word_into(Parts { is_literal: true, ..Parts::default() })
     }
 
