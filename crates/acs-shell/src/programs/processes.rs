@@ -9,7 +9,8 @@ use crate::word::Word;
 
 /// Names that the user's editor, browser, terminal and other work run under too, without a version: `python3.12`.
 const SHARED_NAMES: &str = "node nodejs npm npx bun deno python java ruby php dotnet electron sh bash zsh fish tmux screen \
-    ssh sshd code cursor claude codex chrome chromium firefox safari terminal iterm docker dockerd postgres mysqld";
+    ssh sshd code cursor claude codex chrome chromium firefox safari terminal iterm docker dockerd postgres mysqld \
+    explorer powershell pwsh cmd windowsterminal msedge devenv";
 
 /// Whether a pattern such as `node|vite` picks processes that are unlikely to be all the agent's own.
 fn is_shared_name(pattern: &str) -> bool {

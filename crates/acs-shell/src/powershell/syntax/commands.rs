@@ -75,6 +75,10 @@ impl Parser<'_> {
         let name = if is_dotted || self.peek() == Some('&') {
             self.advance();
             self.skip_blanks();
+            // In `& .$a`, the dot is the whole name.
+            if self.peek() == Some(']') || (self.peek() == Some('.') && self.second().is_none_or(ends_dot)) {
+                return self.fail("a command");
+            }
             self.argument()?
         } else if self.is_at_operand() {
             let expression = self.expression(true)?;
@@ -112,9 +116,11 @@ impl Parser<'_> {
 
     fn plain_argument(&mut self) -> Parsed<Argument> {
         let is_string = self.is_at_bracket_or_string();
-        let value = self.argument_list()?;
-        let stops_parsing = !is_string && matches!(&value, Expression::Text(text) if text == "--%");
-        Ok(if stops_parsing { Argument::Verbatim(self.verbatim().to_owned()) } else { Argument::Plain(value) })
+        let first = self.argument()?;
+        if !is_string && matches!(&first, Expression::Text(text) if text == "--%") {
+            return Ok(Argument::Verbatim(self.verbatim().to_owned()));
+        }
+        self.list_after(first).map(Argument::Plain)
     }
 
     /// After `--%`, only a pipe, `&&` or the line's end ends the command.
@@ -145,7 +151,12 @@ impl Parser<'_> {
 
     /// `a, b`
     fn argument_list(&mut self) -> Parsed<Expression> {
-        let mut items = vec![self.argument()?];
+        let first = self.argument()?;
+        self.list_after(first)
+    }
+
+    fn list_after(&mut self, first: Expression) -> Parsed<Expression> {
+        let mut items = vec![first];
         loop {
             self.skip_blanks();
             if !self.eat(",") {

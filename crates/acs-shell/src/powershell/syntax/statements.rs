@@ -62,7 +62,14 @@ impl Parser<'_> {
 
     fn statements(&mut self, body: &mut Body) -> Parsed<()> {
         self.skip_separators();
+        // Only attributes and `using` may come before `param`. Later it would be a command's name.
+        let mut may_declare = true;
         while !matches!(self.peek(), None | Some(')' | '}')) {
+            let keyword = self.keyword();
+            if keyword == "param" && !may_declare {
+                return self.fail("`param` at the start of its block");
+            }
+            may_declare &= keyword == "using" || self.peek() == Some('[');
             body.push(self.statement()?);
             self.skip_separators();
         }

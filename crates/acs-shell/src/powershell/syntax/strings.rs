@@ -1,7 +1,7 @@
 //! Strings, here-strings, unquoted words and the names of variables.
 
 use super::cursor::{
-    Parsed, Parser, ends_word, is_blank, is_double_quote, is_in_name, is_line_end, is_quote, is_single_quote,
+    Parsed, Parser, ends_word, is_blank, is_dash, is_double_quote, is_in_name, is_line_end, is_quote, is_single_quote,
 };
 use super::tree::Expression;
 use crate::placeholder::unless_placeholder;
@@ -49,7 +49,24 @@ impl Parser<'_> {
         self.word_into(Parts { is_literal: true, ..Parts::default() })
     }
 
+    /// Whether the next word starts as a label or a parameter does. PowerShell then takes some quotes, backticks and
+    /// dollars for plain text, as in `:a'b` and ``-a`;b``, and may end the word before we would.
+    fn is_at_irregular_word(&self) -> bool {
+        if let Some(label) = self.rest().strip_prefix(':') {
+            let after = label.trim_start_matches(is_in_name);
+            return after.len() < label.len() && after.starts_with(|c| is_quote(c) || matches!(c, '`' | '$'));
+        }
+        let parameter =
+            self.rest().strip_prefix(is_dash).filter(|name| name.starts_with(|c| is_in_name(c) || c == '?'));
+        let Some(name) = parameter else { return false };
+        let end = name.find(|c| ends_word(c) || is_quote(c)).unwrap_or(name.len());
+        !name[end..].starts_with(is_quote) && name[..end].contains(['`', '$'])
+    }
+
     fn word_into(&mut self, mut parts: Parts) -> Parsed<Expression> {
+        if self.is_at_irregular_word() {
+            return self.fail("quotes around the word");
+        }
         let start = self.at;
         while let Some(next) = self.peek().filter(|c| !ends_word(*c)) {
             if is_quote(next) {
