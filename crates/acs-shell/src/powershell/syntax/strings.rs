@@ -52,6 +52,10 @@ impl Parser<'_> {
     /// Whether the next word starts as a label or a parameter does. PowerShell then takes some quotes, backticks and
     /// dollars for plain text, as in `:a'b` and ``-a`;b``, and may end the word before we would.
     fn is_at_irregular_word(&self) -> bool {
+        // A `]` is a word by itself.
+        if self.peek() == Some(']') {
+            return self.second().is_some_and(|c| !ends_word(c));
+        }
         if let Some(label) = self.rest().strip_prefix(':') {
             let after = label.trim_start_matches(is_in_name);
             return after.len() < label.len() && after.starts_with(|c| is_quote(c) || matches!(c, '`' | '$'));
