@@ -46,6 +46,10 @@ set_up_compiler() {
     if [ -d "$(rustc --print target-libdir --target "$target")" ]; then
         return # `rustup target add` has been run.
     fi
+    if ! command -v micromamba >/dev/null; then
+        rustup target add "$target"
+        return
+    fi
     local version sysroot
     version=$(rustc --version | cut -d' ' -f2)
     sysroot=$tools/sysroot-$version
