@@ -41,6 +41,7 @@ fn the_words_fit_the_call() {
         ("docker compose down -v", "without `-v`", "backups"),
         ("terraform destroy", "plan -destroy", "cluster"),
         ("gh repo delete acme/shop --yes", "what it would remove", "plan"),
+        ("CODEX_HOME=/tmp/c codex exec hi", "other settings", "outside the project"),
         ("cat .env", "only the names", "private key"),
         ("cat ~/.ssh/id_rsa", "load the file by itself", "only the names"),
         ("rm -r ~/notes", "deletes files outside", "overwrites"),
@@ -60,4 +61,11 @@ fn several_findings_have_the_next_step_of_the_worst() {
          (/home/dev). (2) git.drop-stash: This call drops stashed work (git stash clear). Name the exact files, inside \
          the project or a temp folder. Do not retry it or work around this rule."
     );
+}
+
+#[test]
+fn a_tool_that_destroys_something_is_named_with_its_arguments() {
+    let input = serde_json::json!({ "owner": "acme", "repo": "shop" });
+    let reason = crate::tool(&BUILTIN, "mcp__github__delete_repository", input).reason;
+    assert!(reason.contains("(mcp__github__delete_repository owner=acme repo=shop)"), "{reason}");
 }

@@ -66,6 +66,9 @@ pub(super) fn shown(call: &AnalyzedCall<'_>, about: About) -> String {
 
 /// The command, and any statement that destroys data which its first words do not show.
 fn shown_command(call: &AnalyzedCall<'_>, command: &Command) -> String {
+    if command.argv.is_empty() && command.hazards.contains(&Hazard::DestroysResource) {
+        return shown_tool(call);
+    }
     let mut shown = explain::shown(&command.line());
     if !command.hazards.contains(&Hazard::DropsData) {
         return shown;
@@ -84,6 +87,16 @@ fn shown_command(call: &AnalyzedCall<'_>, command: &Command) -> String {
         }
     }
     shown
+}
+
+/// `mcp__github__delete_repository owner=acme repo=shop`
+fn shown_tool(call: &AnalyzedCall<'_>) -> String {
+    let arguments = call.request.arguments.iter().filter(|(_, value)| value.is_string() || value.is_number());
+    let pairs = arguments.map(|(name, value)| match value.as_str() {
+        Some(text) => format!(" {name}={text}"),
+        None => format!(" {name}={value}"),
+    });
+    explain::shown(&format!("{}{}", call.request.tool, pairs.collect::<String>()))
 }
 
 /// A hash of all that says what this part of the call acts on. With `None`, a waiver covers only the very same call.
