@@ -92,7 +92,9 @@ mod tests {
                 let command = format!("cp /tmp/empty '{}'", file.display());
                 let payload = json!({ "tool": { "name": "Bash" }, "arguments": { "command": { "value": command } } });
                 let verdict = rules.decide(&Step::new(Method::ToolCallRequest, &payload, &context));
-                if verdict.ruling != Ruling::Deny {
+                // A file that holds the gate is denied, and one that only could hold hooks is asked about.
+                let mut broken = verdict.findings.iter().filter_map(|finding| finding.rule.as_ref());
+                if !broken.any(|rule| rule.rule_id.starts_with("gate.settings")) {
                     unprotected.push(format!("{}: {}", agent.id(), file.display()));
                 }
             }

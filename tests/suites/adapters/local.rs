@@ -79,6 +79,7 @@ fn a_repository_is_guarded_under_any_root() {
     for command in ["rm -rf ../lib/.git", "rm -rf ../lib", "mv ~/scratch/a/.git /tmp", "rm -rf infra/.git"] {
         assert!(told(&sandbox, "code", "code", command).contains("deletes the repository"), "{command}");
     }
+    assert!(told(&sandbox, "code", "code", "rm -rf ~/scratch").contains("a whole folder that the agent was given"));
     assert_eq!(told(&sandbox, "code", "code", "rm -rf ../lib/target ../lib/node_modules/a/.git ~/scratch/b"), "");
 }
 

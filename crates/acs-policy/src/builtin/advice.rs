@@ -2,7 +2,7 @@
 //!
 //! `dropdb shop` and `DELETE FROM users` both break `data.drop`, but only the second can be given a `WHERE`.
 
-use acs_shell::{Access, Command, FileUse, GitAction, Hazard, Unreadable, holds_variables, listed};
+use acs_shell::{Access, Command, Entry, FileUse, GitAction, Hazard, Path, Unreadable, holds_variables, listed};
 
 use super::catalog::{self, Builtin};
 use super::gate::agents::{self, Escape};
@@ -112,8 +112,8 @@ pub(crate) fn for_unreadable(why: &Unreadable) -> Wording {
 }
 
 fn for_file(call: &AnalyzedCall<'_>, rule: &Builtin, file: &FileUse) -> Option<Words> {
-    let is_added_folder = call.place.roots.iter().skip(1).any(|root| *root == file.path.without_catch_all());
-    if *rule == catalog::GIT_REPOSITORY && is_added_folder {
+    let is_plain_folder = |root: &Path| *root == file.path && call.disk.entry(&root.join(".git")) == Entry::Absent;
+    if *rule == catalog::GIT_REPOSITORY && call.place.roots.iter().skip(1).any(is_plain_folder) {
         return Some(("deletes a whole folder that the agent was given to work in", rule.instead));
     }
     let adds_folders = || call.request.arguments.iter().any(|(_, value)| agents::adds_folders(&value.to_string()));

@@ -172,6 +172,8 @@ fn start(shell: &mut Shell, index: usize, rest: &Value) -> Value {
         words = after;
         if word.eq_ignore_ascii_case("/d") {
             folder = words.split_off_first().map(|folder| path(shell, &Value::from(*folder)));
+        } else if listed("/affinity /node /machine", &word.to_lowercase()) {
+            words.split_off_first();
         }
     }
     // An address is opened in the browser.

@@ -172,7 +172,7 @@ impl<'a> Walker<'a> {
         let mut line = self.expanded(text);
         let (mut name, mut rest) = split_name(&line);
         let is_called = name == "call";
-        if is_called {
+        while name == "call" && self.shell.spend(Limit::Expansion, line.len()) {
             line = line.with_text(rest);
             (name, rest) = split_name(&line);
         }

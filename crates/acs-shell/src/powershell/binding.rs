@@ -84,7 +84,12 @@ impl<'a> Signature<'a> {
                         (Some(value), _) | (_, Some(Given::Plain(value))) => value.clone(),
                         _ => Data::of_truth(Some(true)),
                     };
-                    bound.named.push((name.to_owned(), value));
+                    // In `Remove-Item @options -Path a`, both may give a path.
+                    match bound.named.iter_mut().find(|(known, _)| known == name) {
+                        Some((_, earlier)) if is_switch => *earlier = Data::unknown(),
+                        Some((_, earlier)) => earlier.push(value),
+                        None => bound.named.push((name.to_owned(), value)),
+                    }
                 }
             }
         }

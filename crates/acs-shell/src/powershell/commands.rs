@@ -102,10 +102,14 @@ impl Session<'_> {
                 split_command_line(&line).into_iter().map(|word| Given::Plain(word.into())).collect()
             }
             Argument::Splat(name) => {
+                // We do not follow `$options.Remove('WhatIf')`, so only a script is taken at its word.
+                let is_in_script = self.is_in_script();
+                let given = |(key, value): &(String, Data)| {
+                    let is_open = !is_in_script && key.eq_ignore_ascii_case("whatif");
+                    Given::Named(key.clone(), Some(if is_open { Data::unknown() } else { value.clone() }))
+                };
                 let spread = |item: Item| match item {
-                    Item::Table(entries) => {
-                        entries.iter().map(|(key, value)| Given::Named(key.clone(), Some(value.clone()))).collect()
-                    }
+                    Item::Table(entries) => entries.iter().map(given).collect(),
                     item => vec![Given::Plain(item.into())],
                 };
                 let data = self.get(name);
@@ -115,19 +119,25 @@ impl Session<'_> {
     }
 
     fn named_command(&mut self, written: &Value, is_dotted: bool, given: &[Given], input: Option<&Data>) -> Data {
+        let Some(meant) = self.state.aliases.get(&written.to_lowercase()).cloned() else {
+            return self.unaliased_command(written, is_dotted, given, input);
+        };
+        // The alias may be out of scope, or may have been refused as `New-Alias ri echo` is. So both meanings count.
+        self.unaliased_command(written, is_dotted, given, input);
+        self.nested(|session| session.named_command(&meant, is_dotted, given, input))
+    }
+
+    fn unaliased_command(&mut self, written: &Value, is_dotted: bool, given: &[Given], input: Option<&Data>) -> Data {
         let words: Vec<Value> = given.iter().flat_map(Given::words).collect();
         let mut output = Data::default();
-        let mut written = written.clone();
-        if let Some(meant) = self.state.aliases.get(&written.to_lowercase()).cloned() {
-            self.begin(&written.to_lowercase(), &words);
-            written = meant;
-        }
         let name = written.to_lowercase();
         if let Some(function) = self.state.functions.get(&name).cloned() {
             self.begin(&name, &words);
             output = self.call_function(&function, given, input);
             // A file that defines `rm` must not hide the command line's.
-            if !function.is_conditional && (function.source.is_none() || self.is_in_script()) {
+            let is_in_force = !function.is_conditional && (function.source.is_none() || self.is_in_script());
+            // One of PowerShell's own aliases, such as `rm`, comes before any function.
+            if is_in_force && !cmdlets::is_alias(&name) {
                 return output;
             }
         }
@@ -147,8 +157,8 @@ impl Session<'_> {
                 let folder = session.shell.windows_path(&folder.into());
                 Data::of_lines(&session.shell.run(&["cd".into(), folder], &Value::default()))
             }
-            None if name.ends_with(".ps1") => session.run_script_file(&written, is_dotted, given),
-            None => session.run_program(&written, &words, input),
+            None if name.ends_with(".ps1") => session.run_script_file(written, is_dotted, given),
+            None => session.run_program(written, &words, input),
         }));
         output
     }

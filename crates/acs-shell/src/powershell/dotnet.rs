@@ -43,10 +43,25 @@ impl Session<'_> {
             ("environment", _) => self.environment_member(&name, member, &first, rest),
             ("io.fileinfo" | "io.directoryinfo" | "uri", "new") => first,
             ("io.streamwriter", "new") => self.file_member(&name, "create", &first, &[]),
-            ("io.streamreader", "new") => self.file_member(&name, "openread", &first, &[]),
-            ("environment+specialfolder" | "io.searchoption" | "environmentvariabletarget", _) => {
-                Value::from(member).into()
+            ("io.filestream", "new") => self.file_member(&name, "open", &first, rest),
+            ("io.compression.zipfile", "extracttodirectory") => {
+                let folder =
+                    self.shell.windows_path(&rest.first().map(|folder| folder.joined(" ")).unwrap_or_default());
+                let archive = self.shell.windows_path(&first.joined(" "));
+                self.as_program(&name, "unzip", vec!["-o".into(), archive, "-d".into(), folder])
             }
+            ("diagnostics.process", "getprocessesbyname") => {
+                Value::from_origin(Origin::Processes(first.joined("|").text)).into()
+            }
+            ("io.streamreader", "new") => self.file_member(&name, "openread", &first, &[]),
+            (
+                "environment+specialfolder"
+                | "io.searchoption"
+                | "io.filemode"
+                | "io.fileaccess"
+                | "environmentvariabletarget",
+                _,
+            ) => Value::from(member).into(),
             ("guid" | "datetime", _) => Value::some_name().into(),
             (_, "new") if listed("*.list[* *.arraylist *.hashset[*", class) => Data { is_array: true, ..first },
             ("convert", "frombase64string") => {
@@ -67,7 +82,8 @@ impl Session<'_> {
                     None => Data::unknown(),
                 }
             }
-            ("diagnostics.process", "start") => {
+            // A `ProcessStartInfo` is made in order to be started.
+            ("diagnostics.process", "start") | ("diagnostics.processstartinfo", "new") => {
                 let line = rest.first().map(|line| line.joined(" ")).unwrap_or_default();
                 self.run_program(&first.joined(" "), &split_command_line(&line), None)
             }
@@ -86,6 +102,18 @@ impl Session<'_> {
         match member {
             "delete" => self.use_files(name, Access::Delete, path, second.truth() != Some(false)),
             "deletefile" | "deletedirectory" => self.use_files(name, Access::Delete, path, member == "deletedirectory"),
+            // `Open($path, 'Open', 'Read')` only reads, and so does `Open($path, 'Open')` as a rule.
+            "open" => {
+                let says = |words: &str| rest.iter().any(|mode| listed(words, &mode.joined("").to_lowercase()));
+                let modes = [("append", "append"), ("truncate create* openorcreate write", "create")];
+                let meant = modes.iter().find(|(words, _)| says(words)).map_or("openread", |(_, member)| member);
+                self.file_member(name, meant, path, &[Data::unknown()])
+            }
+            // `Replace($new, $old, $backup)` first moves the old file to the backup.
+            "replace" if rest.get(1).is_some_and(|backup| backup.truth() == Some(true)) => {
+                self.file_member(name, "move", &second, &rest[1..]);
+                self.file_member(name, "move", path, &rest[..1])
+            }
             "move" | "movefile" | "movedirectory" | "replace" | "copy" | "copyfile" => {
                 let words = [vec!["--".into()], files, paths(&second)].concat();
                 self.as_program(name, if member.starts_with("copy") { "cp" } else { "mv" }, words)

@@ -63,6 +63,9 @@ impl Session<'_> {
             "getfiles" | "getdirectories" | "enumeratefiles" | "enumeratedirectories" | "getfilesysteminfos" => {
                 self.static_member("io.directory", name, &with_path)
             }
+            "createtext" | "appendtext" | "openwrite" => self.static_member("io.file", name, &with_path),
+            // `$xml.Save('a.xml')`
+            "save" if !first.items.is_empty() => self.static_member("io.file", "create", &[first, Data::unknown()]),
             "deletefolder" | "deletefile" => {
                 self.static_member("io.directory", "delete", &[first, Data::of_truth(Some(name == "deletefolder"))])
             }

@@ -9,7 +9,7 @@ use crate::value::Value;
 impl Session<'_> {
     /// The empty operator joins two parts of a string.
     pub(super) fn operate(&mut self, mut left: Data, operator: &str, right: Data) -> Data {
-        if matches!(operator, "eq" | "like" | "match" | "gt" | "lt" | "in") || is_exclusion(operator) {
+        if matches!(operator, "eq" | "like" | "match" | "gt" | "lt" | "in" | "or") || is_exclusion(operator) {
             self.state.compared.push((operator.to_owned(), right.joined("|")));
         }
         let result = match operator {

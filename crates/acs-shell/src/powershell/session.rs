@@ -22,6 +22,8 @@ pub(super) struct State {
     pub(super) variables: Variables,
     pub(super) functions: HashMap<String, Function>,
     pub(super) aliases: HashMap<String, Value>,
+    /// How many functions and blocks are being followed. What is defined in one ends with it.
+    pub(super) inner_scopes: usize,
     /// The command line's functions and blocks, each of which is followed at least once.
     pub(super) blocks: Vec<Rc<Block>>,
     /// The paths that `Test-Path` was given in the condition that is being followed.
@@ -46,7 +48,7 @@ pub(super) struct Function {
     pub(super) block: Rc<Block>,
     /// Where it is written, if that is in a file.
     pub(super) source: Option<Source>,
-    /// Whether it was defined in a branch, so that its name may still mean a cmdlet or a program.
+    /// Whether it was defined in a branch or a block, so that its name may still mean a cmdlet or a program.
     pub(super) is_conditional: bool,
 }
 
@@ -101,7 +103,9 @@ impl Session<'_> {
     /// Follows `body`, and then forgets the variables that it set, as the end of a function does.
     pub(super) fn in_own_scope(&mut self, body: impl FnOnce(&mut Session<'_>) -> Data) -> Data {
         let outer = self.copy_of_variables();
+        self.state.inner_scopes += 1;
         let output = body(self);
+        self.state.inner_scopes -= 1;
         let inner = std::mem::replace(&mut self.state.variables, outer);
         self.state.variables.extend(inner.into_iter().filter(|(_, variable)| variable.is_shared));
         output

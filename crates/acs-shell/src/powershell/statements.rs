@@ -79,7 +79,8 @@ impl Session<'_> {
             Kind::Function { name, block } => {
                 let following = &self.shell.collector.following;
                 let source = following.source.clone();
-                let function = Function { block: Rc::clone(block), source, is_conditional: following.is_conditional };
+                let is_conditional = following.is_conditional || (source.is_none() && self.state.inner_scopes > 0);
+                let function = Function { block: Rc::clone(block), source, is_conditional };
                 self.state.functions.insert(name.rsplit(':').next().unwrap_or(name).to_owned(), function);
                 self.note_block(block);
             }

@@ -44,8 +44,10 @@ pub(super) fn powershell(call: &mut Invocation<'_>) -> Value {
             return call.within(folder, |call| script_file(call, rest));
         }
         args = rest;
-        // `-s` and `-i` are options of their own.
-        if listed("ep wd if of ea", &option) || (!listed("s i", &option) && VALUED.into_iter().any(means)) {
+        // `-s` and `-i` are options of their own, but to Windows PowerShell `-i text` gives the input's format.
+        let has_format = option == "i" && args.first().is_some_and(|format| listed("text xml", &format.to_lowercase()));
+        if has_format || listed("ep wd if of ea", &option) || (!listed("s i", &option) && VALUED.into_iter().any(means))
+        {
             let value = args.split_off_first();
             folder = if listed("wd wo*", &option) { value } else { folder };
         }

@@ -89,13 +89,53 @@ pub(super) fn taskkill(call: &mut Invocation<'_>) -> Value {
     let mut names: Vec<Value> = values_of(call.args, "im").cloned().collect();
     let filters: Vec<String> = values_of(call.args, "fi").map(|filter| filter.to_lowercase()).collect();
     names.extend(filters.iter().filter_map(|filter| filter.strip_prefix("imagename eq ")).map(Value::from));
-    // `/FI "WINDOWTITLE eq dev*"` leaves few of them.
-    if filters.iter().any(|filter| listed("windowtitle* pid*", filter)) {
+    // `/FI "WINDOWTITLE eq dev*"` leaves few of them, and `/FI "PID gt 0"` does not.
+    if filters.iter().any(|filter| filter.starts_with("windowtitle eq ") || filter.starts_with("pid eq ")) {
         return Value::default();
+    }
+    let ids: Vec<Value> = values_of(call.args, "pid").cloned().collect();
+    call.shell.run_as(call.index, "kill", &ids, &Value::default());
+    // `taskkill /F /FI "USERNAME eq dev"`
+    let picks_few =
+        filters.iter().any(|filter| filter.contains("not responding") || filter.starts_with("services eq "));
+    if names.is_empty() && ids.is_empty() && !filters.is_empty() && !picks_few {
+        names.push("*".into());
     }
     let mut words = vec![Value::from("--")];
     words.extend(names.iter().map(|name| Value::from(name.to_lowercase().trim_end_matches(".exe"))));
     call.shell.run_as(call.index, "pkill", &words, &Value::default())
+}
+
+/// `certutil -decode in.b64 out`, and `certutil -urlcache -f URL out`.
+pub(super) fn certutil(call: &mut Invocation<'_>) -> Value {
+    let writes = call
+        .args
+        .iter()
+        .any(|arg| listed("-decode* /decode* -encode* /encode* -urlcache /urlcache", &arg.to_lowercase()));
+    let operands: Vec<&Value> =
+        call.args.iter().filter(|arg| !arg.starts_with('-') && switch_names(arg).is_none()).collect();
+    if let (true, [source, target, ..]) = (writes, operands.as_slice()) {
+        let target = call.shell.windows_path(target);
+        let (program, words) = if source.contains("://") {
+            ("curl", vec![(*source).clone(), "-o".into(), target])
+        } else {
+            ("cp", vec!["--".into(), call.shell.windows_path(source), target])
+        };
+        call.shell.run_as(call.index, program, &words, &Value::default());
+    }
+    Value::unknown()
+}
+
+/// `fsutil file seteof FILE 0`, and `fsutil file setzerodata offset=0 length=9 FILE`.
+pub(super) fn fsutil(call: &mut Invocation<'_>) -> Value {
+    if let [_, verb, rest @ ..] = call.args
+        && listed("seteof setzerodata", &verb.to_lowercase())
+        && let Some(file) = rest.iter().find(|word| !word.contains('='))
+    {
+        let file = call.shell.windows_path(file);
+        call.touch(Access::Overwrite, &file, false);
+    }
+    Value::unknown()
 }
 
 /// `icacls`, `takeown` and `attrib`. With no more than a path, they only show what it has.
@@ -105,7 +145,9 @@ pub(super) fn set_permissions(call: &mut Invocation<'_>) -> Value {
     let changes = switches.has("grant deny remove reset setowner inheritance restore setintegritylevel g p")
         || call.name == "takeown"
         || switches.operands.iter().any(|word| is_flag(&word));
-    if let (Some(file), true) = (switches.operands.iter().find(|word| !is_flag(word)), changes) {
+    // The `y` of `takeown /f a /d y` is an answer.
+    let file = values_of(call.args, "f").next().filter(|_| call.name == "takeown");
+    if let (Some(file), true) = (file.or_else(|| switches.operands.iter().find(|word| !is_flag(word))), changes) {
         let file = call.shell.windows_path(file);
         call.touch(Access::Permissions, &file, switches.has("t r s"));
     }

@@ -2,7 +2,7 @@
 
 use crate::facts::Hazard;
 use crate::powershell::binding::Bound;
-use crate::powershell::data::Data;
+use crate::powershell::data::{Data, Item};
 use crate::powershell::session::Session;
 use crate::registry;
 use crate::value::Value;
@@ -34,7 +34,11 @@ impl Call<'_, '_> {
 
     /// The same for `-Path`. A script block there is given each item, as in `Remove-Item -Path { $_.FullName }`.
     pub(super) fn items(&mut self) -> Data {
-        let given = self.given_or_piped("path");
+        let mut given = self.given_or_piped("path");
+        // `[pscustomobject]@{ Path = 'a' } | Remove-Item`
+        if let [Item::Table(_)] = given.items.as_slice() {
+            given = self.session.property(&given, "path");
+        }
         match (given.blocks().as_slice(), self.input) {
             ([], _) | (_, None) => given,
             (blocks, Some(input)) => self.session.call_for_each(blocks, input.clone()),

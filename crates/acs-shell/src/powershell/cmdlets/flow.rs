@@ -16,7 +16,7 @@ use crate::windows::split_command_line;
 const REMOTE_HOME: &str = "C:/Users/remote";
 
 pub(super) fn for_each(call: &mut Call<'_, '_>) -> Data {
-    let items = call.input.cloned().unwrap_or_default();
+    let items = call.given_or_piped("inputobject");
     let process = call.bound.with_others("process");
     let mut blocks = call.bound.get("begin").map(Data::blocks).unwrap_or_default();
     blocks.extend(process.blocks());
@@ -38,6 +38,8 @@ pub(super) fn filter(call: &mut Call<'_, '_>) -> Data {
     call.session.state.compared.clear();
     call.session.call_for_each(&test.blocks(), items.clone());
     let mut compared = std::mem::take(&mut call.session.state.compared);
+    let has_choices = compared.iter().any(|(operator, _)| operator == "or");
+    compared.retain(|(operator, _)| operator != "or");
     // `Where-Object Name -ne .git`
     let operator = ["ne", "notlike", "notmatch", "notin"].into_iter().find(|name| call.bound.has(name)).unwrap_or("eq");
     compared.extend(test.texts().into_iter().skip(1).take(1).map(|value| (operator.to_owned(), value)));
@@ -50,6 +52,10 @@ pub(super) fn filter(call: &mut Call<'_, '_>) -> Data {
     // `Get-Process | Where-Object Name -eq node` picks what `Get-Process node` does. A second test picks fewer.
     match compared.as_slice() {
         [(_, name)] if !name.is_empty() => Value::from_origin(Origin::Processes(name.text.clone())).into(),
+        // `$_.Name -eq 'node' -or $_.Name -eq 'vite'` picks more.
+        tests if has_choices => {
+            tests.iter().map(|(_, name)| Value::from_origin(Origin::Processes(name.text.clone()))).collect()
+        }
         _ => Data::unknown(),
     }
 }

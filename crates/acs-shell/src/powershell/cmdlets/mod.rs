@@ -48,6 +48,11 @@ pub(super) fn find(name: &str) -> Option<&'static Cmdlet> {
     BY_NAME.get(name).copied().or_else(|| name.contains('-').then(by_start).flatten())
 }
 
+/// Whether `name` is one of the aliases that PowerShell starts with.
+pub(super) fn is_alias(name: &str) -> bool {
+    find(name).is_some_and(|cmdlet| cmdlet.aliases.contains(&name) || cmdlet.programs.contains(&name))
+}
+
 /// Whether an alias is used as the program of that name is: `rm -rf a`, `rd /s a` or `curl -s URL`.
 ///
 /// On Linux and macOS it is that program. On Windows the cmdlet would refuse the line, unless the shell is not the one
@@ -71,8 +76,7 @@ pub(super) fn is_meant_as_program(cmdlet: &Cmdlet, name: &str, arguments: &[Give
 impl Session<'_> {
     /// Records the facts of a cmdlet that was called as `written`, and returns its output.
     pub(super) fn run_cmdlet(&mut self, cmdlet: &Cmdlet, written: &str, given: &[Given], input: Option<&Data>) -> Data {
-        let is_alias = cmdlet.aliases.contains(&written) || cmdlet.programs.contains(&written);
-        let name = if is_alias { cmdlet.names[0] } else { written };
+        let name = if is_alias(written) { cmdlet.names[0] } else { written };
         let words: Vec<Value> = given.iter().flat_map(Given::words).collect();
         let Some(index) = self.begin(name, &words) else { return Data::unknown() };
         let bound = cmdlet.signature.bind(given);
@@ -85,7 +89,13 @@ impl Session<'_> {
         if let Some(hazard) = cmdlet.hazard {
             self.shell.collector.hazard(index, hazard);
         }
-        (cmdlet.model)(&mut Call { session: self, index, name, bound, input })
+        let variables = [bound.texts("outvariable"), bound.texts("pipelinevariable")].concat();
+        let output = (cmdlet.model)(&mut Call { session: self, index, name, bound, input });
+        for variable in variables {
+            let copy = self.afford(output.clone());
+            self.set(variable.trim_start_matches('+'), copy);
+        }
+        output
     }
 
     /// Only a script is taken at its word, as only there a branch is ever ruled out.

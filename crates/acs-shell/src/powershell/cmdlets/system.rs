@@ -61,6 +61,7 @@ pub(super) fn find_instances(call: &mut Call<'_, '_>) -> Data {
     match (&*class, name) {
         (SHADOW_COPY, _) => Value::from(SHADOW_COPY).into(),
         ("win32_process", Some(name)) => Value::from_origin(Origin::Processes(name.to_owned())).into(),
+        ("win32_process", None) if filter.is_empty() => Value::from_origin(Origin::Processes(String::new())).into(),
         _ => Data::unknown(),
     }
 }
