@@ -63,9 +63,10 @@ impl Secrecy {
     /// Notes the reads of the commands from `first` on, whose output goes to `container`.
     pub(crate) fn contain(&mut self, commands: &[Command], first: usize, container: Container<'_>) {
         let runs = |command: &Command, programs| command.argv.first().is_some_and(|name| listed(programs, name));
-        let is_filter = |command: &Command| command.argv.is_empty() || (runs(command, FILTERS) && !leaks(command));
+        let is_filter = |command: &Command| command.argv.is_empty() || runs(command, FILTERS);
         let own = &commands[first..];
         let is_contained = match container {
+            _ if own.iter().any(|command| runs(command, FILTERS) && leaks(command)) => false,
             Container::Pipeline(_) => own.iter().all(is_filter) && own.iter().any(|command| runs(command, FILTERS)),
             Container::Argument => own.iter().any(|command| runs(command, PICKERS)),
             Container::Variable => true,

@@ -26,7 +26,9 @@ const USES: [Use; 18] = [
     Use::of("doctor", &["--json"]).with_operands(),
     Use::of("effects", &[STORE, "--json --unsettled"]),
     Use::of("guardian status", &["--json --config"]),
-    Use::of("install", &["--managed --root --local --bin-dir --allow-other-hooks"]).with_operands().only("--dry-run"),
+    Use::of("install", &["--managed --root --local --bin-dir --allow-other-hooks --os --programs"])
+        .with_operands()
+        .only("--dry-run"),
     Use::of("log", &[STORE, FILTERS, "--json --all -a --follow -f --summary --format"]),
     Use::of("policy list", &[RULES, "--json"]),
     Use::of("policy schema", &[RULES, "--json"]).with_operands(),
@@ -41,7 +43,8 @@ const USES: [Use; 18] = [
 
 /// Those of the flags above that take a value.
 const FLAGS_WITH_VALUE: &str = "--config --store --receipt-key-file --session --decision --rule --since --until \
-    --limit -n --rules --policy-dir --tool --input --agent --root --bin-dir --format --heads --project --grep";
+    --limit -n --rules --policy-dir --tool --input --agent --root --bin-dir --format --heads --project --grep \
+    --os --programs";
 
 /// Subcommands that have subcommands of their own, and print their help when given none.
 const GROUPS: &str = "guardian key policy store trace";
