@@ -37,7 +37,7 @@ const USES: [Use; 18] = [
     Use::of("report", &[STORE, "--json --since --session"]),
     Use::of("status", &[STORE, "--json"]),
     Use::of("undo", &["--json --config"]).only("--list"),
-    Use::of("uninstall", &["--managed --root --purge"]).with_operands().only("--dry-run"),
+    Use::of("uninstall", &["--managed --root --os --purge"]).with_operands().only("--dry-run"),
     Use::of("verify", &[STORE, "--json --heads"]),
 ];
 
