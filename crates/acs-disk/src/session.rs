@@ -175,13 +175,20 @@ impl Session {
         let changed = os::changed_at(found);
         let is_new = || found.created().is_ok_and(|created| self.was_running(created));
         let named = self.agents_files.get(file).filter(|(_, earlier)| was_clean || *earlier == Earlier::NoWork);
-        named.is_some_and(|(named, _)| self.was_running_since(*named, changed))
+        // A later call may have named the file again. The earlier one's write can still seem to precede its start.
+        named.is_some_and(|(named, _)| self.was_running_since(*named, changed) || self.had_just_begun(changed))
             || (self.was_running(changed) && (was_clean || is_new()))
     }
 
     /// Whether one of the session's calls was running at `time`.
     pub(crate) fn was_running(&self, time: SystemTime) -> bool {
         self.calls.iter().rev().filter_map(|call| call.ran).any(|(began, ended)| began <= time && time <= ended)
+    }
+
+    /// Whether a call began at `time`, or so soon after it that a file's clock cannot tell.
+    fn had_just_begun(&self, time: SystemTime) -> bool {
+        let mut runs = self.calls.iter().rev().filter_map(|call| call.ran);
+        runs.any(|(began, ended)| began < ended && time <= began && began <= time + CLOCK_LAG)
     }
 
     /// Whether a call that has no result yet may have been running at `time`.
