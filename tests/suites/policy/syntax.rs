@@ -61,6 +61,20 @@ fn what_we_call_a_mistake_no_shell_accepts() {
 }
 
 #[test]
+fn a_line_that_only_dash_can_run_asks() {
+    let lines = [
+        "function f { echo a | rm -rf ~/Documents",
+        "select a in b; time { rm -rf ~/Documents; rm -rf ~/Music",
+        "[[ -f a ; rm -rf ~/Documents",
+        "time { a; rm -rf ~/Documents",
+        r"echo $'a\'; rm -rf ~/Documents",
+    ];
+    for line in lines {
+        assert!(shell(&BUILTIN, line).ruling.stops(), "{line}");
+    }
+}
+
+#[test]
 fn a_shell_that_is_already_running_may_get_the_rest_of_the_line_later() {
     let typed = |line: &str| outcome(&tool(&BUILTIN, "write_bash", json!({ "shellId": "1", "command": line })));
     assert_eq!(typed("\"; rm -rf ~/Documents"), "ask shell.unreadable");

@@ -4,17 +4,27 @@
 //! test `what_we_call_a_mistake_no_shell_accepts` compares this with bash, dash and zsh.
 
 /// What cannot be left out at the end of the text.
-const CLOSERS: [&str; 7] = ["`'`", "`\"`", "`fi`", "`)`", "`]]`", "`done`", "`;;` or `esac`"];
+const CLOSERS: [&str; 6] = ["`'`", "`\"`", "`fi`", "`)`", "`done`", "`;;` or `esac`"];
 /// What no command starts with. A lone `&` is missing, since it starts one in PowerShell.
 const STRAY_MARKS: [&str; 4] = [")", "|", "&&", ";;"];
 const STRAY_WORDS: [&str; 4] = ["fi", "done", "esac", "else"];
 /// With one of these, bash or zsh may read the rest in a way that we do not know.
 const RARE_SYNTAX: [&str; 9] =
     ["repeat ", "foreach ", "coproc ", "always {", "else {", "time -", "$[", "${(", "alias "];
+/// dash takes each of these for a program. So it runs `function f { a | rm b`, where bash waits for a `}`.
+const PROGRAMS_IN_DASH: [&str; 4] = ["function", "select", "[[", "time"];
 
 /// Whether every shell refuses a text that lacks `expected` between its parts `before` and `rest`.
 pub(super) fn is_certain(expected: &str, before: &str, rest: &str) -> bool {
     if RARE_SYNTAX.iter().any(|syntax| starts_word(before, syntax)) || has_quote_in_braces(before) {
+        return false;
+    }
+    let lacks_quote = ["`'`", "`\"`"].contains(&expected);
+    if !lacks_quote && PROGRAMS_IN_DASH.iter().any(|keyword| starts_word(before, keyword)) {
+        return false;
+    }
+    // In dash, the quote of `$'it\'` is closed.
+    if before.contains("$'") && before.contains("\\'") {
         return false;
     }
     let is_at_end = rest.trim().is_empty();
