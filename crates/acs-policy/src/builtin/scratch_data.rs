@@ -1,14 +1,12 @@
 //! Databases that are made to be thrown away: `dropdb app_test`, or `createdb try && … && dropdb try`.
 
-use acs_shell::{Command, Database, Machine, RunsAfter, is_loopback, listed};
+use acs_shell::{Command, Database, Machine, is_loopback, listed};
 
 use super::{sequence, statements};
 use crate::call::AnalyzedCall;
 
 /// Parts of a name that mark a database, a Compose project or a cluster as made to be thrown away.
 pub(crate) const SCRATCH_WORDS: &str = "test tests testing testdb e2e ci tmp temp scratch";
-/// Parts that say so only of a database which the same line makes.
-const TRIAL_WORDS: &str = "try trial probe check verify repro sandbox throwaway scratchpad experiment dummy";
 const CREATEDB_VALUED: &str = "-T -O -D -E -U -h -p -l --template --owner --tablespace --username --maintenance-db";
 /// Parts that say the opposite, whatever else the command names.
 pub(crate) const LIVE_WORDS: &str = "prod production live";
@@ -62,8 +60,8 @@ fn dropped_database<'s>(command: &Command, statement: &'s [String]) -> Option<&'
 
 /// Whether the line has made `name` shortly before.
 ///
-/// `createdb shop` fails if `shop` is there already, and `createdb shop; dropdb shop` then drops the real one. So
-/// either the drop must depend on its success, or the name must be one for a trial.
+/// `createdb shop` fails if `shop` is there already, and `createdb shop; dropdb shop` then drops the real one. So the
+/// drop must depend on its success.
 fn was_created(call: &AnalyzedCall<'_>, command: &Command, name: &str) -> bool {
     let creates = |maker: &&Command| match maker.words().as_slice() {
         // `createdb copy -T shop` makes `copy`.
@@ -75,9 +73,8 @@ fn was_created(call: &AnalyzedCall<'_>, command: &Command, name: &str) -> bool {
         }
         _ => false,
     };
-    let is_trial = has_part(name, TRIAL_WORDS) && command.runs_after != RunsAfter::Failure;
     let mut makers = sequence::earlier(call, command).filter(creates);
-    !has_part(name, LIVE_WORDS) && makers.any(|maker| is_trial || sequence::needs_success(call, command, maker))
+    !has_part(name, LIVE_WORDS) && makers.any(|maker| sequence::needs_success(call, command, maker))
 }
 
 /// Whether the server is on this machine or in one of its containers, as far as the line shows.
