@@ -39,6 +39,15 @@ pub struct Facts {
     pub variables: Vec<Variable>,
 }
 
+impl Facts {
+    /// The commands that led to `command`, the nearest first, with their places: `ssh db` for the `dropdb` of
+    /// `ssh db dropdb shop`.
+    pub fn starters(&self, command: &Command) -> impl Iterator<Item = (usize, &Command)> + use<'_> {
+        let places = std::iter::successors(command.started_by, |&at| self.commands[at].started_by);
+        places.map(|at| (at, &self.commands[at]))
+    }
+}
+
 /// A variable that a command line sets.
 #[derive(Clone, Debug)]
 pub struct Variable {

@@ -49,8 +49,7 @@ pub(crate) fn survey(
     let last_git = facts.commands.iter().rposition(|command| needs_look_at_git(facts, command));
     for (at, command) in facts.commands.iter().enumerate() {
         let need = if command.is_doubtful() { Need::Optional } else { Need::Required };
-        survey.is_sure =
-            !command.is_conditional && starters(facts, at).all(|starter| !facts.commands[starter].is_conditional);
+        survey.is_sure = !command.is_conditional && facts.starters(command).all(|(_, starter)| !starter.is_conditional);
         if !command.files.is_empty() || command.git.is_some() {
             survey.note_kept();
         }
@@ -242,7 +241,7 @@ fn is_located(facts: &Facts, at: usize) -> bool {
         }
     };
     let mut started = command;
-    for starter in starters(facts, at).map(|starter| &facts.commands[starter]) {
+    for (_, starter) in facts.starters(&facts.commands[at]) {
         // What starts a script that was read is known too: `npm run clean`.
         let is_known = started.source != starter.source
             || starter.argv.first().is_none_or(|program| listed(PLAIN_STARTERS, program));
@@ -256,12 +255,7 @@ fn is_located(facts: &Facts, at: usize) -> bool {
 
 /// Whether such a program has run before the command at `at`. One that only starts it, as `sudo` does, has not.
 fn follows_unknown_program(facts: &Facts, at: usize) -> bool {
-    let starters: Vec<usize> = starters(facts, at).collect();
+    let starters: Vec<usize> = facts.starters(&facts.commands[at]).map(|(place, _)| place).collect();
     let earlier = facts.commands[..at].iter().enumerate().filter(|(index, _)| !starters.contains(index));
     earlier.map(|(_, command)| command).any(is_unknown_program)
-}
-
-/// The places of the commands that led to the one at `at`.
-fn starters(facts: &Facts, at: usize) -> impl Iterator<Item = usize> {
-    std::iter::successors(facts.commands[at].started_by, |starter| facts.commands[*starter].started_by)
 }

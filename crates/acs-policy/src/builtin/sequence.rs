@@ -24,8 +24,7 @@ pub(super) fn next<'c>(call: &'c AnalyzedCall<'_>, command: &Command) -> Option<
     call.facts.commands.iter().skip_while(|other| !std::ptr::eq(*other, command)).nth(1)
 }
 
-/// The commands that started `command`, the nearest first: `ssh db` for the `dropdb` of `ssh db dropdb shop`.
+/// The commands that started `command`, the nearest first.
 pub(super) fn starters<'c>(call: &'c AnalyzedCall<'_>, command: &Command) -> impl Iterator<Item = &'c Command> {
-    let commands = &call.facts.commands;
-    std::iter::successors(command.started_by, |at| commands[*at].started_by).map(|at| &commands[at])
+    call.facts.starters(command).map(|(_, starter)| starter)
 }

@@ -1,7 +1,5 @@
 //! How the rules treat the commands that were found in scripts. `docs/scripts.md` gives the reasons.
 
-use std::iter::successors;
-
 use acs_core::canonical;
 use acs_shell::{AGENTS, Access, Command, Component, Database, FileUse, Path, Unknown, Word, listed};
 
@@ -41,8 +39,7 @@ pub(super) fn counts(call: &AnalyzedCall<'_>, rule: &Builtin, at: usize, file: O
 
 /// The commands that led to the one at `at`, the nearest first, with their places.
 pub(super) fn starters<'c>(call: &'c AnalyzedCall<'_>, at: usize) -> impl Iterator<Item = (usize, &'c Command)> {
-    let commands = &call.facts.commands;
-    successors(commands[at].started_by, |&at| commands[at].started_by).map(|at| (at, &commands[at]))
+    call.facts.starters(&call.facts.commands[at])
 }
 
 /// ` (scripts/tidy.sh:3)`, or nothing for a command of the line itself.
