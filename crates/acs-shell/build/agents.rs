@@ -24,6 +24,8 @@ struct Agent {
     folder_variable: Option<String>,
     project_variable: Option<String>,
     folder_option: Option<String>,
+    #[serde(default)]
+    without_session: Vec<String>,
     gate_files: Vec<Location>,
     settings: Vec<Location>,
     settings_names: Vec<String>,
@@ -71,7 +73,7 @@ pub(crate) fn code(subcommands: &mut String) -> String {
 impl Agent {
     fn code(&self) -> Result<String, String> {
         let Self { id, folder, shared_folders, settings_names, folder_variable, project_variable, .. } = self;
-        let Self { program, package, folder_option, .. } = self;
+        let Self { program, package, folder_option, without_session, .. } = self;
         if self.settings.is_empty() || self.example.trim().is_empty() {
             return Err("an agent needs `settings`, and an `example` that changes one of them".to_owned());
         }
@@ -83,7 +85,7 @@ impl Agent {
             "Agent {{ id: {id:?}, folder: {folder:?}, shared_folders: &{shared_folders:?}, \
              settings_names: &{settings_names:?}, folder_variable: {folder_variable:?}, \
              project_variable: {project_variable:?}, program: {program:?}, folder_option: {folder_option:?}, \
-             package: {package:?}, \
+             package: {package:?}, without_session: &{without_session:?}, \
              gate_files: {}, settings: {}, hook_scripts: {}, startup_files: {}, tokens: {} }},",
             Location::slice_code(&self.gate_files),
             Location::slice_code(&self.settings),

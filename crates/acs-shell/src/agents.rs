@@ -15,6 +15,8 @@ pub struct Agent {
     pub(crate) package: Option<&'static str>,
     /// The option by which its user gives it another folder to work in.
     pub folder_option: Option<&'static str>,
+    /// Its subcommands that start no session, such as the `login` of `codex login`.
+    pub without_session: &'static [&'static str],
     /// Those of its settings in which `acs install` puts the gate, or without which the gate does not run.
     pub gate_files: &'static [Location],
     /// The name of the folder that it keeps in a home or a project.
@@ -38,3 +40,6 @@ pub struct Agent {
 
 /// Every agent that we have an adapter for.
 pub static AGENTS: &[Agent] = &include!(concat!(env!("OUT_DIR"), "/agents.rs"));
+
+/// The gate's own name on npm, in Homebrew, and as a deb or an rpm.
+pub const PACKAGE: &str = "acs-gate";

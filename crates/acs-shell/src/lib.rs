@@ -70,7 +70,7 @@ mod windows_names;
 mod windows_variables;
 mod word;
 
-pub use agents::{AGENTS, Agent};
+pub use agents::{AGENTS, Agent, PACKAGE};
 pub use analyzer::Analyzer;
 pub use budget::{Budget, Limit};
 pub use disk::{Blind, Disk, Entry, Found, IsSought};

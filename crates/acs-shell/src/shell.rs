@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use acs_core::call::Dialect;
+use acs_core::call::{Dialect, Platform};
 
 use crate::budget::Limit;
 use crate::collector::Collector;
@@ -236,6 +236,14 @@ impl Shell {
         self.collector.following.leaving.take_if(|taken| *taken == jump || jump == Jump::Exit);
         self.jumps.land(jump, outer_jumps, &mut self.scope, &self.place);
         output
+    }
+
+    /// Where `program` may well be installed. All that matters is that it is on `PATH`, outside the project.
+    pub(crate) fn installed(&self, program: &str) -> Value {
+        if self.place.platform != Platform::Windows || self.scope.home.root() == Root::Posix {
+            return Value::from(format!("/usr/local/bin/{program}"));
+        }
+        Value::from(format!("{}/.local/bin/{program}", Value::from(&self.scope.home).text))
     }
 
     /// Follows `body`, which may not run at all.

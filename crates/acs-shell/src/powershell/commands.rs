@@ -118,6 +118,13 @@ impl Session<'_> {
         }
     }
 
+    /// Notes that the command `name` now means `meant`. A file that renames `rm` must not hide the command line's.
+    pub(super) fn define_alias(&mut self, name: &str, meant: &Data) {
+        if let (Some(meant), false) = (meant.texts().pop(), self.is_in_script()) {
+            self.state.aliases.insert(name.trim_start_matches(['\\', '/']).to_lowercase(), meant);
+        }
+    }
+
     fn named_command(&mut self, written: &Value, is_dotted: bool, given: &[Given], input: Option<&Data>) -> Data {
         let Some(meant) = self.state.aliases.get(&written.to_lowercase()).cloned() else {
             return self.unaliased_command(written, is_dotted, given, input);
@@ -141,6 +148,9 @@ impl Session<'_> {
                 return output;
             }
         }
+        if listed("pwsh powershell", &program_name(written, Platform::Windows)) {
+            output.push(self.run_blocks_in_child(given));
+        }
         // `Microsoft.PowerShell.Management\Remove-Item`
         let name =
             name.rsplit_once('\\').filter(|(module, _)| module.starts_with("microsoft.")).map_or(&*name, |it| it.1);
@@ -160,6 +170,23 @@ impl Session<'_> {
             None if name.ends_with(".ps1") => session.run_script_file(written, is_dotted, given),
             None => session.run_program(written, &words, input),
         }));
+        output
+    }
+
+    /// `pwsh { Remove-Item $args[0] } -args a`
+    fn run_blocks_in_child(&mut self, given: &[Given]) -> Data {
+        let mut output = Data::default();
+        for (at, argument) in given.iter().enumerate() {
+            let Given::Plain(value) = argument else { continue };
+            if value.blocks().is_empty() {
+                continue;
+            }
+            let values = given[at + 1..].iter().filter(|later| matches!(later, Given::Plain(_)));
+            let arguments: Vec<Given> = values.flat_map(Given::words).map(|word| Given::Plain(word.into())).collect();
+            for block in value.blocks() {
+                output.push(self.in_own_scope(|session| session.call_block(&block, &arguments, None)));
+            }
+        }
         output
     }
 

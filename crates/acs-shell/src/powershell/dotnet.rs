@@ -26,6 +26,9 @@ const SPECIAL_FOLDERS: [(&str, &str, &str); 13] = [
     ("system", "WINDIR", "/System32"),
 ];
 
+/// The classes that have only methods. Without its brackets, as in `$f = [IO.File]::Delete`, a method is a value.
+pub(super) const CLASSES_OF_METHODS: &str = "io.file io.directory file directory diagnostics.process";
+
 impl Session<'_> {
     /// `class` and `member` are in lower case, and `class` has lost its `System.`.
     pub(super) fn static_member(&mut self, class: &str, member: &str, arguments: &[Data]) -> Data {
@@ -36,6 +39,14 @@ impl Session<'_> {
         let first = arguments.first().cloned().unwrap_or_default();
         let rest = arguments.get(1..).unwrap_or_default();
         match (class, member) {
+            // .NET's methods go by this folder, and cmdlets by PowerShell's own. So either may be meant from here on.
+            ("io.directory", "setcurrentdirectory") | ("environment", "set_currentdirectory") => {
+                for folder in first.texts() {
+                    let folder = self.shell.scope.resolve(&self.shell.windows_path(&folder));
+                    self.shell.scope.add_folder(folder);
+                }
+                Data::default()
+            }
             ("io.file" | "io.directory" | "microsoft.visualbasic.fileio.filesystem", _) => {
                 self.file_member(&name, member, &first, rest)
             }

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use super::data::{Data, Item};
+use super::dotnet::CLASSES_OF_METHODS;
 use super::session::Session;
 use super::syntax::tree::{Expression, Kind, Prefix, Statement, Suffix};
 use crate::value::Value;
@@ -147,6 +148,11 @@ impl Session<'_> {
                     let values = |all: &Vec<Expression>| all.iter().map(|one| self.inner_expression(one)).collect();
                     let arguments: Option<Vec<Data>> = arguments.as_ref().map(values);
                     match (base, arguments) {
+                        (Expression::Type(class), None) if at == 0 && listed(CLASSES_OF_METHODS, class) => {
+                            Value::from(format!("[{class}]::{name}")).into()
+                        }
+                        // `$file.Delete.Invoke()`
+                        (_, None) if name == "delete" && at + 1 < suffixes.len() => self.method(&data, &name, &[]),
                         (Expression::Type(class), arguments) if at == 0 => {
                             self.static_member(class, &name, &arguments.unwrap_or_default())
                         }

@@ -80,6 +80,11 @@ impl Session<'_> {
                 let upload = if name == "uploadfile" { ("-T", self.shell.windows_path(&sent)) } else { ("-d", sent) };
                 self.curl(name, &first, Some(upload))
             }
+            "invoke"
+                if let Some((class, member)) = data.known().and_then(|it| it.strip_prefix('[')?.split_once("]::")) =>
+            {
+                self.static_member(class, member, arguments)
+            }
             "invoke" | "invokereturnasis" => {
                 let given: Vec<Given> = arguments.iter().cloned().map(Given::Plain).collect();
                 let mut output = data.obscured();

@@ -145,7 +145,7 @@ impl Session<'_> {
         self.shell.collector.following.leaving.is_some() || self.shell.collector.facts.is_over_budget
     }
 
-    fn copy_of_variables(&mut self) -> Variables {
+    pub(super) fn copy_of_variables(&mut self) -> Variables {
         let weight = self.state.variables.keys().map(|name| name.len() + 64).sum();
         if self.shell.spend(Limit::Expansion, weight) { self.state.variables.clone() } else { Variables::new() }
     }

@@ -5,11 +5,12 @@
 use std::rc::Rc;
 
 use super::data::{Data, Item};
-use super::session::{Function, Session};
+use super::session::{Function, Session, Variable};
 use super::syntax::tree::{Action, Body, Expression, Kind, Pipeline, Statement, Suffix};
 use crate::budget::Limit;
 use crate::jump::Jump;
-use crate::placeholder::UNKNOWN;
+use crate::placeholder::{SOME_NAME, UNKNOWN};
+use crate::value::Value;
 
 impl Session<'_> {
     pub(super) fn body(&mut self, body: &[Statement]) -> Data {
@@ -64,7 +65,7 @@ impl Session<'_> {
                 let mut output = self.body(start);
                 self.shell.collector.following.leaving.take_if(|jump| matches!(jump, Jump::Break | Jump::Continue));
                 self.shell.collector.following.note_open_test();
-                output.push(self.perhaps(|session| session.body(turn)));
+                output.push(self.turns(turn));
                 return output;
             }
             Kind::Try { body, handlers, finally } => return self.try_blocks(body, handlers, finally),
@@ -89,6 +90,23 @@ impl Session<'_> {
             Kind::Parameters(_) => {}
         }
         Data::default()
+    }
+
+    /// Follows a loop's body, and once more if that gave a variable a new value: `ri $d; $d = $HOME`.
+    fn turns(&mut self, turn: &Body) -> Data {
+        let before = self.copy_of_variables();
+        let mut output = self.perhaps(|session| session.body(turn));
+        let has_new_text = |(name, variable): (&String, &Variable)| {
+            let earlier = before.get(name).map(|earlier| earlier.data.texts()).unwrap_or_default();
+            let is_new =
+                |text: &Value| !text.contains([UNKNOWN, SOME_NAME]) && !earlier.iter().any(|it| it.text == text.text);
+            variable.data.texts().iter().any(is_new)
+        };
+        // In a file only certain damage counts, and a second turn is never certain.
+        if !self.is_in_script() && self.state.variables.iter().any(has_new_text) {
+            output.push(self.perhaps(|session| session.body(turn)));
+        }
+        output
     }
 
     fn pipelines(&mut self, pipelines: &[Pipeline]) -> Data {
@@ -137,6 +155,10 @@ impl Session<'_> {
                 (Expression::Variable(name), [Suffix::Member(key, None) | Suffix::Index(key)]) => {
                     let key = self.expression(key).joined("").to_lowercase();
                     self.set_entry(name, key, data);
+                }
+                (Expression::Type(class), [Suffix::Member(name, None)]) if class == "environment" => {
+                    let name = self.expression(name).joined("").to_lowercase();
+                    self.static_member(class, &format!("set_{name}"), &[data]);
                 }
                 _ => _ = self.expression(target),
             },

@@ -51,6 +51,8 @@ impl Session<'_> {
         let name = without_scope(written_name);
         if let Some(variable) = name.strip_prefix("env:") {
             self.shell.set_windows_variable(variable, data.choices());
+        } else if let Some(alias) = name.strip_prefix("alias:") {
+            self.define_alias(alias, &data);
         } else if matches!(name.as_bytes(), [_, b':', ..]) {
             // `${C:\notes.txt} = ''` writes that file.
             let index = self.shell.begin(Vec::new());

@@ -14,11 +14,6 @@ use crate::wildcard::listed;
 /// Names the file that was last sourced. No real variable can have this name.
 const SOURCED: &str = "(sourced)";
 
-/// Where a program may well be installed. All that matters is that it is outside the project.
-pub(super) fn installed(program: &str) -> Value {
-    Value::from(format!("/usr/local/bin/{program}"))
-}
-
 /// The environment as a program lists it, which shows what a sourced file has put there.
 pub(super) fn environment(call: &mut Invocation<'_>) -> Value {
     for file in call.shell.scope.assigned(SOURCED).iter().flat_map(|files| files.iter()) {
@@ -249,7 +244,7 @@ pub(super) fn user_name(call: &mut Invocation<'_>) -> Value {
 }
 
 pub(super) fn which(call: &mut Invocation<'_>) -> Value {
-    installed(call.options().operand(0))
+    call.shell.installed(call.options().operand(0))
 }
 
 /// `getconf DARWIN_USER_TEMP_DIR` gives a Mac's temp folder.

@@ -9,7 +9,7 @@ use crate::facts::{Access, Hazard, Unreadable};
 use crate::placeholder::without_placeholders;
 use crate::value::Value;
 use crate::wildcard::listed;
-use crate::windows::{join_command_line, switch_names};
+use crate::windows::{join_command_line, split_command_line, switch_names};
 use crate::{cmd, powershell};
 
 /// PowerShell's own options that take a value. Each may be shortened.
@@ -179,4 +179,38 @@ pub(super) fn wsl(call: &mut Invocation<'_>) -> Value {
             _ => shell.script(Dialect::Posix, &code, call.stdin),
         }
     })
+}
+
+/// `wt -w 0 new-tab -d out cmd /c build ; split-pane npm test`
+pub(super) fn terminal(call: &mut Invocation<'_>) -> Value {
+    const VALUED: &str =
+        "-w --window -p --profile -d --startingdirectory --title --tabcolor --colorscheme -s --size --pos";
+    for mut words in call.args.split(|word| word.text == ";") {
+        let mut folder = None;
+        while let [word, rest @ ..] = words
+            && listed("-* new-tab nt split-pane sp", word)
+        {
+            words = rest;
+            let option = word.to_lowercase();
+            let value = if listed(VALUED, &option) { words.split_off_first() } else { None };
+            folder = if listed("-d --startingdirectory", &option) { value } else { folder };
+        }
+        run_command_line(call, folder, &Value::join(words, " "));
+    }
+    Value::default()
+}
+
+/// `runas /user:admin "cmd /c rd /s /q out"`
+pub(super) fn runas(call: &mut Invocation<'_>) -> Value {
+    let words: Vec<Value> = call.args.iter().skip_while(|word| word.starts_with('/')).cloned().collect();
+    run_command_line(call, None, &Value::join(&words, " "));
+    Value::default()
+}
+
+fn run_command_line(call: &mut Invocation<'_>, folder: Option<&Value>, line: &Value) {
+    let mut words = split_command_line(line);
+    if let Some(program) = words.first_mut() {
+        *program = call.shell.windows_path(program);
+        call.within(folder, |call| call.run(&words));
+    }
 }

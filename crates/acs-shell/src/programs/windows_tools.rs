@@ -84,6 +84,20 @@ pub(super) fn xcopy(call: &mut Invocation<'_>) -> Value {
     Value::unknown()
 }
 
+/// `replace new\settings.json target /r` overwrites the file of that name in the target.
+pub(super) fn replace(call: &mut Invocation<'_>) -> Value {
+    // MySQL has a `replace old new -- file`.
+    if call.args.iter().any(|arg| arg.text == "--") {
+        return super::unknown::program(call);
+    }
+    let switches = Switches::parse(call.args);
+    let mut paths: Vec<Value> = switches.operands.iter().map(|operand| call.shell.windows_path(operand)).collect();
+    paths.resize(2, ".".into());
+    let words = ["--".into(), paths[0].clone(), format!("{}/", paths[1].text).into()];
+    call.shell.run_as(call.index, "cp", &words, &Value::default());
+    Value::unknown()
+}
+
 /// `taskkill /F /IM node.exe`
 pub(super) fn taskkill(call: &mut Invocation<'_>) -> Value {
     let mut names: Vec<Value> = values_of(call.args, "im").cloned().collect();

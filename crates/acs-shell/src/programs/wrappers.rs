@@ -2,7 +2,7 @@
 
 use super::invocation::Invocation;
 use super::{builtins, scripts, unknown};
-use crate::agents::AGENTS;
+use crate::agents::{AGENTS, PACKAGE};
 use crate::budget::Limit;
 use crate::facts::Access;
 use crate::fish;
@@ -72,7 +72,7 @@ pub(super) fn env(call: &mut Invocation<'_>) -> Value {
 pub(super) fn command(call: &mut Invocation<'_>) -> Value {
     let (options, rest) = call.leading_options();
     if options.has("-v -V") {
-        return builtins::installed(rest.first().map_or("", |name| name));
+        return call.shell.installed(rest.first().map_or("", |name| name));
     }
     call.shell.run(rest, call.stdin)
 }
@@ -277,6 +277,8 @@ fn with_agents_program(argv: &[Value]) -> Vec<Value> {
             |package: &str| first.strip_prefix(package).is_some_and(|rest| rest.is_empty() || rest.starts_with('@'));
         if let Some(agent) = AGENTS.iter().find(|agent| agent.package.is_some_and(is_named)) {
             *first = Value::from(agent.program);
+        } else if is_named(PACKAGE) || listed("*acs-gate-*.tgz", first) {
+            *first = Value::from("acs");
         }
     }
     argv

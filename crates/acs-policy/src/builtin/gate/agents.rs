@@ -8,8 +8,8 @@ use crate::builtin::sequence;
 use crate::call::AnalyzedCall;
 use crate::locations::is_sample;
 
-/// With one of these first, no agent starts a session. `debug` is not among them: Claude Code takes it for a prompt.
-const WITHOUT_SESSION: &str = "--version -v -V --help -h mcp";
+/// With one of these first, no agent starts a session.
+const ONLY_PRINTS: &str = "--version -v -V --help -h";
 /// Besides its own variable, these move the settings in which an agent finds the gate.
 const HOME_VARIABLES: &str = "HOME USERPROFILE XDG_CONFIG_HOME GEMINI_CLI_HOME";
 /// The settings that give an agent more folders.
@@ -28,7 +28,7 @@ pub(in crate::builtin) fn escape(call: &AnalyzedCall<'_>, command: &Command) -> 
     let words = command.words();
     let (program, arguments) = words.split_first()?;
     let agent = AGENTS.iter().find(|agent| agent.program == *program)?;
-    if arguments.first().is_some_and(|first| listed(WITHOUT_SESSION, first)) {
+    if arguments.first().is_some_and(|first| listed(ONLY_PRINTS, first) || agent.without_session.contains(first)) {
         return None;
     }
     let cwd = command.folder.as_ref().unwrap_or(&call.place.cwd);

@@ -1,28 +1,52 @@
 //! Commands that answer for a person, stop the Guardian or remove the gate's programs.
 
-use acs_shell::{AGENTS, Command, wildcard_match};
+use acs_shell::{AGENTS, Command, PACKAGE, listed, wildcard_match};
 
 use super::{acs_uses, agents, other_names};
 use crate::builtin::catalog::{self, Builtin};
 use crate::call::AnalyzedCall;
+
+/// The package managers whose copy of the programs a hook may run, and the words by which each removes a package.
+const REMOVERS: [(&str, &str); 6] = [
+    ("cargo", "uninstall"),
+    ("brew", "uninstall remove rm unlink"),
+    ("apt apt-get aptitude", "remove purge autoremove autopurge"),
+    ("dpkg", "-r -P --remove --purge"),
+    ("dnf microdnf yum zypper", "remove erase rm autoremove"),
+    ("rpm", "-e* --erase"),
+];
 
 pub(in crate::builtin) fn on_command(call: &AnalyzedCall<'_>, command: &Command) -> Option<&'static Builtin> {
     if command.stops.iter().any(|process| may_be_guardian(process)) {
         return Some(&catalog::GATE_STOP);
     }
     let words = command.words();
-    let (program, args) = words.split_first()?;
-    let program = if other_names::runs_acs(call, command) { "acs" } else { program };
+    let (program, args) = match words.as_slice() {
+        // The file that npm's `acs` command runs.
+        ["node" | "bun", script, args @ ..] if script.ends_with("acs-gate/acs.js") => ("acs", args),
+        [_, args @ ..] if other_names::runs_acs(call, command) => ("acs", args),
+        [program, args @ ..] => (*program, args),
+        [] => return None,
+    };
     match (program, first_operands(args).as_slice()) {
         ("acs", _) if acs_uses::is_for_agents(args) => None,
         ("acs", ["guardian", "stop"]) => Some(&catalog::GATE_STOP),
         ("acs", _) => Some(&catalog::GATE_COMMAND),
-        ("cargo" | "brew" | "apt" | "apt-get" | "dnf", ["uninstall" | "remove" | "purge", package]) => {
-            let is_ours = *package == "acs-cli" || our_programs().any(|program| program == *package);
-            is_ours.then_some(&catalog::GATE_FILES)
-        }
+        _ if removes_our_package(program, args) => Some(&catalog::GATE_FILES),
         _ => agents::escape(call, command).map(|_| &catalog::GATE_AGENT),
     }
+}
+
+/// `brew uninstall acs-gate`, or `apt-get purge -y curl 'acs-*'`.
+fn removes_our_package(program: &str, args: &[&str]) -> bool {
+    let Some((_, verbs)) = REMOVERS.iter().find(|(programs, _)| listed(programs, program)) else { return false };
+    let is_ours = |word: &&str| {
+        // `acs-gate:amd64`, `acs-gate=0.1.0`, `acs-gate.x86_64` or `owner/tap/acs-gate`
+        let name = word.rsplit('/').next().and_then(|name| name.split([':', '=', '.', '@']).next()).unwrap_or_default();
+        let mut packages = our_programs().chain(["acs-cli".to_owned(), PACKAGE.to_owned()]);
+        name.starts_with("acs") && packages.any(|package| wildcard_match(name, &package))
+    };
+    args.iter().any(|arg| listed(verbs, arg)) && args.iter().any(is_ours)
 }
 
 /// `acs`, and each adapter: `acs-codex`.

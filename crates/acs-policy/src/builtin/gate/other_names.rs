@@ -15,5 +15,5 @@ pub(super) fn runs_acs(call: &AnalyzedCall<'_>, command: &Command) -> bool {
         }
     }
     let is_linked = |file: &Path| call.disk.real_path(file).is_some_and(|real| real.ends_with("/acs"));
-    file.name() == "acs" || (file.is_exact() && !command.is_elsewhere() && is_linked(&file))
+    matches!(file.name(), "acs" | "acs.js") || (file.is_exact() && !command.is_elsewhere() && is_linked(&file))
 }

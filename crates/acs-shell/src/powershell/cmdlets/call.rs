@@ -39,9 +39,23 @@ impl Call<'_, '_> {
         if let [Item::Table(_)] = given.items.as_slice() {
             given = self.session.property(&given, "path");
         }
+        self.computed(given)
+    }
+
+    /// A parameter's value, or what its script block makes of each item that the pipeline brings.
+    pub(super) fn computed(&mut self, given: Data) -> Data {
         match (given.blocks().as_slice(), self.input) {
             ([], _) | (_, None) => given,
             (blocks, Some(input)) => self.session.call_for_each(blocks, input.clone()),
+        }
+    }
+
+    /// Lets those of `items` that are on the drive `Alias:` mean `meant`, as in `Set-Item alias:x Remove-Item`.
+    pub(super) fn define_aliases(&mut self, items: &Data, meant: &Data) {
+        for item in items.texts() {
+            if let Some(name) = item.to_lowercase().strip_prefix("alias:") {
+                self.session.define_alias(name, meant);
+            }
         }
     }
 

@@ -33,7 +33,8 @@ pub(super) fn transfer(call: &mut Call<'_, '_>) -> Data {
     if call.bound.has("filter") || call.bound.has("include") {
         sources = sources.iter().flat_map(|source| paths::matches_in(call, source)).collect();
     }
-    let mut targets = call.files_of("destination");
+    let destination = call.computed(call.bound.get("destination").cloned().unwrap_or_default());
+    let mut targets = call.files(&destination);
     if targets.is_empty() {
         targets.push(".".into());
     }
@@ -111,6 +112,7 @@ pub(super) fn create(call: &mut Call<'_, '_>) -> Data {
         items = if items.items.is_empty() { name.clone() } else { items.followed_by("/", name) };
     }
     call.change_keys(&items, false);
+    call.define_aliases(&items, &call.given_or_piped("value"));
     let kind = call.bound.get("itemtype").map(|kind| kind.joined("").to_lowercase()).unwrap_or_default();
     let replaces = call.bound.has("force");
     let files = call.files(&items);

@@ -168,11 +168,8 @@ pub(super) fn set_variable(call: &mut Call<'_, '_>) -> Data {
 }
 
 pub(super) fn set_alias(call: &mut Call<'_, '_>) -> Data {
-    // A file that renames `rm` must not hide the command line's.
-    if let (Some(name), Some(meant)) = (call.bound.texts("name").pop(), call.bound.texts("value").pop())
-        && !call.session.is_in_script()
-    {
-        call.session.state.aliases.insert(name.to_lowercase(), meant);
+    if let (Some(name), Some(meant)) = (call.bound.texts("name").pop(), call.bound.get("value")) {
+        call.session.define_alias(&name, meant);
     }
     Data::default()
 }

@@ -132,8 +132,7 @@ pub(super) fn some_name(_: &mut Call<'_, '_>) -> Data {
 /// `& (Get-Command git)` runs `git`.
 pub(super) fn command(call: &mut Call<'_, '_>) -> Data {
     call.given_or_piped("name").map(|name| {
-        // All that matters of a program's folder is that it is outside the project.
-        let folder = if name.contains('-') { "" } else { "/usr/local/bin/" };
-        name.with_text(format!("{folder}{}", name.text))
+        let is_cmdlet = super::find(&name.to_lowercase()).is_some() && name.contains('-');
+        if is_cmdlet { name } else { name.with_text(call.session.shell.installed(&name).text) }
     })
 }

@@ -41,6 +41,9 @@ pub(super) fn stop_service(call: &mut Call<'_, '_>) -> Data {
 /// `Set-ItemProperty` and its like.
 pub(super) fn change_property(call: &mut Call<'_, '_>) -> Data {
     let items = call.items();
+    // The second argument of `Set-Item` is its value.
+    let value = call.bound.get("value").or(call.bound.get("name")).cloned().unwrap_or_default();
+    call.define_aliases(&items, &value);
     call.change_keys(&items, call.name.starts_with("remove-") || call.name.starts_with("clear-"));
     Data::default()
 }
