@@ -85,6 +85,12 @@ impl Doctor<'_> {
         match checks::version_of(Path::new(&hook.adapter)) {
             Ok(version) => {
                 self.report.ok(name, format!("{} {version} runs", self.system.show(Path::new(&hook.adapter))));
+                // npm upgrades its own copy of the programs, and not the hooks'.
+                let ours = env!("CARGO_PKG_VERSION");
+                if version != ours {
+                    let problem = format!("its hook is of version {version}, and this acs of {ours}");
+                    self.report.warn(name, problem).remedy(install_again(site));
+                }
                 self.proof(site, hook);
             }
             Err(cause) => {

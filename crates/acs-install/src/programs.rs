@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use acs_config::os::{self, Family};
-use acs_wiring::HookCommand;
+use acs_wiring::{HookCommand, System};
 
 use crate::change;
 use crate::error::Error;
@@ -39,8 +39,21 @@ impl Programs {
         Ok(Self { folder: running.parent().unwrap_or(&running).to_owned(), family: os::FAMILY })
     }
 
+    /// Where the hooks should run them, unless the user says: a folder that outlives an upgrade.
+    pub(crate) fn lasting_folder(&self, system: &LocalSystem, hosts: &[HostWiring]) -> PathBuf {
+        let own = || system.home().join(".local").join("bin");
+        if self.are_build_output() {
+            return own();
+        }
+        match self.linked_folder(system, hosts) {
+            Some(links) if !is_replaced_by_upgrade(&links) => links,
+            _ if is_replaced_by_upgrade(&self.folder) => own(),
+            _ => self.folder.clone(),
+        }
+    }
+
     /// Whether the next `cargo clean` would remove them.
-    pub(crate) fn are_build_output(&self) -> bool {
+    fn are_build_output(&self) -> bool {
         let is_cargos = |folder: &Path| {
             let tag = fs::read_to_string(folder.join("CACHEDIR.TAG")).unwrap_or_default();
             tag.contains("cargo") || [".rustc_info.json", ".cargo-lock"].iter().any(|name| folder.join(name).exists())
@@ -49,15 +62,14 @@ impl Programs {
     }
 
     /// A package manager's links, if there are any: they outlive the folder of one version.
-    pub(crate) fn stable_folder(&self, system: &LocalSystem, hosts: &[HostWiring]) -> PathBuf {
+    fn linked_folder(&self, system: &LocalSystem, hosts: &[HostWiring]) -> Option<PathBuf> {
         let invoked = env::args_os().next().and_then(|name| Some(std::path::absolute(name).ok()?.parent()?.to_owned()));
         let leads_here = |folder: &PathBuf| {
             let mut names = hosts.iter().map(|host| host.info().adapter).chain([CLI]).map(os::program_file);
             names.all(|name| os::canonicalize(&folder.join(&name)).is_ok_and(|real| real == self.folder.join(&name)))
         };
         let is_plain = |folder: &PathBuf| folder.components().all(|part| part.as_os_str() != "..");
-        let mut folders = system.search_path().chain(invoked).filter(is_plain);
-        folders.find(leads_here).unwrap_or_else(|| self.folder.clone())
+        system.search_path().chain(invoked).filter(is_plain).find(leads_here)
     }
 
     pub(crate) fn require(&self, host: HostWiring) -> Result<(), Error> {
@@ -82,6 +94,12 @@ impl Programs {
         }
         Ok(copies)
     }
+}
+
+/// So it is in `npx`'s cache, under a version of Node, and in an unpacked `acs-0.1.0-x86_64-linux`.
+fn is_replaced_by_upgrade(folder: &Path) -> bool {
+    let mut names = folder.iter().map(|name| name.to_string_lossy());
+    names.any(|name| name == "node_modules" || name.contains(env!("CARGO_PKG_VERSION")))
 }
 
 impl FileCopy {

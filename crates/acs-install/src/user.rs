@@ -33,8 +33,7 @@ pub(crate) fn install(options: &Options, system: &LocalSystem) -> Result<Report,
     let programs = Programs::find()?;
     let folder = match &options.bin_dir {
         Some(folder) => absolute(folder)?,
-        None if programs.are_build_output() => system.home().join(".local").join("bin"),
-        None => programs.stable_folder(system, &hosts),
+        None => programs.lasting_folder(system, &hosts),
     };
 
     let mut report = Report::default();
