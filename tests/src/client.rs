@@ -54,7 +54,7 @@ impl Client {
     pub fn offer() -> Value {
         json!({
             "acs_versions_supported": ["0.1.0"],
-            "methods_implemented": Method::ALL,
+            "methods_implemented": Method::native().collect::<Vec<_>>(),
             "transports_supported": ["http"],
             "provenance_producer": "none",
         })

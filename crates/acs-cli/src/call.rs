@@ -51,7 +51,7 @@ fn describe(
     if let (Some(agent), None) = (agent, kind) {
         context.mcp = agent.hook.mcp_names(tool, &Payload::default());
     }
-    let payload = acs_hook::call_payload(tool, kind, input, &mut context);
+    let payload = acs_hook::describe(tool, kind, input, &mut context).map(|(payload, _shape)| payload);
     let payload = payload.context("a hook would block this call as unreadable")?;
     Ok(Described { payload, context })
 }

@@ -94,6 +94,6 @@ impl RuleSource {
 
 /// The `environment` of the Guardian that `config`'s hooks use, or that it sets up.
 pub(crate) fn environment(config: &Config) -> String {
-    let of_remote = acs_hook::last_actor(config).map(|actor| actor.environment);
+    let of_remote = acs_client::local_rules::last_actor(config).map(|actor| actor.environment);
     of_remote.or_else(|| config.guardian.environment.clone()).unwrap_or_else(|| "production".to_owned())
 }

@@ -14,7 +14,7 @@ pub(crate) fn add_to(report: &mut Report) {
     let Ok(config) = Config::load(Some(&Config::managed_path())).or_else(|_| Config::load(None)) else { return };
     let Ok(context) = call::context(&config) else { return };
     let is_remote = !config.hook.url.is_empty();
-    if is_remote && !acs_hook::has_local_rules(&config, &context) {
+    if is_remote && !acs_client::local_rules::has_local_rules(&config, &context) {
         return;
     }
     let sources = if is_remote {

@@ -218,7 +218,7 @@ fn what(receipt: &Receipt) -> String {
     let tool = text(&receipt.tool);
     let summary = text(&receipt.summary);
     let until = receipt.until.map(|until| format!(" until {}", local_time::full(until))).unwrap_or_default();
-    match (receipt.kind, receipt.method.as_deref().and_then(Method::parse)) {
+    match (receipt.kind, receipt.step()) {
         (Kind::Step, Some(Method::ToolCallRequest)) => format!("{tool}  {summary}"),
         (Kind::Step, Some(Method::ToolCallResult)) => {
             let status = receipt.exit_status.map_or("result", |status| status.as_str());

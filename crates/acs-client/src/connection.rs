@@ -94,6 +94,13 @@ impl Connection {
         Ok(Self { config: config.clone(), key, route, replicas, preferred: 0, local: None })
     }
 
+    /// The same way for a client that sends many steps, and so keeps its connection between them.
+    #[must_use]
+    pub fn kept_alive(mut self) -> Self {
+        self.route.keeps_alive = true;
+        self
+    }
+
     /// The key that it signs with; none if signing is off.
     #[must_use]
     pub fn key(&self) -> Option<&Key> {

@@ -23,19 +23,24 @@ const MAX_HEALTH_BYTES: u64 = 64 << 10;
 /// A request above this size may be cut off by a server's body limit before it is all sent.
 const LARGE_REQUEST_BYTES: usize = 64 << 10;
 
+/// Well below the time after which a server closes an idle connection.
+const MAX_IDLE: Duration = Duration::from_secs(1);
+
 /// How to reach any Guardian.
 #[derive(Debug)]
 pub(crate) struct Route {
     network: Network,
     /// The value of the `Authorization` header.
     authorization: Option<String>,
+    /// Whether a plain connection is kept for the next step.
+    pub(crate) keeps_alive: bool,
 }
 
 impl Route {
     pub(crate) fn new(config: &HookConfig, variables: Variables<'_>) -> Result<Self, Fault> {
         let network = Network::to_guardian(config, variables).map_err(Fault::setup)?;
         let authorization = config.token_file.as_deref().map(read_bearer).transpose()?;
-        Ok(Self { network, authorization })
+        Ok(Self { network, authorization, keeps_alive: false })
     }
 }
 
@@ -124,7 +129,11 @@ impl Endpoint {
                 .output_buffer_size(32 << 10)
                 .max_response_header_size(MAX_HEADER_BYTES);
             // Without TLS a connection is cheap, and a fresh one cannot have been closed meanwhile.
-            if self.is_https() { config } else { config.max_idle_connections(0) }
+            match (self.is_https(), route.keeps_alive) {
+                (true, false) => config,
+                (false, false) => config.max_idle_connections(0),
+                (_, true) => config.max_idle_age(MAX_IDLE),
+            }
         });
         let agent = agent.map_err(|error| Failure::blocking(FailureClass::ObservedAgentError, error.to_string()))?;
         Ok(self.agent.get_or_init(|| agent))

@@ -3,9 +3,11 @@
 use std::time::{Duration, Instant};
 
 use acs_core::local_rules::{ACTOR, Actor};
-use acs_core::wire::{ClientHello, Profile, ProvenanceProducer, ServerHello, Transport};
+use acs_core::wire::{
+    ClientHello, Profile, Protocol, ProvenanceProducer, ServerHello, Transport, UserContext, WrappedProtocol,
+};
 use acs_core::{
-    ACS_VERSION, CallContext, Decided, ErrorCode, Failure, FailureClass, Metadata, Method, Outcome, Request, json,
+    ACS_VERSION, CallContext, Decided, ErrorCode, Failure, FailureClass, Metadata, Method, Outcome, Request, json, mcp,
 };
 use serde::Deserialize;
 
@@ -50,6 +52,12 @@ pub struct SessionOptions {
     pub platform: String,
     /// The steps that it may send. By default, all that an agent's hooks can report.
     pub methods: &'static [Method],
+    /// The MCP methods whose messages it may wrap.
+    pub mcp_methods: Vec<&'static str>,
+    /// The revisions of MCP that those may be of.
+    pub mcp_revisions: &'static [&'static str],
+    /// The user for whom it acts, if that is not whoever holds its key.
+    pub user: Option<String>,
     /// The profiles that the Guardian must accept.
     pub required_profiles: Vec<String>,
     /// A limit for the hello, within the deadline of the step that waits for it.
@@ -67,11 +75,22 @@ impl SessionOptions {
         Self {
             platform: platform.to_owned(),
             methods: AGENT_METHODS,
+            mcp_methods: Vec::new(),
+            mcp_revisions: &[],
+            user: None,
             required_profiles: Vec::new(),
             hello_timeout: None,
             reopens_after_refusal: false,
             project: None,
         }
+    }
+
+    /// The metadata of every request in the session of `state`.
+    pub(crate) fn metadata(&self, state: &SessionState) -> Metadata {
+        let mut metadata = state.metadata(&self.platform);
+        let named = |user: &String| UserContext { user_id: Some(user.clone()), ..UserContext::new() };
+        metadata.user_context = self.user.as_ref().map(named);
+        metadata
     }
 }
 
@@ -134,7 +153,7 @@ fn attempt(
     state: &mut SessionState,
     deadline: Instant,
 ) -> Result<(), HandshakeError> {
-    let metadata = Metadata { turn_id: None, ..state.metadata(&options.platform) };
+    let metadata = Metadata { turn_id: None, ..options.metadata(state) };
     let mut request = Request::new(Method::Hello, &metadata, json::to_value(&client_hello(connection, options)));
     if let Some(earlier) = &state.continues {
         request.set_continues(earlier);
@@ -181,15 +200,22 @@ fn start(
 }
 
 fn client_hello(connection: &Connection, options: &SessionOptions) -> ClientHello {
+    let wrapped = options.mcp_methods.iter().map(|method| mcp::wire_name(method));
     let mut hello = ClientHello::new(
         vec![ACS_VERSION.to_owned()],
-        options.methods.iter().map(ToString::to_string).collect(),
+        options.methods.iter().map(ToString::to_string).chain(wrapped).collect(),
         connection.transports(),
         ProvenanceProducer::None,
     );
     let required = options.required_profiles.iter().filter_map(|name| Profile::parse(name));
     let mut profiles = vec![Profile::Core];
     profiles.extend(required.filter(|profile| *profile != Profile::Core));
+    if options.methods.contains(&Method::AgbomChanged) {
+        profiles.extend([Profile::Inspect, Profile::InspectDynamic]);
+    }
+    let revisions =
+        options.mcp_revisions.iter().map(|revision| WrappedProtocol::new(Protocol::Mcp, (*revision).into()));
+    hello.wrapped_protocols = Some(revisions.collect()).filter(|all: &Vec<_>| !all.is_empty());
     hello.profiles_supported = Some(profiles);
     hello
 }

@@ -15,6 +15,7 @@ use crate::proxy::Proxies;
 use crate::setup_error::SetupError;
 use crate::tls::{Roots, TlsConnector};
 use crate::variables::Variables;
+use crate::watch::Watch;
 
 /// How a client reaches servers. Making one, and an agent for plain HTTP, reads no file.
 #[derive(Clone, Debug)]
@@ -55,13 +56,30 @@ impl Network {
         url: &Uri,
         adjust: impl FnOnce(ConfigBuilder<AgentScope>) -> ConfigBuilder<AgentScope>,
     ) -> Result<Agent, SetupError> {
-        let config = Agent::config_builder()
-            .proxy(self.proxies.for_url(url)?)
-            // A redirect would carry the headers, and so a token, to another host.
-            .max_redirects(0)
-            .http_status_as_error(false);
-        let connector = TlsConnector::new(self.roots.clone()).chain(BatchingConnector);
-        Ok(Agent::with_parts(adjust(config).build(), connector, LiteralsFirst))
+        Ok(Agent::with_parts(adjust(self.config(url)?).build(), self.connector(), LiteralsFirst))
+    }
+
+    /// The same, with `watch` on its connections.
+    ///
+    /// # Errors
+    /// As [`agent`](Self::agent).
+    pub fn watched_agent(
+        &self,
+        url: &Uri,
+        watch: Watch,
+        adjust: impl FnOnce(ConfigBuilder<AgentScope>) -> ConfigBuilder<AgentScope>,
+    ) -> Result<Agent, SetupError> {
+        Ok(Agent::with_parts(adjust(self.config(url)?).build(), self.connector().chain(watch), LiteralsFirst))
+    }
+
+    fn config(&self, url: &Uri) -> Result<ConfigBuilder<AgentScope>, SetupError> {
+        let config = Agent::config_builder().proxy(self.proxies.for_url(url)?);
+        // A redirect would carry the headers, and so a token, to another host.
+        Ok(config.max_redirects(0).http_status_as_error(false))
+    }
+
+    fn connector(&self) -> impl Connector + use<> {
+        TlsConnector::new(self.roots.clone()).chain(BatchingConnector)
     }
 }
 

@@ -89,7 +89,12 @@ impl<S: SessionStore> Session<S> {
 
     /// A request in the session as it stands, so the session must be open first.
     pub fn request(&self, method: Method, payload: Value) -> Request {
-        Request::new(method, &self.state().metadata(&self.options.platform), payload)
+        Request::new(method, &self.options.metadata(self.state()), payload)
+    }
+
+    /// The same for a step that wraps `message`, of MCP's method `mcp_method`.
+    pub fn wrapping(&self, mcp_method: &str, message: Value) -> Request {
+        Request::wrapping(mcp_method, &self.options.metadata(self.state()), message)
     }
 
     /// Gets a decision, or `None` for a method that the Guardian does not evaluate, which counts as allowed.
@@ -133,7 +138,7 @@ impl<S: SessionStore> Session<S> {
 
     fn send_once(&mut self, request: &mut Request, deadline: Instant) -> Result<Option<Answered<Decided>>, Fault> {
         let method = request.method();
-        if !self.is_evaluated(method) {
+        if !self.is_evaluated(request) {
             return Ok(None);
         }
         let timeout = self.terms().map(|terms| Duration::from_millis(terms.timeouts.for_method(method)));
@@ -145,11 +150,15 @@ impl<S: SessionStore> Session<S> {
         Ok(Some(answered))
     }
 
-    fn is_evaluated(&self, method: Method) -> bool {
+    fn is_evaluated(&self, request: &Request) -> bool {
+        let method = request.method();
         if !self.connection.has_handshake() {
             return matches!(method, Method::ToolCallRequest | Method::ToolCallResult);
         }
-        self.terms().is_none_or(|terms| !terms.skipped.contains(&method))
+        self.terms().is_none_or(|terms| match method {
+            Method::Mcp => terms.wrapped.iter().any(|name| name == request.wire_name()),
+            _ => !terms.skipped.contains(&method),
+        })
     }
 
     fn terms(&self) -> Option<&Terms> {

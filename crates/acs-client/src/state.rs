@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use acs_core::local_rules::Actor;
 use acs_core::wire::{ServerHello, TimeoutConfig};
-use acs_core::{FailureClass, Metadata, Method, Posture};
+use acs_core::{FailureClass, Metadata, Method, Posture, mcp};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
@@ -80,6 +80,9 @@ pub enum Phase {
 pub struct Terms {
     /// The methods that the Guardian does not evaluate, which count as allowed.
     pub(crate) skipped: Vec<Method>,
+    /// The wrapped methods that it does evaluate, by their names on the wire.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) wrapped: Vec<String>,
     pub(crate) timeouts: TimeoutConfig,
 }
 
@@ -120,6 +123,8 @@ impl SessionState {
 impl Terms {
     pub(crate) fn new(hello: ServerHello, offered: &[Method]) -> Self {
         let is_skipped = |method: &Method| !hello.methods_evaluated.iter().any(|name| name == method.as_str());
-        Self { skipped: offered.iter().copied().filter(is_skipped).collect(), timeouts: hello.timeout_config }
+        let skipped = offered.iter().copied().filter(is_skipped).collect();
+        let wrapped = hello.methods_evaluated.into_iter().filter(|name| mcp::method_of(name).is_some()).collect();
+        Self { skipped, wrapped, timeouts: hello.timeout_config }
     }
 }

@@ -110,6 +110,8 @@ settings! {
     identity_header: Option<String> => (value_name = "NAME", help_heading = "Keys and identity"),
     /// The header in which it lists the groups, separated by commas
     groups_header: Option<String> => (value_name = "NAME", help_heading = "Keys and identity"),
+    /// The principal of a listening MCP proxy whose word is taken for who its client is; repeat for more
+    trusted_proxy: Vec<String> => (value_name = "PRINCIPAL", help_heading = "Keys and identity"),
     /// The environment that rules and grants see (default production)
     environment: Option<String> => (value_name = "NAME", help_heading = "Keys and identity"),
 

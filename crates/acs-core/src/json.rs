@@ -19,16 +19,28 @@ pub const MAX_SAFE_INTEGER: u64 = (1 << 53) - 1;
 /// Bad syntax, a duplicate key, a lone surrogate, an integer beyond ±(2^53−1), nesting of 128, or a
 /// [`footprint`] over [`MAX_FOOTPRINT`].
 pub fn parse(bytes: &[u8]) -> serde_json::Result<Value> {
-    check_footprint(bytes)?;
     let saw_large = Cell::new(false);
-    let mut reader = serde_json::Deserializer::from_slice(bytes);
-    let value = Strict { saw_large: &saw_large }.deserialize(&mut reader)?;
-    reader.end()?;
+    let value = parse_strictly(bytes, &saw_large)?;
     // `1e20` is a fine double and `100000000000000000000` an oversized integer. Only the text tells.
     if saw_large.get() && has_oversized_integer(bytes) {
         return Err(de::Error::custom("an integer is beyond ±(2^53−1); send it as a string"));
     }
     Ok(value)
+}
+
+/// The same, but any number is taken, as near as a [`Value`] can hold it.
+///
+/// # Errors
+/// As [`parse`].
+pub fn parse_with_any_number(bytes: &[u8]) -> serde_json::Result<Value> {
+    parse_strictly(bytes, &Cell::new(false))
+}
+
+fn parse_strictly(bytes: &[u8], saw_large: &Cell<bool>) -> serde_json::Result<Value> {
+    check_footprint(bytes)?;
+    let mut reader = serde_json::Deserializer::from_slice(bytes);
+    let value = Strict { saw_large }.deserialize(&mut reader)?;
+    reader.end().map(|()| value)
 }
 
 /// Parses what a host wrote: a BOM is dropped, and bad UTF-8 and lone surrogates become U+FFFD.
@@ -96,7 +108,9 @@ fn has_oversized_integer(json: &[u8]) -> bool {
     false
 }
 
-fn without_lone_surrogates(json: &str) -> Cow<'_, str> {
+/// JSON text with U+FFFD for each half of a surrogate pair, which JavaScript leaves when it cuts an emoji.
+#[must_use]
+pub fn without_lone_surrogates(json: &str) -> Cow<'_, str> {
     let unit = |text: &str| u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok();
     if !json.contains("\\u") {
         return Cow::Borrowed(json);

@@ -18,6 +18,7 @@ pub mod json;
 mod judge;
 pub mod local_rules;
 pub mod marker;
+pub mod mcp;
 mod method;
 mod modify;
 pub mod receipt;

@@ -2,7 +2,7 @@
 
 #![allow(missing_docs, reason = "each variant is the method that it spells")]
 
-use crate::Decision;
+use crate::{Decision, mcp};
 
 words! {
     /// A JSON-RPC method of ACS v0.1.0.
@@ -30,10 +30,26 @@ words! {
         SkillUnload = "steps/skillUnload",
         AgbomSnapshot = "agbom/snapshot",
         AgbomChanged = "agbom/changed",
+        /// Any wrapped MCP message. On the wire, MCP's own method follows: `protocols/MCP/prompts/get`.
+        Mcp = "protocols/MCP",
     }
 }
 
 impl Method {
+    /// The method that a request or a receipt names.
+    #[must_use]
+    pub fn of_wire(name: &str) -> Option<Self> {
+        match mcp::method_of(name) {
+            Some(_) => Some(Self::Mcp),
+            None => Self::parse(name).filter(|method| *method != Self::Mcp),
+        }
+    }
+
+    /// The standard's own methods, each of which has one name and a schema.
+    pub fn native() -> impl Iterator<Item = Self> {
+        Self::ALL.iter().copied().filter(|method| *method != Self::Mcp)
+    }
+
     /// Whether this method is decided and chained, as all but the hello and the ping are.
     #[must_use]
     pub fn is_step(self) -> bool {
@@ -52,7 +68,8 @@ impl Method {
             | Self::KnowledgeRetrieval
             | Self::MemoryContextRetrieval
             | Self::MemoryStore
-            | Self::ToolCallResult => &[Allow, Deny, Modify],
+            | Self::ToolCallResult
+            | Self::Mcp => &[Allow, Deny, Modify],
             Self::SessionStart
             | Self::TurnStart
             | Self::PreCompact

@@ -68,6 +68,10 @@ words! {
         EffectSuperseded = "effect_superseded",
         /// The call may destroy work that could not be saved.
         NotSaved = "not_saved",
+        /// A hook had sent this call already. The proxy has taken over its approval and its effect.
+        AfterHook = "after_hook",
+        /// A tool's definition is not as it was last reported.
+        ToolChanged = "tool_changed",
     }
 }
 
@@ -258,10 +262,21 @@ impl Receipt {
         self.findings.iter().flatten().find_map(|finding| finding.strip_prefix(SAVED_PREFIX))
     }
 
-    /// Whether it records a step of this method.
+    /// Whether it records a step of this method. A wrapped `tools/call` counts as one of the two tool steps.
     #[must_use]
     pub fn is_step(&self, method: Method) -> bool {
-        self.method.as_deref() == Some(method.as_str())
+        self.step() == Some(method)
+    }
+
+    /// The method of its step.
+    #[must_use]
+    pub fn step(&self) -> Option<Method> {
+        let name = self.method.as_deref()?;
+        match crate::mcp::method_of(name) {
+            Some(crate::mcp::CALL) if self.summary.is_some() => Some(Method::ToolCallRequest),
+            Some(crate::mcp::CALL) if self.exit_status.is_some() => Some(Method::ToolCallResult),
+            _ => Method::of_wire(name),
+        }
     }
 
     /// Those of its findings that are alerts.

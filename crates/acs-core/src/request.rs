@@ -46,6 +46,20 @@ impl Request {
         Self { method, envelope, normalized }
     }
 
+    /// Builds a request that wraps `message`, which belongs to MCP's method `mcp_method`.
+    #[must_use]
+    pub fn wrapping(mcp_method: &str, metadata: &Metadata, message: Value) -> Self {
+        let mut request = Self::new(Method::Mcp, metadata, message);
+        request.envelope["method"] = crate::mcp::wire_name(mcp_method).into();
+        request
+    }
+
+    /// The method's name on the wire.
+    #[must_use]
+    pub fn wire_name(&self) -> &str {
+        self.envelope["method"].as_str().unwrap_or_default()
+    }
+
     /// The method.
     #[must_use]
     pub fn method(&self) -> Method {

@@ -42,6 +42,7 @@ pub fn payload(method: Method) -> Value {
         Method::SkillUnload => of::<steps::SkillUnload>(),
         Method::AgbomSnapshot => of::<agbom::Snapshot>(),
         Method::AgbomChanged => of::<agbom::Changed>(),
+        Method::Mcp => crate::mcp::Kind::schema(),
     }
 }
 

@@ -28,6 +28,7 @@ mod effect;
 mod guardian;
 mod health;
 mod identity;
+pub mod inventory;
 pub mod keys;
 pub mod local;
 mod masked;

@@ -26,14 +26,14 @@ pub fn all() -> Vec<(String, Value)> {
         ("records/approval", schema::of::<Approval>()),
         ("records/effect", schema::of::<EffectRecord>()),
     ];
-    let payloads = Method::ALL.iter().map(|&method| (format!("wire/{method}.json"), schema::payload(method)));
+    let payloads = Method::native().map(|method| (format!("wire/{method}.json"), schema::payload(method)));
     fixed.into_iter().map(|(name, schema)| (format!("{name}.json"), schema)).chain(payloads).collect()
 }
 
 /// Where a value breaks a schema. It never quotes the value.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
-pub(crate) struct SchemaError(String);
+pub(crate) struct SchemaError(pub(crate) String);
 
 /// The wire schemas, each compiled when it is first needed.
 #[derive(Default)]

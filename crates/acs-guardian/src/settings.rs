@@ -20,6 +20,8 @@ pub(crate) struct Settings {
     pub(crate) environment: String,
     pub(crate) approval_ttl: Duration,
     pub(crate) lease: Duration,
+    /// The principals of the MCP proxies that may name their clients.
+    pub(crate) trusted_proxies: Vec<String>,
     /// `None` keeps every session.
     pub(crate) retention: Option<Duration>,
     pub(crate) max_body_bytes: usize,
@@ -44,6 +46,7 @@ impl Settings {
             environment: config.environment.clone().unwrap_or_else(|| "production".into()),
             approval_ttl: span("approval_ttl", config.approval_ttl, 15 * MINUTE)?,
             lease: span("lease", config.lease, 5 * MINUTE)?,
+            trusted_proxies: config.trusted_proxy.clone(),
             // A session that was forgotten sooner could have its requests replayed.
             retention: retention(config)?.map(|retention| retention.max(skew.saturating_mul(2))),
             // An adapter takes 16 MiB, and sends a shell command twice.

@@ -6,11 +6,10 @@ use acs_config::{Config, local, os, secret};
 use acs_core::CallContext;
 use acs_core::call::Platform;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
-use crate::host::{self, Places, ToolKind, Unreadable};
+use crate::host::{self, Places};
+use crate::paths;
 use crate::project::Project;
-use crate::{describe, paths};
 
 /// What is looked up once, when a session begins. A hook keeps it in the session's record.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -61,20 +60,6 @@ pub fn call_context(config: &Config, session: &SessionPaths, cwd: Option<&str>) 
         secret_paths: session.secret_paths.clone(),
         ..CallContext::default()
     }
-}
-
-/// The payload of the `toolCallRequest` that a hook sends for this call. What the call names is added to `context`.
-///
-/// # Errors
-/// A hook would block the call unasked, as it does a shell call whose command is not a string.
-pub fn call_payload(
-    tool: &str,
-    kind: Option<ToolKind>,
-    input: Value,
-    context: &mut CallContext,
-) -> Result<Value, Unreadable> {
-    let (payload, _shape) = describe::describe(tool, kind, input, context)?;
-    Ok(payload)
 }
 
 /// `~/app` is in the home. A bare `app` could be anywhere, and counts as no `cwd`.

@@ -14,7 +14,7 @@ const MAX_ARGUMENTS: usize = 100_000;
 
 /// What it takes to turn a modified payload back into the tool's input.
 #[derive(Debug)]
-pub(crate) struct InputShape {
+pub struct InputShape {
     is_free_form: bool,
     /// The argument that `raw_command` repeats.
     command: Option<&'static str>,
@@ -23,7 +23,10 @@ pub(crate) struct InputShape {
 }
 
 /// Builds the payload of a `toolCallRequest`, and adds what the call names to `context`.
-pub(crate) fn describe(
+///
+/// # Errors
+/// A hook would block the call unasked, as it does a shell call whose command is not a string.
+pub fn describe(
     tool: &str,
     kind: Option<ToolKind>,
     input: Value,
@@ -72,7 +75,10 @@ pub(crate) fn datum_value(datum: Value) -> Option<Value> {
 
 impl InputShape {
     /// The tool's input once `modifications` are made to `payload`.
-    pub(crate) fn rewrite(self, payload: Value, modifications: &Modifications) -> Result<Value, ModifyError> {
+    ///
+    /// # Errors
+    /// They do not fit it, or change something that would not reach the tool.
+    pub fn rewrite(self, payload: Value, modifications: &Modifications) -> Result<Value, ModifyError> {
         let outside = || ModifyError::Inapplicable("a change outside the arguments");
         let tool = payload["tool"].clone();
         let command = payload["raw_command"].clone();

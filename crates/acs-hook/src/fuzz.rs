@@ -4,9 +4,10 @@ use acs_config::HookConfig;
 use acs_core::CallContext;
 use serde_json::Value;
 
+use crate::describe::describe;
 use crate::host::{Action, Event, Host, ReplyContext};
 use crate::input::Received;
-use crate::{context, outputs};
+use crate::outputs;
 
 /// Does all that a run does with its input, with no Guardian, and returns the reply that would block it.
 pub fn reply_offline(host: &'static dyn Host, stdin: &[u8]) -> Option<Value> {
@@ -16,7 +17,8 @@ pub fn reply_offline(host: &'static dyn Host, stdin: &[u8]) -> Option<Value> {
     let mut context = CallContext { cwd: received.payload.take_text("cwd"), ..CallContext::default() };
     let action = match received.event() {
         Ok(Event::Call(call)) => {
-            let payload = context::call_payload(&call.tool, host.tool(&call.tool), call.input, &mut context);
+            let payload =
+                describe(&call.tool, host.tool(&call.tool), call.input, &mut context).map(|(payload, _)| payload);
             Action::Block(format!("{payload:?}"))
         }
         Ok(Event::Finished(finished)) => {

@@ -10,7 +10,7 @@
 //! 4. `respond` applies the posture and fits the verdict to what the host can do. What went wrong goes to the `audit`
 //!    log, and what ran ungated to the `spool`.
 //!
-//! `acs check` describes a call with the same [`call_context`] and [`call_payload`].
+//! `acs check` and the MCP proxy describe a call with the same [`call_context`] and [`describe()`].
 
 mod added_folders;
 mod arguments;
@@ -22,7 +22,6 @@ mod environment;
 mod fuzz;
 pub mod host;
 mod input;
-mod local_rules;
 pub mod marker;
 mod outputs;
 mod paths;
@@ -36,9 +35,9 @@ mod settings;
 mod spool;
 mod steps;
 
-pub use context::{SessionPaths, call_context, call_payload};
+pub use context::{SessionPaths, call_context};
+pub use describe::{InputShape, describe};
 #[doc(hidden)]
 pub use fuzz::reply_offline;
 pub use host::Host;
-pub use local_rules::{has_local_rules, last_actor};
 pub use run::run;

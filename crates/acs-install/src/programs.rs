@@ -16,6 +16,7 @@ use acs_config::os::Access;
 use acs_wiring::HostWiring;
 
 pub(crate) const CLI: &str = "acs";
+pub(crate) const PROXY: &str = "acs-mcp";
 
 /// A folder that holds `acs` and the adapters.
 pub(crate) struct Programs {
@@ -77,11 +78,11 @@ impl Programs {
         if adapter.is_file() { Ok(()) } else { Err(Error::NoAdapter(adapter)) }
     }
 
-    /// What it takes to have `acs`, and those adapters of `hosts` that are here, in `folder`.
+    /// What it takes to have `acs`, and the proxy and those adapters of `hosts` that are here, in `folder`.
     pub(crate) fn copies(&self, hosts: &[HostWiring], folder: &Path) -> Result<Vec<FileCopy>, Error> {
         let adapters = hosts.iter().map(|host| host.info().adapter);
         let mut copies = Vec::new();
-        let names = adapters.chain([CLI]).map(|name| self.family.program_file(name));
+        let names = adapters.chain([PROXY, CLI]).map(|name| self.family.program_file(name));
         for name in names.filter(|name| self.folder.join(name).is_file()) {
             copies.extend(FileCopy::if_different(&self.folder.join(&name), &folder.join(&name), Access::Program)?);
         }

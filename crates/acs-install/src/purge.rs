@@ -11,7 +11,7 @@ use crate::error::Error;
 use crate::host_settings::HostSettings;
 use crate::journal::Journal;
 use crate::local_system::LocalSystem;
-use crate::programs::CLI;
+use crate::programs::{CLI, PROXY};
 use crate::report::Report;
 use crate::target::Target;
 use crate::uninstall::{stop_guardians, unwire};
@@ -139,7 +139,7 @@ impl Purge {
         if self.programs.is_empty() {
             self.kept.push("the programs; remove them the way that you installed them".to_owned());
         } else {
-            self.programs.extend(copy(CLI));
+            self.programs.extend([PROXY, CLI].into_iter().filter_map(copy));
         }
     }
 

@@ -15,7 +15,9 @@ use serde_json::Value;
 pub struct Step<'a> {
     /// The method.
     pub method: Method,
-    /// `params.payload`.
+    /// MCP's own method, such as `prompts/get`, if the step wraps a message of it. Otherwise it is empty.
+    pub mcp_method: &'a str,
+    /// `params.payload`. A wrapped call or read of a resource comes as the tool step that it amounts to.
     pub payload: &'a Value,
     /// `metadata.x_context`; empty if the client sent none.
     pub context: &'a CallContext,
@@ -38,7 +40,18 @@ impl<'a> Step<'a> {
     pub fn new(method: Method, payload: &'a Value, context: &'a CallContext) -> Self {
         let call = (method == Method::ToolCallRequest).then(|| ToolCall::read(payload, context));
         let environment = "production";
-        Self { method, payload, context, request_id: "", principal: None, environment, session: None, disk: None, call }
+        Self {
+            method,
+            mcp_method: "",
+            payload,
+            context,
+            request_id: "",
+            principal: None,
+            environment,
+            session: None,
+            disk: None,
+            call,
+        }
     }
 
     /// The payload as a type, if the step is a tool call.

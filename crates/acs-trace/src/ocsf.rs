@@ -56,12 +56,12 @@ fn with_profiles(mut event: Value) -> Value {
 
 fn activity(receipt: &Receipt) -> Option<Value> {
     use Method::*;
-    let method = Method::parse(receipt.method.as_deref()?)?;
-    let other = (OTHER, method.as_str());
+    let method = receipt.step()?;
+    let other = (OTHER, receipt.method.as_deref()?);
     let (class, activity) = match method {
         SessionStart | SubagentStart => (AUTHENTICATION, (1, "Logon")),
         SessionEnd | SubagentStop => (AUTHENTICATION, (2, "Logoff")),
-        UserMessage | AgentResponse | AgentTrigger | TurnStart | TurnEnd => (LIFECYCLE, other),
+        UserMessage | AgentResponse | AgentTrigger | TurnStart | TurnEnd | Mcp => (LIFECYCLE, other),
         ToolCallRequest => (PROCESS, (1, "Launch")),
         ToolCallResult => (PROCESS, (2, "Terminate")),
         KnowledgeRetrieval | MemoryContextRetrieval => (DATASTORE, (1, "Read")),

@@ -14,7 +14,7 @@ on_both_stores! {
     fn every_step_is_decided_legally_and_chained_as_a_client_can_recompute(rig) {
         let (_served, client) = rig.start(&[]);
         let examples: Value = serde_json::from_slice(&std::fs::read(repo("tests/acs/examples.json")).unwrap()).unwrap();
-        let mut steps: Vec<_> = Method::ALL.iter().copied().filter(|method| method.is_step()).collect();
+        let mut steps: Vec<_> = Method::native().filter(|method| method.is_step()).collect();
         steps.sort_by_key(|&method| method == Method::SessionEnd);
         let mut head = None;
         for method in steps {

@@ -57,6 +57,7 @@ fn each_adapter_has_a_row_and_all_that_the_row_names_is_protected() {
     let table = table("crates/acs-shell/tables/agents.toml");
     let ids: BTreeSet<String> = items(&table["agent"]).iter().map(|row| row["id"].as_str().unwrap().into()).collect();
     let adapters = fs::read_dir(repo("adapters")).unwrap().map(|entry| entry.unwrap().file_name());
+    let adapters = adapters.filter(|name| name != "mcp");
     assert_eq!(ids, adapters.map(|name| name.into_string().unwrap()).collect());
 
     for row in items(&table["agent"]) {

@@ -112,7 +112,8 @@ fn every_class_fits_the_schema_of_ocsf() {
         json!({"decision": "deny", "principal": "ana", "summary": "rm -rf ~", "provenance": provenance}),
         json!({"decision": "deny", "agent_id": null, "tool": null, "rule": null, "reason": null, "policy_id": null}),
     ];
-    receipts.extend(Method::ALL.iter().map(|method| json!({"method": method.as_str()})));
+    receipts.extend(Method::native().map(|method| json!({"method": method.as_str()})));
+    receipts.push(json!({"method": "protocols/MCP/prompts/get"}));
     receipts.extend(Decision::ALL.iter().map(|decision| json!({"decision": decision})));
     receipts.extend(Kind::ALL.iter().map(|kind| json!({"kind": kind, "agent_id": null, "request_id": null})));
     let mut all: Vec<_> = receipts.iter().flat_map(events).collect();

@@ -20,7 +20,8 @@ fn each_test_that_the_conformance_page_names_exists() {
 #[test]
 fn the_guardian_and_the_core_name_no_host() {
     let hosts = fs::read_dir(repo("adapters")).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
-    let pattern = hosts.map(|name| name.replace("-code", "")).collect::<Vec<_>>().join("|");
+    let pattern =
+        hosts.filter(|name| name != "mcp").map(|name| name.replace("-code", "")).collect::<Vec<_>>().join("|");
     let found = run(
         Command::new("grep").args(["-rniE", &pattern]).args(["crates/acs-guardian", "crates/acs-core"].map(repo)),
         "",

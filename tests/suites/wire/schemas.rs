@@ -123,7 +123,7 @@ fn envelopes_and_payloads_get_the_same_verdict_as_from_upstream() {
     for name in ["request-envelope.json", "response-envelope.json"] {
         compare(&upstream, name, &read(&repo("schemas/wire").join(name)), name);
     }
-    for &method in Method::ALL {
+    for method in Method::native() {
         let theirs = payload_schema(method.as_str());
         compare(&upstream, &theirs, &read(&repo(&format!("schemas/wire/{method}.json"))), &theirs);
         let strict = theirs.replace(".json", ".acs-provenance.json");

@@ -95,7 +95,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
 
 /// What a remote Guardian with only the built-in rules would answer, once the rules on this machine have had their say.
 fn beside_remote(config: &Config, step: &Step<'_>, looks: bool) -> anyhow::Result<Verdict> {
-    let context = CallContext { actor: acs_hook::last_actor(config), ..step.context.clone() };
+    let context = CallContext { actor: acs_client::local_rules::last_actor(config), ..step.context.clone() };
     let look =
         Inspector::of(config).filter(|_| looks).map(|inspector| inspector.look_alone(Instant::now() + TIME_TO_LOOK));
     let disk = look.map(|look| Arc::new(look) as Arc<dyn Disk>);

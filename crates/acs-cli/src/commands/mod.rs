@@ -11,6 +11,7 @@ mod doctor;
 mod effects;
 mod guardian;
 mod install;
+mod inventory;
 mod key;
 mod log;
 mod man;
@@ -118,6 +119,8 @@ commands! {
     Report => report,
     /// Show who decided what, under which policy
     Receipts => receipts,
+    /// List the agents' models, MCP servers, tools and skills
+    Inventory => inventory,
     /// Check that the record is whole
     Verify => verify,
     /// Repair or shrink a SQLite store

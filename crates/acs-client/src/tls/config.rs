@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rustls::client::WantsClientCert;
 use rustls::crypto::CryptoProvider;
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
-use rustls::{ClientConfig, ConfigBuilder, SupportedProtocolVersion};
+use rustls::{ClientConfig, ConfigBuilder, ServerConfig, SupportedProtocolVersion};
 
 use super::roots::Roots;
 use super::verifier::{Check, Verifier};
@@ -37,6 +37,19 @@ pub fn client_builder(
         .expect("ring supports every version that rustls has")
         .dangerous()
         .with_custom_certificate_verifier(Arc::new(verifier))
+}
+
+/// The settings of a server with this certificate chain and private key.
+///
+/// # Errors
+/// As [`identity`].
+pub fn server_config(chain_file: &Path, key_file: &Path) -> Result<Arc<ServerConfig>, SetupError> {
+    let config = ServerConfig::builder_with_provider(provider())
+        .with_safe_default_protocol_versions()
+        .expect("ring supports the default versions")
+        .with_no_client_auth()
+        .with_cert_resolver(identity(chain_file, key_file)?);
+    Ok(Arc::new(config))
 }
 
 /// A server's or a client's own certificate chain and private key, from PEM files.

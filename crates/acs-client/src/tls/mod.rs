@@ -8,7 +8,7 @@ mod roots;
 mod usage;
 mod verifier;
 
-pub use config::{client_builder, identity, provider};
+pub use config::{client_builder, identity, provider, server_config};
 pub(crate) use connector::TlsConnector;
 pub use roots::Roots;
 pub use verifier::Check;

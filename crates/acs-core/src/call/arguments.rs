@@ -48,7 +48,8 @@ impl<'a> Arguments<'a> {
         Self { members: Some(input), are_wrapped: false }
     }
 
-    pub(super) fn of_payload(payload: &'a Value) -> Self {
+    /// Those of a `toolCallRequest`'s payload, where each is wrapped as `{"value": …}`.
+    pub fn of_payload(payload: &'a Value) -> Self {
         Self { members: payload["arguments"].as_object(), are_wrapped: true }
     }
 

@@ -59,6 +59,9 @@ pub struct CallContext {
     /// Whether the host shows a person an ask as a prompt. Absent if the client does not say.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub prompts: Option<bool>,
+    /// Set by an MCP proxy, which may see a call that a hook has sent already.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub proxy: Option<ProxyKind>,
     /// On a result: the call went to the background and has not finished.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub background: bool,
@@ -85,6 +88,18 @@ pub enum Platform {
     /// Any other system. It is judged as Linux is.
     #[serde(other)]
     Other,
+}
+
+/// How an MCP proxy runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "lowercase")]
+pub enum ProxyKind {
+    /// The agent's host has started it, as it does a hook.
+    Stdio,
+    /// It runs by itself, and so cannot know what a user answered at a host's prompt.
+    #[serde(other)]
+    Listening,
 }
 
 /// The language of a shell command.

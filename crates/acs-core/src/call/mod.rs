@@ -9,7 +9,7 @@ mod tool;
 mod tool_call;
 
 pub use arguments::{ArgumentName, Arguments};
-pub use context::{CallContext, Dialect, Platform, ProjectRoot, climbs_out_of_drive};
+pub use context::{CallContext, Dialect, Platform, ProjectRoot, ProxyKind, climbs_out_of_drive};
 pub use mcp::McpName;
 pub use tool::{Capability, name_words};
 pub use tool_call::{CallKind, ToolCall};

@@ -35,6 +35,8 @@ words! {
         DispositionNotPermitted = "disposition_not_permitted",
         /// The skill was not registered with this digest.
         SkillNotRegistered = "skill_not_registered",
+        /// A wrapped call has the id of one that is still open, or a wrapped response answers none.
+        McpIdMismatch = "mcp_id_mismatch",
 
         /// The call passes once a person has granted its approval.
         ApprovalRequired = "approval_required",

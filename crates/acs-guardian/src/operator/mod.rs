@@ -7,6 +7,7 @@ mod approvals;
 mod asker;
 mod call_counts;
 mod effects;
+mod inventory;
 mod operation;
 mod pause;
 mod records;
@@ -18,6 +19,7 @@ pub use allows::{Allow, LastStop, RemoveAllow, Waiver, waiver_of};
 pub use approvals::{Approve, Deny, ListApprovals};
 pub use call_counts::{CallCounts, CountCalls};
 pub use effects::{ListEffects, Resolve};
+pub use inventory::{InventoryPage, ListInventory};
 pub use operation::{Actor, Operation, OperatorError};
 pub use pause::{Pause, PauseState};
 pub use records::{CountRecords, Listed};
@@ -78,6 +80,7 @@ pub(crate) fn dispatch(
         ReadLog::NAME => run::<ReadLog>,
         CountCalls::NAME => run::<CountCalls>,
         ListEffects::NAME => run::<ListEffects>,
+        ListInventory::NAME => run::<ListInventory>,
         Resolve::NAME => run::<Resolve>,
         Query::NAME => run::<Query>,
         CountRecords::NAME => run::<CountRecords>,

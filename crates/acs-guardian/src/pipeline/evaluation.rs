@@ -80,7 +80,8 @@ fn decide(
         Ok(principal) => principal,
         Err(missing) => return own_deny(missing.code(), missing.explain()),
     };
-    let mut step = Step::new(incoming.method, incoming.envelope().payload(), &incoming.context);
+    let mut step = Step::new(incoming.method, incoming.payload(), &incoming.context);
+    step.mcp_method = incoming.wrapped.as_ref().map_or("", |wrapped| &wrapped.mcp_method);
     step.request_id = incoming.envelope().request_id();
     step.principal = Some(principal);
     step.environment = &incoming.settings.environment;

@@ -3,15 +3,16 @@
 use std::sync::Arc;
 
 use acs_core::wire::{
-    Algorithm, ApproverType, Profile, ProvenanceProducer, ServerHello, TimeoutConfig, TraceEmission, Transport,
+    AgbomSerialization, Algorithm, ApproverType, Profile, ProvenanceProducer, ServerHello, TimeoutConfig,
+    TraceEmission, Transport,
 };
-use acs_core::{ACS_VERSION, Envelope, Method, Response, canonical, ids};
+use acs_core::{ACS_VERSION, Envelope, Method, Response, canonical, ids, mcp};
 use serde_json::Value;
 
 use super::answer::Answer;
 use super::caller::Caller;
 use super::refusal::Refusal;
-use super::replay;
+use super::{replay, wrapped};
 use crate::guardian::Guardian;
 use crate::settings::millis;
 use crate::store::{Loaded, SessionState, StoreError, Tx};
@@ -56,16 +57,19 @@ impl Guardian {
     }
 
     fn terms(&self, offer: &Value, version: &str, transport: Transport, methods: Vec<Method>) -> ServerHello {
-        let is_served = |profile: &Profile| {
-            matches!(profile, Profile::Core | Profile::Audit) || (*profile == Profile::Trace && self.tracer.is_some())
+        let is_served = |profile: &Profile| match profile {
+            Profile::Core | Profile::Audit | Profile::Inspect | Profile::InspectDynamic => true,
+            Profile::Trace => self.tracer.is_some(),
+            Profile::Provenance | Profile::Crypto => false,
         };
-        let methods = methods.iter().map(Method::to_string).collect();
+        let methods = methods.iter().map(Method::to_string).chain(wrapped_methods(offer).map(str::to_owned)).collect();
         ServerHello {
             signature_algorithms_supported: Some(vec![Algorithm::HmacSha256]),
             skew_window_ms: Some(millis(self.settings.skew)),
             on_decision_failure: Some(self.settings.posture),
             approver_types_supported: Some(vec![ApproverType::Human]),
             policy_requires_provenance: Some(false),
+            agbom_serializations_supported: Some(vec![AgbomSerialization::CycloneDx]),
             trace_emission: Some(TraceEmission { otel_enabled: Some(self.tracer.is_some()), ..TraceEmission::new() }),
             profiles_accepted: Some(
                 words(&offer["profiles_supported"]).filter_map(Profile::parse).filter(is_served).collect(),
@@ -107,6 +111,10 @@ fn open_session(tx: &mut Tx<'_>, caller: &Caller) -> Result<Result<(), Refusal>,
     }
     if is_new {
         tx.save_session(&session)?;
+        let wrapped: Vec<&str> = wrapped_methods(offer).collect();
+        if !wrapped.is_empty() {
+            tx.set_mark(&session, wrapped::NEGOTIATED, &wrapped.join("\n"))?;
+        }
     }
     Ok(match &session.state {
         state if state.closed => Err(Refusal::Closed),
@@ -129,12 +137,17 @@ fn inherit(tx: &mut Tx<'_>, state: &mut SessionState) -> Result<(), StoreError> 
 }
 
 fn steps() -> impl Iterator<Item = Method> {
-    Method::ALL.iter().copied().filter(|method| method.is_step())
+    Method::native().filter(|method| method.is_step())
 }
 
 /// The steps that the client names and that we serve.
 fn implemented(offer: &Value) -> Vec<Method> {
     steps().filter(|method| words(&offer["methods_implemented"]).any(|word| word == method.as_str())).collect()
+}
+
+/// The wrapped MCP methods that the client names. We serve each, since a client takes any other as allowed.
+fn wrapped_methods(offer: &Value) -> impl Iterator<Item = &str> {
+    words(&offer["methods_implemented"]).filter(|name| mcp::method_of(name).is_some())
 }
 
 fn words(list: &Value) -> impl Iterator<Item = &str> {

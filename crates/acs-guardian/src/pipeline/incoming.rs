@@ -4,11 +4,13 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use acs_core::call::ToolCall;
-use acs_core::{CallContext, Envelope, Method, Ungated};
+use acs_core::{CallContext, Envelope, Method, Ungated, mcp};
 use acs_policy::Principal;
+use serde_json::Value;
 
 use super::arrival::Arrival;
 use super::caller::Caller;
+use super::wrapped::Wrapped;
 use crate::action::Action;
 use crate::identity::NoPrincipal;
 use crate::keys::Keyring;
@@ -23,10 +25,12 @@ const UNSIGNED_SUFFIX: &str = "+unsigned";
 /// so it cannot run under the store's lock.
 pub(super) struct Incoming {
     pub(super) caller: Arc<Caller>,
+    /// What it is decided as. For a wrapped call, that is a tool step.
     pub(super) method: Method,
+    pub(super) wrapped: Option<Wrapped>,
     pub(super) context: CallContext,
     pub(super) principal: Result<Principal, NoPrincipal>,
-    /// Whether a team's Guardian knows the principal only as the owner of a key, which a whole fleet may share.
+    /// Whether several people may be this principal: the owner of a key that a fleet shares, or a listening proxy.
     pub(super) may_share_principal: bool,
     pub(super) arrival: Arrival,
     /// The stretches in which the client let steps run with no decision.
@@ -41,9 +45,19 @@ impl Incoming {
         self.caller.envelope()
     }
 
+    /// The payload that goes with [`method`](Self::method).
+    pub(super) fn payload(&self) -> &Value {
+        self.wrapped.as_ref().and_then(|wrapped| wrapped.payload.as_ref()).unwrap_or(self.envelope().payload())
+    }
+
+    /// The method's name in receipts.
+    pub(super) fn method_name(&self) -> String {
+        mcp::method_of(self.envelope().method()).map_or_else(|| self.method.to_string(), mcp::wire_name)
+    }
+
     /// The call, if this step is a valid `steps/toolCallRequest`.
     pub(super) fn action(&self) -> Action<'_> {
-        Action::new(ToolCall::read(self.envelope().payload(), &self.context))
+        Action::new(ToolCall::read(self.payload(), &self.context))
     }
 
     /// When this share of the time that the client waits has passed.

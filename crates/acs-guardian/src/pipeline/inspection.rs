@@ -24,7 +24,7 @@ const SAVE_SHARE: f64 = 0.7;
 /// Tells the inspector what a step other than a tool call says of its session.
 pub(super) fn follow(inspector: &Inspector, step: &Incoming) {
     let session = step.stored_session_id();
-    let payload = step.envelope().payload();
+    let payload = step.payload();
     match step.method {
         Method::SessionStart => watch(inspector, step),
         Method::TurnStart => inspector.begin_turn(&session),

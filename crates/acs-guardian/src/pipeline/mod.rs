@@ -16,6 +16,7 @@ mod refusal;
 mod replay;
 mod step;
 mod transaction;
+mod wrapped;
 
 use std::future::poll_fn;
 use std::pin::pin;
@@ -96,7 +97,7 @@ impl Guardian {
 
     async fn answer_caller(&self, caller: &Arc<Caller>, headers: &HeaderMap, arrival: Arrival) -> Answer {
         let envelope = caller.envelope();
-        let method = Method::parse(envelope.method());
+        let method = Method::of_wire(envelope.method());
         let Some(_admitted) = self.throttle.admit(caller.key_id().unwrap_or_default(), arrival.began) else {
             self.metrics.refusals.increment();
             return self.reject(envelope, method, &Refusal::RateLimited, arrival);

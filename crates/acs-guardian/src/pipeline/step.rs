@@ -3,7 +3,8 @@
 use std::panic;
 use std::sync::Arc;
 
-use acs_core::{Method, Response};
+use acs_core::call::ProxyKind;
+use acs_core::{CallContext, Method, Response, mcp};
 use acs_disk::Inspector;
 use acs_policy::{Policy, SessionFacts};
 use hyper::HeaderMap;
@@ -18,6 +19,7 @@ use super::incoming::Incoming;
 use super::inspection;
 use super::refusal::Refusal;
 use super::transaction::{self, Draft, Outcome, Recorded};
+use super::wrapped::Wrapped;
 use crate::guardian::Guardian;
 use crate::identity::Identity;
 use crate::schemas::SchemaError;
@@ -36,12 +38,17 @@ impl Guardian {
         headers: &HeaderMap,
         arrival: Arrival,
     ) -> Result<Answer, Refusal> {
-        let step = Arc::new(self.incoming(caller, method, headers, arrival)?);
+        let mut step = self.incoming(caller, method, headers, arrival)?;
+        let checked = match method {
+            Method::Mcp => self.unwrap(&mut step).await?,
+            _ => self.validators.payload(method, step.payload()),
+        };
+        let step = Arc::new(step);
         if let Some(answer) = self.findings_only(&step) {
             return Ok(answer);
         }
         let envelope = caller.envelope();
-        let outcome = match self.validators.payload(method, envelope.payload()) {
+        let outcome = match checked {
             Err(fault) => self.record(&step, Err(fault)).await,
             Ok(()) if self.policy.reads_session() => self.decide_in_turn(&step).await,
             Ok(()) => self.decide(&step, None).await,
@@ -79,23 +86,44 @@ impl Guardian {
     ) -> Result<Incoming, Refusal> {
         let envelope = caller.envelope();
         let unreadable = |name: &str| Refusal::Envelope(format!("metadata.{name} has the wrong shape"));
-        let context = envelope.context().map_err(|_| unreadable("x_context"))?;
+        let context: CallContext = envelope.context().map_err(|_| unreadable("x_context"))?;
         let windows = match envelope.ungated() {
             Ok(windows) if windows.len() <= MAX_WINDOWS => windows,
             _ => return Err(unreadable("x_ungated")),
         };
+        let is_key_shared = !self.settings.local && matches!(self.identity, Identity::KeyOwner);
+        let may_share_principal = is_key_shared || context.proxy == Some(ProxyKind::Listening);
         Ok(Incoming {
             caller: caller.clone(),
             method,
+            wrapped: None,
             context,
             principal: self.identity.principal(caller.owner(), headers),
-            may_share_principal: !self.settings.local && matches!(self.identity, Identity::KeyOwner),
+            may_share_principal,
             arrival,
             windows,
             settings: self.settings.clone(),
             keys: self.keys.clone(),
             validators: self.validators.clone(),
         })
+    }
+
+    /// Reads the MCP message in `step`. The inner error says why it is none.
+    async fn unwrap(&self, step: &mut Incoming) -> Result<Result<(), SchemaError>, Refusal> {
+        let mut wrapped = match Wrapped::read(step.envelope(), &step.context) {
+            Ok(wrapped) => wrapped,
+            Err(fault) => return Ok(Err(fault)),
+        };
+        step.method = wrapped.method();
+        if let (Method::ToolCallResult, Some(pairing)) = (step.method, wrapped.pairing.clone()) {
+            let id = step.stored_session_id();
+            let read = self.store.read_for_request(move |tx| tx.mark_of(&id, &pairing)).await;
+            let mark = read.inspect_err(|error| self.store_failed(error)).map_err(|error| Refusal::of_store(&error))?;
+            wrapped.pair_with(&mark.unwrap_or_default());
+            step.context.background |= mcp::is_unfinished(step.envelope().payload());
+        }
+        step.wrapped = Some(wrapped);
+        Ok(Ok(()))
     }
 
     /// Decides with a policy that reads the session, such as one that allows ten tool calls.

@@ -3,7 +3,6 @@
 mod body;
 mod connections;
 mod routes;
-mod signals;
 mod tls;
 
 use std::net::{SocketAddr, TcpListener, ToSocketAddrs};
@@ -135,8 +134,8 @@ impl Server {
     /// The system refuses.
     pub fn listen_for_signals(&self) -> Result<Signals, StartError> {
         let _inside = self.runtime.enter();
-        let signalled =
-            signals::stop().map_err(|error| StartError::Setting(format!("cannot catch signals: {error}")))?;
+        let signalled = acs_config::os::stop_signal()
+            .map_err(|error| StartError::Setting(format!("cannot catch signals: {error}")))?;
         let (sender, receiver) = mpsc::channel();
         self.runtime.spawn(async move {
             signalled.await;

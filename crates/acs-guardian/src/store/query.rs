@@ -2,7 +2,7 @@
 
 use acs_client::probe;
 use acs_core::receipt::{Alert, Kind, Observed};
-use acs_core::{Decision, Method, Receipt, Timestamp};
+use acs_core::{Decision, Method, Receipt, Timestamp, mcp};
 use serde::{Deserialize, Serialize};
 
 use super::sql::Param;
@@ -133,9 +133,10 @@ impl Query {
         }
         if self.notable {
             let call = Method::ToolCallRequest;
+            let calls = format!("method IN ('{call}', '{}')", mcp::wire_name(mcp::CALL));
             let ran_anyway = ran_anyway();
             terms.push(format!(
-                "(kind <> 'step' OR method = '{call}' OR decision <> 'allow' OR rule IS NOT NULL OR {ran_anyway})"
+                "(kind <> 'step' OR {calls} OR decision <> 'allow' OR rule IS NOT NULL OR {ran_anyway})"
             ));
         }
         if self.ran_anyway {

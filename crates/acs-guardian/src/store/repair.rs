@@ -97,7 +97,7 @@ fn restore_effects(tx: &mut Tx<'_>) -> Result<u64, StoreError> {
 }
 
 fn reserved_effect(receipt: Receipt) -> Option<EffectRecord> {
-    let is_call = receipt.method.as_deref() == Some(Method::ToolCallRequest.as_str());
+    let is_call = receipt.is_step(Method::ToolCallRequest);
     if !is_call || !matches!(receipt.decision, Some(Decision::Allow | Decision::Modify)) {
         return None;
     }

@@ -138,16 +138,29 @@ impl Tx<'_> {
     }
 
     pub(crate) fn mark(&mut self, session: &Session, name: &str) -> Result<Option<String>, StoreError> {
-        let statement = "SELECT value FROM marks WHERE session_id = ?1 AND name = ?2";
-        self.sql.text(statement, &[(&session.id).into(), name.into()])
+        self.mark_of(&session.id, name)
+    }
+
+    pub(crate) fn mark_of(&mut self, id: &str, name: &str) -> Result<Option<String>, StoreError> {
+        self.sql.text("SELECT value FROM marks WHERE session_id = ?1 AND name = ?2", &[id.into(), name.into()])
     }
 
     pub(crate) fn set_mark(&mut self, session: &Session, name: &str, value: &str) -> Result<(), StoreError> {
+        self.set_mark_of(&session.id, name, value)
+    }
+
+    pub(super) fn set_mark_of(&mut self, id: &str, name: &str, value: &str) -> Result<(), StoreError> {
         self.sql.run(
             "INSERT INTO marks (session_id, name, value) VALUES (?1, ?2, ?3)
              ON CONFLICT (session_id, name) DO UPDATE SET value = excluded.value",
-            &[(&session.id).into(), name.into(), value.into()],
+            &[id.into(), name.into(), value.into()],
         )
+    }
+
+    /// Removes a mark, and tells whether it was there.
+    pub(crate) fn take_mark_of(&mut self, id: &str, name: &str) -> Result<bool, StoreError> {
+        let statement = "DELETE FROM marks WHERE session_id = ?1 AND name = ?2 RETURNING name";
+        Ok(self.sql.text(statement, &[id.into(), name.into()])?.is_some())
     }
 
     /// Sets a mark that holds nothing, and tells whether it is new.

@@ -6,7 +6,7 @@ use super::StoreError;
 use super::backend::Durability;
 use super::sql::Connection;
 
-/// One transaction. Locks are taken in the order session, action, effect, so none can deadlock.
+/// One transaction. Locks are taken in the order session, shared mark, action, effect, so none can deadlock.
 pub(crate) struct Tx<'a> {
     pub(super) sql: &'a mut dyn Connection,
     receipt_key: Option<&'a Key>,

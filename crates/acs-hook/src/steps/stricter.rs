@@ -3,13 +3,13 @@
 //! Our own Guardian counts their findings in its answer. For any other, the hook takes the stricter of two answers.
 
 use acs_client::Fault;
+use acs_client::local_rules::{self, LocalRules};
 use acs_core::local_rules::{COUNTED, GRANTED};
 use acs_core::{CallContext, Decided, Outcome, Posture};
 use serde_json::Value;
 
 use super::sender::Steps;
 use super::verdict::{Verdict, unmodifiable, verdict};
-use crate::local_rules::{self, LocalRules};
 use crate::spool;
 
 /// The cause of the ungated window that is noted when these rules could not be asked.

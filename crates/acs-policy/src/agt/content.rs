@@ -31,16 +31,32 @@ type Text<'a> = (&'a str, Vec<String>);
 pub(super) fn evaluate(point: &Point, step: &Step<'_>, mut snapshot: Value) -> Result<Outcome, Failure> {
     let payload = step.payload;
     let whole_outputs;
+    let target = point.target.pointer();
     let (slot, parts) = match step.method {
         Method::ToolCallResult => {
             snapshot["tool_call"] = json!({"name": payload["tool"]["name"]});
             snapshot["tool_result"] = json!({"outputs": [{"value": ""}]});
-            if point.target.pointer().starts_with("/tool_result/outputs/0") {
+            if target.starts_with("/tool_result/value") {
+                snapshot["tool_result"] = json!({"value": "", "is_error": payload["exit_status"] != "success"});
+                ("/tool_result/value", parts(payload, "outputs"))
+            } else if target.starts_with("/tool_result/outputs/0") {
                 ("/tool_result/outputs/0/value", parts(payload, "outputs"))
             } else {
                 whole_outputs = parts(payload, "outputs").iter().map(|(_, value)| json!({"value": value})).collect();
                 (ALL_OUTPUTS, vec![("/outputs".to_owned(), &whole_outputs)])
             }
+        }
+        // These two, and `tool_result.value` above, are where the hosts of AGT 0.4 put the content.
+        Method::UserMessage if target.starts_with("/input/content") => {
+            snapshot["input"]["content"] = "".into();
+            snapshot["input"]["role"] = "user".into();
+            ("/input/content", parts(payload, "content"))
+        }
+        Method::AgentResponse if target.starts_with("/output") => {
+            let labels = snapshot["input"]["ifc"]["source_labels"].clone();
+            snapshot["output"] = json!({"content": ""});
+            snapshot["response"] = json!({"ifc": {"result_labels": labels}});
+            ("/output/content", parts(payload, "content"))
         }
         Method::UserMessage => {
             snapshot["input"]["body"] = "".into();

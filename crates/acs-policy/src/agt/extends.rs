@@ -6,15 +6,15 @@ use std::path::{Path, PathBuf};
 use serde_json::{Map, Value};
 
 use super::section::Section;
+use super::version::{self, Version};
 use crate::document;
 use crate::rego::Fault;
 
 const MAX_DEPTH: usize = 16;
-const VERSION_KEY: &str = "agent_control_specification_version";
 const ROOT_KEYS: [&str; 8] =
-    [VERSION_KEY, "extends", "metadata", "policies", "intervention_points", "tools", "annotators", "approval"];
+    [version::KEY, "extends", "metadata", "policies", "intervention_points", "tools", "annotators", "approval"];
 
-/// The merged manifest, and the files that it came from. Each `bundle` in it has been joined to its own file's folder.
+/// The merged manifest, and the files that it came from. Each `bundle` and data file in it has been joined to its own file's folder.
 pub(super) fn read(path: &Path) -> Result<(Value, Vec<PathBuf>), Fault> {
     let mut reader = Reader::default();
     reader.add(path)?;
@@ -42,7 +42,7 @@ impl Reader {
             return Ok(());
         }
         root.only(&ROOT_KEYS)?;
-        check_version(&root.get(VERSION_KEY))?;
+        Version::of(&root)?;
         let folder = path.parent().unwrap_or(Path::new(""));
         self.open.push(identity);
         for parent in root.get("extends").items()? {
@@ -64,26 +64,21 @@ fn real(path: &Path) -> PathBuf {
     path.canonicalize().unwrap_or_else(|_| path.to_owned())
 }
 
-fn check_version(version: &Section<'_>) -> Result<(), Fault> {
-    match version.text()? {
-        text if text.split('-').next() == Some("0.3.1") => Ok(()),
-        other => Err(version.fault(format!("is {other:?}; only \"0.3.1-beta\" is supported"))),
-    }
-}
-
 fn local_path<'a>(parent: &Section<'a>) -> Result<&'a str, Fault> {
     let path = parent.text().ok().filter(|path| !path.contains("://"));
     path.ok_or_else(|| parent.fault("must be a file's path; a URL is not supported"))
 }
 
 fn anchor_bundles(manifest: &mut Value, folder: &Path) {
+    let anchor = |place: &mut Value| {
+        if let Some(path) = place.as_str().filter(|path| !path.is_empty()) {
+            *place = real(&folder.join(path)).display().to_string().into();
+        }
+    };
     let policies = manifest.get_mut("policies").and_then(Value::as_object_mut);
     for policy in policies.into_iter().flat_map(Map::values_mut) {
-        if let Some(Value::String(bundle)) = policy.get_mut("bundle")
-            && !bundle.is_empty()
-        {
-            *bundle = real(&folder.join(&bundle)).display().to_string();
-        }
+        policy.get_mut("bundle").into_iter().for_each(anchor);
+        policy.get_mut("data_paths").and_then(Value::as_array_mut).into_iter().flatten().for_each(anchor);
     }
 }
 

@@ -14,6 +14,7 @@ use super::options::Options;
 use super::path::{Path, Root};
 use super::point::{Annotation, Point};
 use super::section::Section;
+use super::version::Version;
 use crate::rego::{Bundle, Fault, Program};
 
 /// AGT's two model-call points are missing: ACS has no step for them.
@@ -43,6 +44,7 @@ fn manifest(file: &std::path::Path, options: Options) -> Result<Manifest, Fault>
     let (merged, mut sources) = extends::read(file)?;
     let root = Section::root(file, &merged);
     let declared = Declared {
+        version: Version::of(&root)?,
         tools: Arc::new(each(&root.get("tools"), tool)?),
         annotators: each(&root.get("annotators"), |name, it| annotator(name, it, &options))?,
         policies: each(&root.get("policies"), |_, it| policy(it, &options))?,
@@ -59,7 +61,7 @@ fn manifest(file: &std::path::Path, options: Options) -> Result<Manifest, Fault>
     if points.is_empty() {
         return Err(section.fault("needs at least one point"));
     }
-    sources.extend(declared.policies.values().map(|policy| policy.folder.to_owned()));
+    sources.extend(declared.policies.values().flat_map(|policy| &policy.sources).map(|path| path.to_path_buf()));
     Ok(Manifest {
         points,
         sources,
@@ -71,6 +73,7 @@ fn manifest(file: &std::path::Path, options: Options) -> Result<Manifest, Fault>
 
 /// What the points refer to by name.
 struct Declared<'a> {
+    version: Version,
     tools: Arc<BTreeMap<String, Value>>,
     annotators: BTreeMap<String, (&'a Value, Implementation)>,
     policies: BTreeMap<String, Rego<'a>>,
@@ -78,7 +81,8 @@ struct Declared<'a> {
 }
 
 struct Rego<'a> {
-    folder: &'a std::path::Path,
+    /// Its bundle's folder, and its other data files.
+    sources: Vec<&'a std::path::Path>,
     program: Program,
     digest: String,
     query: Option<&'a str>,
@@ -101,6 +105,7 @@ impl Declared<'_> {
         let missing = || query.fault("is missing, and the policy has no `query` either");
         Ok(Point {
             name,
+            version: self.version,
             target: snapshot_path(&section.get("policy_target"))?,
             target_kind: optional_text(section.get("policy_target_kind"))?.map(str::to_owned),
             tool_name_from: tool_name_from.as_ref().map(snapshot_path).transpose()?,
@@ -116,6 +121,12 @@ impl Declared<'_> {
         let undeclared = || section.fault("is not declared under `annotators`");
         let (declaration, implementation) = self.annotators.get(name).ok_or_else(undeclared)?;
         let from = path(&section.get("from"))?;
+        let root = self.version.target_root();
+        if from.root == Root::Target && !from.text.starts_with(root) {
+            return Err(section
+                .get("from")
+                .fault(format!("must call the target {root} in a manifest of this version")));
+        }
         if from.root == Root::Input && from.pointer().split('/').nth(1) == Some("annotations") {
             return Err(section.get("from").fault("cannot read another annotation"));
         }
@@ -132,6 +143,7 @@ impl Declared<'_> {
         let mut manifest = merged.clone();
         for (id, policy) in &self.policies {
             manifest["policies"][id]["bundle"] = policy.digest.as_str().into();
+            manifest["policies"][id].as_object_mut().map(|members| members.remove("data_paths"));
         }
         let everything = json!([manifest, self.options.targets]);
         canonical::hash(&everything)
@@ -192,18 +204,24 @@ fn policy<'a>(section: &Section<'a>, options: &Options) -> Result<Rego<'a>, Faul
     if kind.text()? != "rego" {
         return Err(kind.fault(format!("is {}; only rego is supported", kind.value)));
     }
-    section.only(&["type", "bundle", "query", "description"])?;
+    section.only(&["type", "bundle", "data_paths", "query", "description"])?;
     let place = section.get("bundle");
     let folder = std::path::Path::new(place.text()?);
     if !folder.is_dir() {
         return Err(place.fault(format!("must be a folder, and {} is not", folder.display())));
     }
-    let bundle = Bundle::read(folder)?;
+    let mut bundle = Bundle::read(folder)?;
+    let mut sources = vec![folder];
+    for data in section.get("data_paths").items()? {
+        let file = std::path::Path::new(data.text()?);
+        bundle.read_document(file)?;
+        sources.push(file);
+    }
     if bundle.modules().is_empty() {
         return Err(place.fault(format!("has no .rego file in {}", folder.display())));
     }
     Ok(Rego {
-        folder,
+        sources,
         program: Program::compile(&bundle, options.time_limit)?,
         digest: bundle.digest(),
         query: optional_text(section.get("query"))?,

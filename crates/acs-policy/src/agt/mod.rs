@@ -23,6 +23,7 @@ mod outcome;
 mod path;
 mod point;
 mod section;
+mod version;
 
 pub use annotator::Annotator;
 pub use manifest::Manifest;

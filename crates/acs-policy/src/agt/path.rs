@@ -32,7 +32,7 @@ impl Path {
         let root = match root {
             "$" | "$snap" => Root::Snapshot,
             "$pi" => Root::Input,
-            "$policy_target" => Root::Target,
+            "$policy_target" | "$target" => Root::Target,
             "$tool" => Root::Tool,
             _ => return None,
         };
@@ -114,7 +114,7 @@ mod tests {
 
     #[test]
     fn malformed_paths_are_refused() {
-        for text in ["", "a", "$target", "$.", "$..a", "$.a[-1]", "$.a[0", "$.a[0]b", "$[\"a]"] {
+        for text in ["", "a", "$targets", "$.", "$..a", "$.a[-1]", "$.a[0", "$.a[0]b", "$[\"a]"] {
             assert!(Path::parse(text).is_none(), "{text}");
         }
     }

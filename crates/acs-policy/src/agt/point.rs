@@ -10,6 +10,7 @@ use super::annotator::Implementation;
 use super::answer::Answer;
 use super::failure::{Code, Failure};
 use super::path::{Path, Root};
+use super::version::Version;
 use crate::rego::Program;
 
 // AGT's own limits.
@@ -20,6 +21,7 @@ const MAX_VERDICT_BYTES: usize = 256 << 10;
 #[derive(Debug)]
 pub(super) struct Point {
     pub(super) name: &'static str,
+    pub(super) version: Version,
     pub(super) target: Path,
     pub(super) target_kind: Option<String>,
     pub(super) tool_name_from: Option<Path>,
@@ -60,7 +62,7 @@ impl Point {
             _ => MAX_SNAPSHOT_BYTES,
         };
         check_size("the verdict", &verdict, MAX_VERDICT_BYTES + allowance)?;
-        Answer::parse(&verdict)
+        Answer::parse(&verdict, self.version)
     }
 
     /// `snapshot` with the answer's transform made, if it has one.

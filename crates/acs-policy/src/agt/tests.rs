@@ -280,7 +280,7 @@ fn an_embedder_brings_annotators_whose_failures_deny() {
 #[test]
 fn what_is_not_supported_is_refused_by_its_key() {
     for (old, new, key) in [
-        ("0.3.1-beta", "0.4.0-alpha.1", "`agent_control_specification_version`"),
+        ("0.3.1-beta", "0.5.0-alpha.1", "`agent_control_specification_version`"),
         ("policies:", "policy: 1\npolicies:", "`policy`"),
         ("policies:", "extends: [https://a.example/m.yaml]\npolicies:", "`extends[0]`"),
         ("policies:", "extends: [m.yaml]\npolicies:", "`extends` forms a cycle"),

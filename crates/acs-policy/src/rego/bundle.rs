@@ -40,6 +40,12 @@ impl Bundle {
         self.documents.push((file.into(), document));
     }
 
+    /// Reads one JSON or YAML file, and merges it into `data`.
+    pub(crate) fn read_document(&mut self, file: &Path) -> Result<(), Fault> {
+        self.add_document(file.display().to_string(), mounted(file, &[])?);
+        Ok(())
+    }
+
     /// Each module's file name and source.
     pub fn modules(&self) -> &[(String, String)] {
         &self.modules

@@ -2,7 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use acs_core::Modifications;
+use acs_core::{Modifications, mcp};
+use serde_json::{Value, json};
 
 use super::compiled::Compiled;
 use super::findings::{BUILTIN, Findings, Origin};
@@ -43,14 +44,27 @@ pub(super) fn request(policy: &Compiled, projects: &[Layer], call: &AnalyzedCall
     Judge::over(policy, projects, call, step).verdict()
 }
 
-pub(super) fn result(policy: &Compiled, step: &Step<'_>) -> Verdict {
+pub(super) fn result(policy: &Compiled, payload: &Value) -> Verdict {
     let rule = &catalog::SECRETS_REDACT;
-    let redactions = if policy.enables(rule) { secrets::redactions(step.payload) } else { Vec::new() };
+    let redactions = if policy.enables(rule) { secrets::redactions(payload) } else { Vec::new() };
     if redactions.is_empty() {
         return Verdict::default();
     }
     let ruling = Ruling::Modify(Modifications::redacting(redactions));
     Verdict::by(BUILTIN, rule.id, ruling, format!("This call {}. {}", rule.does, rule.instead))
+}
+
+/// Redacts what an MCP server sends, as a tool's result is. What the user types into a server's form goes as it is.
+pub(super) fn wrapped(policy: &Compiled, step: &Step<'_>) -> Verdict {
+    if mcp::Kind::of(step.payload).is_ok_and(|kind| !mcp::may_reach_agent(step.mcp_method, kind)) {
+        return Verdict::default();
+    }
+    let (values, outputs) = mcp::Outputs::of(step.payload);
+    let mut verdict = result(policy, &json!({ "outputs": values }));
+    if let Ruling::Modify(changes) = &verdict.ruling {
+        verdict.ruling = outputs.in_message(changes).map_or(Ruling::Deny, Ruling::Modify);
+    }
+    verdict
 }
 
 impl<'a> Judge<'a> {

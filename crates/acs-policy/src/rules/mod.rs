@@ -109,7 +109,9 @@ impl Policy for Rules {
             Verdict { names: CallNames::of(&call.facts, call.request.command_line), ..verdict }
                 .without_assigned_secrets(&call.facts)
         } else if step.method == Method::ToolCallResult {
-            decide::result(&self.current().policy, step)
+            decide::result(&self.current().policy, step.payload)
+        } else if step.method == Method::Mcp {
+            decide::wrapped(&self.current().policy, step)
         } else {
             Verdict::default()
         }

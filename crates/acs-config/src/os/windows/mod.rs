@@ -7,10 +7,16 @@ mod files;
 pub mod lock;
 mod names;
 mod permissions;
+mod process_tree;
+#[cfg(feature = "signals")]
+mod signals;
 mod system;
 mod win32;
 
 pub use files::*;
 pub use names::*;
 pub use permissions::*;
+pub use process_tree::*;
+#[cfg(feature = "signals")]
+pub use signals::*;
 pub use system::*;

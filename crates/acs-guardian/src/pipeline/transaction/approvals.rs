@@ -93,7 +93,7 @@ impl StepTx<'_, '_> {
 
     /// A grant or a waiver stops counting when its approver is revoked. So does one that Ann gave herself, once the
     /// rules have changed and no longer let her.
-    fn still_counts(&self, approval: &Approval, allows_self_approval: bool) -> bool {
+    pub(super) fn still_counts(&self, approval: &Approval, allows_self_approval: bool) -> bool {
         let is_outdated = approval.self_approval
             && !allows_self_approval
             && self.receipt.policy_hash.as_ref() != Some(&approval.policy_hash)
@@ -101,7 +101,7 @@ impl StepTx<'_, '_> {
         !is_outdated && !self.step.keys.has_revoked(approval)
     }
 
-    fn spend(&mut self, mut grant: Approval) -> Result<(), StoreError> {
+    pub(super) fn spend(&mut self, mut grant: Approval) -> Result<(), StoreError> {
         grant.state = ApprovalState::Spent;
         self.tx.sync_to_disk();
         self.tx.save_approval(&grant)?;
@@ -122,8 +122,9 @@ impl StepTx<'_, '_> {
         let question = self.question(&verdict, action_hash)?;
         let near_miss = self.near_miss(&question, grant)?;
         let approval = self.put_question(question, open)?;
-        // The host's prompt reports no refusal and names no one, so it cannot guard a reservation.
-        if verdict.effect.is_some() {
+        // The host's prompt reports no refusal and names no one, so it cannot guard a reservation. Nor would a proxy
+        // that runs by itself learn of the answer.
+        if verdict.effect.is_some() || self.goes_to_listening_proxy()? {
             verdict.ruling = Ruling::Approve;
         }
         let id = &approval.id;
@@ -224,7 +225,7 @@ impl StepTx<'_, '_> {
     }
 
     /// What the client says of who runs it, if only its key names the principal. A fleet may share one key.
-    fn account(&self) -> Option<String> {
+    pub(super) fn account(&self) -> Option<String> {
         if !self.step.may_share_principal {
             return None;
         }
@@ -247,7 +248,7 @@ impl StepTx<'_, '_> {
         names.into_iter().map(masked::line).collect()
     }
 
-    fn claimed_user(&self) -> Option<&str> {
+    pub(super) fn claimed_user(&self) -> Option<&str> {
         self.step.envelope().metadata()["user_context"]["user_id"].as_str()
     }
 

@@ -7,6 +7,7 @@ use acs_core::wire::ReasonCode;
 use acs_policy::{CallNames, Ruling, Verdict};
 
 use super::approvals::granted;
+use super::handover::Handover;
 use super::past_call::{CallMark, FirstDelivery, PastCall};
 use super::step_tx::StepTx;
 use crate::approval::{Approval, ApprovalState};
@@ -28,8 +29,11 @@ impl StepTx<'_, '_> {
             Ruling::Ask | Ruling::Approve => true,
             Ruling::Deny => false,
         };
+        let handover = self.claim_handover()?;
         if needs_settling {
-            verdict = self.settle_call(verdict, earlier.as_ref())?;
+            verdict = self.settle_call(verdict, earlier.as_ref(), handover.as_ref())?;
+        } else if let Some(handover) = &handover {
+            self.release_effect(handover)?;
         }
         self.conclude(verdict);
         self.remember_call(earlier)
@@ -61,6 +65,7 @@ impl StepTx<'_, '_> {
             effect: None,
             has_result: false,
             is_unprompted: self.result.decision == Decision::Ask && self.step.context.prompts == Some(false),
+            handover: None,
         };
         if call.was_let_through() {
             call.effect.clone_from(&self.receipt.effect);
@@ -78,6 +83,7 @@ impl StepTx<'_, '_> {
         if call.decision == Decision::Ask && self.step.context.prompts == Some(true) {
             self.open_prompt(&request_id);
         }
+        call.handover = self.offer_handover(&call, &request_id)?;
         if let Some(call_mark) = &self.draft.call_mark {
             self.tx.set_mark(&self.session, call_mark, &request_id)?;
         }
@@ -94,16 +100,25 @@ impl StepTx<'_, '_> {
     }
 
     /// The final verdict on a call that needs a person, a reservation or both.
-    fn settle_call(&mut self, mut verdict: Verdict, earlier: Option<&FirstDelivery>) -> Result<Verdict, StoreError> {
+    fn settle_call(
+        &mut self,
+        mut verdict: Verdict,
+        earlier: Option<&FirstDelivery>,
+        handover: Option<&Handover>,
+    ) -> Result<Verdict, StoreError> {
         let action_hash = self.step.action().hash(self.step.principal_id(), &self.step.settings.environment);
         self.receipt.action_hash = Some(action_hash.clone());
         if verdict.effect.as_ref().is_some_and(|effect| effect.key.len() > MAX_KEY_BYTES || effect.key.contains('\0')) {
             let reason = format!("The effect's key is over {MAX_KEY_BYTES} bytes or holds a NUL.");
             return Ok(self.deny(verdict, &[ReasonCode::EffectKeyInvalid], reason));
         }
+        if let Some(handover) = handover {
+            verdict = self.apply_hooks_approval(verdict, handover)?;
+        }
         // The lock on the action comes before the one on the effect.
         let approvals = if verdict.ruling.stops() { self.lock_approvals(&action_hash)? } else { Vec::new() };
         let in_state = |state| approvals.iter().find(|approval| approval.state == state).cloned();
+        handover.map_or(Ok(()), |handover| self.release_effect(handover))?;
         let attempt = match &mut verdict.effect {
             Some(effect) => self.lock_effect(effect)?,
             None => None,

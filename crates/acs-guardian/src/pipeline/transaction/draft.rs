@@ -26,7 +26,7 @@ impl Draft {
         let envelope = step.envelope();
         let mut draft = Self {
             agent_id: masked::line(envelope.agent_id()),
-            tool: envelope.payload()["tool"]["name"].as_str().map(masked::line),
+            tool: step.payload()["tool"]["name"].as_str().map(masked::line),
             project: step.context.project().map(masked::line),
             ..Self::default()
         };

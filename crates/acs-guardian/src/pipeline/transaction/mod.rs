@@ -1,20 +1,23 @@
 //! A step's transaction: it admits the step to its session, settles the verdict against pauses, approvals and effects,
 //! and records it. It holds the store's lock, so it gets the policy's [`Evaluation`] and never the policy.
 
+mod agbom;
 mod approvals;
 mod call;
 mod draft;
 mod effects;
+mod handover;
 mod past_call;
 mod pause;
 mod prompts;
 mod result;
 mod skill;
 mod step_tx;
+mod wrapped;
 
 use acs_core::receipt::{Note, SAVED_PREFIX};
 use acs_core::wire::ReasonCode;
-use acs_core::{Decision, Method};
+use acs_core::{Decision, Method, mcp};
 use acs_policy::Ruling;
 pub(super) use draft::Draft;
 pub(super) use step_tx::Recorded;
@@ -54,11 +57,19 @@ pub(super) fn run(
         Some(_) => true,
         None => false,
     };
+    let is_negotiated = match mcp::method_of(step.envelope().method()) {
+        Some(_) => wrapped::is_negotiated(tx, &session, step)?,
+        None => !session.state.unnegotiated.contains(&step.method),
+    };
+    if !is_negotiated {
+        return Ok(Outcome::Refused(Refusal::NotNegotiated(step.method_name())));
+    }
     if let Err(refusal) = check_terms(step, &session.state) {
         return Ok(Outcome::Refused(refusal));
     }
     if session.state.provenance
         && evaluation.is_ok()
+        && step.wrapped.is_none()
         && let Err(fault) = step.validators.payload_with_provenance(step.method, step.envelope().payload())
     {
         evaluation = Err(fault);
@@ -95,12 +106,9 @@ fn lock_session(tx: &mut Tx<'_>, step: &Incoming) -> Result<Result<Session, Refu
     })
 }
 
-/// Checks that what the handshake agreed on covers the step.
+/// Checks the version that the handshake agreed on, and that the session has not ended.
 fn check_terms(step: &Incoming, state: &SessionState) -> Result<(), Refusal> {
     let envelope = step.envelope();
-    if state.unnegotiated.contains(&step.method) {
-        return Err(Refusal::NotNegotiated(step.method.to_string()));
-    }
     if !envelope.params()["acs_version"].as_str().is_some_and(acs_core::speaks) {
         // An unsigned client may proceed after an error, so it gets a refusal that is sent as a deny.
         return Err(if envelope.is_signed() {
@@ -135,7 +143,9 @@ fn record(mut step_tx: StepTx<'_, '_>, evaluation: Evaluation) -> Result<Recorde
     if let Some(labels) = verdict.labels.take() {
         step_tx.session.state.labels = Some(labels);
     }
+    let verdict = step_tx.fit_to_wrapped(verdict)?;
     match step.method {
+        Method::AgbomSnapshot | Method::AgbomChanged => step_tx.gate_agbom(verdict)?,
         Method::ToolCallRequest => step_tx.gate_call(verdict)?,
         Method::ToolCallResult => step_tx.gate_result(verdict)?,
         Method::SkillRegister | Method::SkillLoad => step_tx.gate_skill(verdict)?,
@@ -145,6 +155,7 @@ fn record(mut step_tx: StepTx<'_, '_>, evaluation: Evaluation) -> Result<Recorde
         }
         _ => step_tx.conclude(verdict),
     }
+    step_tx.pair_wrapped()?;
     if let Some(until) = pause {
         step_tx.tell_of_pause(until)?;
     }

@@ -32,6 +32,9 @@ pub(super) struct PastCall {
     /// It was an ask that no person saw, so its refusal by the host is no one's answer.
     #[serde(default, rename = "unprompted", skip_serializing_if = "std::ops::Not::not")]
     pub(super) is_unprompted: bool,
+    /// The name under which it waits for an MCP proxy.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) handover: Option<String>,
 }
 
 /// The first delivery of a call.

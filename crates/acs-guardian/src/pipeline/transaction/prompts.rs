@@ -24,13 +24,14 @@ impl StepTx<'_, '_> {
     /// At a turn's end or start, no prompt of the turn before is still shown.
     pub(super) fn close_prompts(&mut self) -> Result<(), StoreError> {
         let prompts = std::mem::take(&mut self.session.state.prompts);
-        // A turn that ran to its end may have had no one there, as in a headless run. Its approvals still wait.
-        if self.step.method == Method::TurnEnd && self.step.envelope().payload()["outcome"] != "interrupted" {
-            return Ok(());
-        }
         let mut calls = Vec::new();
         for request_id in prompts {
             calls.extend(self.first_delivery(&request_id)?);
+        }
+        calls.iter().try_for_each(|first| self.withdraw_handover(&first.call))?;
+        // A turn that ran to its end may have had no one there, as in a headless run. Its approvals still wait.
+        if self.step.method == Method::TurnEnd && self.step.envelope().payload()["outcome"] != "interrupted" {
+            return Ok(());
         }
         // Two sessions that lock the same actions must do so in one order.
         calls.sort_by(|one, other| one.call.action_hash.cmp(&other.call.action_hash));

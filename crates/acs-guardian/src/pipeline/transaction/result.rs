@@ -28,7 +28,7 @@ impl StepTx<'_, '_> {
     }
 
     fn close_call(&mut self) -> Result<(), StoreError> {
-        let payload = self.step.envelope().payload();
+        let payload = self.step.payload();
         let status = payload["exit_status"].as_str().and_then(ExitStatus::parse).unwrap_or(ExitStatus::Failure);
         let named = payload["request_id_ref"].as_str();
         self.receipt.request_id_ref = named.map(String::from);
@@ -40,13 +40,16 @@ impl StepTx<'_, '_> {
             None => None,
         };
         let Some(FirstDelivery { request_id, mut call }) = first else {
-            self.note(Note::RequestIdRefUnresolved);
+            // A proxy names no call in a result that is not yet the last.
+            let is_interim = named.is_none() && self.step.context.background;
+            self.note(if is_interim { Note::Background } else { Note::RequestIdRefUnresolved });
             return Ok(());
         };
         if call.has_result {
             self.note(Note::ResultRepeated);
             return Ok(());
         }
+        self.withdraw_handover(&call)?;
         self.session.state.prompts.retain(|open| *open != request_id);
         let was_prompted = !call.is_unprompted && self.step.context.prompts != Some(false);
         match call.decision {

@@ -44,7 +44,7 @@ impl<'a, 't> StepTx<'a, 't> {
         let now = acs_config::now();
         let is_first = session.state.seq == 0;
         let receipt = Receipt {
-            method: Some(step.method.to_string()),
+            method: Some(step.method_name()),
             request_id: Some(request_id.into()),
             agent_id: Some(draft.agent_id.clone()),
             principal: step.principal.as_ref().ok().map(|principal| principal.id.clone()),
@@ -183,13 +183,13 @@ impl<'a, 't> StepTx<'a, 't> {
 
     /// Writes the step's chain entry, its receipt and its session.
     pub(super) fn finish(mut self) -> Result<Recorded, StoreError> {
-        let Incoming { caller, method, .. } = self.step;
+        let caller = &self.step.caller;
         self.receipt.decision = Some(self.result.decision);
         self.receipt.reason.clone_from(&self.result.reasoning);
         self.receipt.reason_codes.clone_from(&self.result.reason_codes);
         self.receipt.provenance = self.draft.provenance.take();
         self.receipt.late = self.lateness();
-        let entry = self.next_entry(caller.envelope().request_id(), method.as_str(), caller.request_hash());
+        let entry = self.next_entry(caller.envelope().request_id(), caller.envelope().method(), caller.request_hash());
         self.tx.append(&mut self.session, Some(&entry), &mut self.receipt)?;
         self.entries.push(entry);
         self.tx.save_session(&self.session)?;

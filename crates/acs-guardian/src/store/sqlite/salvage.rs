@@ -10,6 +10,7 @@ use acs_config::file;
 use super::database::Database;
 use super::table_list;
 use super::tables::{BY_SESSION, DOCUMENTS, NUMBERED};
+use crate::store::Group;
 use crate::store::StoreError;
 use crate::store::sql::{Connection, Param, Row};
 
@@ -32,7 +33,8 @@ pub(in crate::store) fn copy_readable(damaged: &Path, new: &Path) -> Result<(), 
     for table in NUMBERED {
         copy_numbered(&mut old, &mut new, table)?;
     }
-    let sessions = session_ids(&mut old, &mut new)?;
+    let mut sessions = session_ids(&mut old, &mut new)?;
+    sessions.extend([Group::Inventory, Group::Proxies].map(|group| group.id().to_owned()));
     for (table, column) in BY_SESSION {
         let statement = format!("SELECT * FROM {table} WHERE {column} = ?1");
         for id in &sessions {

@@ -18,7 +18,7 @@ const STORE: &str = "--config --store --receipt-key-file";
 const FILTERS: &str = "--session --decision --rule --since --until --limit -n --project --grep";
 const RULES: &str = "--config --rules --policy-dir";
 
-const USES: [Use; 18] = [
+const USES: [Use; 19] = [
     Use::of("allow", &[STORE, "--json"]).only("--list"),
     Use::of("approvals", &[STORE, "--json --all"]),
     Use::of("check", &[RULES, "--json --tool --input --agent --text-only"]).with_operands(),
@@ -29,6 +29,7 @@ const USES: [Use; 18] = [
     Use::of("install", &["--managed --root --local --bin-dir --allow-other-hooks --os --programs"])
         .with_operands()
         .only("--dry-run"),
+    Use::of("inventory", &[STORE, "--json --format"]),
     Use::of("log", &[STORE, FILTERS, "--json --all -a --follow -f --summary --format"]),
     Use::of("policy list", &[RULES, "--json"]),
     Use::of("policy schema", &[RULES, "--json"]).with_operands(),

@@ -51,7 +51,7 @@ fn removes_our_package(program: &str, args: &[&str]) -> bool {
 
 /// `acs`, and each adapter: `acs-codex`.
 pub(super) fn our_programs() -> impl Iterator<Item = String> {
-    AGENTS.iter().map(|agent| format!("acs-{}", agent.id)).chain(["acs".to_owned()])
+    AGENTS.iter().map(|agent| format!("acs-{}", agent.id)).chain(["acs", "acs-mcp"].map(str::to_owned))
 }
 
 /// `guardian` and `stop` for `--config a.toml guardian stop --now`.

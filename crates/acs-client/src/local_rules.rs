@@ -1,15 +1,20 @@
-//! Asks the local Guardian about the rules on this machine, for a hook that uses a remote one.
+//! Asks the local Guardian about the rules on this machine, for a client that uses a remote one.
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use acs_client::{Connection, Fault, Session, SessionOptions, SessionState};
 use acs_config::{Config, file, os};
 use acs_core::local_rules::{Actor, FINDINGS, FINDINGS_ONLY, LocalFinding};
 use acs_core::{CallContext, Decided, Failure, FailureClass, Method, canonical, json};
 use serde::Deserialize;
 use serde_json::Value;
 use uuid::Uuid;
+
+use crate::connection::Connection;
+use crate::fault::Fault;
+use crate::handshake::SessionOptions;
+use crate::session::Session;
+use crate::state::SessionState;
 
 /// The time that the local Guardian gets even if the remote one has used up the hook's own.
 const LEAST_TIME: Duration = Duration::from_secs(1);
@@ -18,7 +23,7 @@ const MAX_ACTOR_BYTES: u64 = 1 << 20;
 const MOST_BYTES_OF_COMMENTS: u64 = 64 << 10;
 
 /// The way to the local Guardian that holds those rules.
-pub(crate) struct LocalRules {
+pub struct LocalRules {
     config: Config,
     host: &'static str,
     deadline: Instant,
@@ -26,13 +31,13 @@ pub(crate) struct LocalRules {
 
 impl LocalRules {
     /// `None` if the local Guardian decides anyway, or if this machine has no rules. Then no process is started.
-    pub(crate) fn find(config: &Config, host: &'static str, context: &CallContext, deadline: Instant) -> Option<Self> {
+    pub fn find(config: &Config, host: &'static str, context: &CallContext, deadline: Instant) -> Option<Self> {
         let is_needed = !config.hook.url.is_empty() && has_local_rules(config, context);
         is_needed.then(|| Self { config: config.beside_remote(), host, deadline })
     }
 
     /// What they say against a call. Nothing is recorded.
-    pub(crate) fn findings(&self, payload: &Value, context: &CallContext) -> Result<Vec<LocalFinding>, Fault> {
+    pub fn findings(&self, payload: &Value, context: &CallContext) -> Result<Vec<LocalFinding>, Fault> {
         let mut config = self.config.clone();
         config.hook.handshake = false;
         let answer = self.ask(&config, payload, context, true)?;
@@ -44,7 +49,7 @@ impl LocalRules {
 
     /// Their own decision, with an approval in the store on this machine. It is for when the remote Guardian does not
     /// count the findings.
-    pub(crate) fn decide(&self, payload: &Value, context: &CallContext) -> Result<Decided, Fault> {
+    pub fn decide(&self, payload: &Value, context: &CallContext) -> Result<Decided, Fault> {
         self.ask(&self.config, payload, &CallContext { local_findings: Vec::new(), ..context.clone() }, false)
     }
 
@@ -75,7 +80,7 @@ pub fn last_actor(config: &Config) -> Option<Actor> {
 }
 
 /// The actor of a session, which is kept for later, or else the last one.
-pub(crate) fn actor(config: &Config, of_session: Option<&Actor>) -> Option<Actor> {
+pub fn actor(config: &Config, of_session: Option<&Actor>) -> Option<Actor> {
     let last = last_actor(config);
     let Some(actor) = of_session else { return last };
     if last.as_ref() != Some(actor) {
