@@ -7,7 +7,9 @@ mod home;
 mod hook;
 mod hosts;
 mod load;
+mod mcp;
 mod plan;
+mod process;
 mod report;
 mod samples;
 mod stakes;
@@ -44,6 +46,7 @@ fn run(mut plan: Plan) -> Result<bool> {
             Section::Hosts => hosts::measure,
             Section::Large => hook::large,
             Section::Stakes => stakes::measure,
+            Section::Mcp => mcp::measure,
             Section::Throughput => throughput::measure,
             Section::Growth => growth::measure,
         };

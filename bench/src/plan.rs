@@ -40,6 +40,8 @@ pub(crate) enum Section {
     Large,
     /// Looking at a large repository, and saving
     Stakes,
+    /// A call through `acs-mcp`
+    Mcp,
     /// 32 sessions at once
     Throughput,
     /// A long session, a large store, and the Guardian's memory

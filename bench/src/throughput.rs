@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::io::{BufRead, BufReader};
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use acs_config::secret;
@@ -12,6 +12,7 @@ use anyhow::{Context, Result};
 use crate::home::Home;
 use crate::load::{self, Maker, Mix, Session};
 use crate::plan::Plan;
+use crate::process::Process;
 use crate::report::{Figure, Report, Target};
 use crate::samples::Samples;
 
@@ -64,7 +65,7 @@ pub(crate) fn measure(plan: &Plan, report: &mut Report) -> Result<()> {
 
 /// A running Guardian and what has been measured of it. Dropping it kills it.
 struct Contender {
-    process: Child,
+    process: Process,
     sessions: Vec<Session>,
     steps_a_turn: usize,
     busy: Duration,
@@ -76,12 +77,11 @@ impl Contender {
     fn start(mut command: Command, maker: Maker, key: &Key, steps_a_turn: usize) -> Result<Self> {
         // CTRLRun logs a line for each call.
         let log = tempfile::NamedTempFile::new()?;
-        let spawned = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(log.reopen()?).spawn();
-        let process = spawned.with_context(|| format!("cannot run {}", command.get_program().display()))?;
+        let process = Process::start(command.stdout(Stdio::piped()).stderr(log.reopen()?))?;
         let mut this =
             Self { process, sessions: Vec::new(), steps_a_turn, busy: Duration::ZERO, latencies: Vec::new() };
         let mut banner = String::new();
-        BufReader::new(this.process.stdout.as_mut().context("no pipe")?).read_line(&mut banner)?;
+        BufReader::new(this.process.0.stdout.as_mut().context("no pipe")?).read_line(&mut banner)?;
         let url = banner.split_whitespace().next_back();
         let url =
             url.with_context(|| format!("a Guardian did not start: {}", fs::read_to_string(&log).unwrap_or_default()))?;
@@ -107,13 +107,5 @@ impl Contender {
 
     fn p99(&self) -> Figure {
         Figure::Milliseconds(Samples::new(self.latencies.clone()).p99_ms())
-    }
-}
-
-impl Drop for Contender {
-    fn drop(&mut self) {
-        // Both fail only if it has ended already.
-        let _ = self.process.kill();
-        let _ = self.process.wait();
     }
 }

@@ -112,9 +112,9 @@ impl Drop for Sandbox {
     }
 }
 
-/// A running `acs guardian serve`. Dropping it kills it.
+/// A running server, such as `acs guardian serve`. Dropping it kills it.
 pub struct Served {
-    /// Where it takes ACS requests.
+    /// Where it takes requests.
     pub url: String,
     child: Child,
     stdout: BufReader<ChildStdout>,
@@ -122,7 +122,7 @@ pub struct Served {
 }
 
 impl Served {
-    /// Starts `command` and waits for its first line.
+    /// Starts `command` and waits for its first line, which ends with its address.
     pub fn start(command: &mut Command) -> Self {
         let stderr = tempfile::NamedTempFile::new().unwrap();
         let mut child =
@@ -130,7 +130,7 @@ impl Served {
         let stdout = BufReader::new(child.stdout.take().unwrap());
         let mut served = Self { url: String::new(), child, stdout, stderr };
         let banner = served.read_line();
-        let url = banner.trim().strip_prefix("Guardian listening at ");
+        let url = banner.split_whitespace().next_back().filter(|word| word.starts_with("http"));
         served.url = url.unwrap_or_else(|| panic!("no banner but {banner:?}; stderr: {}", served.stderr())).into();
         served
     }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::path::Path;
 
-use acs_config::file;
+use acs_config::{file, os};
 use acs_core::marker;
 use anyhow::{Context, Result, ensure};
 use base64::Engine;
@@ -134,6 +134,8 @@ impl Credentials {
 pub(crate) fn read_secret(path: &Path) -> Result<String> {
     let text =
         file::read_secret_text(path, MAX_FILE_BYTES).with_context(|| format!("cannot use {}", path.display()))?;
+    // A Guardian's key may be, if it is root's. This file is what the agent's user must not have.
+    ensure!(!os::is_public(path)?, "every user can read {}; {}", path.display(), os::HOW_TO_MAKE_PRIVATE);
     let text = text.trim();
     ensure!(
         text.len() >= SHORTEST,

@@ -2,3 +2,4 @@
 
 mod guardian;
 mod oracle;
+mod version_0_4;

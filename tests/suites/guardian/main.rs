@@ -33,3 +33,4 @@ mod status;
 mod team;
 mod unsigned;
 mod verify;
+mod wrapped;

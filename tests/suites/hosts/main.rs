@@ -8,6 +8,7 @@ mod codex;
 mod copilot;
 mod doctor;
 mod opencode;
+mod proxy;
 mod scenarios;
 mod table;
 mod undo;

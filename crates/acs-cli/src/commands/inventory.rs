@@ -40,10 +40,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
     } else if args.json {
         agents.iter().try_for_each(|agent| show::json_line(&mut out, agent))?;
     } else if agents.is_empty() {
-        writeln!(
-            out,
-            "No agent has reported its parts. `acs-mcp` reports the server and the tools that it stands before."
-        )?;
+        writeln!(out, "No model, MCP server or skill is known yet. They are listed once a gated agent has used them.")?;
     } else {
         agents.iter().try_for_each(|agent| write_agent(&mut out, agent))?;
     }

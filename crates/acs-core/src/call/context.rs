@@ -59,6 +59,9 @@ pub struct CallContext {
     /// Whether the host shows a person an ask as a prompt. Absent if the client does not say.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub prompts: Option<bool>,
+    /// The model that makes the call, if the host names it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
     /// Set by an MCP proxy, which may see a call that a hook has sent already.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub proxy: Option<ProxyKind>,

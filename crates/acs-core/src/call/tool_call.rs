@@ -116,6 +116,13 @@ impl<'a> ToolCall<'a> {
         vec![McpName::new(provider, by_name.first().map_or(self.tool, |name| &name.tool))]
     }
 
+    /// The skill that the call loads: Claude Code's `Skill`, OpenCode's `skill` or Gemini CLI's `activate_skill`.
+    #[must_use]
+    pub fn skill(&self) -> Option<&'a str> {
+        let loads_skill = ["Skill", "skill", "activate_skill"].contains(&self.tool);
+        loads_skill.then(|| self.arguments.text(&["skill", "name", "id"])).flatten()
+    }
+
     /// The files and folders that the call names: those that the adapter has made absolute, then the arguments' own.
     pub fn paths(&self) -> impl Iterator<Item = &'a str> + use<'a> {
         let described = self.context.paths.iter().map(String::as_str).filter(|path| !path.is_empty());

@@ -26,7 +26,7 @@ pub struct Agent {
     pub account: Option<String>,
     /// The product's name and version, if it gave them.
     pub name: Option<String>,
-    /// When it last reported.
+    /// When it last reported, or showed a part.
     pub seen: Timestamp,
     /// Its parts, in the order of their ids.
     pub components: Vec<Part>,
@@ -56,7 +56,7 @@ pub struct Part {
     pub sha256: Option<String>,
     /// Where its registration came from.
     pub origin: Option<String>,
-    /// The hash of all that was reported of it.
+    /// The hash of all that was reported of it. Empty if it was only seen in use.
     pub definition: String,
     /// When a tool's definition last differed from the one before.
     pub changed: Option<Timestamp>,
@@ -116,7 +116,7 @@ impl Agent {
         let mut changed = Vec::new();
         for mut part in reported {
             if let Some(known) = parts.get(&part.id).filter(|_| part.r#type == ComponentType::Tool) {
-                let has_changed = known.definition != part.definition;
+                let has_changed = !known.definition.is_empty() && known.definition != part.definition;
                 part.changed = if has_changed { Some(now) } else { known.changed };
                 changed.extend(has_changed.then(|| part.id.clone()));
             }
@@ -129,6 +129,24 @@ impl Agent {
         self.components = parts.into_values().take(MAX_PARTS).collect();
         self.seen = now;
         changed
+    }
+
+    /// Adds parts that were [seen in use](Part::in_use). Of one that is known, only what it uses can grow.
+    pub(crate) fn add_parts_in_use(&mut self, parts: Vec<Part>, now: Timestamp) {
+        for part in parts {
+            match self.components.binary_search_by(|known| known.id.cmp(&part.id)) {
+                Ok(at) => {
+                    let known = &mut self.components[at];
+                    known.is_gone = false;
+                    known.uses.retain(|id| !part.uses.contains(id));
+                    known.uses.extend(part.uses);
+                    known.uses.truncate(MAX_PARTS);
+                }
+                Err(at) if self.components.len() < MAX_PARTS => self.components.insert(at, part),
+                Err(_) => self.unlisted += 1,
+            }
+        }
+        self.seen = now;
     }
 }
 
@@ -148,6 +166,12 @@ fn keep_unlisted_tools(reported: &mut Vec<Part>, known: &BTreeMap<String, Part>)
 }
 
 impl Part {
+    /// One that no report describes, but a call has named.
+    pub(crate) fn in_use(r#type: ComponentType, id: &str, name: &str) -> Self {
+        let component = Component { name: Some(name.to_owned()), ..Component::new(id.to_owned(), r#type) };
+        Self { definition: String::new(), ..Self::of(&component) }
+    }
+
     fn of(component: &Component) -> Self {
         let mut whole = json::to_value(component);
         // Each session gives a registration a new id.

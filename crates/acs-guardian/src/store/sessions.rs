@@ -39,6 +39,9 @@ pub(crate) struct SessionState {
     /// The requests of the asks that the host shows as prompts, until each has a result or its turn ends.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) prompts: Vec<String>,
+    /// Stands for the model of its last call, which is in the inventory: the start of its name's hash.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) model: Option<String>,
     /// How many records it has.
     pub(crate) seq: u64,
     pub(crate) chain_head: Option<String>,

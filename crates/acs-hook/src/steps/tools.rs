@@ -20,6 +20,7 @@ impl Steps<'_> {
         let delivery_id = calls::delivery_id(self.session.host_session, &call);
         let mut context = self.session.context();
         context.prompts = Some(self.can_ask && !self.is_unattended);
+        context.model = self.session.payload.text("model").filter(|name| !name.is_empty()).map(str::to_owned);
         let kind = self.session.host.tool(&call.tool);
         if kind.is_none() {
             context.mcp = self.session.host.mcp_names(&call.tool, self.session.payload);

@@ -70,6 +70,10 @@ impl Point {
         let Some((path, value)) = &answer.transform else {
             return Ok(None);
         };
+        // The stock library of 0.4 may serve an older manifest, so that takes either name.
+        if self.version == Version::V0_4 && !path.text.starts_with(self.version.target_root()) {
+            return Err(Code::TransformInvalid.because("since version 0.4, the transform's path starts with $target"));
+        }
         let mut snapshot = snapshot.clone();
         let target = snapshot.pointer_mut(&self.target.pointer());
         let why = "the transform's path names nothing in the policy target";

@@ -289,7 +289,7 @@ fn what_is_not_supported_is_refused_by_its_key() {
         ("policies:", "tools: {Bash: 1}\npolicies:", "`tools.Bash`"),
         ("policies:", "tools: {}\ntools: {}\npolicies:", "duplicate mapping key `tools`"),
         ("type: rego", "type: cedar", "`policies.main.type` is \"cedar\""),
-        ("bundle: lib", "bundle: lib, data_paths: [a]", "`policies.main.data_paths`"),
+        ("bundle: lib", "bundle: lib, data_paths: a", "`policies.main.data_paths`"),
         ("bundle: lib", "bundle: gone", "`policies.main.bundle`"),
         (", query: data.p.verdict", "", ".policy.query`"),
         ("type: classifier", "type: llm", "`annotators.egress` (type \"llm\")"),

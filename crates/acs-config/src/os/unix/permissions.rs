@@ -123,6 +123,14 @@ pub fn is_private(path: &Path) -> io::Result<bool> {
     Ok(fs::metadata(path)?.mode() & 0o077 == 0)
 }
 
+/// Whether every user may read a file.
+///
+/// # Errors
+/// What the system says.
+pub fn is_public(path: &Path) -> io::Result<bool> {
+    Ok(fs::metadata(path)?.mode() & 0o004 != 0)
+}
+
 /// The first of `path` and the folders around it that others than root can change.
 #[must_use]
 pub fn first_unprotected(path: &Path) -> Option<&Path> {

@@ -139,6 +139,11 @@ pub fn is_private(path: &Path) -> io::Result<bool> {
     Ok(!others_may(&Descriptor::at(path)?, READ | CHANGE)?)
 }
 
+/// Whether others than this user and administrators may read a file.
+pub fn is_public(path: &Path) -> io::Result<bool> {
+    others_may(&Descriptor::at(path)?, READ)
+}
+
 /// The first of `path` and the folders around it that others than administrators can change.
 #[must_use]
 pub fn first_unprotected(path: &Path) -> Option<&Path> {

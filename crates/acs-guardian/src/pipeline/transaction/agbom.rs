@@ -26,16 +26,9 @@ impl StepTx<'_, '_> {
             return Ok(());
         };
 
-        let principal = self.step.principal_id();
-        let name = canonical::hash(&json!([principal, self.account(), self.draft.agent_id]));
-        self.tx.lock_shared_mark(Group::Inventory, &name)?;
-        let mut agent = match self.tx.shared_mark(Group::Inventory, &name)?.as_deref().map(Agent::parse) {
-            Some(Err(StoreError::Altered(_))) | None => Agent::new(&self.draft.agent_id, principal, self.account()),
-            Some(known) => known?,
-        };
-        let changed = agent.update(report, self.now);
-        self.tx.set_shared_mark(Group::Inventory, &name, &json::to_value(&agent).to_string())?;
-
+        let now = self.now;
+        let mut changed = Vec::new();
+        let agent = self.change_inventory(|agent| changed = agent.update(report, now))?;
         if self.step.context.proxy == Some(ProxyKind::Listening) {
             let mut servers = agent.present().filter(|part| part.r#type == ComponentType::McpServer);
             servers.try_for_each(|server| self.note_listening_proxy(&server.name))?;
@@ -49,5 +42,19 @@ impl StepTx<'_, '_> {
             self.receipt.summary = Some(sentence);
         }
         Ok(())
+    }
+
+    /// Changes the entry of this step's agent, and returns it.
+    pub(super) fn change_inventory(&mut self, change: impl FnOnce(&mut Agent)) -> Result<Agent, StoreError> {
+        let principal = self.step.principal_id();
+        let name = canonical::hash(&json!([principal, self.account(), self.draft.agent_id]));
+        self.tx.lock_shared_mark(Group::Inventory, &name)?;
+        let mut agent = match self.tx.shared_mark(Group::Inventory, &name)?.as_deref().map(Agent::parse) {
+            Some(Err(StoreError::Altered(_))) | None => Agent::new(&self.draft.agent_id, principal, self.account()),
+            Some(known) => known?,
+        };
+        change(&mut agent);
+        self.tx.set_shared_mark(Group::Inventory, &name, &json::to_value(&agent).to_string())?;
+        Ok(agent)
     }
 }

@@ -36,6 +36,7 @@ impl StepTx<'_, '_> {
             self.release_effect(handover)?;
         }
         self.conclude(verdict);
+        self.note_parts_in_use()?;
         self.remember_call(earlier)
     }
 

@@ -7,6 +7,7 @@ mod call;
 mod draft;
 mod effects;
 mod handover;
+mod parts_in_use;
 mod past_call;
 mod pause;
 mod prompts;
