@@ -45,7 +45,9 @@ pub(crate) fn mirror(headers: &mut HeaderMap, message: &Message, arguments: &[Mi
     let Some(revision) = message.own_revision() else { return };
     headers.insert(REVISION, encoded(revision));
     headers.insert(METHOD, encoded(message.method()));
-    headers.extend(named_thing(message).map(|name| (NAME, encoded(name))));
+    if let Some(name) = named_thing(message) {
+        headers.insert(NAME, encoded(name));
+    }
     for MirroredArgument { header, pointer } in arguments {
         let text = match message.params()["arguments"].pointer(pointer) {
             Some(Value::String(text)) => text.clone(),
@@ -61,9 +63,25 @@ pub(crate) fn mismatch(headers: &HeaderMap, message: &Message) -> Option<HeaderN
     let differs = |name: &HeaderName, expected: Option<&str>| {
         headers.get(name).is_some_and(|given| decoded(given).as_deref() != Some(expected.unwrap_or_default()))
     };
-    [(METHOD, Some(message.method())), (NAME, named_thing(message))]
+    let named = [(METHOD, Some(message.method())), (NAME, named_thing(message))];
+    // Which argument a header repeats is known only once the tools have been listed.
+    let is_no_argument = |value| !decoded(value).is_some_and(|text| holds(&message.params()["arguments"], &text));
+    let stray =
+        headers.iter().find(|(name, value)| name.as_str().starts_with(ARGUMENT_PREFIX) && is_no_argument(value));
+    named
         .into_iter()
         .find_map(|(name, expected)| differs(&name, expected).then_some(name))
+        .or(stray.map(|(name, _)| name.clone()))
+}
+
+fn holds(value: &Value, text: &str) -> bool {
+    match value {
+        Value::Object(members) => members.values().any(|member| holds(member, text)),
+        Value::String(given) => given == text,
+        Value::Number(given) => given.as_f64() == text.parse().ok(),
+        Value::Bool(given) => text.parse() == Ok(*given),
+        Value::Array(_) | Value::Null => false,
+    }
 }
 
 /// Whether `Content-Type` names this type.

@@ -1,6 +1,7 @@
 //! One connection between a client and the server: its open requests, and what becomes of each message.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
+use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -17,6 +18,8 @@ use crate::methods::{self, CANCELLED, LISTEN, PROGRESS, Side};
 
 /// The most requests of one client that may wait for the server at once.
 const MAX_OPEN: usize = 256;
+/// Past this many requests that were given up, the oldest one's id is free again.
+const MAX_GIVEN_UP: usize = 16_384;
 
 /// Where the response to a request goes.
 pub(crate) trait Asker: Send + Sync {
@@ -30,6 +33,9 @@ pub(crate) struct Link {
     pub(crate) gate: Arc<Gate>,
     /// By their ids' keys. A request that is still being judged holds its place with `None`.
     open: Mutex<HashMap<String, Option<Open>>>,
+    /// The hashes of the keys of requests that were cancelled or timed out. The server may still answer them.
+    given_up: Mutex<VecDeque<u64>>,
+    hasher: RandomState,
 }
 
 struct Open {
@@ -59,7 +65,7 @@ pub(crate) enum ToClient {
 
 impl Link {
     pub(crate) fn new(gate: Arc<Gate>) -> Arc<Self> {
-        Arc::new(Self { gate, open: Mutex::default() })
+        Arc::new(Self { gate, open: Mutex::default(), given_up: Mutex::default(), hasher: RandomState::new() })
     }
 
     pub(crate) fn to_server(&self, message: Message, asker: Arc<dyn Asker>) -> ToServer {
@@ -87,16 +93,17 @@ impl Link {
         match message.kind() {
             Kind::Response => match self.take(&message.key()) {
                 Some(open) => ToClient::Response(self.gate.response(open.passed, message), open.asker),
-                // It was never asked for, or was cancelled or given up.
-                None => ToClient::Nothing,
+                None => self.drop_response(&message),
             },
             _ if !methods::is_known(Side::Server, message.kind(), message.method()) => {
                 refuse_unknown(&message).map_or(ToClient::Nothing, ToClient::Bounce)
             }
             Kind::Request => self.gate.server_request(message).map_or_else(ToClient::Bounce, ToClient::Other),
             Kind::Notification => {
-                if message.method() == PROGRESS {
-                    self.note_progress(&message.params()["progressToken"]);
+                match message.method() {
+                    PROGRESS => self.note_progress(&message.params()["progressToken"]),
+                    CANCELLED => self.gate.forget_server_request(&mcp::id_key(&message.params()["requestId"])),
+                    _ => {}
                 }
                 self.gate.notification(message).map_or(ToClient::Nothing, ToClient::Other)
             }
@@ -113,7 +120,7 @@ impl Link {
 
     /// Ends a request that will get no response: the Guardian is told, and then the client.
     pub(crate) fn fail(&self, key: &str, loss: &Loss) {
-        let Some(open) = self.take(key) else { return };
+        let Some(open) = self.give_up(key, loss) else { return };
         match self.gate.lost(open.passed, loss) {
             Some(response) => open.asker.respond(&response),
             None => open.asker.close(),
@@ -122,7 +129,7 @@ impl Link {
 
     /// The same, but `respond` tells the client.
     pub(crate) fn fail_with(&self, key: &str, loss: &Loss, respond: impl FnOnce(&Message)) {
-        self.take(key).and_then(|open| self.gate.lost(open.passed, loss)).inspect(respond);
+        self.give_up(key, loss).and_then(|open| self.gate.lost(open.passed, loss)).inspect(respond);
     }
 
     pub(crate) fn fail_all(&self, loss: &Loss) {
@@ -175,6 +182,9 @@ impl Link {
         if open.contains_key(key) {
             return Err("a request with this id is still open".into());
         }
+        if self.given_up.lock().contains(&self.hasher.hash_one(key)) {
+            return Err("the server may still answer an earlier request with this id; use a new one".into());
+        }
         if open.len() >= MAX_OPEN {
             return Err(format!("{MAX_OPEN} others are still open"));
         }
@@ -186,6 +196,39 @@ impl Link {
         let mut open = self.open.lock();
         open.get(key)?.as_ref()?;
         open.remove(key).flatten()
+    }
+
+    /// Takes a request, whose id stays in use if the server has had it.
+    fn give_up(&self, key: &str, loss: &Loss) -> Option<Open> {
+        let mut open = self.open.lock();
+        open.get(key)?.as_ref()?;
+        if !matches!(loss, Loss::NotSent(_)) {
+            let mut given_up = self.given_up.lock();
+            if given_up.len() >= MAX_GIVEN_UP {
+                given_up.pop_front();
+            }
+            given_up.push_back(self.hasher.hash_one(key));
+        }
+        open.remove(key).flatten()
+    }
+
+    /// A response that was never asked for, or comes too late. An error with no id is about a request that the server
+    /// could not read, and which that is can be told only if there is one.
+    fn drop_response(&self, response: &Message) -> ToClient {
+        if response.id().is_null() {
+            log::say(format!(
+                "the server sent an error: {}",
+                text::shorten(&response.value()["error"].to_string(), 500)
+            ));
+            let keys: Vec<String> = self.open.lock().keys().cloned().collect();
+            if let [only] = &keys[..] {
+                self.fail(
+                    only,
+                    &Loss::Unanswered("the server sent an error with no id, which is in acs-mcp's log".into()),
+                );
+            }
+        }
+        ToClient::Nothing
     }
 
     fn note_progress(&self, token: &Value) {

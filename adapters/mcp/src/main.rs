@@ -2,15 +2,16 @@
 //!
 //! | Modules | Their job |
 //! |---|---|
-//! | `options`, `proxy`, `credentials` | What is settled at the start |
+//! | `options`, `proxy`, `credentials`, `echoes` | What is settled at the start |
 //! | `stdio`, `listen` | The client's side of each transport |
 //! | `child`, `supervisor`, `upstream` | The server's side |
 //! | `link` | One connection's open requests, and what becomes of a message |
 //! | `gate` | Asking the Guardian. It knows no transport |
-//! | `message`, `splice`, `methods`, `lines`, `events`, `headers` | MCP and its framing |
+//! | `message`, `splice`, `outline`, `methods`, `lines`, `events`, `headers` | MCP and its framing |
 
 mod child;
 mod credentials;
+mod echoes;
 mod events;
 mod gate;
 mod headers;
@@ -21,6 +22,7 @@ mod log;
 mod message;
 mod methods;
 mod options;
+mod outline;
 mod proxy;
 mod splice;
 mod stdio;

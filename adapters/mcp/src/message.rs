@@ -4,6 +4,7 @@ use acs_core::json;
 use acs_core::mcp::{self, Kind};
 use serde_json::{Value, json};
 
+use crate::outline;
 use crate::splice::splice;
 
 /// The largest message, in either direction.
@@ -16,6 +17,7 @@ pub(crate) const INTERNAL_ERROR: i64 = -32603;
 /// Ours. MCP keeps -32020 to -32099 for itself, and its SDKs use -32000 to -32002.
 pub(crate) const DENIED: i64 = -32010;
 pub(crate) const HEADER_MISMATCH: i64 = -32020;
+pub(crate) const UNSUPPORTED_REVISION: i64 = -32022;
 
 const REVISION_KEY: &str = "io.modelcontextprotocol/protocolVersion";
 
@@ -104,6 +106,15 @@ impl Message {
         }
     }
 
+    /// Replaces the value at this JSON Pointer, if there is one.
+    pub(crate) fn set(&mut self, pointer: &str, value: Value) {
+        let mut new = self.value.clone();
+        if let Some(old) = new.pointer_mut(pointer) {
+            *old = value;
+            self.change_to(new);
+        }
+    }
+
     /// Its text and a line's end. A break within JSON is only a blank, but a reader of lines would take what follows
     /// for a message that was never judged. Python's also breaks at a lone carriage return.
     pub(crate) fn line(&self) -> String {
@@ -114,11 +125,9 @@ impl Message {
 
 impl Unreadable {
     fn new(bytes: &[u8], why: &str) -> Self {
-        let guess = json::repair(bytes).ok();
-        let code = if guess.is_some() { INVALID_REQUEST } else { PARSE_ERROR };
-        let guess = guess.unwrap_or_default();
-        let id = Some(&guess["id"]).filter(|id| id.is_string() || id.is_number()).cloned().unwrap_or_default();
-        Self { why: why.to_owned(), id, has_method: guess.get("method").is_some(), code }
+        let code = if json::repair(bytes).is_ok() { INVALID_REQUEST } else { PARSE_ERROR };
+        let id = outline::member(bytes, "id").filter(|id| id.is_string() || id.is_number()).unwrap_or_default();
+        Self { why: why.to_owned(), id, has_method: outline::member(bytes, "method").is_some(), code }
     }
 
     pub(crate) fn too_large() -> Self {

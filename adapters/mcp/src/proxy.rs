@@ -57,6 +57,9 @@ impl Proxy {
                 Server::Http(Box::new(upstream(url, network, &credentials, options)?))
             }
             None => {
+                // Found out later, a call to it would be in doubt.
+                let program = &options.command[0];
+                which::which(program).with_context(|| format!("cannot start {}", program.display()))?;
                 let supervisor = std::env::current_exe().context("cannot find this program")?;
                 Server::Command { supervisor, words: options.command.clone() }
             }

@@ -8,6 +8,7 @@ use anyhow::Result;
 use hyper::header::{self, HeaderValue};
 use hyper::{HeaderMap, Method, Request, StatusCode, Uri};
 use parking_lot::Mutex;
+use serde_json::Value;
 use ureq::{Agent, BodyReader};
 
 use crate::events::Event;
@@ -46,8 +47,10 @@ impl Upstream {
         Ok(upstream)
     }
 
+    /// Without its path, in which some services put the secret.
     pub(crate) fn shown_url(&self) -> String {
-        acs_client::shown_url(&self.url)
+        let authority = self.url.authority().map(ToString::to_string).unwrap_or_default();
+        format!("{}://{authority}", self.url.scheme_str().unwrap_or_default())
     }
 
     pub(crate) fn path(&self) -> &str {
@@ -81,6 +84,12 @@ impl Upstream {
         let (head, body) = sent.map_err(|error| self.loss(&error, watch.end()))?.into_parts();
         let body = BufReader::with_capacity(64 << 10, body.into_reader());
         Ok(Reply { status: head.status, headers: head.headers, body, agent: (agent, watch), upstream: self })
+    }
+
+    /// Sends a message that has no response, and returns whether it arrived within `time`.
+    pub(crate) fn notify(&self, headers: HeaderMap, message: &Message, time: Duration) -> bool {
+        let deadline = Instant::now() + time;
+        self.send(Method::POST, headers, Some(message), move || Instant::now() < deadline).is_ok()
     }
 
     fn new_agent(&self) -> Result<(Agent, Watch)> {
@@ -141,7 +150,10 @@ impl Reply<'_> {
 
     /// Whether it says that the session is unknown. MCP says to answer 404, and the reference servers answer 400.
     pub(crate) fn has_lost_session(&self, had_session: bool, body: &[u8]) -> bool {
-        let is_about_session = || String::from_utf8_lossy(body).to_lowercase().contains("session id");
+        let is_about_session = || {
+            let response: Value = serde_json::from_slice(body).unwrap_or_default();
+            response["error"]["message"] == "Bad Request: No valid session ID provided"
+        };
         had_session
             && (self.status == StatusCode::NOT_FOUND || (self.status == StatusCode::BAD_REQUEST && is_about_session()))
     }

@@ -86,6 +86,9 @@ fn facts(request: &ToolCall<'_>, analyzer: &Analyzer<'_>) -> Facts {
     };
     let mut facts = match request.command_line {
         Some(line) => line_facts(request, analyzer, dialect, &with_arguments(line, request)),
+        None if request.arguments.command_lines().next().is_some() => {
+            line_facts(request, analyzer, dialect, &in_turn(request, dialect))
+        }
         None => analyzer.argv(&request.arguments.argv().collect::<Vec<_>>()),
     };
     // A tool that runs a command may open a WebSocket too.
@@ -105,6 +108,15 @@ fn line_facts(request: &ToolCall<'_>, analyzer: &Analyzer<'_>, dialect: Dialect,
     }
     let as_posix = analyzer.line(Dialect::Posix, line);
     if as_posix.unreadable.is_none() && as_posix.syntax_error.is_none() { as_posix } else { facts }
+}
+
+/// One script for a list of command lines. With `eval`, a quote that one leaves open cannot hide the next.
+fn in_turn(request: &ToolCall<'_>, dialect: Dialect) -> String {
+    let apart = |line: &str| match dialect {
+        Dialect::Posix => format!("eval '{}'\n", line.replace('\'', r"'\''")),
+        _ => format!("{line}\n"),
+    };
+    request.arguments.command_lines().map(apart).collect()
 }
 
 /// `rm '-r' 'out'` for `{"command": "rm", "args": ["-r", "out"]}`. A `raw_command` is whole already.

@@ -18,6 +18,7 @@ mod document;
 mod expanded_secrets;
 mod explain;
 mod fault;
+mod file_url;
 mod finding;
 mod local_findings;
 mod locations;

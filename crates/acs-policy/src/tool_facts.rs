@@ -4,7 +4,8 @@ use std::collections::HashSet;
 
 use acs_core::call::{Capability, ToolCall, name_words, patch};
 use acs_shell::{Access, Command, FileUse, Hazard, Place, destroys_data, host_of, listed};
-use percent_encoding::percent_decode_str;
+
+use crate::file_url;
 use serde_json::Value;
 
 use crate::search_filter;
@@ -27,14 +28,13 @@ pub(crate) fn of(call: &ToolCall<'_>, place: &Place) -> Command {
     let access = tool.access();
     let mut command = Command { files: tool.files(access), ..Command::default() };
     for url in call.urls() {
-        if !url.starts_with("file://") {
+        let Some(path) = file_url::path_of(url) else {
             command.hosts.extend(host_of(url));
             continue;
-        }
-        // A tool that fetches `file:///etc/shadow` reads it. In a URL, `id%5Frsa` is `id_rsa`.
-        let decoded = percent_decode_str(url).decode_utf8_lossy();
-        if access.is_none() || decoded != url {
-            command.files.push(tool.file(&decoded, access.unwrap_or(Access::Read), false));
+        };
+        // A tool that fetches `file:///etc/shadow` reads it. A file tool's plain URL is among its files already.
+        if access.is_none() || url.strip_prefix("file://") != Some(&path) {
+            command.files.push(tool.file(&path, access.unwrap_or(Access::Read), false));
         }
     }
     command.hosts.dedup();

@@ -141,7 +141,7 @@ fn the_handshake_fixes_the_terms() {
         json!(["0.1.0"])
     );
     hello("transports_supported", json!(["stdio"])).fails(-32000);
-    let few = json!(["steps/toolCallRequest", "protocols/MCP/tools/list"]);
+    let few = json!(["steps/toolCallRequest", "protocols/A2A/message/send"]);
     for _ in 0..2 {
         let terms = hello("methods_implemented", few.clone());
         assert_eq!(terms.result()["methods_evaluated"], json!(["steps/toolCallRequest"]));

@@ -34,7 +34,7 @@ fn the_tree_is_whole_readable_and_names_only_the_targets_paths() {
     assert_eq!(tree(&sandbox.home), home);
 
     let files = tree(&root);
-    assert_eq!(files.keys().filter(|path| path.parent() == Some(Path::new("usr/local/bin"))).count(), 7);
+    assert_eq!(files.keys().filter(|path| path.parent() == Some(Path::new("usr/local/bin"))).count(), 8);
     for (path, bytes) in &files {
         let is_setting = path.starts_with("etc") && bytes.is_some();
         assert_eq!(mode(&root.join(path)), if is_setting { 0o644 } else { 0o755 }, "{path:?}");

@@ -129,6 +129,29 @@ fn programs_in_a_target_folder_are_copied_and_survive_being_replaced() {
 }
 
 #[test]
+fn the_hooks_name_a_path_that_outlives_an_upgrade() {
+    let versioned = concat!("Cellar/acs-gate/", env!("CARGO_PKG_VERSION"), "/bin");
+    for (folder, links, wired) in [
+        ("npx/node_modules/@acs-gate/linux-x64/bin", None, "home/.local/bin"),
+        (versioned, None, "home/.local/bin"),
+        (versioned, Some("brew/bin"), "brew/bin"),
+        ("usr/bin", None, "usr/bin"),
+    ] {
+        let sandbox = Sandbox::new();
+        let root = sandbox.home.parent().unwrap();
+        let (folder, invoked) = (root.join(folder), root.join(links.unwrap_or(folder)));
+        [&folder, &invoked].iter().for_each(|folder| fs::create_dir_all(folder).unwrap());
+        run(sandbox.command("cp").arg(bin("acs")).arg(bin("acs-claude-code")).arg(&folder), "").exits(0);
+        for name in ["acs", "acs-claude-code"].iter().filter(|_| links.is_some()) {
+            std::os::unix::fs::symlink(folder.join(name), invoked.join(name)).unwrap();
+        }
+        run(sandbox.command(invoked.join("acs")).args(["install", "claude-code"]), "").exits(0);
+        let adapter = root.join(wired).join("acs-claude-code");
+        assert!(sandbox.read(CLAUDE).contains(adapter.to_str().unwrap()), "{}", sandbox.read(CLAUDE));
+    }
+}
+
+#[test]
 fn another_program_called_acs_is_not_overwritten() {
     let sandbox = Sandbox::new();
     let theirs = sandbox.write("bin/acs", "theirs");

@@ -51,6 +51,7 @@ fn a_request_needs_one_token_and_an_allowed_origin() {
         (&[&ann, "Origin: null"], "403"),
         (&[&ann, "Mcp-Name: purge"], "400"),
         (&[&ann, "Mcp-Method: ping"], "400"),
+        (&[&ann, "Mcp-Param-Region: us"], "400"),
     ] {
         assert_eq!(status(&post(&proxy, headers, &call())), expected, "{headers:?}");
     }

@@ -3,7 +3,7 @@
 use acs_tests::{eventually, run};
 use serde_json::{Value, json};
 
-use crate::client::{Client, Transport, text, tool_error};
+use crate::client::{text, tool_error};
 use crate::rig::{Rig, Route, SECRET, stateless};
 
 #[test]
@@ -52,9 +52,11 @@ fn resources_and_prompts_are_judged_and_redacted() {
         assert!(response.contains("REDACTED") && !response.contains(SECRET), "{response}");
     }
     rig.sandbox.write(".ssh/id_rsa", "key");
-    let key = format!("file://{}/.ssh/id%5Frsa", rig.sandbox.home.display());
-    assert_eq!(client.request("resources/read", json!({"uri": key}))["error"]["code"], -32010);
-    assert_eq!(rig.received(".ssh"), [""; 0]);
+    let home = rig.sandbox.home.display();
+    for key in [format!("file://{home}/%2Essh/id%5Frsa"), format!(" FILE://localhost{home}/.s\tsh/id_\trsa#a")] {
+        assert_eq!(client.request("resources/read", json!({"uri": key}))["error"]["code"], -32010);
+    }
+    assert_eq!(rig.received("rsa"), [""; 0]);
     assert!(!json!(rig.receipts()).to_string().contains(SECRET));
 }
 
@@ -128,8 +130,55 @@ fn a_bad_command_line_names_its_fault() {
     says(&["--upstream", "ftp://127.0.0.1/"], 2, "http://");
     says(&["--upstream", "http://ann:pw@127.0.0.1/"], 2, "password");
     says(&["--timeout", "soon", "--", "true"], 2, "--timeout");
-    let mut client = Client::over_stdio(rig.proxy().args(["--", "no-such-server"]));
-    let Transport::Stdio { proxy, .. } = &mut client.transport else { unreachable!() };
-    assert_eq!(eventually("it has ended", || proxy.try_wait().unwrap()).code(), Some(127));
-    assert!(client.stderr().contains("cannot start no-such-server"), "{}", client.stderr());
+    says(&["--", "no-such-server"], 2, "cannot start no-such-server");
+}
+
+#[test]
+fn an_answer_that_cannot_be_read_ends_its_call_at_once() {
+    let rig = Rig::new(Route::StdioToStdio);
+    let mut client = rig.connect(&[]);
+    for answer in [
+        r#"{"jsonrpc":"2.0","result":{"mean":NaN},"id":ID}"#.to_owned(),
+        format!(r#"{{"jsonrpc":"2.0","result":{}{},"id":ID}}"#, "[".repeat(200), "]".repeat(200)),
+        r#"{"jsonrpc":"2.0","error":{"code":-32600,"message":"Use another version"},"id":null}"#.to_owned(),
+    ] {
+        tool_error(&client.call("other", json!({"do": "raw", "text": answer})), "It may have run");
+    }
+    assert!(client.stderr().contains("Use another version"));
+}
+
+#[test]
+fn two_windows_with_the_same_ids_each_get_their_own_answers() {
+    let rig = Rig::new(Route::HttpToStdio);
+    let mut client = rig.start(&[]);
+    let mut call = |arguments: Value| {
+        let mut params = stateless(json!({"name": "other", "arguments": arguments}));
+        params["_meta"]["progressToken"] = 1.into();
+        client.send(&json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}));
+    };
+    call(json!({"do": "wait", "file": "first"}));
+    eventually("the first has begun", || rig.received("first").pop());
+    call(json!({"do": "progress", "steps": 1}));
+    assert_eq!(client.next()["params"]["progressToken"], 1);
+    let second = client.next();
+    rig.sandbox.write("project/first", "");
+    let first = client.next();
+    assert_eq!(
+        [&first, &second].map(|response| (response["id"].clone(), text(response))),
+        [(json!(1), "first"), (json!(1), "done")]
+    );
+}
+
+#[test]
+fn requests_that_the_server_cancels_do_not_pile_up() {
+    let rig = Rig::new(Route::StdioToStdio);
+    let mut client = rig.connect(&[]);
+    let asked_and_cancelled = |id: u32| {
+        let cancel = json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": id}});
+        format!("{}\n{cancel}\n", json!({"jsonrpc": "2.0", "id": id, "method": "ping"}))
+    };
+    let lines: String = (0..257).map(asked_and_cancelled).collect();
+    client.start("tools/call", json!({"name": "other", "arguments": {"do": "raw", "text": lines}}));
+    let pings = (0..2 * 257).filter(|_| client.next()["method"] == "ping").count();
+    assert_eq!(pings, 257);
 }

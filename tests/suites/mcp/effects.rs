@@ -34,6 +34,15 @@ fn a_call_that_was_never_sent_frees_its_effect() {
 }
 
 #[test]
+fn a_call_that_the_server_turns_away_unread_frees_its_effect() {
+    let rig = Rig::new(Route::StdioToHttp);
+    let error = r#"{"jsonrpc":"2.0","id":ID,"error":{"code":-32020,"message":"A header is missing"}}"#;
+    let arguments = json!({"payment_id": "p1", "amount": 10, "do": "raw", "text": error});
+    assert_eq!(rig.connect(&[]).call("refund", arguments)["error"]["code"], -32020);
+    assert_eq!(rig.effect("p1"), "failed");
+}
+
+#[test]
 fn a_timeout_or_a_lost_server_makes_it_ambiguous() {
     for (action, flags) in [("hang", &["--timeout", "3s"][..]), ("die", &[])] {
         for rig in Rig::each() {
@@ -64,7 +73,41 @@ fn a_cancellation_reaches_the_server_and_leaves_it_ambiguous() {
         eventually("the server is told", || rig.received("notifications/cancelled").pop());
         assert_eq!(rig.effect("p1"), "ambiguous");
         tool_error(&client.call("refund", refund("p1", "")), "refund:p1");
+
+        // A late answer would pass for this call's.
+        let params = json!({"name": "refund", "arguments": refund("p2", "")});
+        client.send(&json!({"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": params}));
+        assert!(client.next()["error"]["message"].as_str().unwrap().contains("may still answer"));
     }
+}
+
+#[test]
+fn a_timeout_cancels_the_call_in_a_session() {
+    for rig in Rig::each() {
+        let mut client = rig.connect(&["--timeout", "3s"]);
+        tool_error(&client.call("other", json!({"do": "hang"})), "It may have run");
+        eventually("the server is told", || rig.received("notifications/cancelled").pop());
+    }
+}
+
+#[test]
+fn a_call_that_comes_back_after_its_effect_went_to_another_is_denied() {
+    let rig = Rig::new(Route::StdioToStdio);
+    rig.sandbox.config("[hook]\ntimeout_ms = 25000\n[guardian]\nlease = '1s'");
+    let mut client = rig.start(&[]);
+    let mut call = stateless(json!({"name": "refund", "arguments": refund("p1", "input")}));
+    assert_eq!(client.request("tools/call", call.clone())["result"]["resultType"], "input_required");
+    eventually("the lease has ended", || (rig.effect("p1") == "ambiguous").then_some(()));
+    rig.sandbox.acs(&["resolve", "refund:p1", "--failed"]).exits(0);
+    assert_eq!(
+        text(&client.request("tools/call", stateless(json!({"name": "refund", "arguments": refund("p1", "")})))),
+        "done"
+    );
+
+    call["inputResponses"] = json!({"roots": {"roots": []}});
+    tool_error(&client.request("tools/call", call), "refund:p1");
+    assert_eq!(rig.received("p1").len(), 2);
+    assert!(json!(rig.receipts()).to_string().contains("protocols/MCP/roots/list"));
 }
 
 #[test]

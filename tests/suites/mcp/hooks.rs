@@ -54,6 +54,7 @@ fn a_yes_at_the_hosts_prompt_serves_a_proxy_that_the_host_started() {
     let mut client = rig.connect(&[]);
     let input = json!({"to": "ann"});
     assert_eq!(hook(&rig, "PreToolUse", "1", "mail", &input).0, "ask");
+    tool_error(&client.call("mai_l", input.clone()), "acs approve");
     assert_eq!(text(&client.call("mail", input.clone())), "done");
     tool_error(&client.call("mail", input), "acs approve");
 }

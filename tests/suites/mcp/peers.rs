@@ -222,4 +222,9 @@ fn another_makers_guardian_decides_its_calls() {
     tool_error(&client.call("refund", refund("p1", "")), "refund:p1");
     tool_error(&client.call("other", json!({})), "");
     assert_eq!(rig.received("tools/call").len(), 1);
+
+    let mut call = json!({"name": "refund", "arguments": refund("p2", "input")});
+    assert_eq!(client.request("tools/call", call.clone())["result"]["resultType"], "input_required");
+    call["inputResponses"] = json!({"roots": {"roots": []}});
+    assert_eq!(text(&client.request("tools/call", call)), "done");
 }

@@ -30,7 +30,7 @@ effect = "refund:{payment_id}"
 
 [[rule]]
 id = "mail"
-tool = "mcp__billing__mail"
+tool = "mcp__billing__mai*"
 decision = "ask"
 
 [[rule]]

@@ -13,13 +13,13 @@ use serde_json::{Value, json};
 use uuid::Uuid;
 
 use super::guardian::Guardian;
-use super::redaction;
 use super::refusal::{Loss, Stop};
-use crate::message::Message;
+use super::{redaction, wrapped};
+use crate::message::{HEADER_MISMATCH, Message, UNSUPPORTED_REVISION};
 
 /// Past this many unfinished calls of each kind, the oldest is forgotten. Its effect becomes ambiguous with its lease.
 const MAX_UNFINISHED: usize = 256;
-/// How long a call that needs input stays allowed.
+/// How long a call that needs input is waited for.
 const INPUT_TIME: Duration = Duration::from_secs(15 * 60);
 
 /// The calls that the server has answered without finishing them.
@@ -41,6 +41,10 @@ pub(super) struct Call {
     identity: String,
     /// The arguments that the Guardian put in their place.
     new_arguments: Option<Value>,
+    /// Its `x_call`, under which the Guardian knows a second request for the same call.
+    delivery_id: Uuid,
+    /// Whether the Guardian does. Another maker's would take that request for a duplicate.
+    may_be_repeated: bool,
     allowed: Instant,
     /// The server has had it before, and asked for input.
     is_resumed: bool,
@@ -53,8 +57,15 @@ impl Calls {
         let identity = canonical::hash(&json!([params["name"], params["arguments"]]));
         let brings_input = ["inputResponses", "requestState"].iter().any(|name| !params[name].is_null());
         let call = match brings_input.then(|| self.resume(&identity)).flatten() {
-            Some(call) => call,
-            None => Call::judge(guardian, params, identity)?,
+            Some(earlier) => earlier.judge_again(guardian, request).inspect_err(|stop| {
+                if matches!(stop, Stop::Failed(_)) {
+                    push_bounded(&mut self.awaiting_input.lock(), earlier.clone());
+                }
+            })?,
+            None => {
+                wrapped::judge_input(guardian, request)?;
+                Call::judge(guardian, request.params(), identity, None)?
+            }
         };
         if let Some(arguments) = &call.new_arguments {
             let mut changed = request.value().clone();
@@ -94,12 +105,25 @@ impl Calls {
         let mut waiting = self.awaiting_input.lock();
         waiting.retain(|call| call.allowed.elapsed() < INPUT_TIME);
         let at = waiting.iter().position(|call| call.identity == identity)?;
-        waiting.remove(at).map(|call| Call { is_resumed: true, ..call })
+        waiting.remove(at)
     }
 }
 
 impl Call {
-    fn judge(guardian: &Guardian, params: &Value, identity: String) -> Result<Self, Stop> {
+    /// The call comes back with its input. Meanwhile the rules may have changed, or its effect gone to another call.
+    fn judge_again(&self, guardian: &Guardian, request: &mut Message) -> Result<Self, Stop> {
+        wrapped::judge_input(guardian, request)?;
+        if self.may_be_repeated {
+            return Self::judge(guardian, request.params(), self.identity.clone(), Some(self.delivery_id));
+        }
+        let news = json!([{ "value": "The client has sent the input that the server asked for." }]);
+        let unfinished = Self { request_id: None, ..self.clone() };
+        Stop::unless_allowed(unfinished.send_result(guardian, ExitStatus::Success, news)?)?;
+        Ok(Self { is_resumed: true, ..self.clone() })
+    }
+
+    /// `earlier` is the delivery id of the call that this one resumes.
+    fn judge(guardian: &Guardian, params: &Value, identity: String, earlier: Option<Uuid>) -> Result<Self, Stop> {
         let server = &guardian.proxy.name;
         let name = params["name"].as_str().unwrap_or_default();
         let tool = format!("mcp__{server}__{name}");
@@ -109,23 +133,32 @@ impl Call {
         acs_core::json::make_signable(&mut payload);
         let local_stop = guardian.ask_local_rules(&payload, &mut context)?;
 
+        let mut call = Self {
+            tool,
+            request_id: None,
+            identity,
+            new_arguments: None,
+            delivery_id: earlier.unwrap_or_else(Uuid::new_v4),
+            may_be_repeated: false,
+            allowed: Instant::now(),
+            is_resumed: earlier.is_some(),
+        };
         let asked = guardian.ask(&context, |session| {
             let mut request = session.request(Method::ToolCallRequest, payload.clone());
-            request.set_call(&Uuid::new_v4().to_string());
+            request.set_call(&call.delivery_id.to_string());
             request
         });
-        let mut call =
-            Self { tool, request_id: None, identity, new_arguments: None, allowed: Instant::now(), is_resumed: false };
         let decided = match asked {
             Ok(answered) => answered.map(|answered| {
                 call.request_id = Some(answered.request_id);
+                call.may_be_repeated = answered.answer.policy_data[mcp::KNOWS_REPEATS] == true;
                 answered.answer
             }),
             Err(fault) => {
                 // The Guardian may have allowed it too late, and reserved its effect.
                 let attempt = fault.attempt.as_ref().filter(|attempt| attempt.method == Method::ToolCallRequest);
                 call.request_id = attempt.map(|attempt| attempt.request_id);
-                call.report_end(guardian, ExitStatus::Blocked);
+                call.report_unsent(guardian);
                 return Err(fault.into());
             }
         };
@@ -140,7 +173,7 @@ impl Call {
         };
         call.new_arguments = settle().inspect_err(|_: &Stop| {
             if was_let_through {
-                call.report_end(guardian, ExitStatus::Blocked);
+                call.report_unsent(guardian);
             }
         })?;
         Ok(call)
@@ -150,7 +183,14 @@ impl Call {
         let value = response.value();
         // A task's result is inside the response that reports on the task.
         let has_failed = mcp::is_failure(value) || mcp::is_failure(&value["result"]);
-        let status = if has_failed { ExitStatus::Failure } else { ExitStatus::Success };
+        // A server gives these before it looks at the call, and a client then tries again.
+        let was_turned_away =
+            [HEADER_MISMATCH, UNSUPPORTED_REVISION].iter().any(|code| value["error"]["code"] == *code);
+        let status = match (was_turned_away && !self.is_resumed, has_failed) {
+            (true, _) => ExitStatus::Blocked,
+            (false, true) => ExitStatus::Failure,
+            (false, false) => ExitStatus::Success,
+        };
         let (values, outputs) = Outputs::of(value);
         let decided = self.send_result(guardian, status, values)?;
         if let Some(changes) = Stop::unless_allowed(decided)? {
@@ -160,8 +200,17 @@ impl Call {
     }
 
     pub(super) fn report_loss(&self, guardian: &Guardian, loss: &Loss) {
-        let has_not_run = matches!(loss, Loss::NotSent(_)) && !self.is_resumed;
-        self.report_end(guardian, if has_not_run { ExitStatus::Blocked } else { ExitStatus::Timeout });
+        match loss {
+            Loss::NotSent(_) => self.report_unsent(guardian),
+            Loss::Unanswered(_) | Loss::Cancelled => self.report_end(guardian, ExitStatus::Timeout),
+        }
+    }
+
+    /// The server has had a resumed call before, and may have done a part of it. So its effect is left to its lease.
+    fn report_unsent(&self, guardian: &Guardian) {
+        if !self.is_resumed {
+            self.report_end(guardian, ExitStatus::Blocked);
+        }
     }
 
     /// Reports an end with no result. If this fails too, the call's effect becomes ambiguous with its lease.

@@ -122,6 +122,11 @@ impl Gate {
         Ok(request)
     }
 
+    /// The server has cancelled it.
+    pub(crate) fn forget_server_request(&self, key: &str) {
+        self.server_requests.lock().remove(key);
+    }
+
     /// A client's response as the server may see it. One that answers nothing is dropped.
     pub(crate) fn client_response(&self, mut response: Message) -> Option<Message> {
         let exchange = self.server_requests.lock().remove(&response.key())?;

@@ -2,13 +2,15 @@
 
 use acs_core::call::McpName;
 use acs_core::mcp::{self, Kind};
-use acs_core::{CallContext, Modifications, ModifyError, json};
+use acs_core::{CallContext, Modifications, ModifyError, json, text};
 use serde_json::{Value, json};
 use uuid::Uuid;
 
 use super::guardian::Guardian;
 use super::refusal::Stop;
 use crate::message::Message;
+
+const MAX_ANSWERS: usize = 64;
 
 /// A request and its response, or a notification. A response goes under its request's method.
 pub(super) struct Exchange {
@@ -41,6 +43,25 @@ impl Exchange {
         }
         Ok(())
     }
+}
+
+/// Since 2026-07-28, a call carries the client's answers to the server. Each is judged as the response that it once was.
+pub(super) fn judge_input(guardian: &Guardian, call: &mut Message) -> Result<(), Stop> {
+    let answers = call.params()["inputResponses"].as_object().cloned().unwrap_or_default();
+    if answers.len() > MAX_ANSWERS {
+        return Err(Stop::Denied(format!("It has more than {MAX_ANSWERS} `inputResponses`.")));
+    }
+    for (key, answer) in answers {
+        let method = match (answer.get("roots"), answer.get("action")) {
+            (Some(_), _) => "roots/list",
+            (None, Some(_)) => "elicitation/create",
+            (None, None) => "sampling/createMessage",
+        };
+        let mut response = Message::new(Kind::Response, json!({ "jsonrpc": "2.0", "id": key, "result": answer }));
+        Exchange::new(method).judge(guardian, &mut response)?;
+        call.set(&format!("/params/inputResponses/{}", text::pointer_token(&key)), response.value()["result"].clone());
+    }
+    Ok(())
 }
 
 /// A cancellation with no more than the id that it is about.

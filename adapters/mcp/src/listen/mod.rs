@@ -4,6 +4,7 @@
 //! `to_http`, or to a stdio server in `to_child`. Both answer through a `response`.
 
 mod access;
+mod aliases;
 mod response;
 mod sessions;
 mod to_child;

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock, Weak};
+use std::thread;
 use std::time::{Duration, Instant};
 
 use hyper::header::HeaderValue;
@@ -9,11 +10,13 @@ use hyper::{HeaderMap, Method};
 use parking_lot::Mutex;
 use serde_json::Value;
 
+use super::aliases::{Aliased, UsedNames};
 use super::response::Responder;
 use crate::child::Child;
 use crate::gate::Gate;
 use crate::headers::SESSION;
 use crate::link::{Link, Loss};
+use crate::message::Message;
 use crate::proxy::{Proxy, Server};
 
 /// For one client. At the limit, its session that has been idle for longest makes room.
@@ -21,6 +24,7 @@ const MAX_SESSIONS: usize = 256;
 /// The same where each session has a server's process of its own.
 const MAX_PROCESSES: usize = 32;
 const MAX_IDLE: Duration = Duration::from_secs(60 * 60);
+const CANCEL_TIME: Duration = Duration::from_secs(5);
 
 /// One HTTP request that was admitted.
 pub(super) struct Visit {
@@ -46,14 +50,22 @@ pub(super) struct Session {
     pub(super) child: OnceLock<Option<Arc<Child>>>,
     /// The responses that are still being written, oldest first.
     pub(super) streams: Mutex<Vec<Stream>>,
+    pub(super) names: UsedNames,
     used: Mutex<Instant>,
 }
 
 pub(super) struct Stream {
-    pub(super) responder: Arc<Responder>,
+    pub(super) to: Arc<Aliased>,
     /// The id of the request that it answers; null for a GET.
     pub(super) id: Value,
     pub(super) progress_token: Value,
+}
+
+impl Stream {
+    /// One that answers no request of a stdio server.
+    pub(super) fn plain(responder: &Arc<Responder>) -> Self {
+        Self { to: Arc::new(Aliased::plain(responder.clone())), id: Value::Null, progress_token: Value::Null }
+    }
 }
 
 impl Visit {
@@ -71,7 +83,13 @@ impl Sessions {
     pub(super) fn unlisted(&self, visit: &Visit) -> Arc<Session> {
         let link = Link::new(Gate::new(&self.proxy, visit.client.as_deref()));
         self.watch(&link);
-        Arc::new(Session { link, child: OnceLock::new(), streams: Mutex::default(), used: Mutex::new(Instant::now()) })
+        Arc::new(Session {
+            link,
+            child: OnceLock::new(),
+            streams: Mutex::default(),
+            names: UsedNames::default(),
+            used: Mutex::new(Instant::now()),
+        })
     }
 
     /// Has the requests of `link` time out.
@@ -122,13 +140,11 @@ impl Sessions {
 
     /// Gives up the requests whose time is up, and ends the sessions that are over.
     pub(super) fn expire(&self) {
-        let sessions: Vec<Arc<Session>> = self.all.lock().values().cloned().collect();
-        for session in &sessions {
-            if let Some(child) = session.running_child() {
-                session.link.expire().iter().for_each(|cancellation| _ = child.send(cancellation));
-            }
+        let sessions: Vec<_> = self.all.lock().iter().map(|((_, id), session)| (id.clone(), session.clone())).collect();
+        for (id, session) in sessions {
+            session.link.expire().into_iter().for_each(|cancellation| self.cancel(&session, id.clone(), cancellation));
         }
-        // Over HTTP, closing a request's stream is all that is done to cancel it.
+        // Without a session, closing a request's stream is what cancels it.
         self.links().iter().for_each(|link| drop(link.expire()));
         let is_over = |session: &Session| {
             let is_idle = session.used.lock().elapsed() > MAX_IDLE && session.link.is_idle() && !session.has_streams();
@@ -136,6 +152,19 @@ impl Sessions {
         };
         let over: Vec<_> = self.all.lock().extract_if(|_, session| is_over(session)).collect();
         over.iter().for_each(|(_, session)| session.end());
+    }
+
+    fn cancel(&self, session: &Session, id: Option<HeaderValue>, cancellation: Message) {
+        if let Some(child) = session.running_child() {
+            child.send(&cancellation);
+        } else if let Some(id) = id {
+            let proxy = self.proxy.clone();
+            thread::spawn(move || {
+                if let Server::Http(upstream) = &proxy.server {
+                    upstream.notify(HeaderMap::from_iter([(SESSION, id)]), &cancellation, CANCEL_TIME);
+                }
+            });
+        }
     }
 
     fn links(&self) -> Vec<Arc<Link>> {
@@ -152,7 +181,7 @@ impl Session {
 
     pub(super) fn add_stream(&self, stream: Stream) {
         let mut streams = self.streams.lock();
-        streams.retain(|stream| stream.responder.is_open());
+        streams.retain(|stream| stream.to.responder.is_open());
         streams.push(stream);
     }
 
@@ -162,12 +191,12 @@ impl Session {
         self.streams
             .lock()
             .drain(..)
-            .for_each(|stream| stream.responder.send_whole(hyper::StatusCode::NOT_FOUND, None));
+            .for_each(|stream| stream.to.responder.send_whole(hyper::StatusCode::NOT_FOUND, None));
         self.link.gate.end();
     }
 
     fn has_streams(&self) -> bool {
-        self.streams.lock().iter().any(|stream| stream.responder.is_open())
+        self.streams.lock().iter().any(|stream| stream.to.responder.is_open())
     }
 
     fn has_lost_child(&self) -> bool {

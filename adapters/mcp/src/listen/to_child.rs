@@ -9,9 +9,10 @@ use std::time::Duration;
 use acs_core::mcp::{self, Kind};
 use hyper::header::HeaderValue;
 use hyper::{HeaderMap, Method, StatusCode};
-use serde_json::{Value, json};
+use serde_json::json;
 use uuid::Uuid;
 
+use super::aliases::{self, Aliased};
 use super::sessions::{Session, Sessions, Stream, Visit};
 use crate::child::Child;
 use crate::events::Event;
@@ -23,7 +24,7 @@ use crate::methods::{CANCELLED, INITIALIZE};
 
 const POLL: Duration = Duration::from_millis(100);
 
-pub(super) fn handle(sessions: &Sessions, command: (&Path, &[OsString]), visit: &Visit, message: Option<Message>) {
+pub(super) fn handle(sessions: &Sessions, command: (&Path, &[OsString]), visit: &Visit, mut message: Option<Message>) {
     let responder = &visit.responder;
     let is_opening = message.as_ref().is_some_and(|message| message.method() == INITIALIZE);
     let is_stateless = message.as_ref().is_some_and(|message| message.own_revision().is_some());
@@ -37,17 +38,28 @@ pub(super) fn handle(sessions: &Sessions, command: (&Path, &[OsString]), visit: 
         Ok(session) => session,
         Err((status, why)) => return responder.refuse(status, why),
     };
-    match message.map(|message| session.link.to_server(message, responder.clone())) {
+    let is_shared = visit.session_id().is_none() && !is_opening;
+    let asker = Arc::new(match &mut message {
+        Some(request) if is_shared && request.kind() == Kind::Request => {
+            session.names.claim(request, responder.clone())
+        }
+        // The id that it cites may be another request's.
+        Some(notice) if is_shared && notice.method() == CANCELLED => {
+            return responder.send_whole(StatusCode::ACCEPTED, None);
+        }
+        _ => Aliased::plain(responder.clone()),
+    });
+    match message.map(|message| session.link.to_server(message, asker.clone())) {
         None if visit.method == Method::DELETE => {
             sessions.end(visit);
             responder.send_whole(StatusCode::OK, None);
         }
         None => {
-            session.add_stream(Stream { responder: responder.clone(), id: Value::Null, progress_token: Value::Null });
+            session.add_stream(Stream::plain(responder));
             responder.send_event(Event::default().with(None));
         }
-        Some(ToServer::Forward(message)) => forward(&session, command, visit, &message),
-        Some(ToServer::Answer(response)) => responder.respond(&response),
+        Some(ToServer::Forward(message)) => forward(&session, command, &asker, &message),
+        Some(ToServer::Answer(response)) => asker.respond(&response),
         Some(ToServer::Nothing) => responder.send_whole(StatusCode::ACCEPTED, None),
     }
 }
@@ -63,8 +75,8 @@ fn open_session(sessions: &Sessions, visit: &Visit) -> Result<Arc<Session>, (Sta
 }
 
 /// The server is started for the first message that the gate passes.
-fn forward(session: &Arc<Session>, command: (&Path, &[OsString]), visit: &Visit, message: &Message) {
-    let responder = &visit.responder;
+fn forward(session: &Arc<Session>, command: (&Path, &[OsString]), asker: &Arc<Aliased>, message: &Message) {
+    let responder = &asker.responder;
     let Some(child) = session.child.get_or_init(|| start(session, command)) else {
         session.link.fail(&message.key(), &Loss::NotSent("the server cannot be started".into()));
         return responder.refuse(StatusCode::BAD_GATEWAY, "the server cannot be started");
@@ -73,8 +85,8 @@ fn forward(session: &Arc<Session>, command: (&Path, &[OsString]), visit: &Visit,
         let status = if child.send(message) { StatusCode::ACCEPTED } else { StatusCode::NOT_FOUND };
         return responder.send_whole(status, None);
     }
-    let progress_token = message.params()["_meta"]["progressToken"].clone();
-    session.add_stream(Stream { responder: responder.clone(), id: message.id().clone(), progress_token });
+    let progress_token = message.value().pointer(aliases::TOKEN).cloned().unwrap_or_default();
+    session.add_stream(Stream { to: asker.clone(), id: message.id().clone(), progress_token });
     if !child.send(message) || message.own_revision().is_none() {
         return;
     }
@@ -102,16 +114,20 @@ fn start(session: &Arc<Session>, command: (&Path, &[OsString])) -> Option<Arc<Ch
 /// with the latest request that is open, so that it precedes the result, or else on the session's own stream.
 fn deliver(session: &Weak<Session>, message: &Message) {
     let Some(session) = session.upgrade() else { return };
-    let token = &message.params()["progressToken"];
-    let subscription = &message.params()["_meta"]["io.modelcontextprotocol/subscriptionId"];
-    let rank = |stream: &&Stream| {
-        let is_named = (!token.is_null() && stream.progress_token == *token)
-            || (!subscription.is_null() && mcp::id_key(&stream.id) == mcp::id_key(subscription));
-        (is_named, !stream.id.is_null())
+    let token = message.value().pointer(aliases::CITED_TOKEN);
+    let subscription = message.value().pointer(aliases::CITED_ID);
+    let is_meant = |stream: &&Stream| match (token, subscription) {
+        (Some(token), _) => stream.progress_token == *token,
+        (None, Some(id)) => mcp::id_key(&stream.id) == mcp::id_key(id),
+        (None, None) => true,
     };
     let streams = session.streams.lock();
-    match streams.iter().filter(|stream| stream.responder.is_open()).max_by_key(rank) {
-        Some(stream) => stream.responder.send_event(Event::default().with(Some(message))),
-        None => log::say(format!("{} was dropped: the client has no stream open", message.method())),
+    let open = || streams.iter().filter(|stream| stream.to.responder.is_open());
+    let stream = open().filter(is_meant).max_by_key(|stream| !stream.id.is_null());
+    match stream.or_else(|| open().rfind(|stream| stream.id.is_null())) {
+        Some(Stream { to, .. }) => {
+            to.responder.send_event(Event::default().with(to.restored(message).as_ref().or(Some(message))))
+        }
+        None => log::say(format!("{} was dropped: the client has no stream open for it", message.method())),
     }
 }

@@ -53,8 +53,9 @@ pub(super) fn handle(sessions: &Sessions, upstream: &Upstream, visit: &Visit, me
     match message.map(|message| relay.link.to_server(message, visit.responder.clone())) {
         None => relay.forward(None),
         Some(ToServer::Forward(message)) => {
-            if message.is_changed() {
-                headers::mirror(&mut relay.headers, &message, &relay.link.gate.mirrored_arguments(&message));
+            let arguments = relay.link.gate.mirrored_arguments(&message);
+            if message.is_changed() || !arguments.is_empty() {
+                headers::mirror(&mut relay.headers, &message, &arguments);
             }
             relay.forward(Some(&message));
         }
@@ -157,7 +158,7 @@ impl Relay<'_> {
     fn relay_stream(&self, reply: &mut Reply<'_>, key: Option<&str>) -> Result<(), Loss> {
         let responder = &self.visit.responder;
         responder.begin_stream();
-        self.session.add_stream(Stream { responder: responder.clone(), id: ().into(), progress_token: ().into() });
+        self.session.add_stream(Stream::plain(responder));
         let mut is_resumable = false;
         loop {
             let mut event = match reply.event() {
@@ -189,8 +190,7 @@ impl Relay<'_> {
             ToClient::Bounce(refusal) => {
                 let mut headers = self.headers.clone();
                 headers.remove(header::ACCEPT);
-                let deadline = Instant::now() + ACCEPT_TIME;
-                drop(self.upstream.send(Method::POST, headers, Some(&refusal), move || Instant::now() < deadline));
+                self.upstream.notify(headers, &refusal, ACCEPT_TIME);
                 None
             }
             ToClient::Nothing => None,

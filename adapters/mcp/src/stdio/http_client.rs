@@ -6,8 +6,9 @@ use std::time::{Duration, Instant};
 
 use acs_core::mcp::Kind;
 use hyper::header::HeaderValue;
-use hyper::{HeaderMap, Method};
+use hyper::{HeaderMap, Method, StatusCode};
 use parking_lot::Mutex;
+use uuid::Uuid;
 
 use super::output::Output;
 use crate::headers::{self, LAST_EVENT, REVISION, SESSION};
@@ -24,6 +25,8 @@ const DELETE_TIME: Duration = Duration::from_secs(1);
 /// The wait before a stream is opened again, unless the server names another.
 const RETRY: Duration = Duration::from_secs(1);
 const LONGEST_RETRY: Duration = Duration::from_secs(30);
+/// 409 says that the server has not yet noticed the end of the last stream.
+const MAY_PASS: [StatusCode; 2] = [StatusCode::CONFLICT, StatusCode::TOO_MANY_REQUESTS];
 
 pub(super) struct HttpClient {
     link: Arc<Link>,
@@ -114,9 +117,7 @@ impl HttpClient {
             Some(self.session.lock()).filter(|session| session.is_lost).map(|session| session.opening.clone());
         for mut message in opening.unwrap_or_default() {
             if message.kind() == Kind::Request {
-                let mut renamed = message.value().clone();
-                renamed["id"] = "acs-mcp-initialize".into();
-                message.change_to(renamed);
+                message.set("/id", Uuid::new_v4().to_string().into());
             }
             match self.link.to_server(message, Arc::new(Unheard)) {
                 ToServer::Forward(message) if message.kind() == Kind::Request => self.open_session(&message),
@@ -130,7 +131,7 @@ impl HttpClient {
         let (mut headers, number) = self.session_headers();
         headers::mirror(&mut headers, message, &self.link.gate.mirrored_arguments(message));
         if message.kind() != Kind::Request {
-            if self.upstream().send(Method::POST, headers, Some(message), until(ACCEPT_TIME)).is_err() {
+            if !self.upstream().notify(headers, message, ACCEPT_TIME) {
                 log::say("a notification or a response did not reach the server");
             }
             return;
@@ -172,7 +173,7 @@ impl HttpClient {
                 return Err(ended());
             }
             thread::sleep(position.retry.unwrap_or(RETRY));
-            reply = self.get(&position, self.while_open(&key)).ok_or_else(ended)?;
+            reply = self.get(&position, self.while_open(&key)).filter(Reply::is_stream).ok_or_else(ended)?;
         }
     }
 
@@ -182,16 +183,19 @@ impl HttpClient {
         let (_, number) = self.session_headers();
         thread::spawn(move || {
             let mut position = Position::default();
-            loop {
+            let mut wait = RETRY;
+            while client.session.lock().number == number {
                 let owner = client.clone();
-                let Some(mut reply) = client.get(&position, move || owner.session.lock().number == number) else {
-                    return;
-                };
-                drop(client.read_stream(&mut reply, &mut position, || false));
-                thread::sleep(position.retry.unwrap_or(RETRY).max(RETRY / 10));
-                if client.session.lock().number != number {
-                    return;
+                match client.get(&position, move || owner.session.lock().number == number) {
+                    Some(mut reply) if reply.is_stream() => {
+                        drop(client.read_stream(&mut reply, &mut position, || false));
+                        wait = position.retry.unwrap_or(RETRY).max(RETRY / 10);
+                    }
+                    // It offers none, or not to this session.
+                    Some(reply) if !reply.status.is_server_error() && !MAY_PASS.contains(&reply.status) => return,
+                    _ => wait = (wait * 2).min(LONGEST_RETRY),
                 }
+                thread::sleep(wait);
             }
         });
     }
@@ -199,7 +203,7 @@ impl HttpClient {
     fn get(&self, position: &Position, is_wanted: impl Fn() -> bool + Send + 'static) -> Option<Reply<'_>> {
         let (mut headers, _) = self.session_headers();
         headers.extend(position.last_event.clone().map(|id| (LAST_EVENT, id)));
-        self.upstream().send(Method::GET, headers, None, is_wanted).ok().filter(Reply::is_stream)
+        self.upstream().send(Method::GET, headers, None, is_wanted).ok()
     }
 
     /// Delivers events until the stream ends or breaks, or `is_done`. The error is a message that was too large.

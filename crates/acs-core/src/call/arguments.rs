@@ -19,7 +19,7 @@ const PATCHES: &[&str] = &["command", "input", "patch", "patchtext"];
 const CONTENTS: &[&str] = &["content", "contents", "filetext"];
 const URLS: &[&str] = &["url", "urls", "uri", "endpoint"];
 const QUERIES: &[&str] = &["sql", "statement", "statements", "query", "queries", "command"];
-const ARGVS: &[&str] = &["command", "cmd", "argv"];
+const ARGVS: &[&str] = &["command", "cmd", "argv", "commands"];
 const COMMAND_ARGUMENTS: &[&str] = &["args", "arguments"];
 
 // These are compared exactly, and the first that a call has counts.
@@ -131,6 +131,11 @@ impl<'a> Arguments<'a> {
     /// The words of a command that is given as a list, such as `["rm", "-r", "out"]`.
     pub fn argv(self) -> impl Iterator<Item = &'a str> {
         self.strings(ARGVS)
+    }
+
+    /// Whole command lines that are given as a list, as in `{"commands": ["cd out", "rm -r old"]}`.
+    pub fn command_lines(self) -> impl Iterator<Item = &'a str> {
+        self.strings(&["commands"])
     }
 
     /// The words that follow a command that is given apart from them, as in `{"command": "rm", "args": ["-r", "out"]}`.

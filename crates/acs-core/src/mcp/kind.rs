@@ -2,6 +2,8 @@
 
 use serde_json::Value;
 
+const TWINS: &str = "it has names that differ only in letter case, and the server may read the other";
+
 /// What a message is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -48,6 +50,9 @@ impl Kind {
         if !matches!(message["params"], Value::Object(_) | Value::Null) {
             return Err("its `params` is not an object");
         }
+        if has_twins(&message["params"]) {
+            return Err(TWINS);
+        }
         if kind != Self::Response && message["method"] == super::CALL {
             check_call(kind, &message["params"])?;
         }
@@ -73,8 +78,8 @@ fn check_call(kind: Kind, params: &Value) -> Result<(), &'static str> {
     }
     let mut names = params.as_object().into_iter().flat_map(|members| members.keys());
     let has_lookalike = names.any(|name| name != "arguments" && folded(name) == "arguments");
-    if has_lookalike || has_twins(params) || has_twins(&params["arguments"]) {
-        return Err("it has names that differ only in letter case, and the server may read the other");
+    if has_lookalike || has_twins(&params["arguments"]) {
+        return Err(TWINS);
     }
     Ok(())
 }
@@ -110,6 +115,7 @@ mod tests {
             call(json!({"name": "a", "arguments": {"path": "a", "PATH": "b"}})),
             call(json!({"name": "a", "arguments": "{}"})),
             call(json!(["a"])),
+            json!({"jsonrpc": "2.0", "id": 1, "method": "resources/read", "params": {"uri": "a", "URI": "b"}}),
         ] {
             assert!(Kind::of(&message).is_err(), "{message}");
         }

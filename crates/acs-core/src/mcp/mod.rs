@@ -55,6 +55,10 @@ pub fn id_key(id: &Value) -> String {
     }
 }
 
+/// A member of `policy_data` in the answer to a proxy's call. It says that the Guardian takes a second request with the
+/// same `x_call` for the same call.
+pub const KNOWS_REPEATS: &str = "knows_repeats";
+
 /// Whether a response says that its request failed.
 #[must_use]
 pub fn is_failure(response: &Value) -> bool {

@@ -2,8 +2,8 @@
 
 use std::mem;
 
-use acs_core::Decision;
 use acs_core::wire::ReasonCode;
+use acs_core::{Decision, mcp};
 use acs_policy::{CallNames, Ruling, Verdict};
 
 use super::approvals::granted;
@@ -36,6 +36,9 @@ impl StepTx<'_, '_> {
             self.release_effect(handover)?;
         }
         self.conclude(verdict);
+        if self.step.context.proxy.is_some() {
+            self.result.policy_data.get_or_insert_default().insert(mcp::KNOWS_REPEATS.into(), true.into());
+        }
         self.note_parts_in_use()?;
         self.remember_call(earlier)
     }

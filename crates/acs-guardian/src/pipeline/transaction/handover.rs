@@ -20,7 +20,7 @@ use crate::store::{Group, StoreError};
 /// A call that a hook has let through, or put to the user.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Handover {
-    /// The tool's name as that host spells it, [without its separators](letters).
+    /// The tool's name as that host spells it, [with `_` for each separator](plain_name).
     tool: String,
     principal: String,
     account: Option<String>,
@@ -52,7 +52,7 @@ impl StepTx<'_, '_> {
         let name = format!("{} {request_id}", arguments_hash(changed.as_ref().unwrap_or(call.payload)));
         let settings = &self.step.settings;
         let handover = Handover {
-            tool: letters(call.tool),
+            tool: plain_name(call.tool),
             principal: self.step.principal_id().to_owned(),
             account: self.account(),
             session_id: self.session.id.clone(),
@@ -170,11 +170,12 @@ impl StepTx<'_, '_> {
         let is_same_person = (handover.principal == self.step.principal_id() && is_same_account)
             || self.vouched_client() == Some(&handover.principal);
         let call = self.tool_call();
-        let mut spellings = vec![letters(call.tool)];
+        let mut spellings = vec![plain_name(call.tool)];
         for name in call.mcp_names() {
-            // `notes_add` has no prefix, and `MCP:add` no server.
-            spellings.push(letters(&format!("{}{}", name.server.unwrap_or_default(), name.tool)));
-            spellings.push(letters(&format!("mcp{}", name.tool)));
+            // Gemini CLI has `mcp_notes_add`, OpenCode `notes_add`, and Cursor `MCP:add`.
+            let server = name.server.unwrap_or_default();
+            let starts = [format!("mcp_{server}"), server, "MCP".to_owned()];
+            spellings.extend(starts.map(|start| plain_name(&format!("{start}_{}", name.tool))));
         }
         is_same_person && spellings.contains(&handover.tool)
     }
@@ -190,9 +191,9 @@ impl StepTx<'_, '_> {
     }
 }
 
-/// `mcpnotesadd` for both `mcp__notes__add` and `mcp_notes_add`.
-fn letters(name: &str) -> String {
-    name.chars().filter(|letter| letter.is_alphanumeric()).take(512).collect()
+/// `notes_add` for `notes-add` too: hosts replace the characters that a model does not take in a name.
+fn plain_name(name: &str) -> String {
+    name.chars().map(|letter| if letter.is_ascii_alphanumeric() { letter } else { '_' }).take(512).collect()
 }
 
 fn arguments_hash(payload: &Value) -> String {
@@ -201,5 +202,5 @@ fn arguments_hash(payload: &Value) -> String {
 }
 
 fn proxy_mark(principal: &str, server: &str) -> String {
-    canonical::hash(&json!([principal, letters(server)]))
+    canonical::hash(&json!([principal, plain_name(server)]))
 }
