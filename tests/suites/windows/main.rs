@@ -3,6 +3,7 @@
 
 mod guardian;
 mod install;
+mod mcp;
 mod undo;
 
 use acs_tests::Sandbox;

@@ -26,5 +26,7 @@ fn the_guardian_and_the_core_name_no_host() {
         Command::new("grep").args(["-rniE", &pattern]).args(["crates/acs-guardian", "crates/acs-core"].map(repo)),
         "",
     );
-    assert_eq!((found.code, found.stdout.as_str()), (Some(1), ""));
+    // That one is a member of MCP's lists.
+    let lines: Vec<&str> = found.stdout.lines().filter(|line| !line.contains("\"nextCursor\"")).collect();
+    assert_eq!((lines, found.stderr.as_str()), (Vec::new(), ""));
 }

@@ -116,7 +116,7 @@ impl<'a> ToolCall<'a> {
         vec![McpName::new(provider, by_name.first().map_or(self.tool, |name| &name.tool))]
     }
 
-    /// The skill that the call loads: Claude Code's `Skill`, OpenCode's `skill` or Gemini CLI's `activate_skill`.
+    /// The skill that the call loads, if its tool is a host's own for that.
     #[must_use]
     pub fn skill(&self) -> Option<&'a str> {
         let loads_skill = ["Skill", "skill", "activate_skill"].contains(&self.tool);

@@ -53,7 +53,7 @@ impl Kind {
         if has_twins(&message["params"]) {
             return Err(TWINS);
         }
-        if kind != Self::Response && message["method"] == super::CALL {
+        if kind != Self::Response && message["method"] == super::names::CALL {
             check_call(kind, &message["params"])?;
         }
         Ok(kind)

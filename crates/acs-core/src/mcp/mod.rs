@@ -3,20 +3,13 @@
 //! The Guardian and the MCP proxy share this, so that they read a message in the same way.
 
 mod kind;
+mod names;
 mod outputs;
 
 pub use kind::Kind;
+pub use names::{CALL, READ, READ_TOOL, SERVER_REQUESTS};
 pub use outputs::Outputs;
 use serde_json::{Value, json};
-
-/// The one method whose messages may travel as the two tool steps instead.
-pub const CALL: &str = "tools/call";
-/// The method that reads a resource.
-pub const READ: &str = "resources/read";
-/// What hosts call the tool by which a model does that.
-pub const READ_TOOL: &str = "ReadMcpResourceTool";
-/// The requests that only a server sends.
-pub const SERVER_REQUESTS: [&str; 3] = ["sampling/createMessage", "elicitation/create", "roots/list"];
 
 const PREFIX: &str = "protocols/MCP/";
 const LONGEST_METHOD: usize = 128;

@@ -172,7 +172,7 @@ impl StepTx<'_, '_> {
         let call = self.tool_call();
         let mut spellings = vec![plain_name(call.tool)];
         for name in call.mcp_names() {
-            // Gemini CLI has `mcp_notes_add`, OpenCode `notes_add`, and Cursor `MCP:add`.
+            // Other hosts have `mcp_notes_add`, `notes_add` or `MCP:add`.
             let server = name.server.unwrap_or_default();
             let starts = [format!("mcp_{server}"), server, "MCP".to_owned()];
             spellings.extend(starts.map(|start| plain_name(&format!("{start}_{}", name.tool))));
