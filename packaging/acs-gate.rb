@@ -1,9 +1,11 @@
 class AcsGate < Formula
   desc "@SUMMARY@"
+  homepage "@HOMEPAGE@"
   version "@VERSION@"
   license "Apache-2.0"
 
 @FORMULA_ARCHIVES@
+
   def install
     bin.install Dir["bin/*"]
     man1.install Dir["man/*.1"]

@@ -1,5 +1,5 @@
 Name: acs-gate
-Version: @VERSION@
+Version: @SYSTEM_VERSION@
 Release: 1
 Summary: @SUMMARY@
 License: Apache-2.0

@@ -15,8 +15,10 @@
         $archive = Join-Path $work "$name.zip"
         if ($url) {
             Invoke-WebRequest -UseBasicParsing -Uri "$($url.TrimEnd('/'))/$name.zip" -OutFile $archive
-        } else {
+        } elseif ($PSScriptRoot -and (Test-Path -LiteralPath (Join-Path $PSScriptRoot "$name.zip"))) {
             Copy-Item -LiteralPath (Join-Path $PSScriptRoot "$name.zip") $archive
+        } else {
+            throw "put $name.zip beside this script, or set ACS_RELEASE_URL"
         }
         if ((Get-FileHash -Algorithm SHA256 -LiteralPath $archive).Hash -ne $wanted) {
             throw "$name.zip has the wrong checksum, so nothing was installed"

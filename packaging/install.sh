@@ -34,7 +34,7 @@ main() {
     [ "${found%% *}" = "${wanted%% *}" ] || fail "$name.tar.gz has the wrong checksum, so nothing was installed"
 
     tar -xzf "$work/$name.tar.gz" -C "$work"
-    "$work/$name/bin/acs" install "$@"
+    "$work/$name/bin/acs" install "$@" || fail "the install is not complete. To name an agent: sh install.sh claude-code"
 }
 
 main "$@"

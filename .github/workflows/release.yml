@@ -109,6 +109,21 @@ jobs:
         run: |
           ACS_RELEASE_URL=file://$PWD/dist sh dist/install.sh claude-code
           ~/.local/bin/acs doctor claude-code
+          ~/.local/bin/acs uninstall
+      - name: The same with install.ps1, on Windows PowerShell
+        if: runner.os == 'Windows'
+        run: |
+          python -m http.server 8765 --bind 127.0.0.1 --directory dist &
+          curl --silent --retry 10 --retry-connrefused --output install.ps1 http://127.0.0.1:8765/install.ps1
+          ACS_RELEASE_URL=http://127.0.0.1:8765 powershell -ExecutionPolicy Bypass -File install.ps1 claude-code
+          ~/.local/bin/acs doctor claude-code
+          kill %1
+      - name: The same with the deb
+        if: runner.os == 'Linux'
+        run: |
+          sudo dpkg --install dist/*_"$(dpkg --print-architecture)".deb
+          /usr/bin/acs install claude-code
+          /usr/bin/acs doctor claude-code
 
   draft:
     needs: try

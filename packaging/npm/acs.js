@@ -26,7 +26,7 @@ function nativeProgram() {
   try {
     return require.resolve(`${platformPackage}/bin/acs${process.platform === "win32" ? ".exe" : ""}`);
   } catch {
-    fail(`the package ${platformPackage} is missing. Install acs-gate again, without --omit=optional.`);
+    fail(`the package ${platformPackage} is missing. Install it beside acs-gate, or install acs-gate without --omit=optional.`);
   }
 }
 

@@ -27,7 +27,7 @@ pub(crate) struct Programs {
 
 /// A file to copy whose destination differs from it.
 pub(crate) struct FileCopy {
-    from: PathBuf,
+    pub(crate) from: PathBuf,
     pub(crate) to: PathBuf,
     access: Access,
 }
@@ -42,15 +42,24 @@ impl Programs {
 
     /// Where the hooks should run them, unless the user says: a folder that outlives an upgrade.
     pub(crate) fn lasting_folder(&self, system: &LocalSystem, hosts: &[HostWiring]) -> PathBuf {
-        let own = || system.home().join(".local").join("bin");
+        let [on_path, off_path] = own_folders(system.home());
         if self.are_build_output() {
-            return own();
+            return on_path;
         }
         match self.linked_folder(system, hosts) {
             Some(links) if !is_replaced_by_upgrade(&links) => links,
-            _ if is_replaced_by_upgrade(&self.folder) => own(),
+            // On `PATH`, a copy would hide npm's own `acs`, and so every later version.
+            _ if self.are_kept_by_npm() => off_path,
+            _ if is_replaced_by_upgrade(&self.folder) => on_path,
             _ => self.folder.clone(),
         }
+    }
+
+    /// Whether a package manager for Node has installed them, where `npx` and its kin only fetch them for one run.
+    pub(crate) fn are_kept_by_npm(&self) -> bool {
+        let names = || self.folder.iter().map(|name| name.to_string_lossy());
+        let is_cache = |name: &str| name == "_npx" || name.starts_with("dlx") || name.starts_with("bunx-");
+        names().any(|name| name == "node_modules") && !names().any(|name| is_cache(&name))
     }
 
     /// Whether the next `cargo clean` would remove them.
@@ -82,9 +91,15 @@ impl Programs {
     pub(crate) fn copies(&self, hosts: &[HostWiring], folder: &Path) -> Result<Vec<FileCopy>, Error> {
         let adapters = hosts.iter().map(|host| host.info().adapter);
         let mut copies = Vec::new();
+        let mut links = Vec::new();
         let names = adapters.chain([PROXY, CLI]).map(|name| self.family.program_file(name));
         for name in names.filter(|name| self.folder.join(name).is_file()) {
-            copies.extend(FileCopy::if_different(&self.folder.join(&name), &folder.join(&name), Access::Program)?);
+            let (from, to) = (self.folder.join(&name), folder.join(&name));
+            match (to.is_symlink() && to.exists(), resolve(&from) == resolve(&to)) {
+                (true, true) => links.push(FileCopy { from, to, access: Access::Program }),
+                (true, false) => return Err(Error::NotOurs(to)),
+                (false, _) => copies.extend(FileCopy::if_different(&from, &to, Access::Program)?),
+            }
         }
         // The name is short, so an `acs` with no adapter beside it may well be another program.
         let cli = folder.join(self.family.program_file(CLI));
@@ -93,8 +108,18 @@ impl Programs {
         if cli.exists() && is_alone && copies.iter().any(|copy| copy.to == cli) {
             return Err(Error::NotOurs(cli));
         }
+        // Copies of the adapters must not depend on a lone link to `acs`, whose target may go.
+        if matches!(&links[..], [only] if only.to == cli) && !copies.is_empty() {
+            copies.append(&mut links);
+        }
         Ok(copies)
     }
+}
+
+/// Where `acs install` puts copies by default: a folder that is usually on `PATH`, and one that is not.
+pub(crate) fn own_folders(home: &Path) -> [PathBuf; 2] {
+    let local = home.join(".local");
+    [local.join("bin"), local.join("lib").join(CLI)]
 }
 
 /// So it is in `npx`'s cache, under a version of Node, and in an unpacked `acs-0.1.0-x86_64-linux`.
@@ -112,7 +137,11 @@ impl FileCopy {
 
     /// Renames a whole copy into place, so that a running session never meets half a program.
     pub(crate) fn commit(&self) -> Result<(), Error> {
-        change::write(&self.to, &self.bytes()?, self.access)
+        let bytes = self.bytes()?;
+        if matches!(self.access, Access::Program) && self.to.is_symlink() {
+            fs::remove_file(&self.to).map_err(Error::io("remove", &self.to))?;
+        }
+        change::write(&self.to, &bytes, self.access)
     }
 
     fn bytes(&self) -> Result<Vec<u8>, Error> {

@@ -11,7 +11,7 @@ use crate::error::Error;
 use crate::host_settings::HostSettings;
 use crate::journal::Journal;
 use crate::local_system::LocalSystem;
-use crate::programs::{CLI, PROXY};
+use crate::programs::{CLI, PROXY, own_folders};
 use crate::report::Report;
 use crate::target::Target;
 use crate::uninstall::{stop_guardians, unwire};
@@ -61,9 +61,10 @@ impl Purge {
     pub fn deleted(&self) -> Vec<String> {
         let folders = self.folders.iter().map(|(folder, holds)| format!("{}: {holds}", self.system.show(folder)));
         let mut lines: Vec<String> = folders.collect();
-        if !self.programs.is_empty() {
-            let names: Vec<_> = self.programs.iter().filter_map(|path| path.file_name()?.to_str()).collect();
-            lines.push(format!("in {}: {}", self.system.show(&self.bin_dir()), names.join(", ")));
+        for programs in self.programs.chunk_by(|one, other| one.parent() == other.parent()) {
+            let names: Vec<_> = programs.iter().filter_map(|path| path.file_name()?.to_str()).collect();
+            let folder = programs[0].parent().unwrap_or(Path::new(""));
+            lines.push(format!("in {}: {}", self.system.show(folder), names.join(", ")));
         }
         if lines.is_empty() {
             lines.push("nothing".to_owned());
@@ -131,20 +132,19 @@ impl Purge {
 
     /// Only the copies that `acs install` makes by default. Anywhere else, a package manager may own them.
     fn add_programs(&mut self, hosts: &[HostWiring]) {
-        let folder = self.bin_dir();
-        let copy =
-            |name: &str| Some(folder.join(os::program_file(name))).filter(|path| path.is_file() && !path.is_symlink());
-        self.programs = hosts.iter().filter_map(|host| copy(host.info().adapter)).collect();
-        // An `acs` with no adapter beside it may well be another program.
+        for folder in own_folders(self.system.home()) {
+            let copy = |name: &str| {
+                Some(folder.join(os::program_file(name))).filter(|path| path.is_file() && !path.is_symlink())
+            };
+            let adapters: Vec<PathBuf> = hosts.iter().filter_map(|host| copy(host.info().adapter)).collect();
+            // An `acs` with no adapter beside it may well be another program.
+            if !adapters.is_empty() {
+                self.programs.extend(adapters.into_iter().chain([PROXY, CLI].into_iter().filter_map(copy)));
+            }
+        }
         if self.programs.is_empty() {
             self.kept.push("the programs; remove them the way that you installed them".to_owned());
-        } else {
-            self.programs.extend([PROXY, CLI].into_iter().filter_map(copy));
         }
-    }
-
-    fn bin_dir(&self) -> PathBuf {
-        self.system.home().join(".local").join("bin")
     }
 
     fn note_deletion(&self, path: &Path, result: std::io::Result<()>, report: &mut Report) {

@@ -56,7 +56,18 @@ pub(crate) fn install(options: &Options, system: &LocalSystem) -> Result<Report,
         return Ok(report);
     }
 
+    // Hooks that are wired already would run the copies at once.
+    for copy in &work.copies {
+        if let Err(cause) = checks::version_of(&copy.from) {
+            report.fail("", format!("nothing was changed, because {} does not run: {cause}", system.show(&copy.from)));
+            return Ok(report);
+        }
+    }
     prepare(&work, &config, &folder, system, &mut report)?;
+    if !work.copies.is_empty() && !programs.are_kept_by_npm() && system.search_path().all(|listed| listed != folder) {
+        let problem = format!("{} is not on your PATH", system.show(&folder));
+        report.warn("", problem).remedy("the hooks do not need it; add it so that you can type `acs`");
+    }
     let proofs: Vec<_> = work.hosts.iter().filter_map(|planned| wire(planned, &mut journal, &mut report)).collect();
     if proofs.is_empty() && matches!(options.guardian, GuardianChoice::Remote(_)) && work.config.is_needed() {
         // Hooks that were wired earlier read this config too.
@@ -119,10 +130,6 @@ fn prepare(
         );
     } else {
         report.ok("", format!("Copied the programs to {}", system.show(folder)));
-        if system.search_path().all(|listed| listed != folder) {
-            let problem = format!("{} is not on your PATH", system.show(folder));
-            report.warn("", problem).remedy("the hooks do not need it; add it so that you can type `acs`");
-        }
     }
     if work.config.is_needed() {
         work.config.commit(Access::Private)?;

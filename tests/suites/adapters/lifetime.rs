@@ -5,8 +5,8 @@ use std::io::Write;
 use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 
+use acs_config::audit_log;
 use acs_config::local::{self, Running};
-use acs_config::{audit_log, os};
 use acs_tests::{Ran, Sandbox, bin, eventually, run};
 use serde_json::{Value, json};
 
@@ -72,7 +72,7 @@ fn a_suspended_guardian_is_replaced_by_the_next_call() {
     call(&sandbox);
     let frozen = guardian(&sandbox).pid;
     run(sandbox.command("sh").args(["-c", &format!("kill -STOP {frozen}")]), "").exits(0);
-    eventually("it is suspended", || os::is_suspended(frozen).then_some(()));
+    eventually("it is suspended", || acs_config::os::is_suspended(frozen).then_some(()));
     assert_eq!(call(&sandbox).stdout, "");
     assert_ne!(guardian(&sandbox).pid, frozen);
     sandbox.acs(&["verify"]).exits(0);

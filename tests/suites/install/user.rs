@@ -132,7 +132,8 @@ fn programs_in_a_target_folder_are_copied_and_survive_being_replaced() {
 fn the_hooks_name_a_path_that_outlives_an_upgrade() {
     let versioned = concat!("Cellar/acs-gate/", env!("CARGO_PKG_VERSION"), "/bin");
     for (folder, links, wired) in [
-        ("npx/node_modules/@acs-gate/linux-x64/bin", None, "home/.local/bin"),
+        ("_npx/1f/node_modules/@acs-gate/linux-x64/bin", None, "home/.local/bin"),
+        ("lib/node_modules/@acs-gate/linux-x64/bin", None, "home/.local/lib/acs"),
         (versioned, None, "home/.local/bin"),
         (versioned, Some("brew/bin"), "brew/bin"),
         ("usr/bin", None, "usr/bin"),
@@ -149,6 +150,30 @@ fn the_hooks_name_a_path_that_outlives_an_upgrade() {
         let adapter = root.join(wired).join("acs-claude-code");
         assert!(sandbox.read(CLAUDE).contains(adapter.to_str().unwrap()), "{}", sandbox.read(CLAUDE));
     }
+}
+
+#[test]
+fn an_upgrade_replaces_only_what_is_ours_and_only_with_programs_that_run() {
+    let sandbox = Sandbox::new();
+    let unpacked = sandbox.home.join(concat!("acs-", env!("CARGO_PKG_VERSION")));
+    let own = sandbox.home.join(".local/bin");
+    [&unpacked, &own].iter().for_each(|folder| fs::create_dir_all(folder).unwrap());
+    run(sandbox.command("cp").arg(bin("acs")).arg(bin("acs-claude-code")).arg(&unpacked), "").exits(0);
+    let install = || run(sandbox.command(unpacked.join("acs")).args(["install", "claude-code"]), "");
+    let link_acs_to =
+        |target: &Path| run(sandbox.command("ln").arg("-sf").arg(target).arg(own.join("acs")), "").exits(0);
+
+    link_acs_to(&unpacked.join("acs"));
+    install().exits(0);
+    assert!(!own.join("acs").is_symlink());
+
+    run(sandbox.command("truncate").args(["--size", "5000"]).arg(unpacked.join("acs-claude-code")), "").exits(0);
+    install().exits(1).says("nothing was changed");
+    sandbox.acs(&["doctor", "claude-code"]).exits(0);
+
+    link_acs_to(&sandbox.write("theirs", "theirs"));
+    install().exits(2).says("is not ours");
+    assert_eq!(sandbox.read("theirs"), "theirs");
 }
 
 #[test]
