@@ -1,5 +1,4 @@
 //! The hook program: one event on standard input, the reply on standard output.
+#![cfg_attr(all(target_os = "linux", target_env = "gnu", not(test)), no_main)]
 
-fn main() -> ! {
-    acs_hook::run(&acs_gemini::Gemini)
-}
+acs_hook::main!(&acs_gemini::Gemini);

@@ -35,6 +35,9 @@ mod settings;
 mod spool;
 mod steps;
 
+#[cfg(unix)]
+#[doc(hidden)]
+pub use acs_config::os::prepare_standard_streams;
 pub use context::{SessionPaths, call_context};
 pub use describe::{InputShape, describe};
 #[doc(hidden)]

@@ -25,6 +25,28 @@ use crate::settings::Settings;
 /// The exit status with which every host blocks, for when a reply cannot be printed.
 const BLOCK: i32 = 2;
 
+/// Defines an adapter's `main`, which calls [`run`](crate::run).
+///
+/// Rust's own start-up reads `/proc/self/maps`, only to word a stack overflow better. With glibc the arguments can be had
+/// without it, so there an adapter is `no_main`, and this is C's `main`.
+#[macro_export]
+macro_rules! main {
+    ($host:expr) => {
+        #[cfg(all(target_os = "linux", target_env = "gnu", not(test)))]
+        #[expect(unsafe_code, reason = "with `no_main`, no other symbol has this name")]
+        #[unsafe(no_mangle)]
+        extern "C" fn main() -> ! {
+            $crate::prepare_standard_streams();
+            $crate::run($host)
+        }
+
+        #[cfg(not(all(target_os = "linux", target_env = "gnu", not(test))))]
+        fn main() -> ! {
+            $crate::run($host)
+        }
+    };
+}
+
 /// Answers one event of `host` from standard input, and ends the process.
 pub fn run(host: &'static dyn Host) -> ! {
     // The default would print to standard error, which some hosts read as the reply.

@@ -13,6 +13,12 @@ pub trait Policy: Send + Sync {
     /// Identifies the rules now in force, for receipts.
     fn hash(&self) -> Arc<str>;
 
+    /// This policy as it is now, if it can change while it runs. A step asks that copy all its questions, so that its
+    /// receipt has the hash of the rules that decided it.
+    fn as_of_now(&self) -> Option<Box<dyn Policy + '_>> {
+        None
+    }
+
     /// Whether `decide` reads [`Step::session`]. If so, the steps of one session are decided one at a time.
     fn reads_session(&self) -> bool {
         false

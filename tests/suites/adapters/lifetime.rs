@@ -146,3 +146,15 @@ fn the_audit_log_is_bounded_and_no_undecided_step_is_forgotten() {
     assert_eq!(report["undecided_steps"], 5);
     assert_eq!(report["ungated_windows"], 1);
 }
+
+#[test]
+fn a_closed_pipe_or_stream_does_not_kill_the_adapter() {
+    let sandbox = sandbox();
+    // Python ignores SIGPIPE for itself, and restores it for what it runs.
+    let script = "import os, subprocess, sys
+reader, writer = os.pipe()
+os.close(reader)
+print(subprocess.run(sys.argv[1:], stdout=writer, stderr=writer, preexec_fn=lambda: os.close(0)).returncode)";
+    let ran = run(sandbox.command("python3").args(["-c", script]).arg(acs_tests::bin("acs-claude-code")), "");
+    assert_eq!(ran.exits(0).stdout, "2\n");
+}

@@ -28,5 +28,8 @@ fn the_proxy_denies_one_call_and_relays_another_without_the_credential() {
     let ran = run(&mut proxy, format!("{}\r\n{}\r\n", call(1, "purge"), call(2, "add")));
     let [denied, served] = &ran.json_lines()[..] else { panic!("{ran:#?}") };
     assert!(denied["result"]["isError"] == true && denied.to_string().contains("no-purge"), "{ran:#?}");
-    assert!(served["result"]["content"][0]["text"].as_str().unwrap().starts_with("served with [REDACTED"), "{ran:#?}");
+    assert!(
+        served["result"]["content"][0]["text"].as_str().unwrap().starts_with("served with [ACS-REDACTED"),
+        "{ran:#?}"
+    );
 }

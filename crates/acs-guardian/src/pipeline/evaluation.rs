@@ -34,6 +34,8 @@ impl Evaluation {
         session: Option<SessionFacts>,
         disk: Option<&Arc<dyn Disk>>,
     ) -> Self {
+        let fixed = policy.as_of_now();
+        let policy = fixed.as_deref().unwrap_or(policy);
         let policy_hash = policy.hash();
         let mut verdict = decide(policy, step, session.as_ref(), disk).itemised();
         if step.method == Method::ToolCallRequest {

@@ -103,33 +103,71 @@ impl Rules {
 
 impl Policy for Rules {
     fn decide(&self, step: &Step<'_>) -> Verdict {
+        Current::of(self).decide(step)
+    }
+
+    fn hash(&self) -> Arc<str> {
+        Current::of(self).hash()
+    }
+
+    fn as_of_now(&self) -> Option<Box<dyn Policy + '_>> {
+        Some(Box::new(Current::of(self)))
+    }
+
+    fn problem(&self) -> Option<String> {
+        Current::of(self).problem()
+    }
+
+    fn observes(&self) -> bool {
+        Current::of(self).observes()
+    }
+
+    fn overrides(&self) -> Overrides {
+        Current::of(self).overrides()
+    }
+}
+
+/// The rules after one look at their files.
+struct Current<'a> {
+    rules: &'a Rules,
+    loaded: Arc<Loaded>,
+}
+
+impl<'a> Current<'a> {
+    fn of(rules: &'a Rules) -> Self {
+        Self { rules, loaded: rules.current() }
+    }
+}
+
+impl Policy for Current<'_> {
+    fn decide(&self, step: &Step<'_>) -> Verdict {
         if let Some(call) = step.call() {
             let call = AnalyzedCall::new(call, step.disk);
-            let verdict = decide::request(&self.current().policy, &self.project_layers(&call), &call, step);
+            let verdict = decide::request(&self.loaded.policy, &self.rules.project_layers(&call), &call, step);
             Verdict { names: CallNames::of(&call.facts, call.request.command_line), ..verdict }
                 .without_assigned_secrets(&call.facts)
         } else if step.method == Method::ToolCallResult {
-            decide::result(&self.current().policy, step.payload)
+            decide::result(&self.loaded.policy, step.payload)
         } else if step.method == Method::Mcp {
-            decide::wrapped(&self.current().policy, step)
+            decide::wrapped(&self.loaded.policy, step)
         } else {
             Verdict::default()
         }
     }
 
     fn hash(&self) -> Arc<str> {
-        Arc::clone(&self.current().policy.hash)
+        Arc::clone(&self.loaded.policy.hash)
     }
 
     fn problem(&self) -> Option<String> {
-        self.current().problem.clone()
+        self.loaded.problem.clone()
     }
 
     fn observes(&self) -> bool {
-        self.current().policy.observer().is_some()
+        self.loaded.policy.observer().is_some()
     }
 
     fn overrides(&self) -> Overrides {
-        self.current().policy.overrides()
+        self.loaded.policy.overrides()
     }
 }

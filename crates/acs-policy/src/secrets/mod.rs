@@ -59,6 +59,10 @@ fn find(text: &str, purpose: Purpose) -> Vec<Found> {
 }
 
 fn find_in_plain(text: &str, purpose: Purpose) -> Vec<Found> {
+    // A bare word or path, such as a tool's name, has no label, option or URL. Most of a receipt's texts are such.
+    if text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_./".contains(&byte)) {
+        return tokens::find(text);
+    }
     let mut ranges = labelled::find(text, purpose);
     if purpose == Purpose::Record {
         ranges = commands::find(text, ranges);

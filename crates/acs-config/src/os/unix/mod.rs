@@ -7,6 +7,7 @@ mod permissions;
 mod process_tree;
 #[cfg(feature = "signals")]
 mod signals;
+mod start;
 mod system;
 
 pub use files::*;
@@ -15,4 +16,5 @@ pub use permissions::*;
 pub use process_tree::*;
 #[cfg(feature = "signals")]
 pub use signals::*;
+pub use start::*;
 pub use system::*;
