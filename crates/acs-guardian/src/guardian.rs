@@ -78,6 +78,10 @@ impl Guardian {
         }
     }
 
+    pub(crate) fn has_reported_problem(&self) -> bool {
+        self.reported_problem.lock().unwrap_or_else(PoisonError::into_inner).is_some()
+    }
+
     /// Removes the sessions that are past their retention.
     pub(crate) fn prune(&self) {
         let Some(retention) = self.settings.retention else { return };

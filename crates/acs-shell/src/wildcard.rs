@@ -34,6 +34,10 @@ pub fn may_name(glob: &str, name: &str) -> bool {
 /// Whether `word` is in `list`, whose entries are separated by blanks or `|`: `listed("-r --rec*", "--recursive")`.
 /// Case matters, as it does to a program's options, and only a `*` at either end of an entry is special.
 pub fn listed(list: &str, word: &str) -> bool {
+    // Most words are in no list, and these two searches are much faster than going through its entries.
+    if !list.contains('*') && !list.contains(word) {
+        return false;
+    }
     list.as_bytes().split(|byte| matches!(byte, b' ' | b'\n' | b'|')).any(|entry| match entry {
         [] => false,
         [b'*', middle @ .., b'*'] if !middle.is_empty() => {

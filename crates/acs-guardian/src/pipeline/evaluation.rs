@@ -16,6 +16,8 @@ pub(super) struct Evaluation {
     /// A finding is pausable or waivable here only if the rules allow pauses or waivers at all.
     pub(super) verdict: Verdict,
     pub(super) policy_hash: Arc<str>,
+    /// Whether the policy's files were broken.
+    pub(super) had_problem: bool,
     /// Whether this is the local Guardian, and its rules allow a pause.
     pub(super) may_pause: bool,
     /// The id of the save that was made for the call.
@@ -49,7 +51,8 @@ impl Evaluation {
             }
         }
         let may_pause = step.settings.local && policy.overrides().pause;
-        Self { verdict, policy_hash, may_pause, save: None, leaves_work_unsaved: false, session }
+        let had_problem = policy.problem().is_some();
+        Self { verdict, policy_hash, had_problem, may_pause, save: None, leaves_work_unsaved: false, session }
     }
 
     /// The deny for a step that never found its session at rest.
@@ -59,6 +62,7 @@ impl Evaluation {
         Self {
             verdict,
             policy_hash: policy.hash(),
+            had_problem: policy.problem().is_some(),
             may_pause: false,
             save: None,
             leaves_work_unsaved: false,

@@ -70,7 +70,6 @@ impl Guardian {
             self.metrics.late.increment();
         }
         self.debug_logs.entries(envelope.session_id(), &entries);
-        self.report_policy_problem();
         self.tell_hook(&step, &receipt, &mut result);
         let mut answer = Answer::from(Response::decision(envelope.id(), &result));
         answer.findings = receipt.findings.unwrap_or_default();
@@ -206,7 +205,16 @@ impl Guardian {
         evaluation: Result<Evaluation, SchemaError>,
     ) -> Result<Outcome, StoreError> {
         let draft = Draft::of(step, evaluation.is_ok());
+        let had_problem = evaluation.as_ref().is_ok_and(|evaluation| evaluation.had_problem);
         let step = step.clone();
-        self.store.write_for_request(move |tx| transaction::run(tx, &step, draft.clone(), evaluation.clone())).await
+        let outcome = self
+            .store
+            .write_for_request(move |tx| transaction::run(tx, &step, draft.clone(), evaluation.clone()))
+            .await;
+        // With no problem now or before, the policy's files need no second look.
+        if matches!(outcome, Ok(Outcome::Recorded(_))) && (had_problem || self.has_reported_problem()) {
+            self.report_policy_problem();
+        }
+        outcome
     }
 }

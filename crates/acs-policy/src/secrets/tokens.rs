@@ -190,7 +190,7 @@ fn tail_length(rest: &[u8], tail: Tail, least: usize) -> usize {
 
 /// The number and key that follow `address`, as in `api.telegram.org/bot123:KEY/getMe`.
 fn in_address<'a>(bytes: &'a [u8], address: &'a str) -> impl Iterator<Item = Found> + 'a {
-    memmem::find_iter(bytes, address).filter_map(move |at| {
+    places(bytes, address, 30).filter_map(move |at| {
         let number = at + address.len();
         let start = number + span(&bytes[number..], |byte| byte.is_ascii_digit()) + 1;
         if !matches!(bytes.get(start - 1), Some(b':' | b'/')) {
@@ -201,6 +201,11 @@ fn in_address<'a>(bytes: &'a [u8], address: &'a str) -> impl Iterator<Item = Fou
     })
 }
 
+/// Where `label` is. A text with no room for `least` bytes after it is not searched, which spares setting up a search.
+fn places<'a>(bytes: &'a [u8], label: &'a str, least: usize) -> impl Iterator<Item = usize> + 'a {
+    (bytes.len() >= label.len() + least).then(|| memmem::find_iter(bytes, label)).into_iter().flatten()
+}
+
 /// Secrets that have no prefix of their own, and are known by what comes before them.
 fn after_label<'a>(
     bytes: &'a [u8],
@@ -209,7 +214,7 @@ fn after_label<'a>(
     kind: &'static str,
 ) -> impl Iterator<Item = Found> + 'a {
     let mut done = 0;
-    memmem::find_iter(bytes, label).filter_map(move |at| {
+    places(bytes, label, least).filter_map(move |at| {
         let after = at + label.len();
         if after < done {
             return None;
