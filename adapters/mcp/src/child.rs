@@ -41,8 +41,11 @@ impl Child {
         let reader = child.clone();
         thread::spawn(move || {
             lines(BufReader::with_capacity(64 << 10, output)).for_each(|line| reader.take(line, &deliver));
+            let loss = Loss::Unanswered("the server has ended".into());
+            // Once it is seen to have stopped, its session ends. So its calls are settled first, and then any that came since.
+            reader.link.fail_all(&loss);
             reader.stop();
-            reader.link.fail_all(&Loss::Unanswered("the server has ended".into()));
+            reader.link.fail_all(&loss);
             let status = process.wait().ok().and_then(|status| status.code());
             drop(errors.map(thread::JoinHandle::join));
             ended(status);

@@ -188,9 +188,11 @@ impl Session {
     pub(super) fn end(&self) {
         self.link.fail_all(&Loss::Unanswered("its session has ended".into()));
         self.running_child().inspect(|child| child.stop());
-        self.streams
-            .lock()
-            .drain(..)
+        // Another thread may be about to answer a request, and a 404 would tell its client to send it again.
+        let streams = std::mem::take(&mut *self.streams.lock());
+        streams
+            .iter()
+            .filter(|stream| stream.id.is_null())
             .for_each(|stream| stream.to.responder.send_whole(hyper::StatusCode::NOT_FOUND, None));
         self.link.gate.end();
     }
