@@ -86,7 +86,7 @@ fn facts(request: &ToolCall<'_>, analyzer: &Analyzer<'_>) -> Facts {
     };
     let mut facts = match request.command_line {
         Some(line) => line_facts(request, analyzer, dialect, &with_arguments(line, request)),
-        None if request.arguments.command_lines().next().is_some() => {
+        None if request.arguments.argv().next().is_none() && request.arguments.command_lines().next().is_some() => {
             line_facts(request, analyzer, dialect, &in_turn(request, dialect))
         }
         None => analyzer.argv(&request.arguments.argv().collect::<Vec<_>>()),

@@ -19,7 +19,7 @@ const PATCHES: &[&str] = &["command", "input", "patch", "patchtext"];
 const CONTENTS: &[&str] = &["content", "contents", "filetext"];
 const URLS: &[&str] = &["url", "urls", "uri", "endpoint"];
 const QUERIES: &[&str] = &["sql", "statement", "statements", "query", "queries", "command"];
-const ARGVS: &[&str] = &["command", "cmd", "argv", "commands"];
+const ARGVS: &[&str] = &["command", "cmd", "argv"];
 const COMMAND_ARGUMENTS: &[&str] = &["args", "arguments"];
 
 // These are compared exactly, and the first that a call has counts.
@@ -136,6 +136,11 @@ impl<'a> Arguments<'a> {
     /// Whole command lines that are given as a list, as in `{"commands": ["cd out", "rm -r old"]}`.
     pub fn command_lines(self) -> impl Iterator<Item = &'a str> {
         self.strings(&["commands"])
+    }
+
+    /// The strings of both kinds of list: [`argv`](Self::argv), and then [`command_lines`](Self::command_lines).
+    pub fn listed_commands(self) -> impl Iterator<Item = &'a str> {
+        self.argv().chain(self.command_lines())
     }
 
     /// The words that follow a command that is given apart from them, as in `{"command": "rm", "args": ["-r", "out"]}`.

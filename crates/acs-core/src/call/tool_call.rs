@@ -87,7 +87,7 @@ impl<'a> ToolCall<'a> {
             payload,
         };
         // With only a `query`, `mcp__postgres__exec` is no shell, and must be judged by its other arguments.
-        let has_command = || arguments.command_line().is_some() || arguments.argv().next().is_some();
+        let has_command = || arguments.command_line().is_some() || arguments.listed_commands().next().is_some();
         if is_shell || (capability.is_none() && tool::is_shell_behind_prefix(tool) && has_command()) {
             let named = context.shell.or_else(|| tool::dialect(tool));
             call.is_shell_assumed = named.is_none();

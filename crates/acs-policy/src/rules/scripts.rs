@@ -63,7 +63,7 @@ pub(super) fn bound_target(call: &AnalyzedCall<'_>, target: Option<String>) -> O
         return target;
     }
     let same_call = || {
-        let argv: Vec<&str> = call.request.arguments.argv().collect();
+        let argv: Vec<&str> = call.request.arguments.listed_commands().collect();
         let line = call.request.command_line.zip(call.request.shell);
         let line = line.map(|(line, dialect)| crate::without_stderr_redirections(line, dialect));
         serde_json::json!([call.request.tool, line, argv, call.place.cwd])

@@ -38,7 +38,7 @@ impl Unread {
         let why = call.facts.unreadable.as_ref().or(call.facts.syntax_error.as_ref())?.clone();
         let line = match call.request.command_line {
             Some(line) => line,
-            None => &call.request.arguments.argv().collect::<Vec<_>>().join(" "),
+            None => &call.request.arguments.listed_commands().collect::<Vec<_>>().join(" "),
         };
         let unquoted = line.replace(['"', '\'', '\\'], "");
         let text = format!("{unquoted}\n{}", call.place.cwd).to_lowercase();
