@@ -1,10 +1,6 @@
 //! The flags that choose receipts, and paging through what they choose.
 
-use std::collections::BTreeSet;
-use std::io::Write;
 use std::path::{self, Component, Path, PathBuf};
-use std::thread;
-use std::time::{Duration, Instant};
 
 use acs_config::{Span, os};
 use acs_core::{Decision, Timestamp};
@@ -13,16 +9,18 @@ use acs_guardian::operator::{Listed, OperatorClient};
 
 use crate::local_time;
 
-const POLL: Duration = Duration::from_millis(250);
-/// PostgreSQL can commit a lower position after a higher one. No transaction lasts this long.
-const SETTLED: Duration = Duration::from_secs(15);
-
 #[derive(clap::Args)]
 #[command(next_help_heading = "Filters")]
 pub(crate) struct Filter {
     /// Only this session and those that resume it; the start of its id will do
     #[arg(long, value_name = "ID")]
     session: Option<String>,
+    /// Only this person's
+    #[arg(long, value_name = "NAME")]
+    principal: Option<String>,
+    /// Only this device's, by its id in `acs devices`
+    #[arg(long, value_name = "ID")]
+    device: Option<String>,
     /// Only the calls in this project or folder; a project's bare name will do
     #[arg(long, value_name = "DIR")]
     project: Option<PathBuf>,
@@ -53,6 +51,9 @@ impl Filter {
         query.without_tests = !is_for_program && self.session.is_none();
         query.observed = self.decision.is_some() || self.rule.is_some();
         query.projects = self.project.as_deref().map(project_spellings).unwrap_or_default();
+        query.principal = self.principal.map(|name| name.trim().to_owned());
+        query.device = self.device.map(|id| id.trim().to_owned());
+        query.snapshot = true;
         query.grep = self.grep;
         query.session = self.session;
         query.decision = self.decision;
@@ -89,12 +90,12 @@ fn project_spellings(typed: &Path) -> Vec<String> {
     spellings
 }
 
-/// Shows every receipt that `query` chooses, oldest first. Returns how many, and the last position.
+/// Shows every receipt that `query` chooses, oldest first. Returns how many.
 pub(crate) fn each(
     operator: &OperatorClient,
     mut query: Query,
     mut show: impl FnMut(&Listed) -> anyhow::Result<()>,
-) -> anyhow::Result<(u64, Option<i64>)> {
+) -> anyhow::Result<u64> {
     let mut count = 0;
     loop {
         let page = operator.perform(query.clone())?;
@@ -102,36 +103,7 @@ pub(crate) fn each(
         count += page.len() as u64;
         query.after = page.last().map(|listed| listed.position).or(query.after);
         if query.latest || (page.len() as u64) < Query::PAGE {
-            return Ok((count, query.after));
-        }
-    }
-}
-
-/// Shows each receipt past `after` as it is written, until the program is stopped.
-pub(crate) fn follow<W: Write>(
-    operator: &OperatorClient,
-    mut query: Query,
-    after: Option<i64>,
-    out: &mut W,
-    mut show: impl FnMut(&mut W, &Listed) -> anyhow::Result<()>,
-) -> anyhow::Result<()> {
-    query.after = after;
-    query.latest = false;
-    query.limit = None;
-    let mut shown = BTreeSet::new();
-    // Positions up to `unsettled` are read again until they have been known for `SETTLED`.
-    let mut unsettled = after;
-    let mut unsettled_since = Instant::now();
-    loop {
-        out.flush()?;
-        thread::sleep(POLL);
-        let fresh = |listed: &Listed| if shown.insert(listed.position) { show(out, listed) } else { Ok(()) };
-        let (_, last) = each(operator, query.clone(), fresh)?;
-        if unsettled_since.elapsed() > SETTLED {
-            query.after = unsettled;
-            shown.retain(|&position| Some(position) > query.after);
-            unsettled = last;
-            unsettled_since = Instant::now();
+            return Ok(count);
         }
     }
 }
@@ -164,6 +136,8 @@ pub(crate) fn time(text: &str) -> Result<Timestamp, &'static str> {
 
 #[cfg(test)]
 mod tests {
+    use std::time::Duration;
+
     use super::*;
 
     #[test]

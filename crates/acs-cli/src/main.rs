@@ -3,8 +3,10 @@
 mod call;
 mod commands;
 mod confirm;
+mod enrolment;
 mod exit;
 mod filter;
+mod follow;
 mod heads;
 mod hosts;
 mod lifted;

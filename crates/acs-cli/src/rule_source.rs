@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use acs_config::{Config, os};
 use acs_core::text;
+use acs_guardian::fleet::Membership;
 use acs_guardian::local;
 use acs_policy::{Keeper, LoadError, Policy, Rules, Sources};
 use anyhow::ensure;
@@ -95,5 +96,9 @@ impl RuleSource {
 /// The `environment` of the Guardian that `config`'s hooks use, or that it sets up.
 pub(crate) fn environment(config: &Config) -> String {
     let of_remote = acs_client::local_rules::last_actor(config).map(|actor| actor.environment);
-    of_remote.or_else(|| config.guardian.environment.clone()).unwrap_or_else(|| "production".to_owned())
+    let of_company = || Membership::of(config)?.actor().1;
+    of_remote
+        .or_else(of_company)
+        .or_else(|| config.guardian.environment.clone())
+        .unwrap_or_else(|| "production".to_owned())
 }

@@ -43,6 +43,13 @@ impl TargetArgs {
     }
 }
 
+/// Lets the company of an enrolled machine see at once which of its agents are gated.
+pub(crate) fn tell_company(target: &Target, is_dry_run: bool) {
+    if let (Target::User, false, Ok(config)) = (target, is_dry_run, crate::records::hooks_config(None)) {
+        crate::enrolment::tell_company(&config);
+    }
+}
+
 /// Prints what an install or uninstall did. Failures go to stderr.
 pub(crate) fn print_report(report: &Report) -> anyhow::Result<Exit> {
     let mut after_note = false;

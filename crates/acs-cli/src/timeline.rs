@@ -102,7 +102,12 @@ impl Timeline {
         }
         let of_agent = agent(receipt).map(|agent| format!(" of {agent}")).unwrap_or_default();
         let in_project = project(receipt).map(|project| format!(" in {project}")).unwrap_or_default();
-        writeln!(out, "Session {}{}", short_id(&entry.agent_session), printable(&(of_agent + &in_project)))
+        writeln!(
+            out,
+            "Session {}{}",
+            short_id(&entry.agent_session),
+            printable(&(of_agent + &in_project + &whose(receipt)))
+        )
     }
 }
 
@@ -114,6 +119,7 @@ pub(crate) fn receipt(out: &mut impl Write, receipt: &Receipt) -> io::Result<()>
     let policy = receipt.policy_hash.as_ref().map(|hash| hash.trim_start_matches("sha256:").chars().take(12).collect());
     let facts = [
         ("principal", &receipt.principal),
+        ("device", &receipt.device),
         ("approver", &receipt.approver),
         ("rule", &receipt.rule),
         ("approval", &receipt.approval),
@@ -123,6 +129,16 @@ pub(crate) fn receipt(out: &mut impl Write, receipt: &Receipt) -> io::Result<()>
     ];
     let named = facts.iter().filter_map(|(name, value)| Some(format!("{name}={}", value.as_ref()?)));
     writeln!(out, "    {}", styled(DIM, &printable(&named.collect::<Vec<_>>().join(" "))))
+}
+
+/// `, by ann on dev_3f9a1c0b7e225d41`, for what an enrolled device did.
+fn whose(receipt: &Receipt) -> String {
+    let (Some(person), Some(device)) = (&receipt.principal, &receipt.device) else { return String::new() };
+    if !device.starts_with("dev_") {
+        return String::new();
+    }
+    let unverified = if receipt.unverified.is_some() { " (unverified)" } else { "" };
+    format!(", by {person}{unverified} on {device}")
 }
 
 fn styled(style: Style, text: &str) -> String {
@@ -206,7 +222,7 @@ fn word(receipt: &Receipt) -> String {
         (None, Kind::StoreProblem) => (RED, "STORE"),
         (None, Kind::Step) => (RED, "invalid"),
         (None, Kind::Pruning) => (CYAN, "pruned"),
-        (None, Kind::Approval | Kind::Resolution | Kind::Pause | Kind::Undo) => {
+        (None, Kind::Approval | Kind::Resolution | Kind::Pause | Kind::Undo | Kind::Change) => {
             (CYAN, receipt.outcome.as_deref().unwrap_or_default())
         }
     };
@@ -240,6 +256,6 @@ fn what(receipt: &Receipt) -> String {
                 window.cause
             )
         }),
-        (Kind::Undo | Kind::Pruning | Kind::PolicyProblem | Kind::StoreProblem, _) => summary,
+        (Kind::Undo | Kind::Change | Kind::Pruning | Kind::PolicyProblem | Kind::StoreProblem, _) => summary,
     }
 }

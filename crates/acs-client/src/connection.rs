@@ -15,6 +15,9 @@ use crate::variables::{Variables, no_variable};
 
 const LOCAL_REMEDY: &str = "Try again: a local Guardian that has ended or hangs is replaced. If it goes on, a person \
      can run `acs guardian stop` in a terminal, and then `acs doctor`.";
+/// On a managed machine the user can neither choose another Guardian nor uninstall.
+const MANAGED_REMEDY: &str = "IT manages this machine, and its Guardian decides every step. Check the network or the \
+     VPN, and try again. If it goes on, a person can run `acs doctor` in a terminal, and show IT what it says.";
 const START_REMEDY: &str =
     "A person must mend that, and can then run `acs doctor` in a terminal. The next call starts it.";
 
@@ -140,7 +143,13 @@ impl Connection {
         if self.replicas.is_empty() {
             self.ask_local(request, timeout, deadline)
         } else {
-            self.ask_replicas(request, earlier_of(timeout, deadline))
+            self.ask_replicas(request, earlier_of(timeout, deadline)).map_err(|fault| {
+                if fault.failure.is_absence() && self.config.is_managed() {
+                    fault.mended_by(MANAGED_REMEDY)
+                } else {
+                    fault
+                }
+            })
         }
     }
 

@@ -170,7 +170,10 @@ impl std::fmt::Display for Endpoint {
 }
 
 /// The `Authorization` header for the token in `path`.
-fn read_bearer(path: &Path) -> Result<String, Fault> {
+///
+/// # Errors
+/// The file cannot be read, or holds no single token.
+pub fn read_bearer(path: &Path) -> Result<String, Fault> {
     let unusable = |why: &str| Fault::setup(format!("the token_file {} is unusable: {why}", path.display()));
     let text = file::read_text(path, MAX_TOKEN_BYTES).map_err(|error| unusable(&error.to_string()))?;
     let token = text.trim();

@@ -26,6 +26,7 @@
 //! 3. `endpoint` posts it, through an agent from `http`. Where `proxy` and [`tls`] have a choice they do what curl
 //!    does, since that is what people check a network with.
 
+mod approval;
 mod batching;
 mod connection;
 mod endpoint;
@@ -43,7 +44,9 @@ mod url;
 mod variables;
 mod watch;
 
+pub use approval::approval_state;
 pub use connection::{Answered, Connection};
+pub use endpoint::read_bearer;
 pub use fault::{Attempt, FAILURE_PREFIX, Fault};
 pub use handshake::SessionOptions;
 pub use http::Network;

@@ -96,6 +96,8 @@ pub struct Health {
     pub keys_problem: Option<String>,
     /// Why its identity provider's keys do not load.
     pub jwks_problem: Option<String>,
+    /// What is wrong with its certificate, or soon will be.
+    pub tls_problem: Option<String>,
     /// Whether its rules are in observe mode.
     #[serde(default)]
     pub observing: bool,

@@ -6,6 +6,7 @@ use std::{env, io};
 use acs_core::canonical;
 use serde::Deserialize;
 
+use crate::fleet::FleetConfig;
 use crate::guardian::GuardianConfig;
 use crate::hook::HookConfig;
 use crate::layout::Layout;
@@ -43,6 +44,9 @@ pub enum ConfigError {
         /// Its format.
         found: u32,
     },
+    /// It names two Guardians.
+    #[error("{} has a url under both [hook] and [fleet]; an enrolled machine decides by itself, so remove one", .0.display())]
+    TwoGuardians(PathBuf),
     /// Someone other than IT may have written IT's files.
     #[error("the managed settings cannot be trusted: {0}")]
     Unprotected(io::Error),
@@ -62,6 +66,8 @@ pub struct Config {
     pub hook: HookConfig,
     /// The Guardian's settings.
     pub guardian: GuardianConfig,
+    /// The company Guardian with which this machine enrols itself.
+    pub fleet: FleetConfig,
     #[serde(skip)]
     path: Option<PathBuf>,
     #[serde(skip)]
@@ -104,8 +110,12 @@ impl Config {
             return Err(ConfigError::Newer { path: path.into(), found });
         }
         let mut config = parsed.map_err(|fault| ConfigError::Invalid { path: path.into(), fault })?;
+        if !config.hook.url.is_empty() && !config.fleet.url.is_empty() {
+            return Err(ConfigError::TwoGuardians(path.into()));
+        }
         let resolve = |named: &mut PathBuf| *named = expand_path(named, home, path.parent().unwrap_or(path));
         config.hook.paths().for_each(resolve);
+        config.fleet.paths().for_each(resolve);
         config.guardian.resolve_paths(resolve);
         Ok(Self {
             path: Some(path.into()),

@@ -19,6 +19,8 @@ pub enum IdentityKind {
     /// The owner of the signing key.
     #[default]
     Key,
+    /// The same, and an enrolled device also has the groups that an admin gave it.
+    Device,
     /// A verified JWT bearer token.
     Jwt,
     /// A header that a trusted proxy sets.
@@ -86,11 +88,11 @@ settings! {
     secret_encoding: Option<SecretEncoding> [deserialize_with = "some_word"] => (
         value_name = "HOW", value_parser = parse_word::<SecretEncoding>, help_heading = "Keys and identity"
     ),
-    /// Keys with owners, and approvers' credentials, as `acs key` writes them
+    /// Keys with owners, and operators' tokens, as `acs key` writes them
     keys_file: Option<PathBuf> => (value_name = "FILE", help_heading = "Keys and identity"),
     /// Also serve clients that sign nothing; loopback only
     allow_unsigned: bool => (help_heading = "Keys and identity"),
-    /// Where the principal comes from: key (default), jwt or header
+    /// Where the principal comes from: key (default), device, jwt or header
     identity: Option<IdentityKind> [deserialize_with = "some_word"] => (
         value_name = "PROVIDER", value_parser = parse_word::<IdentityKind>, help_heading = "Keys and identity"
     ),
@@ -112,6 +114,8 @@ settings! {
     groups_header: Option<String> => (value_name = "NAME", help_heading = "Keys and identity"),
     /// The principal of a listening MCP proxy whose word is taken for who its client is; repeat for more
     trusted_proxy: Vec<String> => (value_name = "PRINCIPAL", help_heading = "Keys and identity"),
+    /// How long an enrolled device keeps a key before it gets a new one (default 30d)
+    device_key_lifetime: Option<Span> => (value_name = "TIME", help_heading = "Keys and identity"),
     /// The environment that rules and grants see (default production)
     environment: Option<String> => (value_name = "NAME", help_heading = "Keys and identity"),
 

@@ -76,6 +76,18 @@ impl Layout {
         self.state_dir.join(if has_managed_files { "last-good-managed-policy.json" } else { "last-good-policy.json" })
     }
 
+    /// The folder of what an enrolled device has from its company's Guardian.
+    #[must_use]
+    pub fn fleet_dir(&self) -> PathBuf {
+        self.state_dir.join("fleet")
+    }
+
+    /// The device's credential. The built-in rules keep agents from reading a `*.key` of the gate's.
+    #[must_use]
+    pub fn enrolment_file(&self) -> PathBuf {
+        self.fleet_dir().join("enrolment.key")
+    }
+
     /// Which settings files `acs install` has wired.
     #[must_use]
     pub fn install_journal(&self) -> PathBuf {

@@ -8,6 +8,7 @@ pub mod audit_log;
 mod clock;
 mod config;
 pub mod file;
+mod fleet;
 mod guardian;
 mod hook;
 mod layout;
@@ -20,6 +21,7 @@ mod values;
 
 pub use clock::now;
 pub use config::{Config, ConfigError};
+pub use fleet::FleetConfig;
 pub use guardian::{GuardianConfig, IdentityKind};
 pub use hook::HookConfig;
 pub use layout::Layout;

@@ -5,6 +5,9 @@ use crate::Timestamp;
 /// The member of an answer's `policy_data` that holds a line for the user, such as how to undo the call.
 pub const NOTICE: &str = "notice";
 
+/// The member of a signed ping's `metadata` that names an approval, and of the answer's `policy_data` that has its state.
+pub const APPROVAL_STATE: &str = "x_approval";
+
 object! {
     /// One item of `metadata.x_ungated`: a stretch of steps that ran with no decision.
     Ungated {

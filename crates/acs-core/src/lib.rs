@@ -33,7 +33,7 @@ pub mod wire;
 
 pub use call::CallContext;
 pub use envelope::{Envelope, Verified};
-pub use extension::{NOTICE, Ungated};
+pub use extension::{APPROVAL_STATE, NOTICE, Ungated};
 pub use judge::{Decided, Failure, Outcome};
 pub use method::Method;
 pub use modify::ModifyError;

@@ -26,13 +26,16 @@ words! {
         Pause = "pause",
         /// A person restored or dropped a save.
         Undo = "undo",
+        /// A credential, the policy or its mode changed. `outcome` says how.
+        Change = "change",
         /// Steps ran with no decision.
         UngatedWindow = "ungated_window",
         /// Old sessions were removed.
         Pruning = "pruning",
         /// The policy's files broke, and the last good policy stays in force.
         PolicyProblem = "policy_problem",
-        /// The store was lost or repaired. In a listing, it also stands in for a receipt that cannot be read.
+        /// The store was lost or repaired, or a device's uploads have a gap. In a listing, it also stands in for a
+        /// receipt that cannot be read.
         StoreProblem = "store_problem",
     }
 }
@@ -113,6 +116,14 @@ object! {
         agent_id: String,
         /// Who the identity provider says is acting.
         principal: String,
+        /// Set if `principal` is only what an enrolled device says of itself.
+        unverified: bool,
+        /// The principal's groups.
+        groups: Vec<String>,
+        /// The enrolled device, as `dev_…`. For any other machine it is `host_` and a hash of the account there.
+        device: String,
+        /// The release of `acs` on the enrolled device.
+        version: String,
         /// The session that this one carries on.
         continues: String,
         /// The tool's name.
@@ -167,6 +178,10 @@ object! {
         request_id_ref: String,
         /// The first delivery of this call, if this is another.
         repeat_of: String,
+        /// The request under which the company's Guardian decided this call for an enrolled device.
+        forwarded: String,
+        /// Set if a device uploaded it. It is then that device's claim.
+        uploaded: Uploaded,
         /// Where the step's data came from, if the client said.
         provenance: Vec<Provenance>,
         /// Things worth noting that did not change the decision.
@@ -181,6 +196,16 @@ object! {
         previous_hash: String,
         /// The hash of this receipt.
         hash: String,
+    };
+
+    /// Where a receipt stood on the device that uploaded it.
+    Uploaded {
+        /// Its place in the session there.
+        seq: u64,
+        /// Its hash there.
+        hash: String,
+        /// When it arrived.
+        at: Timestamp,
     };
 
     /// A stop that observe mode or a pause kept from happening.

@@ -98,6 +98,9 @@ pub struct Approval {
     /// Their account and machine, where only a key that others may share names them. It serves no other account.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub account: Option<String>,
+    /// The enrolled device that they asked from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub device: Option<String>,
     /// The tool.
     pub tool: String,
     /// The tool's operation.
@@ -155,6 +158,16 @@ impl Approval {
                 ApprovalState::Expired
             }
             ApprovalState::Open if self.declined => ApprovalState::Declined,
+            state => state,
+        }
+    }
+
+    /// The state for someone who waits to retry. A waiver lets the call pass as a grant does.
+    #[must_use]
+    pub fn answer_at(&self, now: Timestamp, is_approver_revoked: bool) -> ApprovalState {
+        match self.state_at(now) {
+            ApprovalState::Granted if is_approver_revoked => ApprovalState::Expired,
+            _ if self.waives_at(now) && !is_approver_revoked => ApprovalState::Granted,
             state => state,
         }
     }

@@ -2,21 +2,23 @@
 
 use std::sync::Arc;
 
-use acs_config::{Config, GuardianConfig};
+use acs_config::{Config, GuardianConfig, os};
 use acs_core::Key;
 use acs_disk::Inspector;
 use acs_policy::Policy;
 use acs_trace::{Outputs, Tracer};
 
 use crate::debug_logs::DebugLogs;
+use crate::fleet::host_id;
+use crate::fleet::server::Invite;
 use crate::guardian::Guardian;
 use crate::identity::Identity;
-use crate::keys::Keyring;
+use crate::keys::{Keyring, StoredToken};
 use crate::policy::{self, Owner};
 use crate::server::{Listener, Server};
 use crate::settings::Settings;
 use crate::throttle::Throttle;
-use crate::{IfMissing, StartError, Store};
+use crate::{IfMissing, StartError, Store, StoreError};
 
 /// A Guardian that has not started yet. With no `store` in its config, it remembers in memory.
 #[must_use]
@@ -66,7 +68,7 @@ impl Builder {
     pub fn start(self) -> Result<Server, StartError> {
         let Self { mut config, keys, policy, user, is_local } = self;
         let keys = Keyring::open(&config, keys)?;
-        if keys.is_empty() && !config.allow_unsigned {
+        if keys.is_empty() && !config.allow_unsigned && !has_stored_credentials(&config) {
             return Err(StartError::Setting("no key is set: pass --key ID=FILE or --keys-file FILE".into()));
         }
         let identity = Identity::new(&config)?;
@@ -75,8 +77,8 @@ impl Builder {
             Some(user) => Owner::Operator(user),
             None => Owner::Program,
         };
-        let policy = match policy {
-            Some(policy) => policy,
+        let (policy, enrolled) = match policy {
+            Some(policy) => (policy, None),
             None => policy::load(&mut config, owner, identity.principal_fields())?,
         };
         let settings = Settings::new(&config, is_local)?;
@@ -87,7 +89,18 @@ impl Builder {
             allow_plain_http: config.otel_allow_plain_http,
         };
         let open_store = if is_local { Store::open_local } else { Store::open };
+        let mut local_user = user.filter(|_| is_local);
+        if let Some(user) = local_user.as_mut().filter(|user| enrolled.is_some() && !user.is_managed()) {
+            // Without it, the company's rules would not see into scripts.
+            user.guardian.inspect = None;
+        }
         let mut guardian = Guardian {
+            host_id: local_user
+                .as_ref()
+                .map(|user| host_id(&os::account_here(), &user.home().to_string_lossy()).into()),
+            fleet: Default::default(),
+            certificate: listener.certificate.clone(),
+            enrolled,
             debug_logs: DebugLogs::open(&config)?,
             tracer: Tracer::start(&outputs)?,
             store: open_store(&config, IfMissing::Create)?,
@@ -99,7 +112,7 @@ impl Builder {
             session_locks: Default::default(),
             settings: Arc::new(settings),
             keys: Arc::new(keys),
-            inspector: user.as_ref().filter(|_| is_local).and_then(Inspector::of),
+            inspector: local_user.as_ref().and_then(Inspector::of),
             identity,
             policy,
         };
@@ -109,4 +122,15 @@ impl Builder {
         guardian.warn_of_weak_settings();
         listener.serve(Arc::new(guardian))
     }
+}
+
+/// Whether the store that `config` names has an invitation or an operator's token, so that no other key is needed.
+#[must_use]
+pub fn has_stored_credentials(config: &GuardianConfig) -> bool {
+    let count = |store: Store| {
+        store.read(|tx| {
+            Ok::<_, StoreError>(tx.document_ids::<Invite>()?.len() + tx.document_ids::<StoredToken>()?.len())
+        })
+    };
+    Store::open(config, IfMissing::Fail).and_then(count).is_ok_and(|count| count > 0)
 }

@@ -9,7 +9,10 @@ use acs_policy::Policy;
 use acs_trace::{Tracer, log};
 use tokio::task::block_in_place;
 
+use crate::certificate::Certificate;
 use crate::debug_logs::DebugLogs;
+use crate::fleet::device::{Cursor, EnrolledPolicy};
+use crate::fleet::server::FleetState;
 use crate::health::Health;
 use crate::identity::Identity;
 use crate::keys::Keyring;
@@ -26,6 +29,12 @@ pub(crate) struct Guardian {
     pub(crate) keys: Arc<Keyring>,
     pub(crate) identity: Identity,
     pub(crate) policy: Arc<dyn Policy>,
+    /// The same policy, if this is the local Guardian of an enrolled device.
+    pub(crate) enrolled: Option<Arc<EnrolledPolicy>>,
+    /// For a local Guardian, the name of its machine in receipts until that is enrolled.
+    pub(crate) host_id: Option<Arc<str>>,
+    pub(crate) fleet: FleetState,
+    pub(crate) certificate: Option<Arc<Certificate>>,
     /// Only the local Guardian sees the machine of its calls.
     pub(crate) inspector: Option<Inspector>,
     pub(crate) store: Store,
@@ -85,7 +94,10 @@ impl Guardian {
     /// Removes the sessions that are past their retention.
     pub(crate) fn prune(&self) {
         let Some(retention) = self.settings.retention else { return };
-        match record::prune(&self.store, retention, acs_config::now()) {
+        let cursor = self.store.read(|tx| tx.document::<Cursor>(""));
+        // An enrolled device that has no cursor yet has sent nothing.
+        let unsent = cursor.map(|cursor| cursor.map(|cursor| cursor.position).or(self.enrolled.as_ref().map(|_| 0)));
+        match unsent.and_then(|unsent| record::prune(&self.store, retention, acs_config::now(), unsent)) {
             Ok(0) => {}
             Ok(sessions) => log!(INFO, "pruned", sessions, "old sessions were removed"),
             Err(error) => self.store_failed(&error),
@@ -98,6 +110,7 @@ impl Guardian {
             policy_problem: self.policy.problem(),
             keys_problem: self.keys.problem(),
             jwks_problem: self.identity.problem(),
+            tls_problem: self.certificate.as_ref().and_then(|certificate| certificate.problem()),
             is_observing: self.policy.observes(),
         }
     }

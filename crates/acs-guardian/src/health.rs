@@ -8,5 +8,7 @@ pub(crate) struct Health {
     pub(crate) keys_problem: Option<String>,
     /// Why the identity provider's keys do not load.
     pub(crate) jwks_problem: Option<String>,
+    /// Why its certificate does not load, or that it runs out soon.
+    pub(crate) tls_problem: Option<String>,
     pub(crate) is_observing: bool,
 }

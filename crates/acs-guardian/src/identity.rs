@@ -28,12 +28,18 @@ pub(crate) enum NoPrincipal {
     BadToken,
     Expired,
     RepeatedHeader,
+    Offboarded,
 }
 
 pub(crate) enum Identity {
     KeyOwner,
+    /// The same, where only an enrolled device has groups.
+    Device,
     Jwt(Box<Jwt>),
-    Header { principal: HeaderName, groups: Option<HeaderName> },
+    Header {
+        principal: HeaderName,
+        groups: Option<HeaderName>,
+    },
 }
 
 impl NoPrincipal {
@@ -42,6 +48,7 @@ impl NoPrincipal {
             Self::Unnamed | Self::BadToken => ReasonCode::NoPrincipal,
             Self::Expired => ReasonCode::PrincipalExpired,
             Self::RepeatedHeader => ReasonCode::IdentityRefused,
+            Self::Offboarded => ReasonCode::Revoked,
         }
     }
 
@@ -53,6 +60,7 @@ impl NoPrincipal {
             Self::BadToken => "This Guardian does not accept the sign-in; its log says why. Sign in, then retry.",
             Self::Expired => "The sign-in has expired. Sign in again, then retry.",
             Self::RepeatedHeader => "The request repeats an identity header, so it is unclear who is acting.",
+            Self::Offboarded => "This person has been offboarded, and this Guardian lets no agent act for them.",
         }
     }
 }
@@ -65,6 +73,7 @@ impl Identity {
         // Settings of a provider that is not in force would look like protection and give none.
         match (config.identity, has_jwt, has_header) {
             (None | Some(IdentityKind::Key), false, false) => Ok(Self::KeyOwner),
+            (Some(IdentityKind::Device), false, false) => Ok(Self::Device),
             (None | Some(IdentityKind::Jwt), true, false) | (Some(IdentityKind::Jwt), false, false) => {
                 Ok(Self::Jwt(Box::new(Jwt::new(config).map_err(StartError::Setting)?)))
             }
@@ -79,14 +88,14 @@ impl Identity {
                     groups: config.groups_header.as_ref().map(name).transpose()?,
                 })
             }
-            _ => Err(refuse("the identity settings mix providers: choose one of key, jwt and header")),
+            _ => Err(refuse("the identity settings mix providers: choose one of key, device, jwt and header")),
         }
     }
 
     /// The fields of a principal that this provider fills in, and that a rule may therefore test.
     pub(crate) fn principal_fields(&self) -> Vec<String> {
         match self {
-            Self::Jwt(_) | Self::Header { groups: Some(_), .. } => vec!["id".into(), "groups".into()],
+            Self::Device | Self::Jwt(_) | Self::Header { groups: Some(_), .. } => vec!["id".into(), "groups".into()],
             Self::KeyOwner | Self::Header { groups: None, .. } => vec!["id".into()],
         }
     }
@@ -95,7 +104,7 @@ impl Identity {
     pub(crate) fn problem(&self) -> Option<String> {
         match self {
             Self::Jwt(jwt) => jwt.problem(),
-            Self::KeyOwner | Self::Header { .. } => None,
+            Self::KeyOwner | Self::Device | Self::Header { .. } => None,
         }
     }
 
@@ -103,9 +112,22 @@ impl Identity {
         matches!(self, Self::Jwt(jwt) if jwt.has_stale_keys())
     }
 
+    /// Whether an identity provider names people, and not their keys.
+    pub(crate) fn is_provided(&self) -> bool {
+        matches!(self, Self::Jwt(_) | Self::Header { .. })
+    }
+
+    /// Whom the identity provider names in a request, if there is a provider and it names someone.
+    pub(crate) fn provided(&self, headers: &HeaderMap) -> Option<Principal> {
+        self.is_provided().then(|| self.principal("", headers).ok())?
+    }
+
     pub(crate) fn principal(&self, key_owner: &str, headers: &HeaderMap) -> Result<Principal, NoPrincipal> {
         let Holder { id, aliases, groups } = match self {
             Self::KeyOwner => Holder { id: key_owner.into(), aliases: Vec::new(), groups: Groups::default() },
+            Self::Device => {
+                return Ok(Principal { id: key_owner.into(), groups_unreadable: true, ..Principal::default() });
+            }
             Self::Jwt(jwt) => {
                 let token = bearer(headers)?.ok_or(NoPrincipal::Unnamed)?;
                 jwt.holder(token).map_err(log_token_error)?

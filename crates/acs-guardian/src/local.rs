@@ -7,6 +7,8 @@ use acs_config::{Assignment, Config, GuardianConfig, IdentityKind, StoreAddress,
 use acs_policy::{Overrides, Policy, Sources};
 
 use crate::beside_remote::BesideRemote;
+use crate::fleet::FindAgents;
+use crate::fleet::device::Background;
 use crate::keys::KeysError;
 use crate::policy::{self, Owner};
 use crate::{Builder, StartError};
@@ -38,7 +40,7 @@ pub fn rules_beside_remote(config: &Config) -> Result<impl Policy + use<>, Start
 #[must_use]
 pub fn principal_fields(settings: &GuardianConfig) -> Vec<String> {
     let is_jwt = settings.jwt_issuer.is_some() || settings.identity == Some(IdentityKind::Jwt);
-    let has_groups = is_jwt || settings.groups_header.is_some();
+    let has_groups = is_jwt || settings.groups_header.is_some() || settings.identity == Some(IdentityKind::Device);
     ["id"].into_iter().chain(has_groups.then_some("groups")).map(str::to_owned).collect()
 }
 
@@ -61,15 +63,15 @@ pub fn accept_hook_key(settings: &mut GuardianConfig, config: &Config) -> Result
 pub fn overrides(config: &Config) -> Result<Overrides, StartError> {
     let mut settings = config.guardian.clone();
     let principal_fields = principal_fields(&settings);
-    Ok(policy::load(&mut settings, Owner::User(config), principal_fields)?.overrides())
+    Ok(policy::load(&mut settings, Owner::User(config), principal_fields)?.0.overrides())
 }
 
 /// Serves as this config's local Guardian until it is stopped, idle or superseded. `stamp` comes from
-/// the hook that started it.
+/// the hook that started it. An enrolled device tells its company what `find_agents` finds.
 ///
 /// # Errors
 /// It cannot start.
-pub fn serve(config: &Config, stamp: &str) -> Result<(), StartError> {
+pub fn serve(config: &Config, stamp: &str, find_agents: FindAgents) -> Result<(), StartError> {
     os::detach();
     let claim = Claim::take(config, stamp)?;
     let mut settings = with_user_store(config.guardian.clone(), config);
@@ -84,16 +86,20 @@ pub fn serve(config: &Config, stamp: &str) -> Result<(), StartError> {
 
     let server = Builder::new(settings).local(config).start()?;
     let signals = server.listen_for_signals()?;
+    let background = Background::start(server.guardian(), find_agents);
     claim.announce(server.address().port(), StoreAddress::of(&server.store()).file())?;
+    let held = &claim;
     let mut connections_seen = 0;
     let mut last_used = Instant::now();
-    server.run(signals, |guardian| {
+    // The closure owns `background`, which so ends before the store is closed.
+    server.run(signals, move |guardian| {
+        let _running = &background;
         let connections = guardian.metrics.connections_opened.get();
         if connections != connections_seen || guardian.metrics.open_connections() > 0 {
             connections_seen = connections;
             last_used = Instant::now();
         }
-        last_used.elapsed() >= idle_timeout || !claim.is_held() || !guardian.store.is_current()
+        last_used.elapsed() >= idle_timeout || !held.is_held() || !guardian.store.is_current()
     });
     Ok(())
 }

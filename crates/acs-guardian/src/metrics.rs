@@ -92,6 +92,7 @@ impl Display for Health {
             ("acs_policy_problem", "1 while the rules do not load.", self.policy_problem.is_some()),
             ("acs_keys_problem", "1 while a file of keys does not load.", self.keys_problem.is_some()),
             ("acs_jwks_problem", "1 while the identity provider's keys do not load.", self.jwks_problem.is_some()),
+            ("acs_tls_problem", "1 while the certificate does not load, or runs out soon.", self.tls_problem.is_some()),
             ("acs_observe_mode", "1 while the rules are in observe mode.", self.is_observing),
         ] {
             header(f, name, "gauge", help)?;

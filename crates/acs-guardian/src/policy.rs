@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use acs_config::{Config, GuardianConfig, Span, os};
 use acs_policy::agt::{Manifest, Options};
-use acs_policy::{Keeper, Policy, Rules, Sources, Strictest};
+use acs_policy::{Keeper, LoadError, Policy, Rules, Sources, Strictest};
 
 use crate::StartError;
 use crate::beside_remote::BesideRemote;
+use crate::fleet::device::{EnrolledPolicy, Membership};
 
 /// Whom a Guardian runs for. That decides whose rules it reads besides those that its settings name.
 #[derive(Clone, Copy)]
@@ -45,6 +46,7 @@ pub(crate) fn sources(settings: &GuardianConfig, owner: Owner<'_>) -> Sources {
         sources.managed_config = Some(Config::managed_path());
         sources.is_managed_config = config.is_managed();
         sources.project_rules = true;
+        sources.company = Membership::of(config).map(|membership| membership.standing().rules);
         // The copy of a user's own file must never stand in for one of IT's.
         let has_managed_files = sources.rules_keeper == Keeper::It || sources.rego_keeper == Keeper::It;
         sources.last_good = Some(layout.last_good_policy(has_managed_files));
@@ -53,18 +55,36 @@ pub(crate) fn sources(settings: &GuardianConfig, owner: Owner<'_>) -> Sources {
     sources
 }
 
+/// A policy, and if it is that of an enrolled device, the part of it that knows the company's Guardian.
+pub(crate) type Loaded = (Arc<dyn Policy>, Option<Arc<EnrolledPolicy>>);
+
 /// `principal_fields` are what the identity provider can name. A manifest sets the default of `approval_ttl`.
 pub(crate) fn load(
     config: &mut GuardianConfig,
     owner: Owner<'_>,
     principal_fields: Vec<String>,
-) -> Result<Arc<dyn Policy>, StartError> {
-    let sources = Sources { principal_fields, ..sources(config, owner) };
+) -> Result<Loaded, StartError> {
+    let mut sources = Sources { principal_fields, ..sources(config, owner) };
     if sources.is_beside_remote {
-        return Ok(Arc::new(BesideRemote::open(sources)?));
+        return Ok((Arc::new(BesideRemote::open(sources)?), None));
     }
-    let rules = Rules::open(sources).map_err(|error| StartError::Policy(error.to_string()))?;
-    let Some(path) = &config.manifest else { return Ok(Arc::new(rules)) };
+    let unusable = |error: LoadError| StartError::Policy(error.to_string());
+    if let Owner::User(user) = owner
+        && let Some(membership) = Membership::of(user)
+    {
+        sources.principal_fields = vec!["id".to_owned(), "groups".to_owned()];
+        let enrolled = Arc::new(EnrolledPolicy::open(membership, sources).map_err(unusable)?);
+        return Ok((with_manifest(enrolled.clone(), config, owner)?, Some(enrolled)));
+    }
+    Ok((with_manifest(Arc::new(Rules::open(sources).map_err(unusable)?), config, owner)?, None))
+}
+
+fn with_manifest(
+    rules: Arc<dyn Policy>,
+    config: &mut GuardianConfig,
+    owner: Owner<'_>,
+) -> Result<Arc<dyn Policy>, StartError> {
+    let Some(path) = &config.manifest else { return Ok(rules) };
     let mut options = Options::default();
     options.targets.extend(config.policy_target.iter().map(|target| (target.name.clone(), target.value.clone())));
     let manifest = Manifest::load(path, options).map_err(|error| StartError::Policy(error.to_string()))?;

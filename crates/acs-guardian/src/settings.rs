@@ -20,6 +20,7 @@ pub(crate) struct Settings {
     pub(crate) environment: String,
     pub(crate) approval_ttl: Duration,
     pub(crate) lease: Duration,
+    pub(crate) device_key_lifetime: Duration,
     /// The principals of the MCP proxies that may name their clients.
     pub(crate) trusted_proxies: Vec<String>,
     /// `None` keeps every session.
@@ -46,6 +47,7 @@ impl Settings {
             environment: config.environment.clone().unwrap_or_else(|| "production".into()),
             approval_ttl: span("approval_ttl", config.approval_ttl, 15 * MINUTE)?,
             lease: span("lease", config.lease, 5 * MINUTE)?,
+            device_key_lifetime: span("device_key_lifetime", config.device_key_lifetime, 30 * DAY)?,
             trusted_proxies: config.trusted_proxy.clone(),
             // A session that was forgotten sooner could have its requests replayed.
             retention: retention(config)?.map(|retention| retention.max(skew.saturating_mul(2))),

@@ -7,6 +7,7 @@ use acs_disk::saves::Saves;
 use acs_policy::{Overrides, Policy, Rules};
 use serde::Serialize;
 
+use crate::fleet::{DeviceStatus, Membership};
 use crate::operator::{CallCounts, CountCalls, ListApprovals, OperatorClient, OperatorError, PauseState, Waiver};
 use crate::{Approval, ApprovalState, local};
 
@@ -43,6 +44,9 @@ pub struct Status {
     pub paused_until: Option<Timestamp>,
     /// What keeps it from working as it should.
     pub problems: Vec<String>,
+    /// How it stands with its company's Guardian, if it is enrolled.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub company: Option<DeviceStatus>,
     /// The waivers in force, with or without an end.
     pub waivers: Vec<Waiver>,
     /// The approvals that are open.
@@ -82,6 +86,8 @@ impl Status {
     pub fn of(config: &Config, operator: Option<&OperatorClient>, midnight: Timestamp) -> Self {
         let mut status = Self::default();
         let mut allowed = status.add_rules(config);
+        status.company = Membership::of(config).map(|membership| membership.status());
+        status.problems.extend(status.company.as_ref().and_then(|company| company.refusal.clone()));
         if !config.hook.url.is_empty() {
             // The rules on this machine still hold, but they do not set that Guardian's mode.
             status.mode = Mode::Enforcing;

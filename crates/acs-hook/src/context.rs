@@ -94,6 +94,8 @@ fn secret_paths(config: &Config) -> Vec<String> {
     files.extend(config.hook.token_file.clone());
     if config.hook.url.is_empty() {
         files.push(config.layout().saves_dir());
+        files.extend(Some(config.layout().enrolment_file()).filter(|file| file.exists()));
+        files.extend(config.fleet.token_file.iter().chain(&config.fleet.identity_token_file).cloned());
     }
     files.iter().flat_map(|path| paths::with_target(path)).collect()
 }

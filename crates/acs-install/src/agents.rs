@@ -7,8 +7,10 @@ use acs_core::Timestamp;
 use acs_wiring::{HookCommand, HostWiring};
 use serde::Serialize;
 
+use crate::config::user_config;
 use crate::error::Error;
 use crate::host_settings::HostSettings;
+use crate::journal::Journal;
 use crate::local_system::LocalSystem;
 use crate::programs;
 use crate::target::Target;
@@ -39,6 +41,34 @@ pub fn agents(known: &[HostWiring]) -> Result<Vec<AgentStatus>, Error> {
         system = system.working_in(&cwd);
     }
     Ok(known.iter().filter_map(|&host| status(host, &system)).collect())
+}
+
+/// The same for a process that lacks the user's variables. The journal says where those have moved a host's settings.
+///
+/// # Errors
+/// There is no home folder.
+pub fn agents_anywhere(known: &[HostWiring]) -> Result<Vec<AgentStatus>, Error> {
+    let system = LocalSystem::current()?;
+    let layout = Config::load(Some(&user_config(&system, known))).map(|config| config.layout());
+    let journal = layout.ok().and_then(|layout| Journal::for_user(&layout).ok()).unwrap_or_default();
+    let best = |&host: &HostWiring| {
+        let usual = status(host, &system);
+        if usual.as_ref().is_some_and(|usual| usual.gated || usual.problem.is_some()) {
+            return usual;
+        }
+        where_moved(host, &system, &journal).or(usual)
+    };
+    Ok(known.iter().filter_map(best).collect())
+}
+
+/// The status of `host` with its variable, such as `CODEX_HOME`, as it was at the install.
+fn where_moved(host: HostWiring, system: &LocalSystem, journal: &Journal) -> Option<AgentStatus> {
+    let (variable, _) = host.info().moved_by.first()?;
+    let wired = journal.records.iter().filter(|(_, record)| record.host == host.info().id);
+    // A settings file is at most two folders below what the variable names.
+    let folders = wired.flat_map(|(path, _)| path.ancestors().skip(1).take(2));
+    let mut statuses = folders.filter_map(|folder| status(host, &system.clone().with_var(variable, folder)));
+    statuses.find(|status| status.gated || status.problem.is_some())
 }
 
 fn status(host: HostWiring, system: &LocalSystem) -> Option<AgentStatus> {

@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use acs_config::{Config, ConfigError, Layout, file};
+use acs_config::{Config, ConfigError, FleetConfig, Layout, file};
 use acs_wiring::{Syntax, System};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::change::{Change, MAX_FILE};
 use crate::document::{Document, steps};
@@ -46,13 +46,39 @@ pub enum GuardianChoice {
     Local,
     /// Another one.
     Remote(Remote),
+    /// The one on this machine, under the rules of a company's.
+    Fleet(Fleet),
+}
+
+/// The company Guardian with which every user of a managed machine enrols.
+#[derive(Clone, Debug)]
+pub struct Fleet {
+    /// The URLs of its replicas.
+    pub urls: Vec<String>,
+    /// The file with the fleet's token.
+    pub token_file: PathBuf,
+    /// PEM certificates to trust.
+    pub ca_file: Option<PathBuf>,
+    /// Where each user has a token of the identity provider.
+    pub identity_token_file: Option<String>,
+    /// Checks a token, and gives the signed policy to ship with it.
+    pub fetch_policy: fn(&FleetConfig, &Path) -> Result<String, NoPolicy>,
+}
+
+/// Why a company's Guardian gave no policy.
+#[derive(Debug)]
+pub enum NoPolicy {
+    /// It gave no answer.
+    Unreachable(String),
+    /// It said no, or the token or the address is unusable.
+    Refused(String),
 }
 
 /// How to reach a remote Guardian. What is left out stays as the config has it.
 #[derive(Clone, Debug, Default)]
 pub struct Remote {
-    /// Its URL.
-    pub url: String,
+    /// The URLs of its replicas.
+    pub urls: Vec<String>,
     /// The label of the key.
     pub key_id: Option<String>,
     /// The key's file.
@@ -131,14 +157,27 @@ impl ConfigEditor {
     pub(crate) fn choose_as_given(&mut self, guardian: &GuardianChoice) -> Result<(), Error> {
         match guardian {
             GuardianChoice::AsConfigured => Ok(()),
-            GuardianChoice::Local if self.document.value()["hook"]["url"].is_null() => Ok(()),
-            GuardianChoice::Local => REMOTE_KEYS
-                .iter()
-                .try_for_each(|key| self.document.remove(&steps(&["hook", key])))
-                .map_err(Error::settings(&self.path)),
+            GuardianChoice::Local => {
+                self.leave_remote()?;
+                self.leave_fleet()
+            }
+            GuardianChoice::Fleet(fleet) => {
+                self.leave_remote()?;
+                self.set_urls("fleet", &fleet.urls)?;
+                self.set_in("fleet", "token_file", &json!(text(&fleet.token_file)?))?;
+                let ca_file = fleet.ca_file.as_deref().map(text).transpose()?;
+                for (key, path) in [("ca_file", ca_file), ("identity_token_file", fleet.identity_token_file.as_deref())]
+                {
+                    if let Some(path) = path {
+                        self.set_in("fleet", key, &json!(path))?;
+                    }
+                }
+                Ok(())
+            }
             GuardianChoice::Remote(remote) => {
+                self.leave_fleet()?;
                 self.set_plain_http(remote)?;
-                self.set("url", &remote.url)?;
+                self.set_urls("hook", &remote.urls)?;
                 for (key, word) in [("key_id", &remote.key_id), ("secret_encoding", &remote.secret_encoding)] {
                     if let Some(word) = word {
                         self.set(key, word)?;
@@ -164,10 +203,9 @@ impl ConfigEditor {
     /// What was said of the way to one Guardian does not hold for another.
     fn set_plain_http(&mut self, remote: &Remote) -> Result<(), Error> {
         let key = steps(&["hook", "allow_plain_http"]);
-        let earlier_url = self.document.value()["hook"]["url"].clone();
         let edited = if remote.allow_plain_http {
             self.document.set(&key, &json!(true))
-        } else if earlier_url.is_null() || earlier_url == remote.url {
+        } else if self.document.value()["hook"]["url"].is_null() || self.lists("hook", &remote.urls) {
             Ok(())
         } else {
             self.document.remove(&key)
@@ -175,7 +213,39 @@ impl ConfigEditor {
         edited.map_err(Error::settings(&self.path))
     }
 
+    /// Whether the section's `url` has every one of `urls`.
+    fn lists(&self, section: &str, urls: &[String]) -> bool {
+        let configured = &self.document.value()[section]["url"];
+        let configured = configured.as_array().map_or(std::slice::from_ref(configured), Vec::as_slice);
+        urls.iter().all(|url| configured.iter().any(|listed| listed == url))
+    }
+
+    /// To name one of the config's replicas keeps the others. To name several sets the list.
+    fn set_urls(&mut self, section: &str, urls: &[String]) -> Result<(), Error> {
+        match urls {
+            [_] if self.lists(section, urls) => Ok(()),
+            [url] => self.set_in(section, "url", &json!(url)),
+            _ => self.set_in(section, "url", &json!(urls)),
+        }
+    }
+
+    fn leave_remote(&mut self) -> Result<(), Error> {
+        if self.document.value()["hook"]["url"].is_null() {
+            return Ok(());
+        }
+        let removed = REMOTE_KEYS.iter().try_for_each(|key| self.document.remove(&steps(&["hook", key])));
+        removed.map_err(Error::settings(&self.path))
+    }
+
+    fn leave_fleet(&mut self) -> Result<(), Error> {
+        self.document.remove(&steps(&["fleet"])).map_err(Error::settings(&self.path))
+    }
+
     fn set(&mut self, key: &str, value: &str) -> Result<(), Error> {
-        self.document.set(&steps(&["hook", key]), &json!(value)).map_err(Error::settings(&self.path))
+        self.set_in("hook", key, &json!(value))
+    }
+
+    fn set_in(&mut self, section: &str, key: &str, value: &Value) -> Result<(), Error> {
+        self.document.set(&steps(&[section, key]), value).map_err(Error::settings(&self.path))
     }
 }

@@ -87,7 +87,7 @@ impl Doctor<'_> {
                 self.report.ok(name, format!("{} {version} runs", self.system.show(Path::new(&hook.adapter))));
                 // npm upgrades its own copy of the programs, and not the hooks'.
                 let ours = env!("CARGO_PKG_VERSION");
-                if version != ours {
+                if Some(version.as_str()) != ours.split(['-', '+']).next() {
                     let problem = format!("its hook is of version {version}, and this acs of {ours}");
                     self.report.warn(name, problem).remedy(install_again(site));
                 }
@@ -292,6 +292,9 @@ fn report_health(health: &Health, name: &str, remedy: &str, report: &mut Report)
         if let Some(problem) = problem {
             report.fail(GUARDIAN, format!("{name} {effect}, because {}", printable(problem))).remedy(remedy);
         }
+    }
+    if let Some(problem) = &health.tls_problem {
+        report.warn(GUARDIAN, format!("{name} says that {}", printable(problem))).remedy(remedy);
     }
     if health.observing {
         report

@@ -37,6 +37,7 @@ mod programs;
 mod proof;
 mod purge;
 mod report;
+mod shipping;
 mod target;
 #[cfg(test)]
 mod tests;
@@ -44,8 +45,8 @@ mod uninstall;
 mod user;
 mod work;
 
-pub use agents::{AgentStatus, agents};
-pub use config::{GuardianChoice, Remote};
+pub use agents::{AgentStatus, agents, agents_anywhere};
+pub use config::{Fleet, GuardianChoice, NoPolicy, Remote};
 pub use doctor::doctor;
 pub use document::Fault;
 pub use error::Error;

@@ -41,6 +41,12 @@ impl LocalSystem {
         Self { project, ..self }
     }
 
+    /// The same machine, with a variable that names `folder`.
+    pub(crate) fn with_var(mut self, name: &str, folder: &Path) -> Self {
+        self.vars.insert(name.into(), folder.into());
+        self
+    }
+
     /// The first program called `name` on `PATH`.
     pub(crate) fn which(&self, name: &str) -> Option<PathBuf> {
         let folders = env::join_paths(self.search_path()).ok()?;

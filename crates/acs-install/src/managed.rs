@@ -1,15 +1,13 @@
 //! `acs install --managed`: a tree for IT to package, with every path as it will be on the target.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use acs_client::probe;
 use acs_config::os::{self, Access, Family};
 use acs_config::{Config, ConfigError};
 use acs_wiring::{HostWiring, System};
 
 use crate::central::CentralFile;
-use crate::change;
-use crate::config::{ConfigEditor, GuardianChoice};
+use crate::config::ConfigEditor;
 use crate::error::Error;
 use crate::fragment::Fragment;
 use crate::host_settings::HostSettings;
@@ -19,9 +17,8 @@ use crate::paths::{absolute, text};
 use crate::programs::{FileCopy, Programs};
 use crate::report::Report;
 use crate::target::Target;
-use crate::work::{CHECK_REMOTE, HostPlan, Options, Work};
-
-const KEY_FILE: &str = "hmac.key";
+use crate::work::{HostPlan, Options, Work};
+use crate::{change, shipping};
 
 pub(crate) fn install(options: &Options, system: &LocalSystem) -> Result<Report, Error> {
     let target = &options.target;
@@ -29,7 +26,7 @@ pub(crate) fn install(options: &Options, system: &LocalSystem) -> Result<Report,
         os::check_managed_dir().map_err(ConfigError::Unprotected)?;
     }
     let config_path = target.managed_file("config.toml");
-    let (guardian, mut copies) = ship_files(&options.guardian, target)?;
+    let (guardian, mut copies) = shipping::ship_files(&options.guardian, target)?;
     let mut draft = ConfigEditor::open(&target.locate(&config_path))?;
     draft.choose_as_given(&guardian)?;
     let (config, change) = draft.finish(system.home())?;
@@ -47,7 +44,11 @@ pub(crate) fn install(options: &Options, system: &LocalSystem) -> Result<Report,
     };
     let hosts: Vec<HostPlan> = named.iter().filter_map(plan).collect();
     // Half a tree is easily shipped by mistake.
-    if report.failed() || !remote_answers(options, config.clone(), &mut report) {
+    if report.failed() {
+        return Ok(report);
+    }
+    let policy = shipping::try_guardian(&options.guardian, &config, target, &mut report)?;
+    if report.failed() {
         return Ok(report);
     }
     match &programs {
@@ -69,11 +70,13 @@ pub(crate) fn install(options: &Options, system: &LocalSystem) -> Result<Report,
     let work = Work { copies, config: change, hosts };
     if options.dry_run {
         central.iter().for_each(|file| report.ok("", format!("Would write {}", file.path.display())));
+        policy.iter().for_each(|file| report.ok("", format!("Would write {}", file.path.display())));
         work.show(&mut report);
         return Ok(report);
     }
 
     work.copies.iter().try_for_each(FileCopy::commit)?;
+    policy.iter().try_for_each(|file| file.commit(Access::Public))?;
     work.config.commit(Access::Public)?;
     if programs.is_some() {
         report.ok("", format!("The programs are in {}", system.show(&target.locate(&folder))));
@@ -87,7 +90,8 @@ pub(crate) fn install(options: &Options, system: &LocalSystem) -> Result<Report,
         report.ok("", format!("For MDM or Group Policy, the same settings are in {}", system.show(&file.path)));
     }
     journal.close(&mut report);
-    check_access(&work, &config, target, &mut report);
+    check_access(&work, target, &mut report);
+    shipping::report_secrets(&config, target, &mut report);
     advise(&work.hosts, &config, target, &mut report);
     Ok(report)
 }
@@ -114,57 +118,8 @@ fn programs_folder(options: &Options) -> Result<PathBuf, Error> {
     }
 }
 
-/// The key and the certificates travel in the tree, so the config must name them there.
-fn ship_files(guardian: &GuardianChoice, target: &Target) -> Result<(GuardianChoice, Vec<FileCopy>), Error> {
-    let GuardianChoice::Remote(remote) = guardian else {
-        return Ok((guardian.clone(), Vec::new()));
-    };
-    let mut remote = remote.clone();
-    let mut copies = Vec::new();
-    for (file, name) in [(&mut remote.secret_file, KEY_FILE), (&mut remote.ca_file, "ca.pem")] {
-        if let Some(file) = file {
-            let shipped = target.managed_file(name);
-            copies.extend(FileCopy::if_different(file, &target.locate(&shipped), Access::Public)?);
-            // Another system's whole path could not be read back here. A bare name starts at the config's folder.
-            *file = if target.family() == os::FAMILY { shipped } else { name.into() };
-        }
-    }
-    Ok((GuardianChoice::Remote(remote), copies))
-}
-
-/// A refusal always stops the install. Silence stops only one that would gate this very machine,
-/// since a packaging machine is often outside the Guardian's network.
-fn remote_answers(options: &Options, mut config: Config, report: &mut Report) -> bool {
-    if let Err(error) = probe::check_urls(&config) {
-        report.fail("", format!("nothing was changed, because {error}")).remedy(CHECK_REMOTE);
-        return false;
-    }
-    let GuardianChoice::Remote(remote) = &options.guardian else {
-        return true;
-    };
-    let source = |given: &Option<PathBuf>, configured: Option<PathBuf>| {
-        given.clone().or_else(|| configured.map(|path| in_tree(&path, &options.target)))
-    };
-    config.hook.secret_file = source(&remote.secret_file, config.hook.secret_file.take());
-    config.hook.ca_file = source(&remote.ca_file, config.hook.ca_file.take());
-    match probe::probe(&config) {
-        Ok(probe) => report.ok("", format!("The Guardian at {} answers", probe.url)),
-        Err(error) if error.failure.is_absence() && !options.target.is_live() => report
-            .warn("", format!("the URL and the key are unchecked, because {error}"))
-            .remedy("run `acs doctor` on one machine before you ship this: a wrong URL blocks every call"),
-        Err(error) => report.fail("", format!("nothing was changed, because {error}")).remedy(CHECK_REMOTE),
-    }
-    !report.failed()
-}
-
-/// Where a file that the tree's config names is now. Reading the config has already put a bare name beside it.
-fn in_tree(path: &Path, target: &Target) -> PathBuf {
-    let config_folder = target.locate(Path::new(target.family().managed_dir()));
-    if path.starts_with(config_folder) { path.to_owned() } else { target.locate(path) }
-}
-
 /// A file that was there keeps its mode, and hosts and hooks read it as the user.
-fn check_access(work: &Work, config: &Config, target: &Target, report: &mut Report) {
+fn check_access(work: &Work, target: &Target, report: &mut Report) {
     let settings = work.hosts.iter().flat_map(|planned| &planned.plan.steps).map(|step| &step.change.path);
     for path in settings.chain([&work.config.path]) {
         // On Windows a tree's files get their ACLs only when they are deployed.
@@ -174,14 +129,12 @@ fn check_access(work: &Work, config: &Config, target: &Target, report: &mut Repo
             report.warn("", problem).remedy(os::HOW_TO_MAKE_PUBLIC);
         }
     }
-    let key = target.managed_file(KEY_FILE);
-    if config.hook.secret_file.as_ref().is_some_and(|named| in_tree(named, target) == target.locate(&key)) {
-        report.ok("", format!("The key is shipped as {}, which every user must be able to read", key.display()));
-    }
 }
 
 fn advise(hosts: &[HostPlan], config: &Config, target: &Target, report: &mut Report) {
-    if config.hook.url.is_empty() {
+    if !config.fleet.url.is_empty() {
+        report.note("Each user's Guardian enrols itself at their first call. `acs devices` then lists them.");
+    } else if config.hook.url.is_empty() {
         let rules = target.managed_file("rules.toml");
         report.note(format!(
             "Each user gets a local Guardian. Rules that you put in {} bind them all;\nusers can only tighten those.",

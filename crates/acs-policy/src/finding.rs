@@ -20,6 +20,8 @@ pub struct Finding {
     pub is_pausable: bool,
     /// Whether `acs approve --for` can lift it.
     pub is_waivable: bool,
+    /// Whether its rule is the company's or IT's, on a machine of theirs.
+    pub is_companys: bool,
     /// Whether the user of the machine may not grant it. It is so for IT's `approve` rules.
     pub needs_approver: bool,
     /// Whether, on a team's Guardian, the one who asked may also approve.

@@ -15,6 +15,42 @@ impl Verdict {
         self.findings.iter().take(MOST_FINDINGS).map(Finding::to_local).collect()
     }
 
+    /// Its findings as an enrolled device forwards them. An approver there may waive the company's own rules.
+    #[must_use]
+    pub fn to_forwarded_findings(&self) -> Vec<LocalFinding> {
+        let forwarded = |finding: &Finding| {
+            let local = finding.to_local();
+            if finding.is_companys {
+                LocalFinding { waivable: true, self_approval: finding.self_approval, ..local }
+            } else {
+                local
+            }
+        };
+        self.standing().take(MOST_FINDINGS).map(forwarded).collect()
+    }
+
+    /// The company Guardian's verdict on a call that a device has forwarded with its own findings.
+    ///
+    /// The device saw the machine and read the scripts. So its word stands on the built-in asks, and its finding stands
+    /// for the same rule here. A rule that it does not have yet still counts.
+    pub fn with_forwarded_findings(mut self, forwarded: &[LocalFinding]) -> Self {
+        let mut forwarded = forwarded.to_vec();
+        let count = self.findings.len();
+        self.findings.retain(|own| {
+            let Some(rule) = &own.rule else { return true };
+            let mut is_replaced = rule.policy_id == "builtin" && own.ruling != Ruling::Deny;
+            for theirs in forwarded.iter_mut().filter(|theirs| theirs.rule == rule.rule_id && !theirs.observed) {
+                theirs.self_approval &= own.self_approval || rule.policy_id == "builtin";
+                is_replaced |= Finding::of_local(theirs).ruling == own.ruling;
+            }
+            !is_replaced
+        });
+        if self.findings.len() < count {
+            self = Self { names: self.names, ..Self::of_findings(self.findings, self.effect) };
+        }
+        self.with_local_findings(&forwarded)
+    }
+
     /// The verdict with those findings too. It is never milder than without them.
     pub fn with_local_findings(self, local: &[LocalFinding]) -> Self {
         if local.is_empty() {

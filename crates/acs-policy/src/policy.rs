@@ -2,6 +2,9 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
 use crate::step::Step;
 use crate::verdict::Verdict;
 
@@ -38,6 +41,22 @@ pub trait Policy: Send + Sync {
     fn overrides(&self) -> Overrides {
         Overrides { waivers: true, pause: true }
     }
+
+    /// The texts from which an enrolled device can make this very policy. `None` if it cannot be sent.
+    fn texts(&self) -> Option<PolicyTexts> {
+        None
+    }
+}
+
+/// A policy's rules and Rego, as they were written.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct PolicyTexts {
+    /// The text of `rules.toml`.
+    pub rules: Option<String>,
+    /// The name and the source of each Rego module.
+    pub modules: Vec<(String, String)>,
+    /// The name and the content of each data file.
+    pub documents: Vec<(String, Value)>,
 }
 
 /// The ways to be asked less, which IT's rules can forbid.

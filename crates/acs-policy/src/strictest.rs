@@ -11,7 +11,7 @@ use crate::step::Step;
 use crate::verdict::Verdict;
 
 /// A manifest and the rules beside it. The rules judge what the manifest would let through.
-pub struct Strictest<M, R> {
+pub struct Strictest<M> {
     /// The manifest.
     pub manifest: M,
     /// Whether it is IT's, which no pause or waiver reaches.
@@ -19,10 +19,10 @@ pub struct Strictest<M, R> {
     /// Its files and bundles, which are the gate's own. A hook knows only of the first.
     pub files: Vec<String>,
     /// The rules.
-    pub rules: R,
+    pub rules: Arc<dyn Policy>,
 }
 
-impl<M: Policy, R: Policy> Policy for Strictest<M, R> {
+impl<M: Policy> Policy for Strictest<M> {
     fn decide(&self, step: &Step<'_>) -> Verdict {
         let mut first = self.manifest.decide(step).itemised();
         if step.method == Method::ToolCallRequest {
@@ -135,7 +135,12 @@ mod tests {
     }
 
     fn decide(manifest: fn(&Value) -> Ruling, rules: fn(&Value) -> Ruling, payload: Value) -> Verdict {
-        let both = Strictest { manifest: Fixed(manifest), is_managed: false, files: Vec::new(), rules: Fixed(rules) };
+        let both = Strictest {
+            manifest: Fixed(manifest),
+            is_managed: false,
+            files: Vec::new(),
+            rules: Arc::new(Fixed(rules)),
+        };
         both.decide(&Step::new(Method::ToolCallRequest, &payload, &CallContext::default()))
     }
 

@@ -130,4 +130,6 @@ pub struct Effect {
     pub error_means_not_run: bool,
     /// How often the effect may be tried.
     pub max_attempts: Option<u32>,
+    /// Whether its rule is the company's or IT's. An enrolled device reserves such an effect at the company's Guardian.
+    pub is_companys: bool,
 }

@@ -36,7 +36,7 @@ pub fn events(receipt: &Receipt) -> Vec<Value> {
             activity(receipt).into_iter().chain(decided).chain(alerts).collect()
         }
         Kind::UngatedWindow | Kind::PolicyProblem | Kind::StoreProblem => vec![gap(receipt)],
-        Kind::Approval | Kind::Resolution | Kind::Pause | Kind::Undo | Kind::Pruning => {
+        Kind::Approval | Kind::Resolution | Kind::Pause | Kind::Undo | Kind::Change | Kind::Pruning => {
             vec![base(receipt, LIFECYCLE, (OTHER, receipt.kind.as_str()))]
         }
     };
@@ -182,11 +182,13 @@ fn finding(receipt: &Receipt, title: &str) -> Value {
 /// What every event has.
 fn base(receipt: &Receipt, class: Class, (activity_id, activity): (u32, &str)) -> Value {
     let Receipt { session_id: stored_id, seq, .. } = receipt;
-    // Spans and the client know an unsigned session by its UUID, without the store's mark.
-    let session_id = stored_id.strip_suffix("+unsigned").unwrap_or(stored_id);
+    // Spans and the client know a session by its UUID, without the store's `+unsigned` or `@DEVICE`.
+    let session_id = stored_id.split(['+', '@']).next().unwrap_or(stored_id);
     // An operator's act or a gap answers no request.
     let request_id = (receipt.request_id.clone()).unwrap_or_else(|| format!("receipt-{seq}"));
-    let user = receipt.principal.as_ref().map(|id| json!({"uid": id}));
+    let groups =
+        receipt.groups.as_ref().map(|names| names.iter().map(|name| json!({"name": name})).collect::<Vec<_>>());
+    let user = receipt.principal.as_ref().map(|id| json!({"uid": id, "groups": groups}));
     let mut event = json!({
         "category_uid": class.0 / 1000,
         "class_uid": class.0,
@@ -198,6 +200,7 @@ fn base(receipt: &Receipt, class: Class, (activity_id, activity): (u32, &str)) -
         "time": receipt.at.millis(),
         "message": receipt.summary,
         "actor": {"session": {"uid": session_id}, "user": user},
+        "device": receipt.device.as_ref().map(|id| json!({"type_id": 0, "uid": id})),
         "enrichments": receipt.provenance.as_ref().map(|all| all.iter().flat_map(enrichments).collect::<Vec<_>>()),
         "metadata": {
             "version": OCSF_VERSION,
@@ -215,6 +218,9 @@ fn base(receipt: &Receipt, class: Class, (activity_id, activity): (u32, &str)) -
             "effect": receipt.effect,
             "outcome": receipt.outcome,
             "would_be": receipt.would_be,
+            "unverified": receipt.unverified,
+            "version": receipt.version,
+            "uploaded": receipt.uploaded,
         }},
     });
     merge(&mut event, subject(receipt, class, &request_id));
@@ -231,7 +237,9 @@ fn enrichments(provenance: &Provenance) -> impl Iterator<Item = Value> {
 /// The objects that OCSF requires of a class, as far as a receipt can fill them.
 fn subject(receipt: &Receipt, class: Class, request_id: &str) -> Value {
     let agent = receipt.agent_id.as_deref().unwrap_or("unknown");
-    let device = json!({"type_id": 0, "uid": agent});
+    // Two people's agents can have one id, so a client that names no machine is known by both.
+    let unnamed = || format!("{}/{agent}", receipt.principal.as_deref().unwrap_or_default());
+    let device = json!({"type_id": 0, "uid": receipt.device.clone().unwrap_or_else(unnamed)});
     match class {
         PROCESS => {
             let call = receipt.request_id_ref.as_deref().unwrap_or(request_id);

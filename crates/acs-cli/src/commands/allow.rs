@@ -40,7 +40,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
-    let operator = args.records.open_if_any()?;
+    let operator = args.records.open_own_if_any()?;
     let Some(typed) = args.id.as_ref().or(args.remove.as_ref()) else { return list(operator, args.json) };
     let operator = operator.context("no call has been gated yet, so there is nothing to allow or to remove")?;
     if args.remove.is_some() {

@@ -5,12 +5,12 @@ use std::io::Write;
 use acs_config::Span;
 use acs_core::text::printable;
 use acs_guardian::operator::{Approve, ListApprovals, OperatorClient};
-use acs_guardian::{Approval, ApprovalState};
+use acs_guardian::{Approval, ApprovalState, IfMissing};
 use anyhow::{Context, ensure};
 
 use crate::confirm::{self, confirmed};
 use crate::exit::Exit;
-use crate::records::RecordArgs;
+use crate::records::{self, RecordArgs};
 use crate::{local_time, show};
 
 const NOTHING_WAITS: &str = "Nothing waits for approval.";
@@ -31,16 +31,17 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
     let mut out = crate::output::stdout();
-    let operator = if args.id.is_some() { Some(args.records.open()?) } else { args.records.open_if_any()? };
-    let Some(operator) = operator else {
-        writeln!(out, "{NOTHING_WAITS}")?;
-        return Ok(Exit::Finding);
+    let (operator, approval) = match &args.id {
+        Some(id) => find(&args.records, id)?,
+        None => {
+            let Some(operator) = args.records.open_if_any()? else {
+                writeln!(out, "{NOTHING_WAITS}")?;
+                return Ok(Exit::Finding);
+            };
+            let Some(approval) = choose(&operator, args.yes, &mut out)? else { return Ok(Exit::Finding) };
+            (operator, approval)
+        }
     };
-    let approval = match &args.id {
-        Some(id) => Some(named(&operator, id)?),
-        None => choose(&operator, args.yes, &mut out)?,
-    };
-    let Some(approval) = approval else { return Ok(Exit::Finding) };
     writeln!(out, "{} ({})", printable(&approval.id), approval.state.as_str())?;
     show::action(&mut out, &approval)?;
     let question = match args.waive_for {
@@ -73,6 +74,27 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
         }
     }
     Ok(Exit::Success)
+}
+
+/// The approval that `typed` names, and where it is. An enrolled machine has some, and its company has others.
+pub(super) fn find(records: &RecordArgs, typed: &str) -> anyhow::Result<(OperatorClient, Approval)> {
+    let config = records.local.config()?;
+    if let Some(url) = records.shared_guardian(&config) {
+        let own = records.local.open(&config, IfMissing::Fail).ok();
+        if let Some(own) = own.map(|store| OperatorClient::Store(store, records::local_actor()))
+            && let Ok(approval) = named(&own, typed)
+        {
+            return Ok((own, approval));
+        }
+        ensure!(
+            records.has_token(),
+            "this machine has no approval {typed:?}. If the Guardian at {url} has asked, send that id to one of its \
+             approvers, and `acs wait {typed}` waits for their answer. If you are one, pass --token-file FILE"
+        );
+    }
+    let operator = records.open()?;
+    let approval = named(&operator, typed)?;
+    Ok((operator, approval))
 }
 
 /// The approval whose id is `typed`, or begins so.

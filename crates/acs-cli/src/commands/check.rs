@@ -9,6 +9,7 @@ use acs_config::Config;
 use acs_core::call::ToolCall;
 use acs_core::{CallContext, Method, text};
 use acs_disk::Inspector;
+use acs_guardian::fleet::Membership;
 use acs_guardian::local;
 use acs_policy::{Finding, Policy, Rules, Ruling, Sources, Step, Verdict};
 use acs_shell::Disk;
@@ -65,6 +66,8 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
     step.disk = disk.as_ref();
     let environment = crate::rule_source::environment(&config);
     step.environment = &environment;
+    let owner = Membership::of(&config).map(|membership| membership.actor().0);
+    step.principal = owner.as_ref();
     let mut verdict = if args.source.is_beside_remote(&config) {
         beside_remote(&config, &step, !args.text_only)?
     } else {

@@ -21,8 +21,8 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
-    let operator = args.records.open()?;
-    let denied = operator.perform(Deny { id: super::approve::named(&operator, &args.id)?.id })?;
+    let (operator, approval) = super::approve::find(&args.records, &args.id)?;
+    let denied = operator.perform(Deny { id: approval.id })?;
     let call = format!("{} {}", denied.tool, denied.summary);
     let mut out = io::stdout();
     if denied.expires <= acs_config::now() {

@@ -21,6 +21,7 @@ pub(crate) struct Args {
 pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
     let mut report = acs_install::doctor(&hosts::all(), &hosts::named(&args.hosts))?;
     crate::rules_check::add_to(&mut report);
+    crate::enrolment::add_to(&mut report);
     crate::store_check::add_to(&mut report);
     let is_paused = crate::lifted::add_to(&mut report);
     let mut out = crate::output::stdout();

@@ -9,13 +9,14 @@ use std::time::{Duration, Instant};
 use acs_config::local::Running;
 use acs_config::{Assignment, Config, GuardianConfig};
 use acs_core::{Key, SecretEncoding};
+use acs_guardian::fleet::Membership;
 use acs_guardian::operator::{Operation, PauseState};
 use acs_guardian::{Builder, IfMissing, Server, Store, local};
 use anyhow::{Context, ensure};
 use serde_json::json;
 
 use crate::exit::Exit;
-use crate::{local_time, records, show};
+use crate::{enrolment, local_time, records, show};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -55,8 +56,10 @@ enum Action {
 pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
     let config = Config::load(args.config.as_deref())?;
     match args.action {
-        Action::Serve { beside_remote: true, stamp, .. } => local::serve(&config.beside_remote(), &stamp)?,
-        Action::Serve { local: true, stamp, .. } => local::serve(&config, &stamp)?,
+        Action::Serve { beside_remote: true, stamp, .. } => {
+            local::serve(&config.beside_remote(), &stamp, enrolment::find_agents)?
+        }
+        Action::Serve { local: true, stamp, .. } => local::serve(&config, &stamp, enrolment::find_agents)?,
         Action::Serve { settings, .. } => serve(*settings, &config)?,
         Action::Status { json } => return status(&config, json),
         Action::Stop => stop(&config)?,
@@ -77,13 +80,21 @@ fn serve(mut flags: GuardianConfig, config: &Config) -> anyhow::Result<()> {
     let given = upstream_variables(&mut settings)?;
     let has_no_key =
         given.is_none() && settings.key.is_empty() && settings.keys_file.is_none() && !settings.allow_unsigned;
-    if has_no_key {
-        ensure!(is_loopback(&settings), "a non-loopback bind needs keys: pass --keys-file FILE or --key ID=FILE");
+    if has_no_key && is_loopback(&settings) {
         local::accept_hook_key(&mut settings, config)?;
+    } else if has_no_key {
+        ensure!(
+            acs_guardian::has_stored_credentials(&local::with_user_store(settings.clone(), config)),
+            "a non-loopback bind needs keys: pass --keys-file FILE or --key ID=FILE, or first run `acs invite` on its store"
+        );
     }
     let is_store_in_home = settings.store.is_none();
     let mut settings = local::with_user_store(settings, config);
     let has_own_store = settings.store == local::with_user_store(config.guardian.clone(), config).store;
+    ensure!(
+        !is_store_in_home || Membership::of(config).is_none(),
+        "this account is enrolled, and uploads what is in its store; give this Guardian another with --store"
+    );
     if is_store_in_home {
         // Another machine that shares the home may have it open. This one then gets a file of its own.
         drop(Store::open_local(&settings, IfMissing::Create)?);

@@ -1,8 +1,10 @@
 //! `acs install`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use acs_install::{GuardianChoice, Options, Remote};
+use acs_config::FleetConfig;
+use acs_guardian::fleet::{self, FleetError};
+use acs_install::{Fleet, GuardianChoice, NoPolicy, Options, Remote};
 
 use crate::exit::Exit;
 use crate::hosts;
@@ -19,9 +21,16 @@ pub(crate) struct Args {
     /// Copy the programs to this folder and wire them there
     #[arg(long, value_name = "DIR")]
     bin_dir: Option<PathBuf>,
-    /// Use the Guardian at this URL; it is tried before anything is wired
+    /// Use the Guardian at this URL; it is tried before anything is wired. Repeat it for replicas
     #[arg(long, value_name = "URL")]
-    guardian: Option<String>,
+    guardian: Vec<String>,
+    /// With --managed: a fleet's token from `acs invite`. Each user then enrols with that Guardian, and decides locally
+    #[arg(long, value_name = "FILE", requires_all = ["guardian", "managed"])]
+    #[arg(conflicts_with_all = ["key_id", "secret_file", "secret_encoding", "allow_plain_http"])]
+    token_file: Option<PathBuf>,
+    /// With --token-file: where each user has a bearer token of the identity provider, such as '~/.config/sso/token'
+    #[arg(long, value_name = "FILE", requires = "token_file")]
+    identity_token_file: Option<String>,
     /// The label of that Guardian's key
     #[arg(long, value_name = "ID", requires = "guardian")]
     key_id: Option<String>,
@@ -51,21 +60,35 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
-    let Args { key_id, secret_file, secret_encoding, ca_file, allow_plain_http, .. } = args;
-    let guardian = match args.guardian {
-        Some(url) => {
-            GuardianChoice::Remote(Remote { url, key_id, secret_file, secret_encoding, ca_file, allow_plain_http })
+    let Args { guardian: urls, key_id, secret_file, secret_encoding, ca_file, allow_plain_http, .. } = args;
+    let guardian = match args.token_file {
+        Some(token_file) => {
+            let identity_token_file = args.identity_token_file;
+            GuardianChoice::Fleet(Fleet { urls, token_file, ca_file, identity_token_file, fetch_policy })
         }
         None if args.local => GuardianChoice::Local,
-        None => GuardianChoice::AsConfigured,
+        None if urls.is_empty() => GuardianChoice::AsConfigured,
+        None => {
+            GuardianChoice::Remote(Remote { urls, key_id, secret_file, secret_encoding, ca_file, allow_plain_http })
+        }
     };
-    setup::print_report(&acs_install::install(&Options {
+    let target = args.settings.target(!args.allow_other_hooks)?;
+    let exit = setup::print_report(&acs_install::install(&Options {
         known: &hosts::all(),
         named: &hosts::named(&args.hosts),
-        target: args.settings.target(!args.allow_other_hooks)?,
+        target: target.clone(),
         guardian,
         bin_dir: args.bin_dir,
         programs: args.programs,
         dry_run: args.dry_run,
-    })?)
+    })?)?;
+    setup::tell_company(&target, args.dry_run);
+    Ok(exit)
+}
+
+fn fetch_policy(way: &FleetConfig, token_file: &Path) -> Result<String, NoPolicy> {
+    fleet::policy_to_ship(way, token_file).map_err(|error| match error {
+        FleetError::Unreachable(why) => NoPolicy::Unreachable(why),
+        other => NoPolicy::Refused(other.to_string()),
+    })
 }

@@ -1,15 +1,18 @@
 //! `acs log`.
 
 use std::io::{self, BufWriter, Write};
+use std::path::PathBuf;
 use std::thread;
 use std::time::Duration;
 
 use acs_core::text::printable;
 use acs_guardian::Query;
+use acs_guardian::feed::Feed;
 use acs_guardian::operator::{CountRecords, Listed, LogEntry, OperatorClient, ReadLog};
 
 use crate::exit::Exit;
 use crate::filter::{self, Filter};
+use crate::follow::{Until, follow};
 use crate::records::RecordArgs;
 use crate::timeline::Timeline;
 use crate::{local_time, show};
@@ -28,6 +31,9 @@ pub(crate) struct Args {
     /// Keep showing new entries
     #[arg(long, short)]
     follow: bool,
+    /// Go on from where the last run with this file ended; the first run begins with the oldest entry
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["summary", "limit"])]
+    cursor: Option<PathBuf>,
     /// Show the rules that fire most, and what those in observe mode would have stopped
     #[arg(long, conflicts_with_all = ["follow", "format"])]
     summary: bool,
@@ -65,32 +71,61 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
         return summary(&operator, query, format, &mut out);
     }
     query.notable = format == Format::Text && !args.all;
+    if let Some(path) = &args.cursor {
+        let until = if args.follow { Until::Stopped } else { Until::CaughtUp };
+        let mut timeline = Timeline::default().without_outcomes();
+        let write = |out: &mut _, listed: &Listed| write_receipt(out, listed, format, &mut timeline);
+        follow(&operator, Feed::resume(path)?, &query, until, &mut out, write)?;
+        return Ok(Exit::Success);
+    }
+
+    let feed = args.follow.then(|| Feed::from_now(&operator)).transpose()?;
+    let mut past = query.clone();
+    past.before = feed.as_ref().map(|feed| feed.position() + 1);
     let is_cut =
-        (format == Format::Text || args.follow) && !query.latest && query.since.is_none() && query.session.is_none();
+        (format == Format::Text || args.follow) && !past.latest && past.since.is_none() && past.session.is_none();
     if is_cut {
-        query.latest = true;
-        query.limit = Some(SCREENFUL);
+        past.latest = true;
+        past.limit = Some(SCREENFUL);
     }
+    let mut timeline = Timeline::default();
     if format == Format::Text {
-        return timeline(&operator, query, args.follow, &mut out);
+        let has_any = write_timeline(&operator, past, &mut timeline, &mut out)?;
+        if !has_any && !args.follow {
+            writeln!(io::stderr(), "Nothing in the record fits.")?;
+        }
+    } else {
+        let count = filter::each(&operator, past, |listed| write_receipt(&mut out, listed, format, &mut timeline))?;
+        out.flush()?;
+        if is_cut && count == SCREENFUL {
+            writeln!(io::stderr(), "This begins with the latest {SCREENFUL} receipts; --since shows more.")?;
+        }
     }
-    let show = |out: &mut BufWriter<_>, Listed { receipt, .. }: &Listed| match format {
-        Format::Ocsf => acs_trace::ocsf::events(receipt).iter().try_for_each(|event| show::json_line(out, event)),
-        Format::Json | Format::Text => show::json_line(out, receipt),
-    };
-    let (count, last) = filter::each(&operator, query.clone(), |listed| show(&mut out, listed))?;
-    out.flush()?;
-    if is_cut && count == SCREENFUL {
-        writeln!(io::stderr(), "This begins with the latest {SCREENFUL} receipts; --since shows more.")?;
-    }
-    if args.follow {
-        filter::follow(&operator, query, last, &mut out, show)?;
+
+    if let Some(feed) = feed {
+        timeline = timeline.without_outcomes();
+        let write = |out: &mut _, listed: &Listed| write_receipt(out, listed, format, &mut timeline);
+        follow(&operator, feed, &query, Until::Stopped, &mut out, write)?;
     }
     Ok(Exit::Success)
 }
 
-fn timeline<W: Write>(operator: &OperatorClient, mut query: Query, follows: bool, out: &mut W) -> anyhow::Result<Exit> {
-    let mut timeline = Timeline::default();
+fn write_receipt(out: &mut impl Write, listed: &Listed, format: Format, timeline: &mut Timeline) -> anyhow::Result<()> {
+    let Listed { position, receipt } = listed;
+    match format {
+        Format::Text => Ok(timeline.write(out, &LogEntry::new(*position, receipt.clone()))?),
+        Format::Json => show::json_line(out, receipt),
+        Format::Ocsf => acs_trace::ocsf::events(receipt).iter().try_for_each(|event| show::json_line(out, event)),
+    }
+}
+
+/// Returns whether there was any entry.
+fn write_timeline(
+    operator: &OperatorClient,
+    mut query: Query,
+    timeline: &mut Timeline,
+    out: &mut impl Write,
+) -> anyhow::Result<bool> {
     let mut unwritten: Vec<LogEntry> = Vec::new();
     let has_earlier = loop {
         let page = operator.perform(ReadLog { query: query.clone() })?;
@@ -111,16 +146,7 @@ fn timeline<W: Write>(operator: &OperatorClient, mut query: Query, follows: bool
     if has_earlier {
         writeln!(io::stderr(), "{CUT}")?;
     }
-    if follows {
-        let last = query.after;
-        timeline = timeline.without_outcomes();
-        filter::follow(operator, query, last, out, |out, listed| {
-            Ok(timeline.write(out, &LogEntry::new(listed.position, listed.receipt.clone()))?)
-        })?;
-    } else if query.after.is_none() {
-        writeln!(io::stderr(), "Nothing in the record fits.")?;
-    }
-    Ok(Exit::Success)
+    Ok(query.after.is_some())
 }
 
 fn summary(operator: &OperatorClient, mut query: Query, format: Format, out: &mut impl Write) -> anyhow::Result<Exit> {

@@ -7,14 +7,18 @@ mod approve;
 mod check;
 mod completions;
 mod deny;
+mod devices;
 mod doctor;
 mod effects;
+mod enroll;
 mod guardian;
 mod install;
 mod inventory;
+mod invite;
 mod key;
 mod log;
 mod man;
+mod offboard;
 mod pause;
 mod policy;
 mod receipts;
@@ -22,10 +26,12 @@ mod report;
 mod resolve;
 mod status;
 mod store;
+mod sync;
 mod trace;
 mod undo;
 mod uninstall;
 mod verify;
+mod wait;
 
 use crate::exit::Exit;
 
@@ -63,6 +69,10 @@ impl Command {
                 | Report(_)
                 | Verify(_)
                 | Guardian(_)
+                | Wait(_)
+                | Sync(_)
+                | Enroll(_)
+                | Offboard(_)
         )
     }
 }
@@ -101,6 +111,8 @@ commands! {
     Allow => allow,
     /// Refuse a call, or take back a grant
     Deny => deny,
+    /// Wait for an approval's answer; exits 0 only if it is granted
+    Wait => wait,
     /// Lift the asks and your own rules for a while, on this machine
     Pause => pause,
     /// List the effects that must happen at most once
@@ -129,6 +141,18 @@ commands! {
     // Traces
     /// Convert an adapter's audit log to OpenTelemetry spans
     Trace => trace,
+
+    // A fleet
+    /// Print a token with which devices enrol
+    Invite => invite,
+    /// Join this machine to its company's Guardian
+    Enroll => enroll,
+    /// Fetch the company's policy and upload the record now
+    Sync => sync,
+    /// List, confirm and revoke enrolled devices
+    Devices => devices,
+    /// End a person's devices, tokens, grants and waivers
+    Offboard => offboard,
 
     // Serving
     /// Run a Guardian, or see or stop the local one

@@ -77,6 +77,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
     query.since = Some(args.since);
     query.session = args.session;
     query.without_tests = true;
+    query.snapshot = true;
     let audit_log = config.layout().audit_log();
     let undecided_steps =
         undecided(&audit_log, &query).with_context(|| format!("cannot read {}", audit_log.display()))?;
@@ -90,7 +91,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
         // A step that got no decision fails the run, whatever that record holds.
         ensure!(undecided_steps > 0, problem);
         writeln!(output::stderr(), "note: {problem}")?;
-    } else if let Some(operator) = args.records.open_if_any()? {
+    } else if let Some(operator) = args.records.open_own_if_any()? {
         report.read(&operator, &query)?;
     }
     let totals = &mut report.totals;

@@ -11,7 +11,7 @@ use serde::Serialize;
 
 use crate::exit::Exit;
 use crate::records::RecordArgs;
-use crate::{hosts, local_time, output, show};
+use crate::{enrolment, hosts, local_time, output, show};
 
 /// The most waivers, and the most open approvals, that are shown.
 const MOST_SHOWN: usize = 5;
@@ -58,7 +58,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
 impl Screen {
     fn add_guardian(&mut self, config: &Config, records: &RecordArgs) {
         self.record_at = records.unreached_remote(config);
-        let opened = if self.record_at.is_some() { Ok(None) } else { records.open_if_any() };
+        let opened = if self.record_at.is_some() { Ok(None) } else { records.open_own_if_any() };
         self.guardian = Status::of(config, opened.as_ref().ok().and_then(Option::as_ref), local_time::midnight(0));
         match opened {
             Ok(None) if self.record_at.is_none() => self.guardian.today = Some(CallCounts::default()),
@@ -91,6 +91,13 @@ impl Screen {
         writeln!(out, "{}\n", self.headline())?;
         section(out, "Problems", guardian.problems.clone())?;
         section(out, "Agents", or_none(self.agents.iter().map(agent).collect()))?;
+        if let Some(company) = &guardian.company {
+            section(
+                out,
+                "Company",
+                [format!("enrolled {}", enrolment::identity(company)), enrolment::contact(company)],
+            )?;
+        }
         section(out, "Paused", guardian.paused_until.map(|until| format!("until {}", local_time::full(until))))?;
         section(out, "Record", self.record_at.as_ref().map(|url| format!("at {url}; --token-file reads it")))?;
         if let Some(counts) = &guardian.today {

@@ -5,12 +5,13 @@ use std::io::Write;
 use acs_config::Size;
 use acs_core::text::printable;
 use acs_disk::saves::Saves;
+use acs_guardian::fleet::{self, Membership};
 use acs_install::Purge;
 
 use crate::confirm::confirmed;
 use crate::exit::Exit;
 use crate::setup::{self, TargetArgs};
-use crate::{hosts, output};
+use crate::{enrolment, hosts, output, records};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -35,7 +36,10 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
         return purge(&args);
     }
     let hosts = if args.hosts.is_empty() { hosts::all() } else { hosts::named(&args.hosts) };
-    setup::print_report(&acs_install::uninstall(&hosts, &args.settings.target(true)?, args.dry_run)?)
+    let target = args.settings.target(true)?;
+    let exit = setup::print_report(&acs_install::uninstall(&hosts, &target, args.dry_run)?)?;
+    setup::tell_company(&target, args.dry_run);
+    Ok(exit)
 }
 
 fn purge(args: &Args) -> anyhow::Result<Exit> {
@@ -56,6 +60,12 @@ fn purge(args: &Args) -> anyhow::Result<Exit> {
     if !args.yes && !confirmed(&mut out, "Delete all this?")? {
         writeln!(out, "Nothing was changed.")?;
         return Ok(Exit::Finding);
+    }
+    if let Ok(config) = records::hooks_config(None)
+        && let Some(membership) = Membership::of(&config)
+        && let Err(error) = fleet::leave(&config, &membership, enrolment::find_agents).flatten()
+    {
+        writeln!(output::stderr(), "warning: the company's Guardian was not told: {}", printable(&error.to_string()))?;
     }
     setup::print_report(&purge.commit(&hosts)?)
 }

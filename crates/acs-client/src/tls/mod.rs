@@ -2,6 +2,7 @@
 
 mod config;
 mod connector;
+mod expiry;
 mod legacy;
 mod pem;
 mod roots;
@@ -10,5 +11,6 @@ mod verifier;
 
 pub use config::{client_builder, identity, provider, server_config};
 pub(crate) use connector::TlsConnector;
+pub use expiry::expiry;
 pub use roots::Roots;
 pub use verifier::Check;

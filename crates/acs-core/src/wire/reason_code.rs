@@ -26,6 +26,10 @@ words! {
         NoPrincipal = "no_principal",
         /// The sign-in has expired.
         PrincipalExpired = "principal_expired",
+        /// The person has been offboarded, or their device revoked.
+        Revoked = "revoked",
+        /// The call needs the company's Guardian, which gave no decision.
+        CompanyUnavailable = "company_unavailable",
         /// An identity header is repeated.
         IdentityRefused = "identity_refused",
 

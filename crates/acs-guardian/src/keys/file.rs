@@ -11,9 +11,10 @@ use acs_core::{Key, SecretEncoding, canonical};
 use serde::{Deserialize, Serialize};
 use toml_edit::{ArrayOfTables, DocumentMut, Table, value};
 
+use super::role::Role;
+
 const FORMAT: u32 = 1;
 const MAX_BYTES: u64 = 64 << 20;
-const TOKEN_PREFIX: &str = "acs_approver_";
 
 /// Why keys cannot be read or changed.
 #[derive(Debug, thiserror::Error)]
@@ -35,17 +36,6 @@ pub enum KeysError {
     Repeated(String),
 }
 
-/// What a credential is for.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Role {
-    /// Signing steps.
-    #[default]
-    Hook,
-    /// Using the operators' API.
-    Approver,
-}
-
 /// One credential in the keys file.
 #[derive(Clone, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -54,7 +44,7 @@ pub struct Credential {
     pub id: String,
     /// The person or service that it belongs to.
     pub owner: String,
-    /// The name that the identity provider gives an approver, such as their `sub`, where that is not `owner`.
+    /// The name that the identity provider gives an operator, such as their `sub`, where that is not `owner`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub principal: Option<String>,
     /// What it is for.
@@ -66,7 +56,7 @@ pub struct Credential {
     /// A hook's secret, read as text.
     #[serde(default, skip_serializing)]
     secret: Option<String>,
-    /// The SHA-256 of an approver's token.
+    /// The SHA-256 of an operator's token.
     #[serde(default, skip_serializing)]
     token_sha256: Option<String>,
 }
@@ -75,11 +65,34 @@ pub struct Credential {
 pub(super) enum Permission {
     Signing(Key),
     /// With the hash of the token.
-    Approving(String),
+    Operating(String),
     Nothing,
 }
 
 impl Credential {
+    /// One that holds no secret.
+    pub(crate) fn new(id: String, owner: String, principal: Option<String>, role: Role) -> Self {
+        Self { id, owner, principal, role, revoked: false, secret: None, token_sha256: None }
+    }
+
+    pub(crate) fn check_names(&self) -> Result<(), String> {
+        let is_plain = |name: &String| !name.trim().is_empty() && !name.contains(char::is_control);
+        if !is_plain(&self.id) || !is_plain(&self.owner) {
+            return Err(format!("the key {:?} needs a plain id and owner", self.id));
+        }
+        if !self.principal.as_ref().is_none_or(is_plain) {
+            return Err(format!("the key {:?} needs a plain principal, or none", self.id));
+        }
+        Ok(())
+    }
+
+    /// A line about it that changes with its secret, and does not give that away.
+    pub(super) fn description(&self) -> String {
+        let secret = self.secret.as_ref().or(self.token_sha256.as_ref());
+        let hash = canonical::hash_bytes(format!("fingerprint {secret:?}").as_bytes());
+        format!("{} of {}, fingerprint {}", self.role.as_str(), self.owner, &hash[..8])
+    }
+
     pub(super) fn permission(&self) -> Result<Permission, String> {
         let id = &self.id;
         match (self.role, &self.secret, &self.token_sha256) {
@@ -87,8 +100,10 @@ impl Credential {
             (Role::Hook, Some(secret), None) => Key::new(id, secret.as_bytes(), SecretEncoding::Text)
                 .map(Permission::Signing)
                 .map_err(|error| format!("the key {id:?}: {error}")),
-            (Role::Approver, None, Some(hash)) => Ok(Permission::Approving(hash.to_lowercase())),
-            _ => Err(format!("{id:?} needs a secret if it is a hook's, or a token_sha256 if an approver's")),
+            (Role::Reader | Role::Approver | Role::Admin, None, Some(hash)) => {
+                Ok(Permission::Operating(hash.to_lowercase()))
+            }
+            _ => Err(format!("{id:?} needs a secret if it is a hook's, or a token_sha256 if an operator's")),
         }
     }
 }
@@ -130,9 +145,9 @@ pub fn add(path: &Path, id: &str, owner: &str, principal: Option<&str>, role: Ro
             table["secret"] = value(&random);
             random
         }
-        Role::Approver => {
-            let token = format!("{TOKEN_PREFIX}{random}");
-            table["role"] = value("approver");
+        Role::Reader | Role::Approver | Role::Admin => {
+            let token = role.token(&random);
+            table["role"] = value(role.as_str());
             table["token_sha256"] = value(canonical::hash_bytes(token.as_bytes()));
             token
         }
@@ -185,14 +200,9 @@ fn parse(text: &str) -> Result<Vec<Credential>, String> {
     }
     let credentials = file::parse_toml::<KeysFile>(text).map_err(|error| error.to_string())?.key;
     let mut seen = HashSet::new();
-    for credential @ Credential { id, owner, .. } in &credentials {
+    for credential @ Credential { id, .. } in &credentials {
         credential.permission()?;
-        if id.is_empty() || owner.is_empty() || id.chars().chain(owner.chars()).any(char::is_control) {
-            return Err(format!("the key {id:?} needs a plain id and owner"));
-        }
-        if credential.principal.as_ref().is_some_and(|name| name.trim().is_empty() || name.contains(char::is_control)) {
-            return Err(format!("the key {id:?} needs a plain principal, or none"));
-        }
+        credential.check_names()?;
         if !seen.insert(id) {
             return Err(format!("the id {id:?} is taken"));
         }

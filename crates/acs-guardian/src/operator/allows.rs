@@ -13,6 +13,7 @@ use super::approvals::check_may_take_back;
 use super::{Actor, Operation, OperatorError};
 use crate::action::Action;
 use crate::approval::no_end;
+use crate::keys::Role;
 use crate::store::Tx;
 use crate::{Approval, ApprovalState, AskedFinding, Query, Store, StoreError};
 
@@ -64,6 +65,7 @@ pub struct Waiver {
 
 impl Operation for LastStop {
     const NAME: &'static str = "last-stop";
+    const ROLE: Role = Role::Reader;
     type Output = Approval;
 
     fn perform(self, store: &Store, _: &Actor) -> Result<Approval, OperatorError> {
@@ -74,6 +76,12 @@ impl Operation for LastStop {
             };
             // To go back to an earlier ask would allow a call that the person does not have in mind.
             let Some(id) = &stop.approval else { return Err(cannot_be_allowed(&stop)) };
+            if stop.forwarded.is_some() {
+                let message = format!(
+                    "the last call that was stopped needs one of your company's approvers; send them the id {id}"
+                );
+                return Err(OperatorError::Forbidden(message));
+            }
             let mut approval = find(tx.approval(id)?, id)?;
             approval.state = approval.state_at(acs_config::now());
             Ok(approval)
@@ -83,6 +91,7 @@ impl Operation for LastStop {
 
 impl Operation for Allow {
     const NAME: &'static str = "allow";
+    const ROLE: Role = Role::Approver;
     type Output = Approval;
 
     fn perform(self, store: &Store, actor: &Actor) -> Result<Approval, OperatorError> {
@@ -103,6 +112,7 @@ impl Operation for Allow {
 
 impl Operation for RemoveAllow {
     const NAME: &'static str = "remove-allow";
+    const ROLE: Role = Role::Approver;
     type Output = Approval;
 
     fn perform(self, store: &Store, actor: &Actor) -> Result<Approval, OperatorError> {
@@ -151,7 +161,8 @@ fn last_call(tx: &mut Tx<'_>, decision: Decision) -> Result<Option<(i64, Receipt
         Query { decision: Some(decision), without_tests: true, latest: true, limit: Some(1), ..Query::default() };
     let mut found = None;
     tx.each_record(&query, |position, receipt| {
-        if !receipt.is_step(Method::ToolCallRequest) {
+        // The approval of an uploaded ask is on its device.
+        if !receipt.is_step(Method::ToolCallRequest) || receipt.uploaded.is_some() {
             return ControlFlow::Continue(());
         }
         found = Some((position, receipt));

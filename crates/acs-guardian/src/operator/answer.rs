@@ -7,7 +7,7 @@ use super::asker::{Asker, identify};
 use super::{Actor, OperatorError};
 use crate::approval::waiver_scope;
 use crate::store::Tx;
-use crate::{Approval, Store, masked, record};
+use crate::{Approval, ApprovalState, Store, masked, record};
 
 /// Changes an approval under its locks, and records that as `outcome` in the session that opened it.
 pub(super) fn answer(
@@ -25,7 +25,7 @@ pub(super) fn answer(
         change(tx, &mut approval, now)?;
         approval.approver = Some(actor.name());
         approval.credential = match actor {
-            Actor::Approver(approver) => Some(approver.id.clone()),
+            Actor::Holder(approver) => Some(approver.id.clone()),
             Actor::Local(_) => None,
         };
         tx.sync_to_disk();
@@ -36,6 +36,7 @@ pub(super) fn answer(
             outcome: Some(outcome.into()),
             approver: copy.approver,
             principal: Some(copy.principal),
+            device: copy.device,
             tool: Some(copy.tool),
             summary: Some(copy.summary),
             rule: copy.rule,
@@ -63,8 +64,8 @@ pub(super) fn check_may_approve(actor: &Actor, approval: &Approval) -> Result<()
         Actor::Local(_) if approval.needs_approver => {
             return forbidden("a rule of your organisation asks, and you cannot approve that yourself; ask IT");
         }
-        Actor::Approver(approver) if !approval.self_approval => approver,
-        Actor::Local(_) | Actor::Approver(_) => return Ok(()),
+        Actor::Holder(approver) if !approval.self_approval => approver,
+        Actor::Local(_) | Actor::Holder(_) => return Ok(()),
     };
     match identify(approver, approval) {
         Asker::Another => Ok(()),
@@ -87,4 +88,32 @@ pub(super) fn waive(tx: &mut Tx<'_>, approval: &mut Approval, until: Timestamp) 
     let scope = waiver_scope(&approval.principal, &approval.project, &approval.environment);
     approval.waived_until = Some(until);
     Ok(tx.set_waiver(&approval.id, &scope, until)?)
+}
+
+/// Ends the open questions, the grants and the waivers among the approvals that `is_meant` picks, and counts them.
+pub(super) fn void_all(
+    store: &Store,
+    actor: &Actor,
+    is_meant: impl Fn(&Approval) -> bool,
+) -> Result<u64, OperatorError> {
+    let mut count = 0;
+    for meant in in_force(store, is_meant)? {
+        answer(store, &meant.id, actor, "revoked", |tx, approval, now| {
+            approval.void();
+            if approval.state != ApprovalState::Denied {
+                approval.expires = approval.expires.min(now);
+            }
+            Ok(tx.delete_waiver(&approval.id)?)
+        })?;
+        count += 1;
+    }
+    Ok(count)
+}
+
+/// What [`void_all`] would end.
+pub(super) fn in_force(store: &Store, is_meant: impl Fn(&Approval) -> bool) -> Result<Vec<Approval>, OperatorError> {
+    let mut approvals = store.read(|tx| tx.current_approvals(acs_config::now()))?;
+    let is_live = |approval: &Approval| matches!(approval.state, ApprovalState::Open | ApprovalState::Granted);
+    approvals.retain(|approval| is_meant(approval) && (is_live(approval) || approval.waived_until.is_some()));
+    Ok(approvals)
 }

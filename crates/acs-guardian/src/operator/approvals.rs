@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::answer::{answer, check_may_approve, find, waive};
 use super::{Actor, Operation, OperatorError};
 use crate::approval::LOCAL_APPROVER_PREFIX;
+use crate::keys::Role;
 use crate::store::Tx;
 use crate::{Approval, ApprovalState, Store};
 
@@ -52,6 +53,7 @@ pub struct Deny {
 
 impl Operation for ListApprovals {
     const NAME: &'static str = "approvals";
+    const ROLE: Role = Role::Reader;
     type Output = Vec<Approval>;
 
     fn perform(self, store: &Store, _: &Actor) -> Result<Vec<Approval>, OperatorError> {
@@ -137,6 +139,7 @@ fn find_by_start(tx: &mut Tx<'_>, typed: &str, now: Timestamp) -> Result<Approva
 
 impl Operation for Approve {
     const NAME: &'static str = "approve";
+    const ROLE: Role = Role::Approver;
     type Output = Approval;
 
     fn perform(self, store: &Store, actor: &Actor) -> Result<Approval, OperatorError> {
@@ -171,6 +174,7 @@ impl Operation for Approve {
 
 impl Operation for Deny {
     const NAME: &'static str = "deny";
+    const ROLE: Role = Role::Approver;
     type Output = Approval;
 
     fn perform(self, store: &Store, actor: &Actor) -> Result<Approval, OperatorError> {

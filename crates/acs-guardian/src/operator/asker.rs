@@ -2,7 +2,7 @@
 //! of the same kind shows that there are two people.
 
 use crate::approval::Approval;
-use crate::keys::Approver;
+use crate::keys::TokenHolder;
 
 pub(super) enum Asker {
     Same,
@@ -10,7 +10,7 @@ pub(super) enum Asker {
     Unclear,
 }
 
-pub(super) fn identify(approver: &Approver, approval: &Approval) -> Asker {
+pub(super) fn identify(approver: &TokenHolder, approval: &Approval) -> Asker {
     if approver.principal.iter().chain([&approver.owner]).any(|name| approval.was_asked_by(name)) {
         return Asker::Same;
     }
@@ -30,7 +30,7 @@ pub(super) fn identify(approver: &Approver, approval: &Approval) -> Asker {
 }
 
 /// Whether the approver's owner is a part of one of the asker's names, or the reverse: `ann` and `Ann Smith`.
-fn resembles_asker(approver: &Approver, approval: &Approval) -> bool {
+fn resembles_asker(approver: &TokenHolder, approval: &Approval) -> bool {
     let mut owner = words(&approver.owner);
     if approver.owner == approver.id {
         // A credential that was made with no owner has its label for one, such as `ann-phone`.

@@ -2,11 +2,13 @@
 
 use std::ops::ControlFlow;
 
-use acs_core::{Decision, Method, Receipt, Timestamp};
+use acs_core::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Actor, Operation, OperatorError};
-use crate::{ApprovalState, Query, Store};
+use crate::keys::Role;
+use crate::store::{Tally, tallies_of};
+use crate::{Query, Store};
 
 /// Counts the calls since a time, each once, by what the gate did.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -34,6 +36,7 @@ pub struct CallCounts {
 
 impl Operation for CountCalls {
     const NAME: &'static str = "count-calls";
+    const ROLE: Role = Role::Reader;
     type Output = CallCounts;
 
     fn perform(self, store: &Store, _: &Actor) -> Result<CallCounts, OperatorError> {
@@ -41,9 +44,7 @@ impl Operation for CountCalls {
         let mut counts = CallCounts::default();
         store.read(|tx| {
             tx.each_record(&query, |_, receipt| {
-                if receipt.is_step(Method::ToolCallRequest) && receipt.repeat_of.is_none() {
-                    counts.add(&receipt);
-                }
+                tallies_of(&receipt).iter().for_each(|tally| counts.add(tally, 1));
                 ControlFlow::Continue(())
             })
         })?;
@@ -52,15 +53,14 @@ impl Operation for CountCalls {
 }
 
 impl CallCounts {
-    fn add(&mut self, call: &Receipt) {
-        // An `approve` rule's question goes out as a deny.
-        let has_opened_approval = call.outcome.as_deref() == Some(ApprovalState::Open.as_str());
-        match call.decision {
-            Some(Decision::Allow | Decision::Modify) => self.passed += 1,
-            _ if has_opened_approval => self.asked += 1,
-            _ => self.denied += 1,
+    pub(super) fn add(&mut self, tally: &Tally, count: u64) {
+        match tally {
+            Tally::Passed => self.passed += count,
+            Tally::Asked => self.asked += count,
+            Tally::Denied => self.denied += count,
+            Tally::Saved => self.saved += count,
+            Tally::WouldStop => self.would_stop += count,
+            Tally::UngatedWindow | Tally::Rule(_) => {}
         }
-        self.saved += u64::from(call.save().is_some());
-        self.would_stop += u64::from(!call.observed_stops().is_empty());
     }
 }

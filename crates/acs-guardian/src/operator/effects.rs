@@ -5,6 +5,7 @@ use acs_core::receipt::Kind;
 use serde::{Deserialize, Serialize};
 
 use super::{Actor, Operation, OperatorError};
+use crate::keys::Role;
 use crate::{EffectRecord, EffectState, Store, record};
 
 /// Lists a page of effects, by key.
@@ -29,6 +30,7 @@ pub struct Resolve {
 
 impl Operation for ListEffects {
     const NAME: &'static str = "effects";
+    const ROLE: Role = Role::Reader;
     type Output = Vec<EffectRecord>;
 
     fn perform(self, store: &Store, _: &Actor) -> Result<Vec<EffectRecord>, OperatorError> {
@@ -43,6 +45,7 @@ impl Operation for ListEffects {
 
 impl Operation for Resolve {
     const NAME: &'static str = "resolve";
+    const ROLE: Role = Role::Approver;
     type Output = EffectRecord;
 
     fn perform(self, store: &Store, actor: &Actor) -> Result<EffectRecord, OperatorError> {

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::{Actor, Operation, OperatorError};
 use crate::Store;
 use crate::inventory::Agent;
+use crate::keys::Role;
 use crate::store::Group;
 
 /// Lists a page of agents.
@@ -27,6 +28,7 @@ pub struct InventoryPage {
 
 impl Operation for ListInventory {
     const NAME: &'static str = "inventory";
+    const ROLE: Role = Role::Reader;
     type Output = InventoryPage;
 
     fn perform(self, store: &Store, _: &Actor) -> Result<InventoryPage, OperatorError> {

@@ -6,27 +6,40 @@ mod answer;
 mod approvals;
 mod asker;
 mod call_counts;
+mod device_info;
+mod devices;
 mod effects;
 mod inventory;
+mod invites;
+mod names;
+mod offboard;
 mod operation;
 mod pause;
 mod records;
 mod remote;
 mod story;
+mod tokens;
 mod undo;
+mod verify;
 
 pub use allows::{Allow, LastStop, RemoveAllow, Waiver, waiver_of};
 pub use approvals::{Approve, Deny, ListApprovals};
 pub use call_counts::{CallCounts, CountCalls};
+pub use device_info::{AgentInfo, DeviceInfo, DeviceState};
+pub use devices::{ConfirmDevice, ListDevices, RevokeDevice, RotatePolicyKey};
 pub use effects::{ListEffects, Resolve};
 pub use inventory::{InventoryPage, ListInventory};
+pub use invites::{InviteInfo, ListInvites, MakeInvite, WithdrawInvite};
+pub use offboard::{Offboard, Offboarding, Reinstate};
 pub use operation::{Actor, Operation, OperatorError};
 pub use pause::{Pause, PauseState};
 pub use records::{CountRecords, Listed};
 pub use remote::Remote;
 use serde_json::Value;
 pub use story::{CallOutcome, LogEntry, LogPage, ReadLog};
+pub use tokens::{ListTokens, MakeToken, RevokeToken};
 pub use undo::{NoteUndo, UndoOutcome};
+pub use verify::Verify;
 
 use crate::keys::Keyring;
 use crate::{Query, Store};
@@ -65,12 +78,19 @@ pub(crate) fn dispatch(
         parsed.map_err(|error| OperatorError::Invalid(format!("the request is invalid: {error}")))
     }
     fn run<O: Operation>(body: &[u8], store: &Store, actor: &Actor) -> Result<Value, OperatorError> {
+        actor.check_role(O::ROLE)?;
         parse::<O>(body)?.perform(store, actor).map(|output| acs_core::json::to_value(&output))
     }
     let run = match name {
         ListApprovals::NAME => {
             let listed = parse::<ListApprovals>(body)?.list(store, |approval| keys.has_revoked(approval))?;
             return Ok(acs_core::json::to_value(&listed));
+        }
+        Offboard::NAME | Reinstate::NAME => {
+            let run = if name == Offboard::NAME { run::<Offboard> } else { run::<Reinstate> };
+            let output = run(body, store, actor)?;
+            keys.read_offboarded(store)?;
+            return Ok(output);
         }
         Approve::NAME => run::<Approve>,
         Deny::NAME => run::<Deny>,
@@ -84,6 +104,17 @@ pub(crate) fn dispatch(
         Resolve::NAME => run::<Resolve>,
         Query::NAME => run::<Query>,
         CountRecords::NAME => run::<CountRecords>,
+        Verify::NAME => run::<Verify>,
+        MakeInvite::NAME => run::<MakeInvite>,
+        ListInvites::NAME => run::<ListInvites>,
+        WithdrawInvite::NAME => run::<WithdrawInvite>,
+        ListDevices::NAME => run::<ListDevices>,
+        ConfirmDevice::NAME => run::<ConfirmDevice>,
+        RevokeDevice::NAME => run::<RevokeDevice>,
+        RotatePolicyKey::NAME => run::<RotatePolicyKey>,
+        MakeToken::NAME => run::<MakeToken>,
+        ListTokens::NAME => run::<ListTokens>,
+        RevokeToken::NAME => run::<RevokeToken>,
         _ => return Err(OperatorError::NotFound("there is no such operation".into())),
     };
     run(body, store, actor)

@@ -4,7 +4,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::approval::LOCAL_APPROVER_PREFIX;
-use crate::keys::Approver;
+use crate::keys::{Role, TokenHolder};
+use crate::record::Change;
 use crate::{Store, StoreError};
 
 /// Why an operation was not done.
@@ -23,7 +24,7 @@ pub enum OperatorError {
     /// The request is malformed.
     #[error("{0}")]
     Invalid(String),
-    /// The remote Guardian cannot be reached or understood.
+    /// The remote Guardian cannot be reached or understood, or its store is down.
     #[error("{0}")]
     Remote(String),
     /// The store failed.
@@ -37,17 +38,40 @@ pub enum OperatorError {
 pub enum Actor {
     /// Someone who can open the store itself, by their login name. No one has verified it.
     Local(String),
-    /// The holder of an approver's token.
-    Approver(Approver),
+    /// The holder of an operator's token.
+    Holder(TokenHolder),
 }
 
 impl Actor {
     /// The name in receipts.
-    pub(super) fn name(&self) -> String {
+    #[must_use]
+    pub fn name(&self) -> String {
         match self {
             Self::Local(login) => format!("{LOCAL_APPROVER_PREFIX}{login}"),
-            Self::Approver(approver) => approver.owner.clone(),
+            Self::Holder(holder) => holder.owner.clone(),
         }
+    }
+
+    /// Whoever can open the store can do anything to it.
+    #[must_use]
+    pub fn role(&self) -> Role {
+        match self {
+            Self::Local(_) => Role::Admin,
+            Self::Holder(holder) => holder.role,
+        }
+    }
+
+    pub(super) fn check_role(&self, needed: Role) -> Result<(), OperatorError> {
+        if self.role() >= needed {
+            return Ok(());
+        }
+        let [own, needed] = [self.role(), needed].map(Role::as_str);
+        Err(OperatorError::Forbidden(format!("this token has the role {own}, and that needs the role {needed}")))
+    }
+
+    /// A change that this person makes.
+    pub(super) fn change(&self, outcome: &'static str, summary: String) -> Change {
+        Change { by: Some(self.name()), ..Change::new(outcome, summary) }
     }
 }
 
@@ -55,6 +79,9 @@ impl Actor {
 pub trait Operation: Serialize + DeserializeOwned {
     /// Its route: `POST /v1/NAME`.
     const NAME: &'static str;
+    /// The least role that may do it. A reader's operations change nothing.
+    const ROLE: Role;
+
     /// What it gives back.
     type Output: Serialize + DeserializeOwned;
 

@@ -7,6 +7,7 @@ use acs_core::{Receipt, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::{Actor, Operation, OperatorError};
+use crate::keys::Role;
 use crate::{Store, StoreError, record};
 
 const MAX_PAUSE: Duration = Duration::from_secs(24 * 3600);
@@ -24,6 +25,7 @@ pub struct PauseState;
 
 impl Operation for Pause {
     const NAME: &'static str = "pause";
+    const ROLE: Role = Role::Admin;
     type Output = Option<Timestamp>;
 
     fn perform(self, store: &Store, actor: &Actor) -> Result<Option<Timestamp>, OperatorError> {
@@ -47,6 +49,7 @@ impl Operation for Pause {
 
 impl Operation for PauseState {
     const NAME: &'static str = "pause-state";
+    const ROLE: Role = Role::Reader;
     type Output = Option<Timestamp>;
 
     fn perform(self, store: &Store, _: &Actor) -> Result<Option<Timestamp>, OperatorError> {

@@ -4,6 +4,7 @@ use acs_core::Receipt;
 use serde::{Deserialize, Serialize};
 
 use super::{Actor, Operation, OperatorError};
+use crate::keys::Role;
 use crate::{Count, Query, Store};
 
 /// A receipt and its place in the store.
@@ -27,9 +28,11 @@ pub struct CountRecords {
 
 impl Operation for Query {
     const NAME: &'static str = "records";
+    const ROLE: Role = Role::Reader;
     type Output = Vec<Listed>;
 
-    fn perform(self, store: &Store, _: &Actor) -> Result<Vec<Listed>, OperatorError> {
+    fn perform(mut self, store: &Store, _: &Actor) -> Result<Vec<Listed>, OperatorError> {
+        store.settle(&mut self)?;
         let records = store.read(|tx| tx.records(&self))?;
         Ok(records
             .iter()
@@ -40,6 +43,7 @@ impl Operation for Query {
 
 impl Operation for CountRecords {
     const NAME: &'static str = "counts";
+    const ROLE: Role = Role::Reader;
     type Output = Vec<Count>;
 
     fn perform(self, store: &Store, _: &Actor) -> Result<Vec<Count>, OperatorError> {

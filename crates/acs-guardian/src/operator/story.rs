@@ -9,6 +9,7 @@ use acs_core::{Decision, Method, Receipt};
 use serde::{Deserialize, Serialize};
 
 use super::{Actor, Operation, OperatorError};
+use crate::keys::Role;
 use crate::store::Tx;
 use crate::{ApprovalState, Query, Store, StoreError};
 
@@ -115,9 +116,11 @@ impl LogEntry {
 
 impl Operation for ReadLog {
     const NAME: &'static str = "log";
+    const ROLE: Role = Role::Reader;
     type Output = LogPage;
 
-    fn perform(self, store: &Store, _: &Actor) -> Result<LogPage, OperatorError> {
+    fn perform(mut self, store: &Store, _: &Actor) -> Result<LogPage, OperatorError> {
+        store.settle(&mut self.query)?;
         store.read(|tx| {
             let mut page = read_page(tx, &self.query)?;
             let mut sessions = BTreeMap::<String, Vec<&mut LogEntry>>::new();
@@ -253,8 +256,12 @@ fn reports_in(receipt: &Receipt) -> Vec<(&str, Report)> {
 
 /// For a stopped call, how its approval stands.
 fn add_answer(tx: &mut Tx<'_>, entry: &mut LogEntry) -> Result<(), StoreError> {
-    // One with an approver was stopped by that person's earlier refusal.
-    let id = entry.receipt.approval.as_ref().filter(|_| entry.receipt.approver.is_none());
+    // One with an approver was stopped by that person's earlier refusal. A forwarded one's approval is elsewhere.
+    let id = entry
+        .receipt
+        .approval
+        .as_ref()
+        .filter(|_| entry.receipt.approver.is_none() && entry.receipt.forwarded.is_none());
     let Some(id) = id else {
         entry.outcome = Some(CallOutcome::Stopped);
         return Ok(());

@@ -5,6 +5,7 @@ use acs_core::receipt::Kind;
 use serde::{Deserialize, Serialize};
 
 use super::{Actor, Operation, OperatorError};
+use crate::keys::Role;
 use crate::{Store, record};
 
 /// Adds a receipt for a save that a person restored or dropped. Saves are local, so the HTTP API lacks it.
@@ -29,6 +30,7 @@ pub enum UndoOutcome {
 
 impl Operation for NoteUndo {
     const NAME: &'static str = "note-undo";
+    const ROLE: Role = Role::Admin;
     type Output = ();
 
     fn perform(self, store: &Store, actor: &Actor) -> Result<(), OperatorError> {

@@ -5,7 +5,9 @@ use std::sync::Arc;
 use acs_core::{Envelope, SessionKey};
 
 use super::refusal::Refusal;
+use crate::fleet::DeviceIdentity;
 use crate::keys::HookKey;
+use crate::store::Session;
 
 /// The owner, and so the default principal, of every unsigned request.
 const UNSIGNED_OWNER: &str = "unsigned";
@@ -16,6 +18,8 @@ pub(super) struct Caller {
     /// `None` only where `--allow-unsigned` admits it.
     signer: Option<Signer>,
     request_hash: String,
+    /// Set if the key is an enrolled device's.
+    device: Option<Arc<DeviceIdentity>>,
 }
 
 struct Signer {
@@ -29,7 +33,7 @@ impl Caller {
         envelope: &Arc<Envelope>,
         key: Option<(&HookKey, &SessionKey)>,
         allow_unsigned: bool,
-    ) -> Result<Arc<Self>, Refusal> {
+    ) -> Result<Self, Refusal> {
         let request = envelope.as_value();
         if request.is_array() {
             return Err(Refusal::Envelope("batches are not served; send one request at a time".into()));
@@ -48,7 +52,26 @@ impl Caller {
             None if allow_unsigned => (None, envelope.request_hash()),
             None => return Err(Refusal::Signature("the request is not signed".into())),
         };
-        Ok(Arc::new(Self { envelope: envelope.clone(), signer, request_hash }))
+        Ok(Self { envelope: envelope.clone(), signer, request_hash, device: None })
+    }
+
+    /// The same caller, known to be this device. Its sessions are bound to the device, and so outlive a key.
+    pub(super) fn into_device(self, identity: DeviceIdentity, key_owner: String) -> Self {
+        let signer = identity.id.clone().map(|key_id| Signer { key_id, owner: key_owner });
+        Self { signer, device: Some(Arc::new(identity)), ..self }
+    }
+
+    pub(super) fn device(&self) -> Option<&Arc<DeviceIdentity>> {
+        self.device.as_ref()
+    }
+
+    /// The id under which the store keeps this caller's session of the name `id`, if it is signed.
+    pub(super) fn stored_id(&self, id: &str) -> String {
+        let id = id.to_lowercase();
+        self.device
+            .as_ref()
+            .and_then(|device| device.id.as_ref())
+            .map_or(id.clone(), |device| Session::id_for_device(&id, device))
     }
 
     pub(super) fn envelope(&self) -> &Envelope {

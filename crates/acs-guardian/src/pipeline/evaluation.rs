@@ -4,11 +4,14 @@ use std::sync::Arc;
 
 use acs_core::Method;
 use acs_core::wire::ReasonCode;
-use acs_policy::{Policy, Ruling, SessionFacts, Step, Verdict};
+use acs_policy::{Effect, Policy, Ruling, SessionFacts, Step, Verdict};
 use acs_shell::Disk;
+use serde::Deserialize;
 
 use super::incoming::Incoming;
 use super::panics::catch_panic;
+use crate::fleet::device::CompanyAnswer;
+use crate::fleet::{EFFECT, ForwardedEffect};
 use crate::store::SessionState;
 
 #[derive(Clone)]
@@ -24,6 +27,8 @@ pub(super) struct Evaluation {
     pub(super) save: Option<String>,
     /// Whether the call may destroy work that could not be saved.
     pub(super) leaves_work_unsaved: bool,
+    /// What the company's Guardian said, if the call was forwarded.
+    pub(super) company: Option<CompanyAnswer>,
     /// The session as the policy saw it, if it reads the session.
     session: Option<SessionFacts>,
 }
@@ -40,9 +45,11 @@ impl Evaluation {
         let policy = fixed.as_deref().unwrap_or(policy);
         let policy_hash = policy.hash();
         let mut verdict = decide(policy, step, session.as_ref(), disk).itemised();
-        if step.method == Method::ToolCallRequest {
-            verdict = verdict.with_local_findings(&step.context.local_findings);
-        }
+        verdict = match (step.method, step.caller.device()) {
+            (Method::ToolCallRequest, Some(_)) => with_forwarded(verdict, step),
+            (Method::ToolCallRequest, None) => verdict.with_local_findings(&step.context.local_findings),
+            _ => verdict,
+        };
         if !verdict.findings.is_empty() {
             let allowed = policy.overrides();
             for finding in &mut verdict.findings {
@@ -52,7 +59,16 @@ impl Evaluation {
         }
         let may_pause = step.settings.local && policy.overrides().pause;
         let had_problem = policy.problem().is_some();
-        Self { verdict, policy_hash, had_problem, may_pause, save: None, leaves_work_unsaved: false, session }
+        Self {
+            verdict,
+            policy_hash,
+            had_problem,
+            may_pause,
+            save: None,
+            leaves_work_unsaved: false,
+            company: None,
+            session,
+        }
     }
 
     /// The deny for a step that never found its session at rest.
@@ -66,6 +82,7 @@ impl Evaluation {
             may_pause: false,
             save: None,
             leaves_work_unsaved: false,
+            company: None,
             session: None,
         }
     }
@@ -96,6 +113,26 @@ fn decide(
     catch_panic(|| policy.decide(&step)).unwrap_or_else(|| {
         own_deny(ReasonCode::EvaluationFailed, "The policy failed while deciding this step, so it is denied.")
     })
+}
+
+/// This Guardian's own `verdict`, with the device's findings and effect.
+fn with_forwarded(mut verdict: Verdict, step: &Incoming) -> Verdict {
+    let forwarded = ForwardedEffect::deserialize(&step.envelope().metadata()[EFFECT]).ok();
+    let effect = forwarded.map(|ForwardedEffect { key, error_means_not_run, max_attempts }| Effect {
+        key,
+        error_means_not_run,
+        max_attempts,
+        is_companys: true,
+    });
+    verdict.effect = verdict.effect.or(effect);
+    verdict.with_forwarded_findings(&step.context.local_findings)
+}
+
+/// Whether an enrolled device must leave this verdict to its company's Guardian.
+pub(super) fn is_for_company(verdict: &Verdict) -> bool {
+    let needs_approver = verdict.standing().any(|finding| finding.is_companys && finding.ruling == Ruling::Approve);
+    verdict.ruling != Ruling::Deny
+        && (needs_approver || verdict.effect.as_ref().is_some_and(|effect| effect.is_companys))
 }
 
 /// A deny that is the Guardian's own, and no rule's.

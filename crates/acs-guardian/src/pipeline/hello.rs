@@ -82,12 +82,17 @@ impl Guardian {
 /// The outer error rolls back. A refusal commits, so that the request's id stays used.
 fn open_session(tx: &mut Tx<'_>, caller: &Caller) -> Result<Result<(), Refusal>, StoreError> {
     let envelope = caller.envelope();
-    let id = envelope.session_id().to_lowercase();
+    let id = caller.stored_id(envelope.session_id());
     let offer = envelope.payload();
     let hello = canonical::hash(offer);
     let (session, is_new) = match tx.lock_session(&id)? {
         Loaded::Found(session) if session.state.key_id.as_deref() != caller.key_id() => {
             return Ok(Err(Refusal::KeyNotBound));
+        }
+        // A device's uploads have made it.
+        Loaded::Found(mut session) if session.state.hello.is_empty() && caller.device().is_some() => {
+            session.state.hello.clone_from(&hello);
+            (*session, true)
         }
         Loaded::Found(session) => (*session, false),
         Loaded::Altered => return Ok(Err(Refusal::Closed)),
@@ -99,7 +104,7 @@ fn open_session(tx: &mut Tx<'_>, caller: &Caller) -> Result<Result<(), Refusal>,
                 hello: hello.clone(),
                 unnegotiated: steps().filter(|method| !negotiated.contains(method)).collect(),
                 provenance: offer["provenance_producer"] == ProvenanceProducer::Deterministic.as_str(),
-                continues: envelope.continues().and_then(ids::parse).map(|id| id.to_string()),
+                continues: envelope.continues().and_then(ids::parse).map(|id| caller.stored_id(&id.to_string())),
                 ..SessionState::default()
             };
             inherit(tx, &mut state)?;

@@ -12,6 +12,7 @@ use super::arrival::Arrival;
 use super::caller::Caller;
 use super::wrapped::Wrapped;
 use crate::action::Action;
+use crate::fleet::DeviceIdentity;
 use crate::identity::NoPrincipal;
 use crate::keys::Keyring;
 use crate::schemas::Validators;
@@ -32,6 +33,10 @@ pub(super) struct Incoming {
     pub(super) principal: Result<Principal, NoPrincipal>,
     /// Whether several people may be this principal: the owner of a key that a fleet shares, or a listening proxy.
     pub(super) may_share_principal: bool,
+    /// The enrolled device that it comes from, or that this Guardian runs on.
+    pub(super) device: Option<Arc<DeviceIdentity>>,
+    /// What stands for any other machine.
+    pub(super) host_id: Option<Arc<str>>,
     pub(super) arrival: Arrival,
     /// The stretches in which the client let steps run with no decision.
     pub(super) windows: Vec<Ungated>,
@@ -60,6 +65,11 @@ impl Incoming {
         Action::new(ToolCall::read(self.payload(), &self.context))
     }
 
+    /// Whether this is the local Guardian of an enrolled device.
+    pub(super) fn is_on_enrolled_device(&self) -> bool {
+        self.settings.local && self.device.is_some()
+    }
+
     /// When this share of the time that the client waits has passed.
     pub(super) fn deadline(&self, share: f64) -> Instant {
         self.arrival.began + self.settings.timeout.mul_f64(share)
@@ -72,7 +82,7 @@ impl Incoming {
 
     /// The id under which the store keeps a signed session of this name.
     pub(super) fn signed_session_id(&self) -> String {
-        self.envelope().session_id().to_lowercase()
+        self.caller.stored_id(self.envelope().session_id())
     }
 
     /// The id under which the store keeps this step's session.

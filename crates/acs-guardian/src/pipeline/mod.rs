@@ -6,6 +6,8 @@
 mod answer;
 mod arrival;
 mod caller;
+mod company;
+mod devices;
 mod evaluation;
 mod hello;
 mod incoming;
@@ -24,7 +26,7 @@ use std::sync::Arc;
 use std::time::{Instant, SystemTime};
 
 use acs_core::wire::{Object, StepResult};
-use acs_core::{Decision, Envelope, ErrorCode, Method, Response, SessionKey, Timestamp, ids, json};
+use acs_core::{APPROVAL_STATE, Decision, Envelope, ErrorCode, Method, Response, SessionKey, Timestamp, ids, json};
 use acs_trace::{Terms, log};
 use answer::Answer;
 use arrival::Arrival;
@@ -77,16 +79,28 @@ impl Guardian {
         headers: &HeaderMap,
         arrival: Arrival,
     ) -> (Answer, Option<SessionKey>) {
-        let hook_key = self.keys.hook(envelope.key_id());
+        let (hook_key, credential) = self.key_of(envelope);
         let key = hook_key.as_ref().map(|hook_key| hook_key.key.for_session(envelope.session_id()));
         if envelope.method() == Method::Ping.as_str() {
             // Only someone who holds the key gets a signature made with it.
             let key = key.filter(|key| envelope.verify(key).is_ok());
-            return (self.ping(envelope).unwrap_or_else(|refusal| refusal.answer(envelope, None)), key);
+            return (
+                self.ping(envelope, key.is_some()).await.unwrap_or_else(|refusal| refusal.answer(envelope, None)),
+                key,
+            );
         }
         let named = hook_key.as_ref().zip(key.as_ref());
         let answer = match catch_panic(|| Caller::authenticate(envelope, named, self.settings.allow_unsigned)) {
-            Some(Ok(caller)) => self.answer_caller(&caller, headers, arrival).await,
+            Some(Ok(caller)) => {
+                let admitted = match credential {
+                    Some(credential) => self.admit_device(caller, credential).await,
+                    None => Ok(caller),
+                };
+                match admitted {
+                    Ok(caller) => self.answer_caller(&Arc::new(caller), headers, arrival).await,
+                    Err(refusal) => self.reject(envelope, Method::of_wire(envelope.method()), &refusal, arrival),
+                }
+            }
             Some(Err(refusal)) => self.reject(envelope, None, &refusal, arrival),
             // A client takes a signed internal error for an outage, and may proceed. So a sender who has not been
             // authenticated gets an unsigned one.
@@ -162,7 +176,8 @@ impl Guardian {
         refuse(envelope, method, refusal)
     }
 
-    fn ping(&self, envelope: &Envelope) -> Result<Answer, Refusal> {
+    /// Whoever holds a key can also ask by a ping how an approval stands, as `acs wait` does.
+    async fn ping(&self, envelope: &Envelope, is_signed: bool) -> Result<Answer, Refusal> {
         self.validators.request(envelope.as_value()).map_err(Refusal::of_envelope)?;
         self.validators.payload(Method::Ping, envelope.payload()).map_err(Refusal::Payload)?;
         let mut result = StepResult::deciding(envelope.request_id(), Decision::Allow);
@@ -173,6 +188,14 @@ impl Guardian {
             payload.insert("echo".into(), echo.clone());
         }
         result.payload = Some(payload);
+        if let Some(id) = envelope.metadata()[APPROVAL_STATE].as_str().filter(|id| is_signed && !id.contains('\0')) {
+            let id = id.to_owned();
+            let approval = self.store.read_for_request(move |tx| tx.approval(&id)).await;
+            let approval = approval.map_err(|error| Refusal::of_store(&error))?;
+            let answer =
+                approval.map(|approval| approval.answer_at(acs_config::now(), self.keys.has_revoked(&approval)));
+            result.policy_data = Some(Object::from_iter([(APPROVAL_STATE.to_owned(), json::to_value(&answer))]));
+        }
         Ok(Response::decision(envelope.id(), &result).into())
     }
 

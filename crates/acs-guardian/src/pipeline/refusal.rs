@@ -40,6 +40,8 @@ pub(super) enum Refusal {
     HelloChanged,
     #[error("this session belongs to another key")]
     KeyNotBound,
+    #[error("this device has been revoked, or is not known here")]
+    Revoked,
     #[error("this session has ended")]
     Closed,
     #[error("this key is over its limit of requests; wait a moment, then retry")]
@@ -83,7 +85,9 @@ impl Refusal {
             Self::UnknownMethod(_) => ErrorCode::MethodNotFound,
             Self::NotNegotiated(_) | Self::NoSession => ErrorCode::CapabilityNotNegotiated,
             Self::Version => ErrorCode::UnsupportedVersion,
-            Self::Transport | Self::HelloChanged | Self::KeyNotBound | Self::Closed => ErrorCode::SessionRefused,
+            Self::Transport | Self::HelloChanged | Self::KeyNotBound | Self::Revoked | Self::Closed => {
+                ErrorCode::SessionRefused
+            }
             Self::RateLimited | Self::Store(_) | Self::Fault => ErrorCode::Internal,
         }
     }
@@ -100,7 +104,7 @@ impl Refusal {
     pub(super) fn rejection(&self) -> Option<Rejection> {
         match self {
             Self::Envelope(_) | Self::Payload(_) | Self::UnknownMethod(_) => Some(Rejection::EnvelopeInvalid),
-            Self::Signature(_) | Self::KeyNotBound => Some(Rejection::SignatureInvalid),
+            Self::Signature(_) | Self::KeyNotBound | Self::Revoked => Some(Rejection::SignatureInvalid),
             Self::Skew(_) => Some(Rejection::TimestampOutOfWindow),
             Self::Replay(_) => Some(Rejection::ReplayDetected),
             Self::RateLimited | Self::Fault => Some(Rejection::GuardianFault),
@@ -128,7 +132,12 @@ impl Refusal {
             }
             _ => self.error(envelope),
         };
-        let status = if matches!(self, Self::RateLimited) { StatusCode::TOO_MANY_REQUESTS } else { StatusCode::OK };
+        let status = match (self, step) {
+            (Self::RateLimited, _) => StatusCode::TOO_MANY_REQUESTS,
+            // That sends a device's hello to the next replica.
+            (Self::Store(_), Some(Method::Hello)) => StatusCode::SERVICE_UNAVAILABLE,
+            _ => StatusCode::OK,
+        };
         Answer { status, response, findings: vec![self.name().into()] }
     }
 
@@ -150,6 +159,7 @@ impl Refusal {
             Self::Envelope(_) => Some(ReasonCode::EnvelopeInvalid),
             Self::Payload(_) => Some(ReasonCode::PayloadInvalid),
             Self::KeyNotBound => Some(ReasonCode::KeyNotBound),
+            Self::Revoked => Some(ReasonCode::Revoked),
             Self::Closed => Some(ReasonCode::SessionClosed),
             Self::RateLimited => Some(ReasonCode::RateLimited),
             Self::Store(_) => Some(ReasonCode::StoreUnavailable),

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use acs_core::call::ProxyKind;
 use acs_core::{CallContext, Method, Response, mcp};
 use acs_disk::Inspector;
-use acs_policy::{Policy, SessionFacts};
+use acs_policy::{Policy, Principal, SessionFacts};
 use hyper::HeaderMap;
 use tokio::task::{block_in_place, spawn_blocking};
 use tokio::time::{Instant, timeout_at};
@@ -16,12 +16,13 @@ use super::arrival::Arrival;
 use super::caller::Caller;
 use super::evaluation::Evaluation;
 use super::incoming::Incoming;
-use super::inspection;
 use super::refusal::Refusal;
 use super::transaction::{self, Draft, Outcome, Recorded};
 use super::wrapped::Wrapped;
+use super::{devices, inspection};
+use crate::fleet::host_id;
 use crate::guardian::Guardian;
-use crate::identity::Identity;
+use crate::identity::NoPrincipal;
 use crate::schemas::SchemaError;
 use crate::store::{Loaded, StoreError};
 
@@ -71,6 +72,10 @@ impl Guardian {
         }
         self.debug_logs.entries(envelope.session_id(), &entries);
         self.tell_hook(&step, &receipt, &mut result);
+        if caller.device().is_some() {
+            devices::tell_device(&receipt, &mut result);
+        }
+        self.tell_company(&step, &receipt).await;
         let mut answer = Answer::from(Response::decision(envelope.id(), &result));
         answer.findings = receipt.findings.unwrap_or_default();
         Ok(answer)
@@ -90,14 +95,18 @@ impl Guardian {
             Ok(windows) if windows.len() <= MAX_WINDOWS => windows,
             _ => return Err(unreadable("x_ungated")),
         };
-        let is_key_shared = !self.settings.local && matches!(self.identity, Identity::KeyOwner);
+        let is_key_shared = !self.settings.local && !self.identity.is_provided() && caller.device().is_none();
+        let of_client = || Some(host_id(context.account.as_ref()?, context.home.as_ref()?).into());
+        let host_id = self.host_id.clone().or_else(of_client);
         let may_share_principal = is_key_shared || context.proxy == Some(ProxyKind::Listening);
         Ok(Incoming {
             caller: caller.clone(),
             method,
             wrapped: None,
             context,
-            principal: self.identity.principal(caller.owner(), headers),
+            principal: self.principal(caller, headers),
+            device: caller.device().cloned().or_else(|| self.enrolled.as_ref().map(|enrolled| enrolled.identity())),
+            host_id,
             may_share_principal,
             arrival,
             windows,
@@ -105,6 +114,17 @@ impl Guardian {
             keys: self.keys.clone(),
             validators: self.validators.clone(),
         })
+    }
+
+    fn principal(&self, caller: &Caller, headers: &HeaderMap) -> Result<Principal, NoPrincipal> {
+        let principal = match caller.device() {
+            Some(device) => device.principal(),
+            None => self.identity.principal(caller.owner(), headers)?,
+        };
+        let aliases = principal.aliases.iter().map(String::as_str);
+        let is_offboarded =
+            aliases.chain([principal.id.as_str(), caller.owner()]).any(|name| self.keys.is_offboarded(name));
+        if is_offboarded { Err(NoPrincipal::Offboarded) } else { Ok(principal) }
     }
 
     /// Reads the MCP message in `step`. The inner error says why it is none.
@@ -198,12 +218,15 @@ impl Guardian {
         asked.unwrap_or_else(|failure| panic::resume_unwind(Box::new(failure)))
     }
 
-    /// Runs the step's transaction. A payload that breaks its schema is never shown to the policy.
+    /// Runs the step's transaction, after any word from the company's Guardian. A payload that breaks its schema is never shown to the policy.
     async fn record(
         &self,
         step: &Arc<Incoming>,
-        evaluation: Result<Evaluation, SchemaError>,
+        mut evaluation: Result<Evaluation, SchemaError>,
     ) -> Result<Outcome, StoreError> {
+        if let Ok(evaluation) = &mut evaluation {
+            self.ask_company(step, evaluation).await?;
+        }
         let draft = Draft::of(step, evaluation.is_ok());
         let had_problem = evaluation.as_ref().is_ok_and(|evaluation| evaluation.had_problem);
         let step = step.clone();

@@ -23,6 +23,11 @@ pub(crate) fn lock_session_or_own(tx: &mut Tx<'_>, id: &str) -> Result<Session, 
     }
 }
 
+/// Locks the Guardian's own session, for a transaction that locks a document and then records its change.
+pub(crate) fn lock_own(tx: &mut Tx<'_>) -> Result<(), StoreError> {
+    tx.lock_session(OWN_SESSION).map(drop)
+}
+
 /// Adds a receipt with no chain entry: a client must still be able to recompute its chain.
 pub(crate) fn append(tx: &mut Tx<'_>, session: &mut Session, receipt: &mut Receipt) -> Result<(), StoreError> {
     tx.append(session, None, receipt)?;

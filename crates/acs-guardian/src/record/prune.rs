@@ -24,15 +24,22 @@ struct Cutoff {
     position: Option<i64>,
 }
 
-/// Removes the sessions that are past `retention`, and counts them. Effects are all kept.
-pub(crate) fn prune(store: &Store, retention: Duration, now: Timestamp) -> Result<usize, StoreError> {
+/// Removes the sessions that are past `retention`, and counts them. Effects are all kept, and so is every session with a
+/// record at `unsent` or past it.
+pub(crate) fn prune(
+    store: &Store,
+    retention: Duration,
+    now: Timestamp,
+    unsent: Option<i64>,
+) -> Result<usize, StoreError> {
     let Some(trusted) = store.long_write(|tx| trusted_time(tx, retention / CLOCK_TRIAL_DIVISOR, now))? else {
         return Ok(0);
     };
     let before = trusted - retention;
     let mut after = String::new();
     let mut removed = 0;
-    let cutoff = Cutoff { before, position: store.read(|tx| tx.first_position_between(before, trusted))? };
+    let recent = store.read(|tx| tx.first_position_between(before, trusted))?;
+    let cutoff = Cutoff { before, position: recent.into_iter().chain(unsent.map(|position| position - 1)).min() };
     loop {
         let mut ids = store.read(|tx| tx.idle_sessions(before, &after, MAX_SESSIONS))?;
         let Some(last) = ids.last() else { break };
@@ -43,6 +50,7 @@ pub(crate) fn prune(store: &Store, retention: Duration, now: Timestamp) -> Resul
         }
     }
     store.long_write(|tx| tx.delete_approvals_before(before))?;
+    store.long_write(|tx| tx.prune_index(before))?;
     store.shrink()?;
     Ok(removed)
 }
@@ -68,7 +76,6 @@ fn remove_some(tx: &mut Tx<'_>, ids: &mut Vec<String>, cutoff: Cutoff) -> Result
             if session.state.seq > MAX_ROWS && tx.delete_marks(id, MAX_ROWS)? {
                 break;
             }
-            tx.delete_session(id)?;
             rows += session.state.seq;
             heads.push(session.head());
         }
@@ -78,8 +85,10 @@ fn remove_some(tx: &mut Tx<'_>, ids: &mut Vec<String>, cutoff: Cutoff) -> Result
     if count > 0 {
         let mut receipt = receipt(Kind::Pruning, acs_config::now());
         receipt.summary = Some(format!("removed {count} session(s) last used before {}", cutoff.before));
-        receipt.pruned = Some(heads);
+        receipt.pruned = Some(heads.clone());
+        // The receipt comes first. SQLite would otherwise give it a position that readers have passed already.
         append_own(tx, &mut receipt)?;
+        heads.iter().try_for_each(|head| tx.delete_session(&head.session_id))?;
     }
     Ok(count)
 }
@@ -120,7 +129,7 @@ mod tests {
     fn a_clock_that_leaps_and_comes_back_removes_nothing() {
         let now = acs_config::now();
         let store = store_of(&[("a", 1, now - 60 * DAY)]);
-        let removed = |at| prune(&store, 90 * DAY, at).unwrap();
+        let removed = |at| prune(&store, 90 * DAY, at, None).unwrap();
         let wrong = now + 3650 * DAY;
         assert_eq!([now, wrong, wrong + DAY / 2, now + DAY, now + 3 * DAY].map(removed), [0; 5]);
         assert_eq!([now + 31 * DAY, now + 32 * DAY].map(removed), [0, 1]);
@@ -130,10 +139,19 @@ mod tests {
     fn what_was_written_on_a_slow_clock_is_kept_as_long_as_what_came_before_it() {
         let now = acs_config::now();
         let store = store_of(&[("old", 1, now - 100 * DAY), ("recent", 1, now - DAY), ("slow", 1, now - 3650 * DAY)]);
-        let removed = |at| prune(&store, 90 * DAY, at).unwrap();
+        let removed = |at| prune(&store, 90 * DAY, at, None).unwrap();
         assert_eq!([now, now + DAY, now + 80 * DAY, now + 81 * DAY].map(removed), [0, 1, 0, 0]);
-        assert_eq!(store.read(|tx| tx.session_ids()).unwrap(), [OWN_SESSION, "recent", "slow"]);
+        assert_eq!(store.read(|tx| tx.session_ids("")).unwrap(), [OWN_SESSION, "recent", "slow"]);
         assert_eq!([now + 95 * DAY, now + 96 * DAY].map(removed), [0, 2]);
+    }
+
+    #[test]
+    fn nothing_unsent_is_pruned() {
+        let now = acs_config::now();
+        let store = store_of(&[("sent", 2, now - 100 * DAY), ("unsent", 2, now - 100 * DAY)]);
+        let removed = |at| prune(&store, 90 * DAY, at, Some(3)).unwrap();
+        assert_eq!([now, now + DAY, now + 2 * DAY].map(removed), [0, 1, 0]);
+        assert_eq!(store.read(|tx| tx.session_ids("")).unwrap(), [OWN_SESSION, "unsent"]);
     }
 
     #[test]
@@ -150,6 +168,6 @@ mod tests {
             assert_eq!(verify(&store, &exported, |_, _| {}).unwrap().breaks, []);
         }
         assert_eq!(removed, [0, 1, 1]);
-        assert_eq!(store.read(|tx| tx.session_ids()).unwrap(), ["c", OWN_SESSION]);
+        assert_eq!(store.read(|tx| tx.session_ids("")).unwrap(), ["c", OWN_SESSION]);
     }
 }

@@ -1,18 +1,19 @@
 //! Recomputes every chain and every receipt, and finds the first record of each that is not as written.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt;
 
 use acs_core::chain::Entry;
 use acs_core::receipt::{Head, Kind};
 use acs_core::{Key, Receipt, SessionKey, json};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::OWN_SESSION;
 use crate::store::{Loaded, Query, Store, StoreError, StoredRecord, Thoroughness, Tx};
 
 /// The first place where a session's record is not whole.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Break {
     /// The session.
@@ -22,11 +23,11 @@ pub struct Break {
     /// The record's request, if it can still be read.
     pub request_id: Option<String>,
     /// What happened to it.
-    pub fault: &'static str,
+    pub fault: Cow<'static, str>,
 }
 
 /// What [`verify`] found.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Verification {
     /// How many records were checked.
@@ -35,8 +36,30 @@ pub struct Verification {
     pub heads: Vec<Head>,
     /// One break for each session that has any.
     pub breaks: Vec<Break>,
-    /// The receipts that say that the store was removed or repaired. What it lost then cannot be checked.
+    /// The receipts that say that a store was removed or repaired, or that a device's record has a gap.
     pub losses: Vec<Receipt>,
+    /// The credentials, devices and the like that do not fit their seals.
+    pub altered: Vec<String>,
+    /// If only a part of the store was checked, the id of the session after which the next part begins.
+    pub next: Option<String>,
+}
+
+/// Some of a store's sessions.
+pub(crate) struct Part<'a> {
+    /// Those whose ids come past this.
+    pub(crate) after: &'a str,
+    /// And not past this.
+    pub(crate) through: Option<&'a str>,
+    /// It ends with the session that brings it to this many records.
+    pub(crate) records: u64,
+}
+
+impl Verification {
+    /// Whether all is as it was written.
+    #[must_use]
+    pub fn is_whole(&self) -> bool {
+        self.breaks.is_empty() && self.altered.is_empty()
+    }
 }
 
 impl fmt::Display for Break {
@@ -54,36 +77,67 @@ impl fmt::Display for Break {
 ///
 /// # Errors
 /// The store is damaged or cannot be read, or its receipt key is not at hand.
-pub fn verify(
+pub fn verify(store: &Store, exported: &[Head], progress: impl FnMut(u64, u64)) -> Result<Verification, StoreError> {
+    verify_part(store, exported, &Part { after: "", through: None, records: u64::MAX }, progress)
+}
+
+/// [`verify`] for one part. The first part also checks what belongs to no session.
+pub(crate) fn verify_part(
     store: &Store,
     exported: &[Head],
+    part: &Part<'_>,
     mut progress: impl FnMut(u64, u64),
 ) -> Result<Verification, StoreError> {
-    store.check(Thoroughness::Full)?;
+    let is_first = part.after.is_empty();
+    if is_first {
+        store.check(Thoroughness::Full)?;
+    }
     store.read(|tx| {
         let key = tx.receipt_key()?.clone();
-        let total = tx.record_count()?;
+        let total = if part.records == u64::MAX { tx.record_count()? } else { 0 };
         let mut expected = unpruned(tx, exported, &key)?;
-        let mut found = Verification { losses: losses(tx)?, ..Verification::default() };
-        for id in tx.session_ids()? {
-            let mut walk = Walk::new(&id, key.for_session(&id), expected.remove(id.as_str()).unwrap_or_default());
-            let outcome = walk.run(tx, &mut Vec::new(), |count| progress(found.records + count, total))?;
-            found.records += walk.seq;
-            match outcome {
-                Ok(head) => found.heads.push(head),
-                Err(broken) => found.breaks.push(broken),
+        let mut found = Verification::default();
+        if is_first {
+            found.losses = losses(tx)?;
+            found.altered = tx.altered_documents()?;
+        }
+        let mut after = part.after.to_owned();
+        'pages: loop {
+            let ids = tx.session_ids(&after)?;
+            if ids.is_empty() {
+                break;
+            }
+            for id in ids {
+                if part.through.is_some_and(|through| id.as_str() > through) {
+                    break 'pages;
+                }
+                let mut walk = Walk::new(&id, key.for_session(&id), expected.remove(id.as_str()).unwrap_or_default());
+                let outcome = walk.run(tx, &mut Vec::new(), |count| progress(found.records + count, total))?;
+                found.records += walk.seq;
+                match outcome {
+                    Ok(head) => found.heads.push(head),
+                    Err(broken) => found.breaks.push(broken),
+                }
+                if found.records >= part.records {
+                    found.next = Some(id);
+                    break 'pages;
+                }
+                after = id;
             }
         }
+        found.next = found.next.take().or(part.through.map(str::to_owned));
         let fault = "removed: the whole session is gone, and no pruning accounts for it";
-        for id in expected.into_keys() {
-            found.breaks.push(Break { session_id: id.into(), seq: 1, request_id: None, fault });
-        }
+        let is_in_part = |id: &&str| *id > part.after && found.next.as_deref().is_none_or(|last| *id <= last);
+        let gone = expected.into_keys().filter(is_in_part);
+        let gone: Vec<_> =
+            gone.map(|id| Break { session_id: id.into(), seq: 1, request_id: None, fault: fault.into() }).collect();
+        found.breaks.extend(gone);
         Ok(found)
     })
 }
 
 fn losses(tx: &mut Tx<'_>) -> Result<Vec<Receipt>, StoreError> {
-    let query = Query { session: Some(OWN_SESSION.into()), kind: Some(Kind::StoreProblem), ..Query::default() };
+    let query = Query { kind: Some(Kind::StoreProblem), latest: true, ..Query::default() };
     Ok(tx.records(&query)?.iter().filter_map(|record| record.parse().ok()).collect())
 }
 
@@ -197,7 +251,7 @@ impl<'a> Walk<'a> {
     /// The hash of a stored entry, if it is whole and follows the chain.
     fn entry_hash(&self, text: &str) -> Option<String> {
         let value = json::parse(text.as_bytes()).ok()?;
-        let entry: Entry = serde::Deserialize::deserialize(&value).ok()?;
+        let entry: Entry = Deserialize::deserialize(&value).ok()?;
         let is_whole = json::to_value(&entry) == value && entry.entry_hash == entry.computed_hash();
         (is_whole && entry.previous_hash == self.chain_head).then_some(entry.entry_hash)
     }
@@ -218,6 +272,6 @@ impl<'a> Walk<'a> {
     }
 
     fn broken(&self, fault: &'static str) -> Break {
-        Break { session_id: self.id.into(), seq: self.seq + 1, request_id: None, fault }
+        Break { session_id: self.id.into(), seq: self.seq + 1, request_id: None, fault: fault.into() }
     }
 }

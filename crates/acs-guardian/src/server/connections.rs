@@ -14,7 +14,6 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
-use tokio_rustls::TlsAcceptor;
 
 use super::body::Budget;
 use super::routes;
@@ -41,12 +40,7 @@ struct Peer {
     is_over_limit: bool,
 }
 
-pub(super) async fn accept(
-    listener: TcpListener,
-    tls: Option<TlsAcceptor>,
-    guardian: Arc<Guardian>,
-    mut stopping: watch::Receiver<bool>,
-) {
+pub(super) async fn accept(listener: TcpListener, guardian: Arc<Guardian>, mut stopping: watch::Receiver<bool>) {
     let budget = Arc::new(Budget::new(guardian.settings.max_body_bytes));
     let mut open = JoinSet::new();
     loop {
@@ -68,7 +62,7 @@ pub(super) async fn accept(
                     stopping: stopping.clone(),
                     is_over_limit,
                 };
-                open.spawn(peer.serve(stream, tls.clone()));
+                open.spawn(peer.serve(stream));
             }
             Err(error) => {
                 log!(WARN, "accept_failed", "{error}");
@@ -84,11 +78,11 @@ pub(super) async fn accept(
 
 impl Peer {
     /// A connection that breaks is the client's to notice, so its errors end here.
-    async fn serve(self, stream: TcpStream, tls: Option<TlsAcceptor>) {
+    async fn serve(self, stream: TcpStream) {
         let read_timeout = self.guardian.settings.read_timeout;
         let limit = if self.is_over_limit { OVERFLOW_LIFETIME } else { LIFETIME + read_timeout };
         let exchange = async {
-            match tls {
+            match self.guardian.certificate.as_ref().map(|certificate| certificate.acceptor()) {
                 None => self.speak_http(stream).await,
                 Some(tls) => {
                     if let Ok(Ok(secured)) = timeout(read_timeout, tls.accept(stream)).await {

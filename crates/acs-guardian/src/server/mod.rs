@@ -3,7 +3,7 @@
 mod body;
 mod connections;
 mod routes;
-mod tls;
+mod upkeep;
 
 use std::net::{SocketAddr, TcpListener, ToSocketAddrs};
 use std::sync::{Arc, mpsc};
@@ -17,8 +17,8 @@ use acs_trace::log;
 use socket2::{Domain, Socket, Type};
 use tokio::runtime::{self, Runtime};
 use tokio::sync::watch;
-use tokio_rustls::TlsAcceptor;
 
+use crate::certificate::Certificate;
 use crate::guardian::Guardian;
 use crate::settings::Settings;
 use crate::{STACK_BYTES, StartError};
@@ -31,7 +31,7 @@ const TICK: Duration = Duration::from_secs(1);
 pub(crate) struct Listener {
     socket: TcpListener,
     address: SocketAddr,
-    tls: Option<TlsAcceptor>,
+    pub(crate) certificate: Option<Arc<Certificate>>,
 }
 
 /// A Guardian that is serving. Dropping it closes it.
@@ -57,8 +57,8 @@ impl Listener {
                 "--allow-unsigned serves loopback only, and {wanted} is not that"
             )));
         }
-        let tls = tls::acceptor(config)?;
-        if tls.is_none() && !config.allow_plain_http && !wanted.ip().to_canonical().is_loopback() {
+        let certificate = Certificate::open(config)?.map(Arc::new);
+        if certificate.is_none() && !config.allow_plain_http && !wanted.ip().to_canonical().is_loopback() {
             return Err(StartError::Setting(format!(
                 "plain HTTP on {wanted} would carry prompts and tokens in clear: set tls_cert and tls_key, or \
                  allow_plain_http (--allow-plain-http) if something else encrypts it, such as a proxy that ends TLS"
@@ -75,15 +75,15 @@ impl Listener {
             Ok(TcpListener::from(socket))
         };
         let socket = listen().map_err(fault)?;
-        Ok(Self { address: socket.local_addr().map_err(fault)?, socket, tls })
+        Ok(Self { address: socket.local_addr().map_err(fault)?, socket, certificate })
     }
 
     pub(crate) fn transport(&self) -> Transport {
-        if self.tls.is_some() { Transport::Https } else { Transport::Http }
+        if self.certificate.is_some() { Transport::Https } else { Transport::Http }
     }
 
     pub(crate) fn serve(self, guardian: Arc<Guardian>) -> Result<Server, StartError> {
-        let Self { socket, address, tls } = self;
+        let Self { socket, address, .. } = self;
         let fault = |cause| StartError::Listen { address: address.to_string(), cause };
         let runtime = new_runtime(&guardian).map_err(fault)?;
         let listener = {
@@ -91,8 +91,8 @@ impl Listener {
             tokio::net::TcpListener::from_std(socket).map_err(fault)?
         };
         let (stop, stopping) = watch::channel(false);
-        runtime.spawn(prune_now_and_then(guardian.clone()));
-        let serving = runtime.spawn(connections::accept(listener, tls, guardian.clone(), stopping));
+        upkeep::start(&runtime, &guardian);
+        let serving = runtime.spawn(connections::accept(listener, guardian.clone(), stopping));
         let handle = runtime.handle().clone();
         // On a thread of its own the runtime may end even if the embedder is asynchronous itself.
         let thread = thread::Builder::new().name("acs-guardian".into()).spawn(move || {
@@ -128,6 +128,10 @@ impl Server {
         self.guardian.store.to_string()
     }
 
+    pub(crate) fn guardian(&self) -> &Arc<Guardian> {
+        &self.guardian
+    }
+
     /// Takes over SIGINT and SIGTERM. Call it before telling anyone that the server is up.
     ///
     /// # Errors
@@ -157,6 +161,7 @@ impl Server {
                 break;
             }
         }
+        drop(is_done);
         self.close();
         log!(INFO, "stopped", "the Guardian has stopped");
     }
@@ -187,14 +192,4 @@ fn new_runtime(guardian: &Guardian) -> io::Result<Runtime> {
         builder.worker_threads(thread::available_parallelism().map_or(1, |cores| (cores.get() - 1).max(1)));
     }
     builder.thread_name("acs-worker").thread_stack_size(STACK_BYTES).enable_all().build()
-}
-
-async fn prune_now_and_then(guardian: Arc<Guardian>) {
-    let Some(retention) = guardian.settings.retention else { return };
-    // Not at once: the call that started this Guardian comes first.
-    tokio::time::sleep(TICK).await;
-    loop {
-        tokio::task::block_in_place(|| guardian.prune());
-        tokio::time::sleep((retention / 10).clamp(TICK, 3600 * TICK)).await;
-    }
 }

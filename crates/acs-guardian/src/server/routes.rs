@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use acs_config::address::is_loopback;
-use acs_core::ErrorCode;
+use acs_core::{ErrorCode, canonical};
 use acs_trace::Tracer;
 use http_body_util::Full;
 use hyper::body::{Bytes, Incoming};
@@ -15,6 +15,7 @@ use serde_json::{Value, json};
 use tokio::task::block_in_place;
 
 use super::body::Budget;
+use crate::fleet::server::Reply;
 use crate::guardian::Guardian;
 use crate::identity;
 use crate::metrics::LostSpans;
@@ -23,6 +24,7 @@ use crate::operator::{self, Actor, OperatorError};
 type Response = hyper::Response<Full<Bytes>>;
 
 const JSON: &str = "application/json";
+const FLEET: &str = "/fleet/";
 
 pub(super) async fn route(guardian: &Arc<Guardian>, budget: &Budget, request: Request<Incoming>) -> Response {
     let (head, source) = request.into_parts();
@@ -47,6 +49,15 @@ pub(super) async fn route(guardian: &Arc<Guardian>, budget: &Budget, request: Re
         (&Method::POST, "/acs", _) => {
             let (status, bytes) = guardian.answer(&body.bytes, &head.headers).await;
             respond(status, JSON, bytes)
+        }
+        (&Method::POST, _, None) if path.starts_with(FLEET) && !guardian.settings.local => {
+            let Reply { status, body, signature } =
+                guardian.answer_device(&path[FLEET.len()..], &head.headers, &body.bytes).await;
+            let mut response = respond(status, JSON, body);
+            if let Some((name, Ok(value))) = signature.map(|(name, value)| (name, value.parse())) {
+                response.headers_mut().insert(name, value);
+            }
+            response
         }
         (&Method::POST, _, Some(name)) => block_in_place(|| operate(guardian, name, &head, &body.bytes)),
         (&Method::GET | &Method::HEAD, "/healthz", _) => block_in_place(|| health(guardian)),
@@ -98,6 +109,7 @@ fn health(guardian: &Guardian) -> Response {
         "policy_problem": shown(health.policy_problem, "the policy's files are broken"),
         "keys_problem": shown(health.keys_problem, "a file of keys does not load"),
         "jwks_problem": shown(health.jwks_problem, "the identity provider's keys do not load"),
+        "tls_problem": shown(health.tls_problem, "its certificate does not load, or runs out soon"),
         "observing": health.is_observing,
     });
     json_response(StatusCode::OK, &body)
@@ -115,11 +127,17 @@ fn readiness(guardian: &Guardian) -> Response {
 }
 
 fn operate(guardian: &Guardian, name: &str, head: &Parts, body: &[u8]) -> Response {
-    let Some(approver) = identity::bearer(&head.headers).ok().flatten().and_then(|token| guardian.keys.approver(token))
-    else {
-        return refusal(StatusCode::UNAUTHORIZED, "this needs an approver's token; a hook's key will not do");
+    let token = identity::bearer(&head.headers).ok().flatten();
+    let holder = token.map(|token| guardian.keys.holder(&canonical::hash_bytes(token.as_bytes()), &guardian.store));
+    let outcome = match holder.transpose().map(Option::flatten) {
+        Ok(Some(holder)) => operator::dispatch(name, body, &guardian.store, &guardian.keys, &Actor::Holder(holder)),
+        Ok(None) => {
+            let why = "this needs a reader's, an admin's or an approver's token that has not been revoked; a hook's key will not do";
+            return refusal(StatusCode::UNAUTHORIZED, why);
+        }
+        Err(error) => Err(error.into()),
     };
-    let error = match operator::dispatch(name, body, &guardian.store, &guardian.keys, &Actor::Approver(approver)) {
+    let error = match outcome {
         Ok(output) => return json_response(StatusCode::OK, &output),
         Err(error) => error,
     };

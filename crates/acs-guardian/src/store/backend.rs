@@ -54,12 +54,30 @@ pub(super) enum Durability {
     Disk,
 }
 
+/// What became of the transactions that were adding records.
+pub(super) enum Writers {
+    /// There is one at a time, so no record is ever seen before an earlier one.
+    InOrder,
+    /// All have ended that may have taken a position up to this one.
+    DoneUpTo(i64),
+    /// One of them has not ended in time.
+    Stuck,
+}
+
 /// The body of a transaction. `None` rolls it back.
 pub(super) type Work<'a> = &'a mut dyn FnMut(&mut dyn Connection) -> Option<Durability>;
 
 pub(super) trait Backend: Send + Sync {
     /// Runs `work` at most once, inside a transaction.
     fn transact(&self, kind: TxKind, work: Work<'_>) -> Result<(), StoreError>;
+
+    /// The store's format when it was opened.
+    fn format(&self) -> i64;
+
+    /// Waits for the records that are being written, where those can commit out of order.
+    fn await_writers(&self) -> Result<Writers, StoreError> {
+        Ok(Writers::InOrder)
+    }
 
     /// Its queue, if it has one writer that transactions must share.
     fn queue(&self) -> Option<&dyn Queue> {

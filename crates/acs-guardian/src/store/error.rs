@@ -66,6 +66,10 @@ impl StoreError {
         Self::Unavailable("it is busy".into())
     }
 
+    pub(crate) fn no_randomness(error: io::Error) -> Self {
+        Self::Unavailable(error.to_string())
+    }
+
     pub(super) fn not_run() -> Self {
         Self::Unavailable("the transaction did not run".into())
     }

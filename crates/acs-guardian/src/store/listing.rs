@@ -7,6 +7,7 @@ use std::ops::ControlFlow;
 use acs_core::{Decision, Receipt};
 use serde::{Deserialize, Serialize};
 
+use super::index::{self, Search};
 use super::records::{COLUMNS, StoredRecord};
 use super::sql::Row;
 use super::{Query, StoreError, Tx};
@@ -40,8 +41,8 @@ impl Tx<'_> {
     pub(crate) fn records(&mut self, query: &Query) -> Result<Vec<StoredRecord>, StoreError> {
         let limit = query.limit.unwrap_or(Query::PAGE).min(Query::PAGE);
         let mut found = Vec::new();
-        if !query.needs_receipts() || limit == 0 {
-            found = self.batch(query, "TRUE", None, limit)?;
+        if !(query.needs_receipts() || index::serves(query)) || limit == 0 {
+            found = self.batch(query, "TRUE", false, None, limit)?;
         } else {
             self.scan(query, "TRUE", |record, _| {
                 found.push(record);
@@ -68,7 +69,7 @@ impl Tx<'_> {
             return self.count_receipts(query, only);
         }
         let ranges = self.session_ranges(query)?;
-        let (clause, params) = query.clause(&ranges);
+        let (clause, params) = query.clause(&ranges, false);
         let statement = format!(
             "SELECT kind, method, decision, rule, count(*) FROM records WHERE {clause} AND {only}
              GROUP BY rule, kind, method, decision ORDER BY 5 DESC, rule"
@@ -111,20 +112,38 @@ impl Tx<'_> {
         only: &str,
         mut visit: impl FnMut(StoredRecord, Receipt) -> ControlFlow<()>,
     ) -> Result<(), StoreError> {
+        let Some(mut search) = Search::begin(self, query)? else {
+            return self.scan_part(query, only, false, &mut visit).map(drop);
+        };
+        while let Some(positions) = search.next_positions(self)? {
+            if self.scan_part(query, &format!("{only} AND ({positions})"), true, &mut visit)?.is_break() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn scan_part(
+        &mut self,
+        query: &Query,
+        only: &str,
+        is_narrowed: bool,
+        visit: &mut impl FnMut(StoredRecord, Receipt) -> ControlFlow<()>,
+    ) -> Result<ControlFlow<()>, StoreError> {
         let size = query.limit.unwrap_or(Query::PAGE).clamp(MIN_BATCH, Query::PAGE);
         let mut last_read = None;
         loop {
-            let batch = self.batch(query, only, last_read, size)?;
+            let batch = self.batch(query, only, is_narrowed, last_read, size)?;
             let is_last = (batch.len() as u64) < size;
             last_read = batch.last().map(|record| record.position);
             for record in batch {
                 let receipt = record.parse_or_stand_in();
                 if query.fits(&receipt) && visit(record, receipt).is_break() {
-                    return Ok(());
+                    return Ok(ControlFlow::Break(()));
                 }
             }
             if is_last {
-                return Ok(());
+                return Ok(ControlFlow::Continue(()));
             }
         }
     }
@@ -134,11 +153,12 @@ impl Tx<'_> {
         &mut self,
         query: &Query,
         only: &str,
+        is_narrowed: bool,
         last_read: Option<i64>,
         size: u64,
     ) -> Result<Vec<StoredRecord>, StoreError> {
         let ranges = self.session_ranges(query)?;
-        let (mut clause, mut params) = query.clause(&ranges);
+        let (mut clause, mut params) = query.clause(&ranges, is_narrowed);
         let (order, beyond) = if query.latest { ("DESC", "<") } else { ("ASC", ">") };
         if let Some(position) = last_read {
             params.push(position.into());

@@ -3,12 +3,15 @@
 
 mod approvals;
 mod backend;
+mod documents;
 mod effects;
 mod error;
 mod files;
+mod index;
 mod listing;
 mod lock;
 mod open;
+mod positions;
 mod postgres;
 mod query;
 mod queued;
@@ -28,7 +31,9 @@ use std::path::Path;
 use acs_core::Key;
 use backend::{Backend, Durability, Queue, TxKind};
 pub use backend::{IfMissing, Thoroughness};
+pub(crate) use documents::Document;
 pub use error::StoreError;
+pub(crate) use index::{Tally, tallies_of};
 pub use listing::Count;
 use lock::Lock;
 pub use query::Query;
@@ -93,6 +98,12 @@ impl Store {
     /// Gives the room that pruning has freed back to the disk.
     pub(crate) fn shrink(&self) -> Result<(), StoreError> {
         self.backend.shrink()
+    }
+
+    /// A secret that only the holders of the receipt key can make, and that is the same on every replica.
+    pub(crate) fn derive_secret(&self, purpose: &str) -> Result<String, StoreError> {
+        let key = self.receipt_key.as_ref().ok_or(StoreError::WrongKey)?;
+        Ok(key.for_session("+secrets").seal_record(purpose.as_bytes()))
     }
 
     /// Whether the receipt key lies in the store, where anyone who can edit records can read it.
@@ -167,8 +178,9 @@ impl Store {
             _ => return block_in_place(|| self.transact(kind, work)),
         };
         let key = self.receipt_key.clone();
+        let format = self.backend.format();
         let work = move |sql: &mut dyn Connection| {
-            let mut tx = Tx::new(sql, key.as_ref());
+            let mut tx = Tx::new(sql, key.as_ref(), format);
             work(&mut tx).map(|done| (done, tx.durability))
         };
         let (done, durability) = queued::submit(|job| queue.enqueue(job), work).await?;
@@ -191,7 +203,7 @@ impl Store {
         let mut work = Some(work);
         let mut outcome = None;
         let ended = self.backend.transact(kind, &mut |sql| {
-            let mut tx = Tx::new(sql, self.receipt_key.as_ref());
+            let mut tx = Tx::new(sql, self.receipt_key.as_ref(), self.backend.format());
             let result = work.take()?(&mut tx);
             let commits = result.is_ok();
             outcome = Some(result);

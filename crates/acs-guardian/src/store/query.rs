@@ -45,11 +45,24 @@ pub struct Query {
     /// Only those with this text, in any letter case, in their call, programs, paths, hosts, rule or ids.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub grep: Option<String>,
+    /// Only this person's, in any letter case.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub principal: Option<String>,
+    /// Only this device's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub device: Option<String>,
     /// Leave out the steps by which `acs install` and `acs doctor` test the gate.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub without_tests: bool,
     /// Past this position in the store.
     pub after: Option<i64>,
+    /// Before this position.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub before: Option<i64>,
+    /// List all that is committed now, though on PostgreSQL an earlier position may commit later. It is for a reader
+    /// who will not go on from here. Without it, a page ends before any such position.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub snapshot: bool,
     /// The latest matches instead of the earliest.
     pub latest: bool,
     /// At most this many; never more than [`Query::PAGE`].
@@ -62,7 +75,8 @@ impl Query {
 
     /// Whether its clause selects too much, so that each receipt must be put to [`fits`](Self::fits).
     pub(super) fn needs_receipts(&self) -> bool {
-        self.observed || !self.projects.is_empty() || self.grep.is_some() || self.without_tests
+        let names_someone = self.principal.is_some() || self.device.is_some();
+        self.observed || !self.projects.is_empty() || self.grep.is_some() || self.without_tests || names_someone
     }
 
     /// The filters that no column serves.
@@ -74,6 +88,8 @@ impl Query {
         let is_in_project = self.projects.iter().any(|project| is_in(receipt, project));
         (!self.observed || is_decided_so || receipt.observed_stops().iter().any(is_named))
             && (self.projects.is_empty() || is_in_project)
+            && is_wanted(self.principal.as_deref(), receipt.principal.as_deref())
+            && is_wanted(self.device.as_deref(), receipt.device.as_deref())
             && self.grep.as_ref().is_none_or(|text| mentions(receipt, text))
             && !(self.without_tests && is_test(receipt))
     }
@@ -85,7 +101,9 @@ impl Query {
     }
 
     /// The `WHERE` clause and its parameters. Users' text travels only in the parameters.
-    pub(super) fn clause<'a>(&'a self, ranges: &'a [(String, String)]) -> (String, Vec<Param<'a>>) {
+    ///
+    /// `is_narrowed` says that the caller adds a few positions to look at, so that no other index need lead the way.
+    pub(super) fn clause<'a>(&'a self, ranges: &'a [(String, String)], is_narrowed: bool) -> (String, Vec<Param<'a>>) {
         let mut params = Vec::new();
         let mut bind = |param: Param<'a>| {
             params.push(param);
@@ -111,7 +129,10 @@ impl Query {
         if let Some(rule) = &self.rule {
             decided.push(format!("rule = {}", bind(rule.into())));
         }
-        if self.observed && !decided.is_empty() && self.decision != Some(Decision::Allow) {
+        let may_be_observed = self.observed && !decided.is_empty() && self.decision != Some(Decision::Allow);
+        if may_be_observed && is_narrowed {
+            terms.push(format!("(({}) OR rule IS NOT NULL)", decided.join(" AND ")));
+        } else if may_be_observed {
             let select = "SELECT n FROM records WHERE";
             terms.push(format!("n IN ({select} {} UNION {select} {MAY_BE_OBSERVED})", decided.join(" AND ")));
         } else {
@@ -123,13 +144,16 @@ impl Query {
         for (time, test, bound) in [(self.since, ">=", ">= (SELECT min"), (self.until, "<", "<= (SELECT max")] {
             let Some(fits) = time.map(|time| format!("at_ms {test} {}", bind(time.into()))) else { continue };
             // The first page finds its place by the index of times, and not by reading all before it.
-            if self.after.is_none() {
+            if self.after.is_none() && !is_narrowed {
                 terms.push(format!("n {bound}(n + 0) FROM records WHERE {fits})"));
             }
             terms.push(fits);
         }
         if let Some(after) = self.after {
             terms.push(format!("n > {}", bind(after.into())));
+        }
+        if let Some(before) = self.before {
+            terms.push(format!("n < {}", bind(before.into())));
         }
         if self.notable {
             let call = Method::ToolCallRequest;
@@ -163,18 +187,25 @@ fn is_in(receipt: &Receipt, folder: &str) -> bool {
     has_name || receipt.project.iter().chain(&receipt.cwd).any(is_below)
 }
 
-/// The reason is not searched: its advice names commands that the call does not hold.
+fn is_wanted(wanted: Option<&str>, name: Option<&str>) -> bool {
+    wanted.is_none_or(|wanted| name.is_some_and(|name| name.to_lowercase() == wanted.to_lowercase()))
+}
+
 fn mentions(receipt: &Receipt, text: &str) -> bool {
     let text = text.to_lowercase();
+    searched_texts(receipt).any(|field| field.to_lowercase().contains(&text))
+}
+
+/// Where [`Query::grep`] looks. The reason is not searched: its advice names commands that the call does not hold.
+pub(super) fn searched_texts(receipt: &Receipt) -> impl Iterator<Item = &str> {
     let single = [&receipt.tool, &receipt.summary, &receipt.rule, &receipt.approval, &receipt.effect];
     let listed =
         [&receipt.programs, &receipt.paths, &receipt.hosts, &receipt.other_rules].into_iter().flatten().flatten();
-    let fields = single.into_iter().flatten().chain(listed).map(String::as_str);
-    fields.chain(receipt.save()).any(|field| field.to_lowercase().contains(&text))
+    single.into_iter().flatten().chain(listed).map(String::as_str).chain(receipt.save())
 }
 
 /// A test's session may also bring news of other sessions, such as an ungated window.
-fn is_test(receipt: &Receipt) -> bool {
+pub(super) fn is_test(receipt: &Receipt) -> bool {
     let is_plain_step = receipt.kind == Kind::Step && receipt.alerts().next().is_none();
     is_plain_step && probe::is_test(&receipt.session_id, receipt.summary.as_deref().unwrap_or_default())
 }

@@ -11,7 +11,7 @@ use super::{Query, Session, StoreError, Tx};
 /// A row of `records`, exactly as stored.
 pub(crate) struct StoredRecord {
     pub(crate) position: i64,
-    session_id: String,
+    pub(crate) session_id: String,
     pub(crate) seq: u64,
     at_ms: i64,
     /// Kind, method, decision and rule, which repeat the receipt so that filters can use an index.
@@ -37,6 +37,13 @@ impl StoredRecord {
         }
     }
 
+    fn cells(&self) -> Vec<Param<'_>> {
+        let mut cells = vec![(&self.session_id).into(), self.seq.into(), self.at_ms.into()];
+        cells.extend(self.columns.iter().chain([&self.entry]).map(|cell| Param::from(cell.as_deref())));
+        cells.extend([Param::from(&self.receipt), Param::from(&self.seal)]);
+        cells
+    }
+
     pub(crate) fn parse(&self) -> Result<Receipt, StoreError> {
         from_json(&self.receipt, "receipt")
     }
@@ -60,45 +67,55 @@ impl StoredRecord {
     }
 }
 
-impl Tx<'_> {
-    /// Chains `receipt`, and `entry` if there is one, to the session. The caller saves the session.
-    pub(crate) fn append(
-        &mut self,
-        session: &mut Session,
-        entry: Option<&Entry>,
-        receipt: &mut Receipt,
-    ) -> Result<(), StoreError> {
-        let state = &mut session.state;
+impl Session {
+    /// Chains `receipt`, and `entry` if there is one, to this session. The caller inserts the record and saves the session.
+    pub(crate) fn chain(&mut self, entry: Option<&Entry>, receipt: &mut Receipt) -> StoredRecord {
+        let state = &mut self.state;
         state.seq += 1;
-        receipt.session_id.clone_from(&session.id);
+        receipt.session_id.clone_from(&self.id);
         receipt.seq = state.seq;
         receipt.entry_hash = entry.map(|entry| entry.entry_hash.clone());
         receipt.previous_hash = state.receipt_head.take();
         receipt.hash = Some(receipt.computed_hash());
         state.receipt_head.clone_from(&receipt.hash);
         state.chain_head = receipt.entry_hash.clone().or(state.chain_head.take());
-        session.updated = receipt.at;
-
+        self.updated = receipt.at;
         let text = to_json(receipt);
-        let entry = entry.map(to_json);
-        let seal = session.sealer.seal_record(text.as_bytes());
-        let [kind, method, decision, rule] = columns(receipt).map(Param::from);
-        self.sql.run(
-            "INSERT INTO records (session_id, seq, at_ms, kind, method, decision, rule, entry, receipt, seal)
-             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)",
-            &[
-                (&session.id).into(),
-                receipt.seq.into(),
-                receipt.at.into(),
-                kind,
-                method,
-                decision,
-                rule,
-                entry.as_deref().into(),
-                (&text).into(),
-                (&seal).into(),
-            ],
-        )
+        StoredRecord {
+            position: 0,
+            session_id: self.id.clone(),
+            seq: receipt.seq,
+            at_ms: receipt.at.millis(),
+            columns: columns(receipt).map(|column| column.map(str::to_owned)),
+            entry: entry.map(to_json),
+            seal: self.sealer.seal_record(text.as_bytes()),
+            receipt: text,
+        }
+    }
+}
+
+impl Tx<'_> {
+    /// Adds `receipt`, and `entry` if there is one, to the session. The caller saves the session.
+    pub(crate) fn append(
+        &mut self,
+        session: &mut Session,
+        entry: Option<&Entry>,
+        receipt: &mut Receipt,
+    ) -> Result<(), StoreError> {
+        self.insert_records(&[session.chain(entry, receipt)])
+    }
+
+    /// Inserts what [`Session::chain`] has made. The store gives each its position.
+    pub(crate) fn insert_records(&mut self, records: &[StoredRecord]) -> Result<(), StoreError> {
+        let rows: Vec<_> = records.iter().map(StoredRecord::cells).collect();
+        let target = "records (session_id, seq, at_ms, kind, method, decision, rule, entry, receipt, seal)";
+        self.sql.insert_all(target, &rows, "")
+    }
+
+    /// Whether the session has a record at `seq`.
+    pub(crate) fn has_record(&mut self, id: &str, seq: u64) -> Result<bool, StoreError> {
+        let statement = "SELECT n FROM records WHERE session_id = ?1 AND seq = ?2 LIMIT 1";
+        Ok(!self.sql.rows(statement, &[id.into(), seq.into()])?.is_empty())
     }
 
     /// A page of one session's records in their own order, from after the one at `(seq, position)`.

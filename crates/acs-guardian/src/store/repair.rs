@@ -98,7 +98,9 @@ fn restore_effects(tx: &mut Tx<'_>) -> Result<u64, StoreError> {
 
 fn reserved_effect(receipt: Receipt) -> Option<EffectRecord> {
     let is_call = receipt.is_step(Method::ToolCallRequest);
-    if !is_call || !matches!(receipt.decision, Some(Decision::Allow | Decision::Modify)) {
+    // Such an effect was reserved in another store.
+    let is_elsewhere = receipt.forwarded.is_some() || receipt.uploaded.is_some();
+    if !is_call || is_elsewhere || !matches!(receipt.decision, Some(Decision::Allow | Decision::Modify)) {
         return None;
     }
     Some(EffectRecord {

@@ -1,7 +1,9 @@
 //! The tables. A later format adds a migration; it never edits an earlier one.
 
 /// `MIGRATIONS[n]` takes a store from format `n` to `n + 1`. Braces hold the [`Dialect`].
-const MIGRATIONS: [&str; 1] = ["
+const MIGRATIONS: [&str; 2] = [FIRST_TABLES, FLEET_AND_INDEX];
+
+const FIRST_TABLES: &str = "
     CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 
     CREATE TABLE sessions (
@@ -33,9 +35,34 @@ const MIGRATIONS: [&str; 1] = ["
     CREATE INDEX relief_by_scope ON relief (scope);
 
     CREATE TABLE effects (key TEXT PRIMARY KEY, state TEXT NOT NULL, effect TEXT NOT NULL);
-"];
+";
+
+/// It only adds tables. So it takes no time, and a store of format 1 reads as one in which they are empty.
+const FLEET_AND_INDEX: &str = "
+    CREATE TABLE documents (
+        kind {id} NOT NULL, id {id} NOT NULL, document TEXT NOT NULL, seal TEXT NOT NULL, PRIMARY KEY (kind, id)
+    );
+    CREATE TABLE index_progress (position BIGINT NOT NULL);
+    INSERT INTO index_progress VALUES (0);
+    CREATE TABLE index_blocks (
+        last_n BIGINT PRIMARY KEY, first_n BIGINT NOT NULL, first_ms BIGINT NOT NULL, last_ms BIGINT NOT NULL,
+        terms TEXT NOT NULL
+    );
+    CREATE TABLE index_runs (
+        name {id} NOT NULL, last_n BIGINT NOT NULL, first_n BIGINT NOT NULL, first_ms BIGINT NOT NULL,
+        last_ms BIGINT NOT NULL, PRIMARY KEY (name, last_n)
+    ) {clustered};
+    CREATE TABLE index_tallies (
+        hour_ms BIGINT NOT NULL, name {id} NOT NULL, total BIGINT NOT NULL, PRIMARY KEY (hour_ms, name)
+    ) {clustered};
+";
 
 pub(super) const FORMAT: i64 = MIGRATIONS.len() as i64;
+
+/// Checks that a store of format `found` can be read without a migration.
+pub(super) fn check_readable(found: i64) -> Result<(), UnknownFormat> {
+    if (1..=FORMAT).contains(&found) { Ok(()) } else { Err(UnknownFormat(found)) }
+}
 
 /// A format that this release has no migration from.
 pub(super) struct UnknownFormat(pub(super) i64);

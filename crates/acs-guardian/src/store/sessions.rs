@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::sql::Row;
 use super::tx::{from_json, to_json};
-use super::{StoreError, Tx};
+use super::{Query, StoreError, Tx};
 
 /// A session that this transaction has locked or read.
 pub(crate) struct Session {
@@ -42,6 +42,9 @@ pub(crate) struct SessionState {
     /// Stands for the model of its last call, which is in the inventory: the start of its name's hash.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) model: Option<String>,
+    /// In a device's session: the highest place there of which the device has told, by a receipt or by a gap.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) uploaded_seq: Option<u64>,
     /// How many records it has.
     pub(crate) seq: u64,
     pub(crate) chain_head: Option<String>,
@@ -62,6 +65,11 @@ impl SessionState {
 }
 
 impl Session {
+    /// The id under which the company's Guardian keeps a device's session. No device can then add to another's.
+    pub(crate) fn id_for_device(id: &str, device: &str) -> String {
+        format!("{id}@{device}")
+    }
+
     pub(crate) fn head(&self) -> Head {
         let hash = self.state.receipt_head.clone().unwrap_or_default();
         Head::new(receipt::FORMAT, self.id.clone(), self.state.began, self.state.seq, hash)
@@ -107,9 +115,19 @@ impl Tx<'_> {
         self.sql.text("SELECT continues FROM sessions WHERE id = ?1 AND continues IS NOT NULL", &[id.into()])
     }
 
-    /// Every session that has a head or a record.
-    pub(crate) fn session_ids(&mut self) -> Result<Vec<String>, StoreError> {
-        let rows = self.sql.rows("SELECT id FROM sessions UNION SELECT session_id FROM records ORDER BY 1", &[])?;
+    /// A page of the sessions that have a head or a record, with ids past `after`.
+    pub(crate) fn session_ids(&mut self, after: &str) -> Result<Vec<String>, StoreError> {
+        let statement = "SELECT id FROM (SELECT id FROM sessions WHERE id > ?1 ORDER BY id LIMIT ?2) AS with_head
+            UNION SELECT session_id FROM (
+                SELECT DISTINCT session_id FROM records WHERE session_id > ?1 ORDER BY session_id LIMIT ?2
+            ) AS with_record ORDER BY 1 LIMIT ?2";
+        let rows = self.sql.rows(statement, &[after.into(), Query::PAGE.into()])?;
+        Ok(rows.into_iter().map(|mut row| row.text()).collect())
+    }
+
+    /// The sessions that have been used at or after `since`.
+    pub(crate) fn sessions_used_since(&mut self, since: Timestamp) -> Result<Vec<String>, StoreError> {
+        let rows = self.sql.rows("SELECT id FROM sessions WHERE updated_ms >= ?1", &[since.into()])?;
         Ok(rows.into_iter().map(|mut row| row.text()).collect())
     }
 

@@ -31,7 +31,7 @@ impl Tx<'_> {
         let key = match file {
             Some(file) => secret::read_or_create(&os::real_path(file), RECEIPT_KEY_ID, SecretEncoding::Text)?,
             None => {
-                let text = secret::generate().map_err(|error| StoreError::Unavailable(error.to_string()))?;
+                let text = secret::generate().map_err(StoreError::no_randomness)?;
                 self.set_setting("receipt_key", &text)?;
                 stored_key(&text).ok_or(StoreError::WrongKey)?
             }

@@ -15,6 +15,13 @@ pub(super) trait Connection {
     /// Runs an `INSERT … ON CONFLICT DO NOTHING`, and tells whether it added its row.
     fn insert(&mut self, statement: &str, params: &[Param<'_>]) -> Result<bool, StoreError>;
 
+    /// Inserts `rows` in their order. `target` is such as `marks (name, value)`, and `ending` an `ON CONFLICT` clause.
+    fn insert_all(&mut self, target: &str, rows: &[Vec<Param<'_>>], ending: &str) -> Result<(), StoreError> {
+        let places: Vec<String> = (1..=rows.first().map_or(0, Vec::len)).map(|number| format!("?{number}")).collect();
+        let statement = format!("INSERT INTO {target} VALUES ({}) {ending}", places.join(", "));
+        rows.iter().try_for_each(|row| self.run(&statement, row))
+    }
+
     /// Keeps out other transactions that lock `name`, until this one ends.
     fn lock(&mut self, name: &str) -> Result<(), StoreError>;
 

@@ -6,16 +6,18 @@ use super::StoreError;
 use super::backend::Durability;
 use super::sql::Connection;
 
-/// One transaction. Locks are taken in the order session, shared mark, action, effect, so none can deadlock.
+/// One transaction. Locks are taken in the order session, document, shared mark, action, effect, so none can deadlock.
 pub(crate) struct Tx<'a> {
     pub(super) sql: &'a mut dyn Connection,
     receipt_key: Option<&'a Key>,
+    /// Whether the store has the tables of format 2. A reader takes a store of format 1 as it is.
+    pub(super) is_migrated: bool,
     pub(super) durability: Durability,
 }
 
 impl<'a> Tx<'a> {
-    pub(super) fn new(sql: &'a mut dyn Connection, receipt_key: Option<&'a Key>) -> Self {
-        Self { sql, receipt_key, durability: Durability::Process }
+    pub(super) fn new(sql: &'a mut dyn Connection, receipt_key: Option<&'a Key>, format: i64) -> Self {
+        Self { sql, receipt_key, is_migrated: format > 1, durability: Durability::Process }
     }
 
     /// Makes this transaction survive a power cut, and not only a killed process.

@@ -30,6 +30,11 @@ impl Bundle {
         Ok(bundle)
     }
 
+    /// The bundle that had these [`modules`](Self::modules) and [`documents`](Self::documents).
+    pub(crate) fn of_texts(modules: &[(String, String)], documents: &[(String, Value)]) -> Self {
+        Self { modules: modules.to_vec(), documents: documents.to_vec() }
+    }
+
     /// Adds a module. Errors in it will name `file`.
     pub(crate) fn add_module(&mut self, file: impl Into<String>, source: impl Into<String>) {
         self.modules.push((file.into(), source.into()));

@@ -7,7 +7,7 @@ use acs_core::canonical;
 use serde_json::{Value, json};
 
 use super::findings::Origin;
-use super::layer::Layer;
+use super::layer::{Layer, Role};
 use super::sources::Keeper;
 use crate::builtin::catalog::{self, Builtin};
 use crate::custom::{Mode, RulesFile};
@@ -34,6 +34,10 @@ pub(super) struct Setup {
     pub(super) is_gate_only: bool,
     /// Whether a remote Guardian has the built-in rules and the effects, and only people's rules are left here.
     pub(super) is_beside_remote: bool,
+    /// Whether a user has enrolled a managed machine with a Guardian of their own choice.
+    pub(super) company_only_tightens: bool,
+    /// Whether the company's rules are yet to come, as opposed to lost.
+    pub(super) awaits_company: bool,
 }
 
 impl Compiled {
@@ -70,13 +74,17 @@ impl Compiled {
         rule.protects_gate() || is_on_by_default || is_enabled
     }
 
+    /// The same for a call in these `projects`, whose files may turn rules on too.
+    pub(super) fn enables_in(&self, projects: &[Layer], rule: &Builtin) -> bool {
+        self.enables(rule) || projects.iter().filter_map(Layer::toml).any(|file| file.enables(rule.id))
+    }
+
     pub(super) fn is_beside_remote(&self) -> bool {
         self.setup.is_beside_remote
     }
 
-    /// The same for a call in these `projects`, whose files may turn rules on too.
-    pub(super) fn enables_in(&self, projects: &[Layer], rule: &Builtin) -> bool {
-        self.enables(rule) || projects.iter().filter_map(Layer::toml).any(|file| file.enables(rule.id))
+    pub(super) fn awaits_company(&self) -> bool {
+        self.setup.awaits_company
     }
 
     pub(super) fn overrides(&self) -> Overrides {
@@ -88,7 +96,8 @@ impl Compiled {
 
     /// The first file of rules. On a managed machine that is never the user's.
     fn authority(&self) -> Option<&Layer> {
-        let first = self.layers.iter().find(|layer| layer.toml().is_some())?;
+        let only_tightens = |layer: &Layer| layer.role == Role::Company && self.setup.company_only_tightens;
+        let first = self.layers.iter().find(|layer| layer.toml().is_some() && !only_tightens(layer))?;
         (first.keeper == Keeper::It || !self.setup.is_managed).then_some(first)
     }
 
@@ -106,7 +115,7 @@ impl Compiled {
 
 #[cfg(test)]
 mod tests {
-    use super::super::layer::{Content, Role};
+    use super::super::layer::Content;
     use super::*;
 
     const DISABLES_CLEAN: &str = r#"disable = ["git.clean"]"#;

@@ -133,11 +133,12 @@ impl<'a> Judge<'a> {
         }
         self.add_rego(&mut findings);
         for layer in self.policy.layers.iter().chain(self.projects) {
-            // The last good version of a team's or IT's file stands in for it without a question.
-            if layer.keeper == Keeper::User
-                && let Some(fault) = &layer.fault
-            {
-                findings.add(Origin::User, broken_rules(layer.role, fault));
+            let Some(fault) = &layer.fault else { continue };
+            match (layer.role, layer.keeper) {
+                (Role::Company | Role::CompanyRego, _) => findings.add(Origin::Fixed, self.without_company(fault)),
+                (_, Keeper::User) => findings.add(Origin::User, broken_rules(layer.role, fault)),
+                // The last good version of a team's or IT's file stands in for it without a question.
+                (_, Keeper::Team | Keeper::It) => {}
             }
         }
 
@@ -146,6 +147,15 @@ impl<'a> Judge<'a> {
             return Verdict { effect, ..self.allowed() };
         }
         Verdict::of_findings(findings, effect)
+    }
+
+    fn without_company(&self, fault: &Fault) -> Finding {
+        let ruling = if self.policy.awaits_company() { Ruling::Ask } else { Ruling::Deny };
+        let reason = format!(
+            "This machine lacks its company's rules ({}). A person can run `acs sync` in a terminal to fetch them.",
+            explain::bounded(&fault.message, 600)
+        );
+        Finding::new(Role::Company.policy_id(), "no-company-rules", ruling, reason)
     }
 
     fn add_rego(&self, findings: &mut Findings<'_>) {
@@ -175,7 +185,7 @@ impl<'a> Judge<'a> {
                 let Some(template) = &rule.effect else { continue };
                 let (code, reason) = match template.render(self.call.request.arguments) {
                     Ok(key) if effect.as_ref().is_none_or(|first| first.key == key) => {
-                        effect.get_or_insert_with(|| effect_of(rule, key));
+                        effect.get_or_insert_with(|| effect_of(rule, key, file.origin));
                         continue;
                     }
                     Ok(_) => (
@@ -244,15 +254,18 @@ fn broken_builtins(call: &AnalyzedCall<'_>) -> Broken {
     broken
 }
 
-fn effect_of(rule: &Rule, key: String) -> Effect {
-    Effect { key, error_means_not_run: rule.error_means_not_run, max_attempts: rule.max_attempts.map(u32::from) }
+fn effect_of(rule: &Rule, key: String, origin: Origin) -> Effect {
+    Effect {
+        key,
+        error_means_not_run: rule.error_means_not_run,
+        max_attempts: rule.max_attempts.map(u32::from),
+        is_companys: origin == Origin::It,
+    }
 }
 
 fn broken_rules(role: Role, fault: &Fault) -> Finding {
-    let (role, whose) = match role {
-        Role::Project => (role, "This project's rules are"),
-        Role::Managed | Role::ManagedRego | Role::User | Role::Rego => (Role::User, "Your rules are"),
-    };
+    let (role, whose) =
+        if role == Role::Project { (role, "This project's rules are") } else { (Role::User, "Your rules are") };
     let fault = explain::bounded(&fault.to_string(), 600);
     let reason = format!("{whose} broken, so every call needs a person until they are mended: {fault}");
     Finding::new(role.policy_id(), "broken-rules", Ruling::Ask, reason)

@@ -58,6 +58,7 @@ impl<'a> Findings<'a> {
         finding.target = finding.target.or_else(|| scripts::bound_target(self.call, None));
         finding.is_pausable = is_users_to_lift;
         finding.is_waivable = is_users_to_lift && is_question;
+        finding.is_companys = origin == Origin::It;
         finding.needs_approver = origin == Origin::It && finding.ruling == Ruling::Approve && !finding.self_approval;
         self.found.push((origin, finding));
     }

@@ -47,6 +47,8 @@ impl Texts {
         let mut texts = Self::default();
         for layer in layers {
             match (layer.role, layer.content.as_deref()) {
+                // Their signed bundle is their copy.
+                (Role::Company | Role::CompanyRego, _) => {}
                 (Role::Managed, Some(Content::Toml { text, .. })) => texts.managed = Some(text.clone()),
                 (_, Some(Content::Toml { text, .. })) => texts.user = Some(text.clone()),
                 (Role::ManagedRego, Some(Content::Rego { modules, documents, .. })) => {
@@ -66,11 +68,12 @@ impl Texts {
     /// The copy of the layer that is read from `path`. One that does not compile is as good as none.
     pub(super) fn compile(&self, role: Role, path: &Path, principal_fields: &[String]) -> Option<Content> {
         let text = match role {
+            Role::Company | Role::CompanyRego => return None,
             Role::Managed => self.managed.clone()?,
             Role::User | Role::Project => self.user.clone()?,
-            Role::Rego => return Content::of_rego(&bundle(&self.modules, &self.documents)).ok()?,
+            Role::Rego => return Content::of_rego(&Bundle::of_texts(&self.modules, &self.documents)).ok()?,
             Role::ManagedRego => {
-                return Content::of_rego(&bundle(&self.managed_modules, &self.managed_documents)).ok()?;
+                return Content::of_rego(&Bundle::of_texts(&self.managed_modules, &self.managed_documents)).ok()?;
             }
         };
         let rules = RulesFile::parse_saved(&path.display().to_string(), &text, principal_fields).ok()?;
@@ -89,15 +92,4 @@ impl Texts {
         }
         file::replace_private(path, &serde_json::to_vec(self)?)
     }
-}
-
-fn bundle(modules: &[(String, String)], documents: &[(String, Value)]) -> Bundle {
-    let mut bundle = Bundle::default();
-    for (file, source) in modules.iter().cloned() {
-        bundle.add_module(file, source);
-    }
-    for (file, document) in documents.iter().cloned() {
-        bundle.add_document(file, document);
-    }
-    bundle
 }

@@ -9,6 +9,9 @@ use super::sources::Keeper;
 use crate::custom::RulesFile;
 use crate::rego::{Bundle, Fault};
 
+/// The `policy_id` of the company's rules on an enrolled device.
+const COMPANY: &str = "company";
+
 #[derive(Clone)]
 pub(super) struct Layer {
     pub(super) role: Role,
@@ -22,6 +25,10 @@ pub(super) struct Layer {
 /// Which source a layer is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Role {
+    /// The rules that an enrolled device has from its company's Guardian.
+    Company,
+    /// The Rego that came with them.
+    CompanyRego,
     /// IT's `rules.toml` on a managed machine.
     Managed,
     /// IT's folder of Rego beside it.
@@ -44,10 +51,11 @@ impl Role {
     /// The `policy_id` of its findings.
     pub(super) fn policy_id(self) -> &'static str {
         match self {
+            Self::Company => COMPANY,
             Self::Managed => "managed",
             Self::User => "user",
             Self::Project => "project",
-            Self::Rego | Self::ManagedRego => rego_rules::POLICY_ID,
+            Self::Rego | Self::ManagedRego | Self::CompanyRego => rego_rules::POLICY_ID,
         }
     }
 }

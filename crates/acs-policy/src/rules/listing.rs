@@ -14,7 +14,7 @@ use crate::custom::{Decision, RulesFile};
 pub struct Listed {
     /// Its id.
     pub id: String,
-    /// Where it comes from: `builtin`, `managed`, `user`, `project` or `rego`.
+    /// Where it comes from: `builtin`, `company`, `managed`, `user`, `project` or `rego`.
     pub source: &'static str,
     /// `allow`, `ask`, `approve`, `deny` or `redact`.
     pub decision: &'static str,

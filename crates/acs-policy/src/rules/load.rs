@@ -7,11 +7,12 @@ use std::time::{Duration, Instant};
 
 use acs_config::file::Version;
 
+use super::company;
 use super::compiled::{Compiled, Setup};
 use super::last_good::Texts;
 use super::layer::{Content, Layer, Role};
 use super::reading::{self, Before, Reading};
-use super::sources::{Keeper, Sources};
+use super::sources::{CompanyRules, Keeper, Sources};
 use crate::custom::RulesFile;
 use crate::rego::{Bundle, Fault};
 
@@ -23,7 +24,7 @@ const HOW_TO_HAVE_NONE: &str = "to have no rules, let it say `format = 1`";
 pub(super) struct Loaded {
     pub(super) policy: Compiled,
     pub(super) problem: Option<String>,
-    /// The file or folder of each layer.
+    /// The file or folder of each layer. The company's have none.
     paths: Vec<PathBuf>,
     pass: Pass,
 }
@@ -53,6 +54,10 @@ impl Loaded {
         let saved = sources.last_good.as_deref().and_then(Texts::read).unwrap_or_default();
         let mut paths = Vec::new();
         let mut layers = Vec::new();
+        for layer in sources.company.iter().flat_map(company::layers) {
+            paths.push(PathBuf::new());
+            layers.push(layer);
+        }
         for (path, mut layer) in in_order {
             let Some(path) = path else { continue };
             // With its whole folder gone, IT has left this machine.
@@ -88,6 +93,8 @@ impl Loaded {
     fn fatal_fault(&self) -> Option<&Fault> {
         let has_stand_in = |layer: &Layer| match layer.keeper {
             Keeper::User => self.pass.sources.saves_last_good,
+            // For the company's, stopping every call does.
+            Keeper::It if matches!(layer.role, Role::Company | Role::CompanyRego) => true,
             Keeper::Team | Keeper::It => layer.content.is_some(),
         };
         self.policy.layers.iter().filter(|layer| !has_stand_in(layer)).find_map(|layer| layer.fault.as_ref())
@@ -130,15 +137,23 @@ impl Pass {
             match layer.role {
                 Role::Managed | Role::User | Role::Project => self.read_toml(path, layer, before),
                 Role::Rego | Role::ManagedRego => self.read_rego(path, layer, before),
+                Role::Company | Role::CompanyRego => {}
             }
         }
         let sources = &self.sources;
         let has_managed_rules = layers.iter().any(|layer| layer.role == Role::Managed && layer.content.is_some());
-        let is_managed = has_managed_rules || sources.managed_config.as_deref().is_some_and(reading::is_present);
-        // On a managed machine only IT's own config can do without the built-in rules.
-        let is_gate_only = sources.gate_only && (!is_managed || sources.is_managed_config);
-        let policy =
-            Compiled::new(layers, Setup { is_managed, is_gate_only, is_beside_remote: sources.is_beside_remote });
+        let has_managed_files = has_managed_rules || sources.managed_config.as_deref().is_some_and(reading::is_present);
+        let is_managed = has_managed_files || sources.company.is_some();
+        let is_chosen_by_it = matches!(sources.company, Some(CompanyRules::InForce { is_chosen_by_it: true, .. }));
+        let setup = Setup {
+            is_managed,
+            // On a managed machine only IT's own config can do without the built-in rules.
+            is_gate_only: sources.gate_only && (!is_managed || sources.is_managed_config),
+            is_beside_remote: sources.is_beside_remote,
+            company_only_tightens: has_managed_files && !is_chosen_by_it,
+            awaits_company: matches!(sources.company, Some(CompanyRules::Awaited(_))),
+        };
+        let policy = Compiled::new(layers, setup);
         Loaded { policy, problem: None, paths, pass: self }
     }
 

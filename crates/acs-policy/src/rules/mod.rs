@@ -3,6 +3,7 @@
 //! `load` and `projects` read the files. `compiled` makes a policy of their texts, and `decide` judges a call by it.
 
 mod argument_order;
+mod company;
 mod compiled;
 mod decide;
 mod findings;
@@ -23,21 +24,23 @@ mod unreadable;
 mod warnings;
 mod weighing;
 
+use std::ops::Deref;
 use std::sync::{Arc, PoisonError, RwLock};
 
 use acs_core::call::ToolCall;
 use acs_core::{CallContext, Method};
 use acs_shell::{Disk, Facts};
+pub use company::check_texts;
 use layer::Layer;
 pub use listing::{Listed, reference};
 use load::Loaded;
 use serde_json::Value;
-pub use sources::{Keeper, LoadError, Sources};
+pub use sources::{CompanyRules, Keeper, LoadError, Sources};
 
 use crate::call::AnalyzedCall;
 use crate::fault::Fault;
 use crate::names::CallNames;
-use crate::policy::{Overrides, Policy};
+use crate::policy::{Overrides, Policy, PolicyTexts};
 use crate::step::Step;
 use crate::verdict::Verdict;
 
@@ -84,6 +87,12 @@ impl Rules {
         warnings::of(&self.current().policy, &projects, environment)
     }
 
+    /// [`Policy::as_of_now`], for a caller that may drop these rules meanwhile.
+    #[must_use]
+    pub fn into_current(self: Arc<Self>) -> impl Policy {
+        Current::of(self)
+    }
+
     fn current(&self) -> Arc<Loaded> {
         let loaded = Arc::clone(&self.loaded.read().unwrap_or_else(PoisonError::into_inner));
         if loaded.is_fresh() {
@@ -125,21 +134,25 @@ impl Policy for Rules {
     fn overrides(&self) -> Overrides {
         Current::of(self).overrides()
     }
-}
 
-/// The rules after one look at their files.
-struct Current<'a> {
-    rules: &'a Rules,
-    loaded: Arc<Loaded>,
-}
-
-impl<'a> Current<'a> {
-    fn of(rules: &'a Rules) -> Self {
-        Self { rules, loaded: rules.current() }
+    fn texts(&self) -> Option<PolicyTexts> {
+        Current::of(self).texts()
     }
 }
 
-impl Policy for Current<'_> {
+/// The rules after one look at their files.
+struct Current<R> {
+    rules: R,
+    loaded: Arc<Loaded>,
+}
+
+impl<R: Deref<Target = Rules>> Current<R> {
+    fn of(rules: R) -> Self {
+        Self { loaded: rules.current(), rules }
+    }
+}
+
+impl<R: Deref<Target = Rules> + Send + Sync> Policy for Current<R> {
     fn decide(&self, step: &Step<'_>) -> Verdict {
         if let Some(call) = step.call() {
             let call = AnalyzedCall::new(call, step.disk);
@@ -169,5 +182,10 @@ impl Policy for Current<'_> {
 
     fn overrides(&self) -> Overrides {
         self.loaded.policy.overrides()
+    }
+
+    fn texts(&self) -> Option<PolicyTexts> {
+        let rego_dir = self.rules.sources.rego_dir.as_ref().map(|folder| folder.display().to_string());
+        Some(company::texts_of(&self.loaded.policy.layers, &rego_dir.unwrap_or_default()))
     }
 }

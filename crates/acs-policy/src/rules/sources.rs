@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use crate::policy::PolicyTexts;
 use crate::rego::Fault;
 
 /// Who keeps a file of rules.
@@ -16,9 +17,27 @@ pub enum Keeper {
     It,
 }
 
+/// What an enrolled device has of its company's rules.
+#[derive(Clone, Debug)]
+pub enum CompanyRules {
+    /// Those of the last good bundle.
+    InForce {
+        /// The rules and the Rego.
+        texts: PolicyTexts,
+        /// Whether IT's own config names this company. If a user of a managed machine chose it, they only tighten.
+        is_chosen_by_it: bool,
+    },
+    /// None have come yet, for this reason. Every call asks.
+    Awaited(String),
+    /// Their bundle is gone or altered, as this says. Every call is denied.
+    Lost(String),
+}
+
 /// Where the rules come from. A file or folder that has never existed counts as empty.
 #[derive(Clone, Debug, Default)]
 pub struct Sources {
+    /// The company's rules, on an enrolled device. With them, the user's can only tighten.
+    pub company: Option<CompanyRules>,
     /// The user's `rules.toml`, or the one that a setting names in its place.
     pub rules: Option<PathBuf>,
     /// Whose that is.

@@ -35,7 +35,7 @@ enum Tail {
 /// The kind, its prefixes, the tail, and the tail's least length.
 type Format = (&'static str, &'static [&'static str], Tail, usize);
 
-static FORMATS: [Format; 28] = [
+static FORMATS: [Format; 29] = [
     ("github-token", &["ghp_", "gho_", "ghu_", "ghs_", "ghr_"], Tail::Plain, 30),
     ("github-token", &["github_pat_"], Tail::Joined, 40),
     ("gitlab-token", &["glpat-", "glrt-", "gldt-", "glptt-"], Tail::Joined, 20),
@@ -48,6 +48,7 @@ static FORMATS: [Format; 28] = [
     ("google-key", &["AIza"], Tail::Joined, 35),
     ("google-key", &["GOCSPX-"], Tail::Joined, 24),
     ("google-token", &["ya29."], Tail::Joined, 30),
+    ("acs-token", &["acs_enroll_", "acs_reader_", "acs_approver_", "acs_admin_"], Tail::Plain, 64),
     ("npm-token", &["npm_"], Tail::Plain, 36),
     ("pypi-token", &["pypi-AgE"], Tail::Joined, 30),
     ("rubygems-key", &["rubygems_"], Tail::Plain, 48),

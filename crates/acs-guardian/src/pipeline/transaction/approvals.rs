@@ -2,6 +2,7 @@
 
 use std::mem;
 
+use acs_config::secret::LOCAL_KEY_ID;
 use acs_core::receipt::Note;
 use acs_core::wire::{Approver, ApproverType, AskDetails, ReasonCode};
 use acs_policy::{Finding, Ruling, Verdict};
@@ -88,7 +89,9 @@ impl StepTx<'_, '_> {
 
     /// Whether `approval` was opened by this caller, and not by someone else who has the same key.
     fn is_callers(&self, approval: &Approval) -> bool {
-        approval.account.is_none() || approval.account == self.account()
+        // An unverified device may have taken any name.
+        let is_named_surely = self.step.caller.device().is_none_or(|device| device.is_verified);
+        (approval.account.is_none() && is_named_surely) || approval.account == self.account()
     }
 
     /// A grant or a waiver stops counting when its approver is revoked. So does one that Ann gave herself, once the
@@ -123,8 +126,8 @@ impl StepTx<'_, '_> {
         let near_miss = self.near_miss(&question, grant)?;
         let approval = self.put_question(question, open)?;
         // The host's prompt reports no refusal and names no one, so it cannot guard a reservation. Nor would a proxy
-        // that runs by itself learn of the answer.
-        if verdict.effect.is_some() || self.goes_to_listening_proxy()? {
+        // that runs by itself, or a company's Guardian, learn of the answer.
+        if verdict.effect.is_some() || self.step.caller.device().is_some() || self.goes_to_listening_proxy()? {
             verdict.ruling = Ruling::Approve;
         }
         let id = &approval.id;
@@ -133,6 +136,11 @@ impl StepTx<'_, '_> {
         } else if verdict.ruling == Ruling::Ask && self.step.context.prompts == Some(true) {
             // Whoever reads this can say yes on the spot.
             format!("(Approval {id})")
+        } else if !self.step.settings.local && self.step.caller.owner() != LOCAL_KEY_ID {
+            format!(
+                "This needs one of the team's approvers: the user can send them the id. They allow exactly this call with \
+                 `acs approve {id}` and their own token; then retry it. `acs wait {id}` waits for their answer."
+            )
         } else {
             format!(
                 "A person can allow exactly this call by running `acs approve {id}` in their own terminal; then retry it."
@@ -190,7 +198,7 @@ impl StepTx<'_, '_> {
 
     fn question(&self, verdict: &Verdict, action_hash: String) -> Result<Approval, StoreError> {
         let action = self.step.action();
-        let random = acs_config::secret::random_hex(6).map_err(|error| StoreError::Unavailable(error.to_string()))?;
+        let random = acs_config::secret::random_hex(6).map_err(StoreError::no_randomness)?;
         Ok(Approval {
             id: format!("apr_{random}"),
             state: ApprovalState::Open,
@@ -200,6 +208,7 @@ impl StepTx<'_, '_> {
             key_owner: self.step.caller.owner().into(),
             aliases: self.aliases(),
             account: self.account(),
+            device: self.step.caller.device().and_then(|device| device.id.clone()),
             tool: masked::line(action.tool()),
             operation: action.operation().map(masked::line),
             summary: self.receipt.summary.clone().unwrap_or_default(),
@@ -226,6 +235,9 @@ impl StepTx<'_, '_> {
 
     /// What the client says of who runs it, if only its key names the principal. A fleet may share one key.
     pub(super) fn account(&self) -> Option<String> {
+        if let Some(device) = self.step.caller.device().filter(|device| !device.is_verified) {
+            return device.id.as_ref().map(|id| format!("{id}, whose owner is unverified"));
+        }
         if !self.step.may_share_principal {
             return None;
         }

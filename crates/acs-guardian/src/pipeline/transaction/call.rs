@@ -12,6 +12,8 @@ use super::past_call::{CallMark, FirstDelivery, PastCall};
 use super::step_tx::StepTx;
 use crate::approval::{Approval, ApprovalState};
 use crate::effect::{EffectRecord, EffectState};
+use crate::fleet::device::CompanyAnswer;
+use crate::pipeline::evaluation::is_for_company;
 use crate::pipeline::replay::request_mark;
 use crate::store::StoreError;
 
@@ -19,7 +21,7 @@ use crate::store::StoreError;
 const MAX_KEY_BYTES: usize = 1024;
 
 impl StepTx<'_, '_> {
-    pub(super) fn gate_call(&mut self, mut verdict: Verdict) -> Result<(), StoreError> {
+    pub(super) fn gate_call(&mut self, mut verdict: Verdict, company: Option<CompanyAnswer>) -> Result<(), StoreError> {
         self.receipt.summary = self.draft.summary.take();
         self.receipt.cwd = self.draft.cwd.take();
         self.record_names(mem::take(&mut verdict.names));
@@ -30,7 +32,11 @@ impl StepTx<'_, '_> {
             Ruling::Deny => false,
         };
         let handover = self.claim_handover()?;
-        if needs_settling {
+        if self.step.is_on_enrolled_device() && is_for_company(&verdict) {
+            // With no answer, a pause has begun since the call was looked at.
+            let answer = company.unwrap_or_else(|| CompanyAnswer::unavailable("it was not asked; try again"));
+            verdict = self.apply_company_answer(verdict, answer);
+        } else if needs_settling {
             verdict = self.settle_call(verdict, earlier.as_ref(), handover.as_ref())?;
         } else if let Some(handover) = &handover {
             self.release_effect(handover)?;
@@ -70,9 +76,11 @@ impl StepTx<'_, '_> {
             has_result: false,
             is_unprompted: self.result.decision == Decision::Ask && self.step.context.prompts == Some(false),
             handover: None,
+            forwarded: None,
         };
         if call.was_let_through() {
             call.effect.clone_from(&self.receipt.effect);
+            call.forwarded.clone_from(&self.receipt.forwarded);
         }
         if let Some(first) = earlier
             && first.request_id != request_id

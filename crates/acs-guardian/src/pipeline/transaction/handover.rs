@@ -37,7 +37,7 @@ impl StepTx<'_, '_> {
     /// Leaves a handover for a hook's MCP call that holds an approval or an effect, and returns its name.
     pub(super) fn offer_handover(&mut self, past: &PastCall, request_id: &str) -> Result<Option<String>, StoreError> {
         let is_prompted = past.decision == Decision::Ask && self.step.context.prompts == Some(true);
-        let may_run = past.was_let_through() || is_prompted;
+        let may_run = (past.was_let_through() || is_prompted) && past.forwarded.is_none();
         if !may_run || (past.approval.is_none() && past.effect.is_none()) || self.step.context.proxy.is_some() {
             return Ok(None);
         }

@@ -4,6 +4,7 @@
 mod agbom;
 mod approvals;
 mod call;
+mod company;
 mod draft;
 mod effects;
 mod handover;
@@ -147,7 +148,7 @@ fn record(mut step_tx: StepTx<'_, '_>, evaluation: Evaluation) -> Result<Recorde
     let verdict = step_tx.fit_to_wrapped(verdict)?;
     match step.method {
         Method::AgbomSnapshot | Method::AgbomChanged => step_tx.gate_agbom(verdict)?,
-        Method::ToolCallRequest => step_tx.gate_call(verdict)?,
+        Method::ToolCallRequest => step_tx.gate_call(verdict, evaluation.company)?,
         Method::ToolCallResult => step_tx.gate_result(verdict)?,
         Method::SkillRegister | Method::SkillLoad => step_tx.gate_skill(verdict)?,
         Method::TurnStart | Method::TurnEnd => {

@@ -35,6 +35,9 @@ pub(super) struct PastCall {
     /// The name under which it waits for an MCP proxy.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) handover: Option<String>,
+    /// The request under which the company's Guardian let it through. Its effect is reserved there.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) forwarded: Option<String>,
 }
 
 /// The first delivery of a call.

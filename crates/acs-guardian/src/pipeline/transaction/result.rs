@@ -59,9 +59,12 @@ impl StepTx<'_, '_> {
             Decision::Deny | Decision::Defer => self.note(Alert::RanAfterDeny),
             Decision::Allow | Decision::Modify => {}
         }
+        self.receipt.forwarded.clone_from(&call.forwarded);
         if self.step.context.background {
             // It has not finished, so its effect stays reserved until the lease lapses.
             self.note(Note::Background);
+        } else if call.forwarded.is_some() {
+            self.receipt.effect.clone_from(&call.effect);
         } else if let Some(key) = &call.effect {
             // After a timeout, too, no one knows whether it happened.
             let status = if self.step.context.outcome_unknown { ExitStatus::Timeout } else { status };

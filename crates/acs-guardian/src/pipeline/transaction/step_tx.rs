@@ -43,7 +43,7 @@ impl<'a, 't> StepTx<'a, 't> {
         let request_id = step.envelope().request_id();
         let now = acs_config::now();
         let is_first = session.state.seq == 0;
-        let receipt = Receipt {
+        let mut receipt = Receipt {
             method: Some(step.method_name()),
             request_id: Some(request_id.into()),
             agent_id: Some(draft.agent_id.clone()),
@@ -53,6 +53,13 @@ impl<'a, 't> StepTx<'a, 't> {
             project: draft.project.take(),
             ..record::receipt(Kind::Step, now)
         };
+        receipt.groups =
+            step.principal.as_ref().ok().map(|principal| principal.groups.clone()).filter(|all| !all.is_empty());
+        receipt.device = step.host_id.as_deref().map(str::to_owned);
+        if let Some(device) = &step.device {
+            device.name_in(&mut receipt);
+            receipt.version = Some(env!("CARGO_PKG_VERSION").to_owned());
+        }
         let result = StepResult::deciding(request_id, Decision::Allow);
         Self { step, tx, session, draft, now, receipt, result, entries: Vec::new() }
     }
@@ -159,6 +166,10 @@ impl<'a, 't> StepTx<'a, 't> {
             }
             let mut receipt = Receipt {
                 principal: self.receipt.principal.clone(),
+                unverified: self.receipt.unverified,
+                groups: self.receipt.groups.clone(),
+                device: self.receipt.device.clone(),
+                version: self.receipt.version.clone(),
                 agent_id: self.receipt.agent_id.clone(),
                 continues: self.receipt.continues.take(),
                 window: Some(window),

@@ -63,6 +63,16 @@ impl Connection for Link {
         self.rows(&format!("{statement} RETURNING ''::text"), params).map(|rows| !rows.is_empty())
     }
 
+    /// One statement takes them all, with an array for each column.
+    fn insert_all(&mut self, target: &str, rows: &[Vec<Param<'_>>], ending: &str) -> Result<(), StoreError> {
+        let Some(first) = rows.first() else { return Ok(()) };
+        let columns: Vec<_> = (0..first.len()).map(|index| column(rows, index)).collect();
+        let values: Vec<_> = columns.iter().map(|(array, kind)| (&**array, kind.clone())).collect();
+        let places: Vec<String> = (1..=columns.len()).map(|number| format!("${number}")).collect();
+        let statement = format!("INSERT INTO {target} SELECT * FROM unnest({}) {ending}", places.join(", "));
+        self.driver.wait(self.client.query_typed(&statement, &values)).map(drop)
+    }
+
     fn lock(&mut self, name: &str) -> Result<(), StoreError> {
         self.run("SELECT pg_advisory_xact_lock(hashtextextended(?1, 0))::text", &[name.into()])
     }
@@ -87,6 +97,19 @@ impl Drop for Driver {
             runtime.shutdown_background();
         }
     }
+}
+
+/// The cell at `index` of each row, as an array.
+fn column<'a>(rows: &[Vec<Param<'a>>], index: usize) -> (Box<dyn ToSql + Sync + 'a>, Type) {
+    let mut numbers = Vec::new();
+    let mut texts = Vec::new();
+    for row in rows {
+        match row[index] {
+            Param::Int(number) => numbers.push(number),
+            Param::Text(text) => texts.push(text),
+        }
+    }
+    if texts.is_empty() { (Box::new(numbers), Type::INT8_ARRAY) } else { (Box::new(texts), Type::TEXT_ARRAY) }
 }
 
 fn read_row(row: &tokio_postgres::Row) -> Result<Row, Error> {

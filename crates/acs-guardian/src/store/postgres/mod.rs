@@ -8,6 +8,7 @@ mod options;
 mod passfile;
 mod settings;
 mod tls;
+mod writers;
 
 use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::Instant;
@@ -18,7 +19,7 @@ use link::Link;
 use options::Environment;
 use settings::Settings;
 
-use super::backend::{Backend, TxKind, Work};
+use super::backend::{Backend, Durability, TxKind, Work, Writers};
 use super::schema::{self, Dialect};
 use super::sql::{Connection, STORE_TIMEOUT};
 use super::{IfMissing, StoreError};
@@ -34,6 +35,7 @@ const BEGIN_READ: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY";
 
 pub(super) struct Postgres {
     connector: Connector,
+    format: i64,
     /// One slot for each connection that is not in use; `None` if it is not connected.
     free: Mutex<Vec<Option<Link>>>,
     freed: Condvar,
@@ -56,12 +58,12 @@ impl Postgres {
         let settings = Settings::new(connection_string, password_file, &Environment::of_process());
         let connector = Connector::new(settings.map_err(StoreError::Unavailable)?);
         let mut link = Link::connect(&connector, None)?;
-        match missing {
-            IfMissing::Create => migrate(&mut link, config)?,
-            IfMissing::Fail => check_format(&mut link)?,
-        }
+        let format = match missing {
+            IfMissing::Create => migrate(&mut link, config).map(|()| schema::FORMAT)?,
+            IfMissing::Fail => readable_format(&mut link)?,
+        };
         let free = Mutex::new(std::iter::repeat_with(|| None).take(POOL_SIZE).collect());
-        Ok(Self { connector, free, freed: Condvar::new() })
+        Ok(Self { connector, format, free, freed: Condvar::new() })
     }
 
     pub(super) fn name(&self) -> String {
@@ -83,6 +85,19 @@ impl Postgres {
 }
 
 impl Backend for Postgres {
+    fn format(&self) -> i64 {
+        self.format
+    }
+
+    fn await_writers(&self) -> Result<Writers, StoreError> {
+        let mut outcome = Err(StoreError::not_run());
+        self.transact(TxKind::LongRead, &mut |sql| {
+            outcome = writers::wait(sql);
+            outcome.is_ok().then_some(Durability::Process)
+        })?;
+        outcome
+    }
+
     fn transact(&self, kind: TxKind, work: Work<'_>) -> Result<(), StoreError> {
         let begin = match kind {
             TxKind::Write => BEGIN_WRITE,
@@ -142,15 +157,13 @@ fn migrate(link: &mut Link, config: &GuardianConfig) -> Result<(), StoreError> {
 }
 
 /// Checks that the tables can be read as they are. It writes nothing, so a standby or a read-only role will do.
-fn check_format(link: &mut Link) -> Result<(), StoreError> {
+fn readable_format(link: &mut Link) -> Result<i64, StoreError> {
     link.script(BEGIN_READ)?;
     let found = stored_format(link)?;
     link.script("COMMIT")?;
-    match found {
-        None => Err(StoreError::Unavailable("no Guardian has used this database yet".into())),
-        Some(format) if schema::migration(format, &DIALECT)?.is_empty() => Ok(()),
-        Some(_) => Err(StoreError::Unavailable("its format is an older one; start a Guardian on it first".into())),
-    }
+    let format = found.ok_or_else(|| StoreError::Unavailable("no Guardian has used this database yet".into()))?;
+    schema::check_readable(format)?;
+    Ok(format)
 }
 
 /// `None` if the database holds no store.

@@ -75,7 +75,7 @@ impl Database {
     }
 
     /// Whether this release would have to change the store in order to use it.
-    pub(super) fn needs_migration(&mut self) -> Result<bool, StoreError> {
+    fn needs_migration(&mut self) -> Result<bool, StoreError> {
         Ok(!schema::migration(self.format()?, &DIALECT)?.is_empty())
     }
 

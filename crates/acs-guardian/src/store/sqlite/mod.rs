@@ -18,18 +18,24 @@ use writer::Writer;
 use super::backend::{Backend, Durability, Queue, TxKind, Work};
 use super::queued::Job;
 use super::sql::Connection;
-use super::{StoreError, Thoroughness};
+use super::{StoreError, Thoroughness, schema};
 
 pub(super) struct Sqlite {
     /// `None` in memory.
     path: Option<PathBuf>,
     has_log: bool,
+    format: i64,
     writer: Writer,
 }
 
 impl Sqlite {
     pub(super) fn in_memory() -> Result<Self, StoreError> {
-        Ok(Self { path: None, has_log: false, writer: Writer::new(Database::in_memory()?, None) })
+        Ok(Self {
+            path: None,
+            has_log: false,
+            format: schema::FORMAT,
+            writer: Writer::new(Database::in_memory()?, None),
+        })
     }
 
     /// Whether the file at `path` holds no store yet, or none any more.
@@ -49,20 +55,19 @@ impl Sqlite {
     /// Opens a store without migrating it or changing its journal mode.
     pub(super) fn as_it_is(path: &Path) -> Result<Self, StoreError> {
         let mut database = Database::for_reading(path)?;
-        if database.needs_migration()? {
-            return Err(StoreError::Unavailable("it has an older format; start a Guardian to migrate it".into()));
-        }
+        schema::check_readable(database.format()?)?;
         Self::new(database, path)
     }
 
     fn new(mut database: Database, path: &Path) -> Result<Self, StoreError> {
+        let format = database.format()?;
         let has_log = database.has_log()?;
         if !has_log {
             // With no log for us to sync, SQLite must sync each commit.
             database.script("PRAGMA synchronous = FULL")?;
         }
         let path = os::real_path(path);
-        Ok(Self { writer: Writer::new(database, Some(path.clone())), path: Some(path), has_log })
+        Ok(Self { writer: Writer::new(database, Some(path.clone())), path: Some(path), has_log, format })
     }
 }
 
@@ -82,6 +87,10 @@ impl Backend for Sqlite {
                 Some(Durability::Process) | None => Ok(()),
             },
         }
+    }
+
+    fn format(&self) -> i64 {
+        self.format
     }
 
     fn queue(&self) -> Option<&dyn Queue> {

@@ -9,7 +9,7 @@ use acs_config::file;
 
 use super::database::Database;
 use super::table_list;
-use super::tables::{BY_SESSION, DOCUMENTS, NUMBERED};
+use super::tables::{BY_SESSION, DOCUMENTS, LATER_NUMBERED, NUMBERED};
 use crate::store::Group;
 use crate::store::StoreError;
 use crate::store::sql::{Connection, Param, Row};
@@ -30,7 +30,7 @@ pub(in crate::store) fn copy_readable(damaged: &Path, new: &Path) -> Result<(), 
         Err(other) => return Err(other),
     };
     new.run("BEGIN", &[])?;
-    for table in NUMBERED {
+    for table in NUMBERED.into_iter().chain([LATER_NUMBERED]) {
         copy_numbered(&mut old, &mut new, table)?;
     }
     let mut sessions = session_ids(&mut old, &mut new)?;

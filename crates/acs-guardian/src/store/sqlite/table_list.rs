@@ -9,15 +9,17 @@ use crate::store::StoreError;
 use crate::store::sql::Connection;
 
 /// The tables that must not be lost, each with a condition that only its own rows meet.
-const TABLES: [(&str, &str); 5] = [
+const TABLES: [(&str, &str); 6] = [
     ("settings", "name = 'receipt_key_check'"),
     ("records", r#"receipt LIKE '{%"seq":%'"#),
     ("sessions", r#"state LIKE '{%"began":%'"#),
     ("approvals", r#"approval LIKE '{%"action_hash":%'"#),
     ("effects", r#"effect LIKE '{%"lease_until":%'"#),
+    ("documents", "document LIKE '{%' AND length(seal) = 64"),
 ];
-/// Every table and index got its root page when the file was new, or at the start of a rewrite.
-const LAST_ROOT_PAGE: i64 = 32;
+/// Every table and index got its root page when the file was new, or at the start of a rewrite. One that a
+/// migration has added to a file of release 0.1.0 may lie further on, and is then lost with the list.
+const LAST_ROOT_PAGE: i64 = 40;
 
 /// Opens `damaged`, which is written to, with the tables whose root pages can be found. `model` is a sound store.
 pub(super) fn rebuild(damaged: &Path, model: &mut Database) -> Result<Database, StoreError> {

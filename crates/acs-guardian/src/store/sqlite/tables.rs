@@ -9,6 +9,9 @@ use crate::{Approval, EffectRecord};
 
 /// The tables that have a `rowid`.
 pub(super) const NUMBERED: [&str; 5] = ["settings", "records", "approvals", "relief", "effects"];
+
+/// One more, which a store of format 1 lacks. The index's tables are not worth saving, since a Guardian fills them anew.
+pub(super) const LATER_NUMBERED: &str = "documents";
 /// The others, each with the column that holds its session's id.
 pub(super) const BY_SESSION: [(&str, &str); 2] = [("sessions", "id"), ("marks", "session_id")];
 

@@ -15,10 +15,10 @@ struct Use {
 
 /// Choose the record to read. The flags that send a token or a password to a server are left out.
 const STORE: &str = "--config --store --receipt-key-file";
-const FILTERS: &str = "--session --decision --rule --since --until --limit -n --project --grep";
+const FILTERS: &str = "--session --decision --rule --since --until --limit -n --project --grep --principal --device";
 const RULES: &str = "--config --rules --policy-dir";
 
-const USES: [Use; 19] = [
+const USES: [Use; 20] = [
     Use::of("allow", &[STORE, "--json"]).only("--list"),
     Use::of("approvals", &[STORE, "--json --all"]),
     Use::of("check", &[RULES, "--json --tool --input --agent --text-only"]).with_operands(),
@@ -40,12 +40,13 @@ const USES: [Use; 19] = [
     Use::of("undo", &["--json --config"]).only("--list"),
     Use::of("uninstall", &["--managed --root --os --purge"]).with_operands().only("--dry-run"),
     Use::of("verify", &[STORE, "--json --heads"]),
+    Use::of("wait", &[STORE, "--timeout"]).with_operands(),
 ];
 
 /// Those of the flags above that take a value.
 const FLAGS_WITH_VALUE: &str = "--config --store --receipt-key-file --session --decision --rule --since --until \
     --limit -n --rules --policy-dir --tool --input --agent --root --bin-dir --format --heads --project --grep \
-    --os --programs";
+    --os --programs --principal --device --timeout";
 
 /// Subcommands that have subcommands of their own, and print their help when given none.
 const GROUPS: &str = "guardian key policy store trace";
