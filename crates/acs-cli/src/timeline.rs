@@ -100,6 +100,9 @@ impl Timeline {
         if entry.agent_session == OWN_SESSION {
             return writeln!(out, "The gate itself");
         }
+        if entry.agent_session.starts_with(OWN_SESSION) {
+            return writeln!(out, "The gate itself{}", printable(&whose(receipt)));
+        }
         let of_agent = agent(receipt).map(|agent| format!(" of {agent}")).unwrap_or_default();
         let in_project = project(receipt).map(|project| format!(" in {project}")).unwrap_or_default();
         writeln!(

@@ -21,6 +21,8 @@ pub struct Fault {
     pub attempt: Option<Box<Attempt>>,
     remedy: Option<&'static str>,
     underlying: FailureClass,
+    /// Whether the Guardian took the signature, and then denied the step since nothing named a principal.
+    pub lacks_principal: bool,
 }
 
 /// The last send of a step that failed.
@@ -114,6 +116,6 @@ impl Fault {
 
 impl From<Failure> for Fault {
     fn from(failure: Failure) -> Self {
-        Self { underlying: failure.class, failure, remedy: None, attempt: None }
+        Self { underlying: failure.class, failure, remedy: None, attempt: None, lacks_principal: false }
     }
 }

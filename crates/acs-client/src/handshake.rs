@@ -194,7 +194,9 @@ fn start(
         Outcome::Deny if is_stale(&decided) => Err(HandshakeError::Stale(not_started())),
         Outcome::Deny if !is_transient(&decided) => Err(HandshakeError::Refused(decided.reason)),
         Outcome::Deny | Outcome::Ask | Outcome::Defer | Outcome::Modify(_) => {
-            Err(HandshakeError::Failed(not_started()))
+            let mut fault = not_started();
+            fault.lacks_principal = decided.reason_codes.iter().any(|code| code == "no_principal");
+            Err(HandshakeError::Failed(fault))
         }
     }
 }

@@ -22,7 +22,7 @@ const MAX_BYTES: u64 = 1 << 20;
 pub struct Feed {
     /// Oldest first. They are dense near the end, and ever further apart before it.
     checkpoints: Vec<Checkpoint>,
-    /// The cursor file, and the lock that keeps a second reader from it.
+    /// The bookmark file, and the lock that keeps a second reader from it.
     file: Option<(PathBuf, File)>,
 }
 
@@ -38,10 +38,10 @@ pub struct Page {
     pub went_back: bool,
 }
 
-/// Why a cursor file cannot be used.
+/// Why a bookmark file cannot be used.
 #[derive(Debug, thiserror::Error)]
-#[error("the cursor {}: {cause}", path.display())]
-pub struct CursorError {
+#[error("{}: {cause}", path.display())]
+pub struct BookmarkError {
     path: PathBuf,
     cause: io::Error,
 }
@@ -52,22 +52,22 @@ struct Checkpoint {
     hash: Option<String>,
 }
 
-/// What a cursor file holds.
+/// What a bookmark file holds.
 #[derive(Serialize, Deserialize)]
-struct Cursor {
+struct Bookmark {
     format: u64,
     checkpoints: Vec<Checkpoint>,
 }
 
 impl Feed {
-    /// Goes on from the cursor in the file `path`. If there is no such file yet, it begins with the oldest receipt.
+    /// Goes on from the bookmark in the file `path`. If there is no such file yet, it begins with the oldest receipt.
     ///
     /// # Errors
     /// The file holds something else, or another reader has it.
-    pub fn resume(path: &Path) -> Result<Self, CursorError> {
-        let fault = |cause| CursorError { path: path.into(), cause };
+    pub fn resume(path: &Path) -> Result<Self, BookmarkError> {
+        let fault = |cause| BookmarkError { path: path.into(), cause };
         let path = os::real_path(path);
-        let checkpoints = read_cursor(&path).map_err(fault)?;
+        let checkpoints = read_bookmark(&path).map_err(fault)?;
         let lock = file::open_shared(&path.with_added_extension("lock")).map_err(fault)?;
         if !file::lock_until(&lock, Instant::now()).map_err(fault)? {
             return Err(fault(io::Error::other("another `acs log` is using it")));
@@ -110,15 +110,15 @@ impl Feed {
         Ok(Some(Page { receipts, has_more, went_back }))
     }
 
-    /// Writes the cursor file, if there is one. Call it once the last page has been passed on.
+    /// Writes the bookmark file, if there is one. Call it once the last page has been passed on.
     ///
     /// # Errors
     /// It cannot be written.
-    pub fn save(&self) -> Result<(), CursorError> {
+    pub fn save(&self) -> Result<(), BookmarkError> {
         let Some((path, _)) = &self.file else { return Ok(()) };
-        let text = acs_core::json::to_value(&Cursor { format: FORMAT, checkpoints: self.checkpoints.clone() });
+        let text = acs_core::json::to_value(&Bookmark { format: FORMAT, checkpoints: self.checkpoints.clone() });
         file::replace_private(path, format!("{text}\n").as_bytes())
-            .map_err(|cause| CursorError { path: path.clone(), cause })
+            .map_err(|cause| BookmarkError { path: path.clone(), cause })
     }
 
     /// How many of the checkpoints still hold in a store that ends at `end`.
@@ -157,7 +157,7 @@ fn newest(operator: &OperatorClient) -> Result<Option<Checkpoint>, OperatorError
     Ok(operator.perform(query)?.first().map(Checkpoint::of))
 }
 
-fn read_cursor(path: &Path) -> io::Result<Vec<Checkpoint>> {
+fn read_bookmark(path: &Path) -> io::Result<Vec<Checkpoint>> {
     let text = match file::read_text(path, MAX_BYTES) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
         text => text?,
@@ -171,7 +171,7 @@ fn read_cursor(path: &Path) -> io::Result<Vec<Checkpoint>> {
             "it has format {found}, and this release reads format {FORMAT}: upgrade acs"
         )));
     }
-    let cursor =
-        Cursor::deserialize(value).map_err(|_| io::Error::other("it holds something else, and was left as it is"))?;
-    Ok(cursor.checkpoints)
+    let bookmark =
+        Bookmark::deserialize(value).map_err(|_| io::Error::other("it holds something else, and was left as it is"))?;
+    Ok(bookmark.checkpoints)
 }

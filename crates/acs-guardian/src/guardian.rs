@@ -11,7 +11,7 @@ use tokio::task::block_in_place;
 
 use crate::certificate::Certificate;
 use crate::debug_logs::DebugLogs;
-use crate::fleet::device::{Cursor, EnrolledPolicy};
+use crate::fleet::device::{Bookmark, EnrolledPolicy};
 use crate::fleet::server::FleetState;
 use crate::health::Health;
 use crate::identity::Identity;
@@ -94,9 +94,10 @@ impl Guardian {
     /// Removes the sessions that are past their retention.
     pub(crate) fn prune(&self) {
         let Some(retention) = self.settings.retention else { return };
-        let cursor = self.store.read(|tx| tx.document::<Cursor>(""));
-        // An enrolled device that has no cursor yet has sent nothing.
-        let unsent = cursor.map(|cursor| cursor.map(|cursor| cursor.position).or(self.enrolled.as_ref().map(|_| 0)));
+        let bookmark = self.store.read(|tx| tx.document::<Bookmark>(""));
+        // An enrolled device that has no bookmark yet has sent nothing.
+        let unsent =
+            bookmark.map(|bookmark| bookmark.map(|bookmark| bookmark.position).or(self.enrolled.as_ref().map(|_| 0)));
         match unsent.and_then(|unsent| record::prune(&self.store, retention, acs_config::now(), unsent)) {
             Ok(0) => {}
             Ok(sessions) => log!(INFO, "pruned", sessions, "old sessions were removed"),

@@ -238,7 +238,9 @@ impl ConfigEditor {
     }
 
     fn leave_fleet(&mut self) -> Result<(), Error> {
-        self.document.remove(&steps(&["fleet"])).map_err(Error::settings(&self.path))
+        let keys = self.document.value()["fleet"].as_object().cloned().unwrap_or_default();
+        let removed = keys.keys().try_for_each(|key| self.document.remove(&steps(&["fleet", key])));
+        removed.and_then(|()| self.document.remove(&steps(&["fleet"]))).map_err(Error::settings(&self.path))
     }
 
     fn set(&mut self, key: &str, value: &str) -> Result<(), Error> {

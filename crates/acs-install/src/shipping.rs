@@ -85,9 +85,15 @@ fn try_remote(remote: &Remote, mut config: Config, target: &Target, report: &mut
     config.hook.secret_file = source(remote.secret_file.as_ref(), config.hook.secret_file.as_ref(), target);
     config.hook.ca_file = source(remote.ca_file.as_ref(), config.hook.ca_file.as_ref(), target);
     // That is each user's own file. The Guardian's signed deny for the lack of one shows that the URL and the key work.
-    config.hook.token_file = None;
+    let names_token_file = config.hook.token_file.take().is_some();
     match probe::probe(&config) {
         Ok(probe) => report.ok("", format!("The Guardian at {} answers", probe.url)),
+        Err(error) if error.lacks_principal && names_token_file => {
+            report.ok("", "The Guardian answers, and accepts the key. Each user also needs their own token_file");
+        }
+        Err(error) if error.lacks_principal => report
+            .warn("", "the Guardian accepts the key, and denies every call for which no one says who the user is")
+            .remedy("unless a proxy says that, set token_file under [hook] in the tree's config to each user's bearer token"),
         Err(error) if error.failure.is_absence() && !target.is_live() => report
             .warn("", format!("the URL and the key are unchecked, because {error}"))
             .remedy("run `acs doctor` on one machine before you ship this: a wrong URL blocks every call"),

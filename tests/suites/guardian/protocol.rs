@@ -61,9 +61,9 @@ on_both_stores! {
 
     fn a_store_of_a_newer_format_is_refused_untouched(rig) {
         rig.serve(&[]).terminate();
-        rig.sql(if rig.postgres.is_some() { "UPDATE store_format SET format = 2" } else { "PRAGMA user_version = 2" });
+        rig.sql(if rig.postgres.is_some() { "UPDATE store_format SET format = 3" } else { "PRAGMA user_version = 3" });
         let before = std::fs::read(&rig.store).ok();
-        rig.acs(&["guardian", "serve", "--port", "0"]).exits(2).says("format 2");
+        rig.acs(&["guardian", "serve", "--port", "0"]).exits(2).says("format 3");
         rig.acs(&["log"]).exits(2).says("upgrade acs");
         assert_eq!(std::fs::read(&rig.store).ok(), before);
     }

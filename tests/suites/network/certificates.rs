@@ -40,7 +40,6 @@ const CASES: &[(bool, &str)] = &[
     (true, "issued server localhost root basicConstraints=CA:FALSE"),
     (true, "issued middle Middle root $CA; issued server localhost middle ''"),
     (false, "issued server elsewhere root ''"),
-    (false, "days=-1; issued server localhost root ''"),
     (false, "days=-1; issued middle Middle root $CA; days=1; issued server localhost middle ''"),
     (false, "issued server localhost root ''; own ca Root"),
     (false, "issued middle Middle root ''; issued server localhost middle ''"),
@@ -111,38 +110,36 @@ fn a_common_name_does_not_get_around_a_name_constraint() {
     assert_blocked(&call(&sandbox, true, &[]), "invalid peer certificate");
 }
 
+/// What our client gets from `openssl s_server`, which serves the certificate of `recipe` whatever it is.
+fn get_from_openssl(recipe: &str, protocol: &str) -> Result<u16, ureq::Error> {
+    let sandbox = Sandbox::new();
+    make(&sandbox, recipe);
+    let mut command = sandbox.command("openssl");
+    command.args(["s_server", "-www", "-accept", "127.0.0.1:0", "-cert", "server.crt", "-key", "server.key", protocol]);
+    let mut server = command.stdin(Stdio::null()).stdout(Stdio::piped()).spawn().unwrap();
+    let mut lines = BufReader::new(server.stdout.take().unwrap()).lines().map_while(Result::ok);
+    let port = lines.find_map(|line| line.strip_prefix("ACCEPT 127.0.0.1:").map(String::from)).unwrap();
+
+    let mut network = Network::from_variables(&acs_client::no_variable);
+    network.roots = Roots::from_file(&sandbox.project.join("ca.crt")).unwrap();
+    let url = acs_client::parse_url(&format!("https://localhost:{port}/")).unwrap();
+    let reply = network.agent(&url, |config| config).unwrap().get(&url).call();
+    server.kill().unwrap();
+    server.wait().unwrap();
+    reply.map(|reply| reply.status().as_u16())
+}
+
 #[test]
-fn openssls_own_server_is_reached_with_a_version_1_certificate_by_either_protocol() {
+fn openssls_own_server_is_reached_with_a_version_1_certificate_by_either_protocol_until_that_expires() {
     if !has(&["openssl"]) {
         return;
     }
     for (protocol, key) in [("-tls1_2", ":"), ("-tls1_2", "key='-newkey rsa:2048 -nodes'"), ("-tls1_3", ":")] {
-        let sandbox = Sandbox::new();
-        make(&sandbox, &format!("{key}; issued server localhost root ''"));
-        let mut command = sandbox.command("openssl");
-        command.args([
-            "s_server",
-            "-www",
-            "-accept",
-            "127.0.0.1:0",
-            "-cert",
-            "server.crt",
-            "-key",
-            "server.key",
-            protocol,
-        ]);
-        let mut server = command.stdin(Stdio::null()).stdout(Stdio::piped()).spawn().unwrap();
-        let mut lines = BufReader::new(server.stdout.take().unwrap()).lines().map_while(Result::ok);
-        let port = lines.find_map(|line| line.strip_prefix("ACCEPT 127.0.0.1:").map(String::from)).unwrap();
-
-        let mut network = Network::from_variables(&acs_client::no_variable);
-        network.roots = Roots::from_file(&sandbox.project.join("ca.crt")).unwrap();
-        let url = acs_client::parse_url(&format!("https://localhost:{port}/")).unwrap();
-        let reply = network.agent(&url, |config| config).unwrap().get(&url).call();
-        server.kill().unwrap();
-        server.wait().unwrap();
-        assert_eq!(reply.unwrap().status(), 200, "{protocol} {key}");
+        let status = get_from_openssl(&format!("{key}; issued server localhost root ''"), protocol);
+        assert_eq!(status.unwrap(), 200, "{protocol} {key}");
     }
+    let refusal = get_from_openssl("days=-1; issued server localhost root ''", "-tls1_3").unwrap_err();
+    assert!(refusal.to_string().contains("invalid peer certificate"), "{refusal}");
 }
 
 #[test]
@@ -184,4 +181,25 @@ fn the_systems_roots_are_trusted_and_a_repository_cannot_choose_them() {
         configure(&sandbox, &format!("{origin}/acs"), "ca_file = '~/project/other.crt'");
         assert_blocked(&call(&sandbox, true, &[]), "UnknownIssuer");
     });
+}
+
+#[test]
+fn a_guardian_refuses_an_expired_certificate_and_takes_a_new_one_as_it_runs() {
+    if !has(&["openssl", "curl"]) {
+        return;
+    }
+    let sandbox = Sandbox::new();
+    make(&sandbox, "days=-1; issued server x root $HOST");
+    let args = ["--port", "0", "--tls-cert", "server.crt", "--tls-key", "server.key"];
+    run(&mut guardian(&sandbox, &args), "").exits(2).says("expired on");
+
+    make(&sandbox, "days=1; issued server x root $HOST; cp ca.crt first.crt");
+    let (_served, origin) = serve(&sandbox);
+    let health = |roots: &str| sh(&sandbox, &format!("curl --cacert {roots} {origin}/healthz")).json();
+    assert!(health("first.crt")["tls_problem"].is_string());
+    make(&sandbox, "issued server x root $HOST");
+    assert!(health("ca.crt")["tls_problem"].is_null());
+    assert!(!curl_takes(&sandbox, &origin, &["--cacert", "first.crt"]));
+    sandbox.write("project/server.key", "half a key");
+    assert!(health("ca.crt")["tls_problem"].is_string());
 }

@@ -361,3 +361,38 @@ fn a_discovery_document_that_cannot_be_trusted_stops_the_start() {
         }
     });
 }
+
+#[test]
+fn a_managed_tree_is_built_without_a_token_and_a_token_confirms_a_device() {
+    if !has(&["openssl"]) {
+        return;
+    }
+    let sandbox = Sandbox::new();
+    let key = SigningKey::new(&sandbox, "k", "P-256");
+    let (served, _) = serve(&sandbox, &[&key.jwk], &[]);
+    sandbox.write("project/programs/acs-cursor", "");
+    let build = |key: &str| {
+        sandbox.key(key);
+        let tree =
+            ["install", "cursor", "--managed", "--root", "tree", "--programs", "programs", "--guardian", &served.url];
+        sandbox.acs(&[&tree[..], &["--key-id", "test", "--secret-file", &format!("../{key}.key")]].concat())
+    };
+    build("other").exits(1);
+    build("test").exits(0).says("set token_file");
+    sandbox.write("project/tree/etc/acs/config.toml", "[hook]\ntoken_file = '~/sso-token'");
+    build("test").exits(0).says("their own token_file");
+
+    let laptop = Sandbox::new();
+    laptop.write("project/token", sandbox.acs(&["invite"]).exits(0).stdout);
+    laptop
+        .acs(&["enroll", &served.url, "--token-file", "token", "--identity-token-file", "sso"])
+        .exits(0)
+        .says("unverified");
+    laptop.write("project/sso", key.token("ES256", &claims(ISSUER, json!({"groups": ["staff"]}))));
+    laptop.acs(&["sync"]).exits(0);
+    let device = sandbox.acs(&["devices", "--json"]).exits(0).json();
+    assert_eq!(
+        [&device["owner"], &device["verified"], &device["groups"]],
+        [&json!("00u1a2b3c"), &json!(true), &json!(["staff"])]
+    );
+}

@@ -9,6 +9,7 @@ use acs_core::text::printable;
 use acs_guardian::Query;
 use acs_guardian::feed::Feed;
 use acs_guardian::operator::{CountRecords, Listed, LogEntry, OperatorClient, ReadLog};
+use anyhow::Context;
 
 use crate::exit::Exit;
 use crate::filter::{self, Filter};
@@ -75,7 +76,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
         let until = if args.follow { Until::Stopped } else { Until::CaughtUp };
         let mut timeline = Timeline::default().without_outcomes();
         let write = |out: &mut _, listed: &Listed| write_receipt(out, listed, format, &mut timeline);
-        follow(&operator, Feed::resume(path)?, &query, until, &mut out, write)?;
+        follow(&operator, Feed::resume(path).context("cannot use the cursor")?, &query, until, &mut out, write)?;
         return Ok(Exit::Success);
     }
 

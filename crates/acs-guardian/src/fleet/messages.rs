@@ -106,7 +106,7 @@ pub(crate) struct Report {
 /// A coding agent that is on a device.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct AgentReport {
-    /// Such as `codex`.
+    /// Its name in `acs install`.
     pub id: String,
     /// Whether its hook is wired.
     pub gated: bool,

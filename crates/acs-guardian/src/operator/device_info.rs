@@ -69,7 +69,7 @@ pub enum DeviceState {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct AgentInfo {
-    /// Such as `codex`.
+    /// Its name in `acs install`.
     pub id: String,
     /// Whether its hook is wired.
     pub gated: bool,

@@ -37,11 +37,12 @@ const FIRST_TABLES: &str = "
     CREATE TABLE effects (key TEXT PRIMARY KEY, state TEXT NOT NULL, effect TEXT NOT NULL);
 ";
 
-/// It only adds tables. So it takes no time, and a store of format 1 reads as one in which they are empty.
+/// It only adds, and reads no record. So it is quick, and a store of format 1 reads as one whose new tables are empty.
 const FLEET_AND_INDEX: &str = "
     CREATE TABLE documents (
         kind {id} NOT NULL, id {id} NOT NULL, document TEXT NOT NULL, seal TEXT NOT NULL, PRIMARY KEY (kind, id)
     );
+    CREATE INDEX effects_unsettled ON effects (key) WHERE state IN ('executing', 'ambiguous');
     CREATE TABLE index_progress (position BIGINT NOT NULL);
     INSERT INTO index_progress VALUES (0);
     CREATE TABLE index_blocks (

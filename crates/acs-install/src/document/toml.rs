@@ -17,12 +17,7 @@ pub(super) fn parse(text: &str) -> Result<Value, Fault> {
 pub(super) fn set(text: &str, path: &[Step], value: &Value) -> Result<String, Fault> {
     let document = tree(text)?;
     let (keys, items) = descend(&document, path)?;
-    let value = match value {
-        // A JSON string is a TOML basic string, but for this one character.
-        Value::String(_) => value.to_string().replace('\u{7f}', "\\u007F"),
-        Value::Bool(_) | Value::Number(_) => value.to_string(),
-        _ => return Err(Fault::expected(path, "a plain value")),
-    };
+    let value = spelled(value).ok_or_else(|| Fault::expected(path, "a plain value"))?;
     let depth = items.len() - 1;
     if depth == keys.len() {
         let old = items[depth].as_value().and_then(toml_edit::Value::span);
@@ -59,6 +54,17 @@ pub(super) fn set(text: &str, path: &[Step], value: &Value) -> Result<String, Fa
             }
         },
     })
+}
+
+/// A plain value, or a list of those, as TOML.
+fn spelled(value: &Value) -> Option<String> {
+    match value {
+        // A JSON string is a TOML basic string, but for this one character.
+        Value::String(_) => Some(value.to_string().replace('\u{7f}', "\\u007F")),
+        Value::Bool(_) | Value::Number(_) => Some(value.to_string()),
+        Value::Array(items) => Some(format!("[{}]", items.iter().map(spelled).collect::<Option<Vec<_>>>()?.join(", "))),
+        Value::Null | Value::Object(_) => None,
+    }
 }
 
 /// Removes a plain value or an empty table.
@@ -149,7 +155,7 @@ fn tree(text: &str) -> Result<Document<&str>, Fault> {
     Document::parse(text).map_err(|error| Fault::at(text, error.span().unwrap_or_default().start, error.message()))
 }
 
-/// Tables, strings, whole numbers and booleans keep their meaning; nothing here reads the rest.
+/// Tables, strings, lists of strings, whole numbers and booleans keep their meaning; nothing here reads the rest.
 fn to_json(item: &Item) -> Value {
     if let Some(table) = item.as_table_like() {
         return table.iter().map(|(key, item)| (key, to_json(item))).collect();
@@ -158,6 +164,9 @@ fn to_json(item: &Item) -> Value {
         Some(toml_edit::Value::String(text)) => json!(text.value()),
         Some(toml_edit::Value::Integer(number)) => json!(number.value()),
         Some(toml_edit::Value::Boolean(flag)) => json!(flag.value()),
+        Some(toml_edit::Value::Array(items)) if items.iter().all(toml_edit::Value::is_str) => {
+            items.iter().filter_map(toml_edit::Value::as_str).collect()
+        }
         _ => json!([]),
     }
 }

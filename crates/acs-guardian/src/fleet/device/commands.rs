@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use acs_config::{Config, FleetConfig};
 use acs_policy::{Rules, Sources};
 
-use super::cursor::Cursor;
+use super::bookmark::Bookmark;
 use super::error::FleetError;
 use super::fetching;
 use super::files::Contact;
@@ -56,7 +56,7 @@ pub fn enrol(config: &Config, way: &FleetConfig, token_file: &Path) -> Result<Me
     let bundle = membership.enrol(&syncing.link, &token, || {
         let mut kept = way.clone();
         kept.ca_file = way.ca_file.as_deref().map(|file| membership.files.keep_certificates(file)).transpose()?;
-        store.write(Cursor::begin)?;
+        store.write(Bookmark::begin)?;
         Ok(kept)
     })?;
     membership.files.save_contact(Contact::default());
@@ -107,7 +107,7 @@ pub fn leave(
     let told = begin(membership).and_then(|syncing| send(config, &syncing, &store, find_agents, true));
     membership.files.remove()?;
     restart_guardians(config)?;
-    store.write(|tx| tx.delete_document::<Cursor>(""))?;
+    store.write(|tx| tx.delete_document::<Bookmark>(""))?;
     Ok(told.map(drop))
 }
 

@@ -1,8 +1,8 @@
 //! An enrolled device's side of a fleet. Nothing here runs while a call waits, except `forwarding`.
 
 mod background;
+mod bookmark;
 mod commands;
-mod cursor;
 mod enrolled;
 mod error;
 mod fetching;
@@ -14,8 +14,8 @@ mod syncing;
 mod uploading;
 
 pub(crate) use background::Background;
+pub(crate) use bookmark::Bookmark;
 pub use commands::{enrol, leave, policy_to_ship, sync};
-pub(crate) use cursor::Cursor;
 pub(crate) use enrolled::EnrolledPolicy;
 pub use error::FleetError;
 pub(crate) use forwarding::{CompanyAnswer, Forwarded};

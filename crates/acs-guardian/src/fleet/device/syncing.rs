@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use acs_core::receipt::Kind;
 use acs_policy::Policy;
 
-use super::cursor::Cursor;
+use super::bookmark::Bookmark;
 use super::error::FleetError;
 use super::link::Link;
 use super::membership::Membership;
@@ -48,7 +48,7 @@ impl<'a> Syncing<'a> {
         if let Some(store) =
             store.filter(|_| self.membership.configured.is_some() && self.membership.enrolment().is_err())
         {
-            store.write(Cursor::begin)?;
+            store.write(Bookmark::begin)?;
         }
         let fetched = self.membership.fetch(&self.link);
         let mut contact = self.membership.files.contact();

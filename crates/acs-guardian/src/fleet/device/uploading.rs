@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use acs_core::{SessionKey, Timestamp};
 
-use super::cursor::Cursor;
+use super::bookmark::Bookmark;
 use super::error::FleetError;
 use super::files::Enrolment;
 use super::link::Link;
@@ -29,8 +29,8 @@ pub(super) struct Errand {
 /// The next part of the record.
 struct Batch {
     items: Vec<Item>,
-    /// Where the cursor goes once it has arrived.
-    next: Cursor,
+    /// Where the bookmark goes once it has arrived.
+    next: Bookmark,
     is_last: bool,
 }
 
@@ -40,9 +40,9 @@ pub(super) fn upload(link: &Link, enrolment: &Enrolment, store: &Store, mut erra
     let name = Path::new(&name).file_name().unwrap_or_default().to_string_lossy();
     let mut sent = 0;
     loop {
-        let (cursor, batch) = store.read(|tx| {
-            let cursor = Cursor::load(tx, enrolment.enrolled)?;
-            Batch::after(tx, &cursor).map(|batch| (cursor, batch))
+        let (bookmark, batch) = store.read(|tx| {
+            let bookmark = Bookmark::load(tx, enrolment.enrolled)?;
+            Batch::after(tx, &bookmark).map(|batch| (bookmark, batch))
         })?;
         if batch.items.is_empty() && errand.report.is_none() && !errand.leaves {
             return Ok(sent);
@@ -50,22 +50,22 @@ pub(super) fn upload(link: &Link, enrolment: &Enrolment, store: &Store, mut erra
         let count = batch.items.iter().filter(|item| matches!(item, Item::Receipt { .. })).count();
         let upload = Upload {
             store: name.clone().into_owned(),
-            first: cursor.first,
-            after: cursor.position,
+            first: bookmark.first,
+            after: bookmark.position,
             through: batch.next.position,
             items: batch.items,
             report: errand.report.take(),
             leaves: errand.leaves && batch.is_last,
         };
         let position = link.send(&upload, Some(&enrolment.credential))?.position;
-        if position < cursor.position {
+        if position < bookmark.position {
             // The company's store has been restored from a backup.
-            store.write(|tx| Cursor::at(tx, cursor.first.min(position), position, cursor.checked)?.save(tx))?;
+            store.write(|tx| Bookmark::at(tx, bookmark.first.min(position), position, bookmark.checked)?.save(tx))?;
         } else {
             store.write(|tx| batch.next.save(tx))?;
             sent += count as u64;
         }
-        let is_done = batch.is_last && position >= cursor.position;
+        let is_done = batch.is_last && position >= bookmark.position;
         if is_done || upload.leaves || errand.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
             return Ok(sent);
         }
@@ -73,12 +73,12 @@ pub(super) fn upload(link: &Link, enrolment: &Enrolment, store: &Store, mut erra
 }
 
 impl Batch {
-    fn after(tx: &mut Tx<'_>, cursor: &Cursor) -> Result<Self, StoreError> {
+    fn after(tx: &mut Tx<'_>, bookmark: &Bookmark) -> Result<Self, StoreError> {
         let began = acs_config::now();
-        let query = Query { after: Some(cursor.position), limit: Some(MAX_RECEIPTS as u64), ..Query::default() };
+        let query = Query { after: Some(bookmark.position), limit: Some(MAX_RECEIPTS as u64), ..Query::default() };
         let mut sealers = HashMap::<String, SessionKey>::new();
         let mut items = Vec::new();
-        let mut through = cursor.position;
+        let mut through = bookmark.position;
         let mut bytes = 0;
         for record in tx.records(&query)? {
             let session_id = record.session_id.clone();
@@ -103,10 +103,10 @@ impl Batch {
         }
         let is_last = through >= tx.newest_position()?;
         if is_last {
-            items.extend(cut_ends(tx, cursor.checked)?.into_iter().take(MAX_RECEIPTS));
+            items.extend(cut_ends(tx, bookmark.checked)?.into_iter().take(MAX_RECEIPTS));
         }
-        let checked = if is_last { began } else { cursor.checked };
-        Ok(Self { items, next: Cursor::at(tx, cursor.first, through, checked)?, is_last })
+        let checked = if is_last { began } else { bookmark.checked };
+        Ok(Self { items, next: Bookmark::at(tx, bookmark.first, through, checked)?, is_last })
     }
 }
 

@@ -95,7 +95,9 @@ impl Part {
                     Self::Receipt { position, receipt }
                 }
                 _ => {
-                    return Err(Refusal::Invalid("a receipt is of a later release; upgrade this Guardian first".into()));
+                    return Err(Refusal::Invalid(
+                        "a receipt is of a later release; upgrade this Guardian first".into(),
+                    ));
                 }
             },
         };
@@ -133,13 +135,19 @@ impl Intake<'_, '_> {
         for id in parts.iter().map(Part::session_id).collect::<BTreeSet<_>>() {
             intake.lock_session(id)?;
         }
-        let mut last_position = after;
+        // It is unknown after a receipt that was left out, whose gap has been noted already.
+        let mut last_position = Some(after);
         for part in parts {
             match part {
-                Part::Missing { session_id, seq } => drop(intake.note_missing(&session_id, seq, true)),
+                Part::Missing { session_id, seq } => {
+                    if intake.note_missing(&session_id, seq, true) {
+                        last_position = None;
+                    }
+                }
                 Part::Receipt { position, receipt } => {
-                    intake.take(*receipt, position.saturating_sub(last_position).saturating_sub(1))?;
-                    last_position = position;
+                    let skipped = last_position.map_or(0, |last| position.saturating_sub(last).saturating_sub(1));
+                    intake.take(*receipt, skipped)?;
+                    last_position = Some(position);
                 }
             }
         }

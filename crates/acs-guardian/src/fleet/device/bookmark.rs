@@ -7,7 +7,7 @@ use crate::store::{Document, Tx};
 use crate::{Query, StoreError};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Cursor {
+pub(crate) struct Bookmark {
     /// What lies up to this position is from before the enrolment, and is never sent.
     pub(super) first: i64,
     /// What lies up to this one has arrived.
@@ -18,15 +18,15 @@ pub(crate) struct Cursor {
     pub(super) checked: Timestamp,
 }
 
-impl Document for Cursor {
-    const KIND: &'static str = "upload cursor";
+impl Document for Bookmark {
+    const KIND: &'static str = "upload bookmark";
 }
 
-impl Cursor {
+impl Bookmark {
     /// For a device that is about to get a new id. It owes all records from now on, and those that it has not sent yet.
     pub(super) fn begin(tx: &mut Tx<'_>) -> Result<(), StoreError> {
-        if let Ok(Some(cursor)) = tx.document::<Self>("") {
-            return Self { first: cursor.position, ..cursor }.save(tx);
+        if let Ok(Some(bookmark)) = tx.document::<Self>("") {
+            return Self { first: bookmark.position, ..bookmark }.save(tx);
         }
         let newest = tx.newest_position()?;
         Self::at(tx, newest, newest, acs_config::now())?.save(tx)
@@ -38,17 +38,17 @@ impl Cursor {
             Err(StoreError::Altered(_)) => None,
             stored => stored?,
         };
-        if let Some(cursor) = &stored
-            && seal_at(tx, cursor.position)? == cursor.seal
+        if let Some(bookmark) = &stored
+            && seal_at(tx, bookmark.position)? == bookmark.seal
         {
-            return Ok(cursor.clone());
+            return Ok(bookmark.clone());
         }
         let query = Query { since: Some(enrolled), limit: Some(1), ..Query::default() };
         let first = match tx.records(&query)?.first() {
             Some(record) => record.position - 1,
             None => tx.newest_position()?,
         };
-        let first = stored.map_or(first, |cursor| cursor.first.min(first));
+        let first = stored.map_or(first, |bookmark| bookmark.first.min(first));
         Self::at(tx, first, first, enrolled)
     }
 
