@@ -15,7 +15,7 @@ const WHOLE: [&str; 5] = [
     "/params/data",
 ];
 /// Members that the client must send back as they are, and that no model is shown.
-const HANDLES: [&str; 4] = ["nextBookmark", "progressToken", "requestState", "taskId"];
+const HANDLES: [&str; 4] = ["nextCursor", "progressToken", "requestState", "taskId"];
 const TAGS: [&str; 8] = ["text", "image", "audio", "resource", "resource_link", "user", "assistant", "complete"];
 
 /// Where in a message each output came from.
@@ -108,7 +108,7 @@ mod tests {
     fn texts_and_data_become_outputs_and_their_redactions_map_back() {
         let content = json!([{"type": "image", "data": "QUJD"}, {"type": "text", "text": "a"}]);
         let result =
-            json!({"_meta": {"m": "c"}, "content": content, "structuredContent": {"pin": "b"}, "nextBookmark": "d"});
+            json!({"_meta": {"m": "c"}, "content": content, "structuredContent": {"pin": "b"}, "nextCursor": "d"});
         let message = json!({"id": "e", "result": result});
         let (values, outputs) = Outputs::of(&message);
         assert_eq!(values, json!([{"value": "a"}, {"value": "c"}, {"value": {"pin": "b"}}]));
