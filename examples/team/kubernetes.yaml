@@ -1,5 +1,6 @@
 # Untested on a cluster. The Secret holds guardian.toml and the files that it names:
 #   kubectl create secret generic acs-guardian --from-file=/etc/acs-guardian
+# Make the first admin's token before you apply this, and keep it out of that folder: see docs/rollout.md.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
