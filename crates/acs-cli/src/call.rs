@@ -1,5 +1,6 @@
 //! Describes a call that is typed on the command line as an agent's hook would, had the agent made it from here.
 
+use std::path::{Path, PathBuf};
 use std::{env, slice};
 
 use acs_config::{Config, local, os};
@@ -19,13 +20,19 @@ pub(crate) struct Described {
 
 /// The context of a call from the working directory, by no agent in particular.
 pub(crate) fn context(config: &Config) -> anyhow::Result<CallContext> {
-    context_for(config, &HOSTS[0], HOSTS)
+    context_for(config, &HOSTS[0], HOSTS, &working_directory()?)
 }
 
 /// A shell command, as `agent` would run it.
 pub(crate) fn shell(config: &Config, agent: Option<&Agent>, command: &str) -> anyhow::Result<Described> {
     let kind = ToolKind::shell(&[]);
     describe(config, agent, "Bash", Some(kind), json!({ "command": command }))
+}
+
+/// The same from `folder`, by no agent in particular.
+pub(crate) fn shell_in(config: &Config, folder: &Path, command: &str) -> anyhow::Result<Described> {
+    let context = context_for(config, &HOSTS[0], HOSTS, folder)?;
+    in_context(context, "Bash", Some(ToolKind::shell(&[])), json!({ "command": command }))
 }
 
 /// A call to the tool `name`. With no `agent`, the tool is that of the first agent that has one of this name.
@@ -45,12 +52,16 @@ fn describe(
     input: Value,
 ) -> anyhow::Result<Described> {
     let mut context = match agent {
-        Some(agent) => context_for(config, agent, slice::from_ref(agent))?,
+        Some(agent) => context_for(config, agent, slice::from_ref(agent), &working_directory()?)?,
         None => context(config)?,
     };
     if let (Some(agent), None) = (agent, kind) {
         context.mcp = agent.hook.mcp_names(tool, &Payload::default());
     }
+    in_context(context, tool, kind, input)
+}
+
+fn in_context(mut context: CallContext, tool: &str, kind: Option<ToolKind>, input: Value) -> anyhow::Result<Described> {
     let payload = acs_hook::describe(tool, kind, input, &mut context).map(|(payload, _shape)| payload);
     let payload = payload.context("a hook would block this call as unreadable")?;
     Ok(Described { payload, context })
@@ -58,7 +69,7 @@ fn describe(
 
 /// The context that the hook of `agent` would send. It guards what the hooks of `guarded` do: their adapters, and
 /// their settings wherever a variable such as `CLAUDE_CONFIG_DIR` has moved them.
-fn context_for(config: &Config, agent: &Agent, guarded: &[Agent]) -> anyhow::Result<CallContext> {
+fn context_for(config: &Config, agent: &Agent, guarded: &[Agent], cwd: &Path) -> anyhow::Result<CallContext> {
     let no_session = Payload::default();
     let mut places = agent.hook.places(&no_session, config.home());
     for other in guarded.iter().filter(|other| other.id() != agent.id()) {
@@ -70,16 +81,17 @@ fn context_for(config: &Config, agent: &Agent, guarded: &[Agent]) -> anyhow::Res
         let adapters = guarded.iter().map(|agent| os::program_file(agent.wiring.info().adapter));
         places.settings.extend(adapters.map(|adapter| acs.with_file_name(adapter)));
     }
-    let cwd = env::current_dir().context("cannot find the working directory")?;
     let cwd = cwd.to_string_lossy();
     let paths = SessionPaths::find(config, &places, Some(&cwd));
     Ok(acs_hook::call_context(config, &paths, Some(&cwd)))
 }
 
+pub(crate) fn working_directory() -> anyhow::Result<PathBuf> {
+    env::current_dir().context("cannot find the working directory")
+}
+
 #[cfg(test)]
 mod tests {
-    use std::path::Path;
-
     use super::*;
 
     fn config() -> Config {

@@ -5,9 +5,10 @@ use std::io::Write;
 use acs_config::Config;
 use acs_core::text::printable;
 use acs_guardian::fleet::{self, AgentReport, DeviceStatus, Membership};
+use acs_guardian::local_time;
 use acs_install::Report;
 
-use crate::{hosts, local_time, output, records};
+use crate::{hosts, output, records};
 
 const SUBJECT: &str = "Company";
 

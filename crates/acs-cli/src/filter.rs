@@ -2,12 +2,11 @@
 
 use std::path::{self, Component, Path, PathBuf};
 
-use acs_config::{Span, os};
+use acs_config::os;
 use acs_core::{Decision, Timestamp};
 use acs_guardian::Query;
+use acs_guardian::local_time;
 use acs_guardian::operator::{Listed, OperatorClient};
-
-use crate::local_time;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Filters")]
@@ -34,10 +33,10 @@ pub(crate) struct Filter {
     #[arg(long, value_name = "ID")]
     rule: Option<String>,
     /// From this time: today, yesterday, an age such as 2h, a UTC date, an RFC 3339 time or Unix seconds
-    #[arg(long, value_name = "TIME", value_parser = time)]
+    #[arg(long, value_name = "TIME", value_parser = local_time::parse)]
     since: Option<Timestamp>,
     /// Before this time
-    #[arg(long, value_name = "TIME", value_parser = time)]
+    #[arg(long, value_name = "TIME", value_parser = local_time::parse)]
     until: Option<Timestamp>,
     /// Only the latest N
     #[arg(long, short = 'n', value_name = "N", value_parser = clap::value_parser!(u64).range(1..=Query::PAGE))]
@@ -110,43 +109,4 @@ pub(crate) fn each(
 
 fn decision(text: &str) -> Result<Decision, &'static str> {
     Decision::parse(&text.to_lowercase()).ok_or("expected allow, deny, ask, modify or defer")
-}
-
-pub(crate) fn time(text: &str) -> Result<Timestamp, &'static str> {
-    let text = text.trim();
-    match text.to_lowercase().as_str() {
-        "today" => return Ok(local_time::midnight(0)),
-        "yesterday" => return Ok(local_time::midnight(1)),
-        _ => {}
-    }
-    let spelled = text.to_uppercase().replacen(' ', "T", 1);
-    let exact =
-        ["", "Z", ":00Z", "T00:00:00Z"].into_iter().find_map(|rest| Timestamp::parse(&format!("{spelled}{rest}")));
-    // Anything shorter is more likely an age that lacks its unit.
-    let seconds = || {
-        text.trim_start_matches('@').parse::<i64>().ok().filter(|&seconds| (1_000_000_000..1 << 37).contains(&seconds))
-    };
-    exact
-        .or_else(|| seconds().map(|seconds| Timestamp::from_millis(seconds * 1000)))
-        .or_else(|| text.trim_end_matches(" ago").parse().ok().map(|Span(age)| acs_config::now() - age))
-        .ok_or(
-            "expected today, yesterday, an age such as 2h, a date such as 2026-12-25, an RFC 3339 time or Unix seconds",
-        )
-}
-
-#[cfg(test)]
-mod tests {
-    use std::time::Duration;
-
-    use super::*;
-
-    #[test]
-    fn times_read_in_each_spelling() {
-        for text in ["2026-12-25", "2026-12-25 00:00", "2026-12-25t00:00:00", "2026-12-25T01:00:00+01:00", "1798156800"]
-        {
-            assert_eq!(time(text).unwrap().to_string(), "2026-12-25T00:00:00.000Z", "{text}");
-        }
-        assert!(time("2h").unwrap() < acs_config::now() - Duration::from_secs(7000));
-        assert!(time("15").is_err());
-    }
 }

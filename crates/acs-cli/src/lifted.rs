@@ -2,13 +2,14 @@
 
 use acs_config::Config;
 use acs_core::call::ToolCall;
+use acs_guardian::local_time;
 use acs_guardian::operator::{OperatorClient, Waiver, waiver_of};
 use acs_guardian::status::Lifted;
 use acs_guardian::{IfMissing, Store, StoreError, local};
 use acs_install::Report;
 use acs_policy::{Overrides, Verdict};
 
-use crate::{local_time, records};
+use crate::records;
 
 const SUBJECT: &str = "Overrides";
 

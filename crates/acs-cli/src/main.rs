@@ -10,8 +10,8 @@ mod follow;
 mod heads;
 mod hosts;
 mod lifted;
-mod local_time;
 mod output;
+mod own_console;
 mod records;
 mod rule_source;
 mod rules_check;
@@ -20,6 +20,7 @@ mod setup;
 mod show;
 mod store_check;
 mod timeline;
+mod trial;
 
 use std::io::{self, Write};
 use std::process::ExitCode;

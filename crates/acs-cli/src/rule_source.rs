@@ -25,6 +25,11 @@ pub(crate) struct RuleSource {
 }
 
 impl RuleSource {
+    /// The rules in force under `config`.
+    pub(crate) fn of(config: &Config) -> Self {
+        Self { config: config.path().map(PathBuf::from), rules: None, policy_dir: None }
+    }
+
     /// Why the configured Guardian would refuse the rules that [`open`](Self::open) takes, if it would.
     pub(crate) fn refusal(&self, config: &Config) -> Option<LoadError> {
         // Whether a remote Guardian can name groups is not known here.

@@ -4,12 +4,11 @@ use std::io::{self, Write};
 
 use acs_config::secret::LOCAL_KEY_ID;
 use acs_core::text::{printable, printable_json};
+use acs_guardian::local_time;
 use acs_guardian::operator::Waiver;
 use acs_guardian::{Approval, AskedFinding};
 use serde::Serialize;
 use serde_json::Value;
-
-use crate::local_time;
 
 /// Standard output, which loses its colours in a pipe or under `NO_COLOR`. JSON has none, and so goes out untouched.
 pub(crate) fn stdout(has_colour: bool) -> Box<dyn Write> {

@@ -4,11 +4,12 @@ use std::time::Duration;
 
 use acs_config::{Config, GuardianConfig};
 use acs_core::receipt::Kind;
+use acs_guardian::local_time;
 use acs_guardian::operator::OperatorClient;
 use acs_guardian::{IfMissing, Query, Store, StoreError, Thoroughness, local};
 use acs_install::Report;
 
-use crate::{local_time, records};
+use crate::records;
 
 const SUBJECT: &str = "Store";
 /// For how long a loss is worth a warning.

@@ -136,6 +136,15 @@ settings! {
     /// How long a reserved effect waits for its result before it is ambiguous (default 5m)
     lease: Option<Span> => (value_name = "TIME", help_heading = "Policy"),
 
+    /// Its address as people's browsers reach it, for the console and for the links in notices
+    public_url: Option<String> => (value_name = "URL", help_heading = "Console and notices"),
+    /// Post a signed webhook to this URL whenever an approval opens
+    notify_url: Option<String> => (value_name = "URL", help_heading = "Console and notices"),
+    /// The secret that signs those: whsec_ and then base64
+    notify_secret_file: Option<PathBuf> => (value_name = "FILE", help_heading = "Console and notices"),
+    /// Accept an http:// notify_url beyond loopback, because something else encrypts the connection
+    notify_allow_plain_http: bool => (help_heading = "Console and notices"),
+
     /// A SQLite file or a PostgreSQL connection string (default: guardian.db in the state folder)
     store: Option<String> => (value_name = "PATH|URL", help_heading = "Records"),
     /// A file with the PostgreSQL password
@@ -201,6 +210,7 @@ impl GuardianConfig {
             &mut self.tls_key,
             &mut self.keys_file,
             &mut self.jwks_file,
+            &mut self.notify_secret_file,
             &mut self.rules,
             &mut self.policy_dir,
             &mut self.manifest,

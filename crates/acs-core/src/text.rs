@@ -57,7 +57,10 @@ fn is_unsafe(character: char) -> bool {
     character.is_control()
         || matches!(character,
             '\u{AD}' | '\u{61C}' | '\u{200B}'..='\u{200F}' | '\u{2028}'..='\u{202E}' | '\u{2060}'..='\u{206F}'
-            | '\u{FEFF}' | '\u{E0000}'..='\u{E007F}')
+            | '\u{FEFF}' | '\u{E0000}'..='\u{E007F}'
+            // These show as nothing too. U+FE0F is left out, since many emoji have it.
+            | '\u{34F}' | '\u{115F}' | '\u{1160}' | '\u{180E}' | '\u{3164}' | '\u{FFA0}' | '\u{FE00}'..='\u{FE0E}'
+            | '\u{FFF9}'..='\u{FFFB}' | '\u{E0100}'..='\u{E01EF}')
 }
 
 #[cfg(test)]

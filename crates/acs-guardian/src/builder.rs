@@ -8,12 +8,14 @@ use acs_disk::Inspector;
 use acs_policy::Policy;
 use acs_trace::{Outputs, Tracer};
 
+use crate::console::Pages;
 use crate::debug_logs::DebugLogs;
 use crate::fleet::host_id;
 use crate::fleet::server::Invite;
 use crate::guardian::Guardian;
 use crate::identity::Identity;
 use crate::keys::{Keyring, StoredToken};
+use crate::notices::Webhook;
 use crate::policy::{self, Owner};
 use crate::server::{Listener, Server};
 use crate::settings::Settings;
@@ -29,13 +31,14 @@ pub struct Builder {
     /// The config of the person who runs it.
     user: Option<Config>,
     is_local: bool,
+    pages: Option<Pages>,
 }
 
 impl Builder {
     /// Begins with these settings. No variable and no file that they do not name is read, but for
     /// PostgreSQL's and OpenTelemetry's standard variables.
     pub fn new(config: GuardianConfig) -> Self {
-        Self { config, keys: Vec::new(), policy: None, user: None, is_local: false }
+        Self { config, keys: Vec::new(), policy: None, user: None, is_local: false, pages: None }
     }
 
     /// Accepts this key too. Its id is its owner's name.
@@ -56,6 +59,12 @@ impl Builder {
         self
     }
 
+    /// Has `pages` answer the requests to `/console`.
+    pub fn console(mut self, pages: Pages) -> Self {
+        self.pages = Some(pages);
+        self
+    }
+
     /// Makes it this user's local Guardian.
     pub(crate) fn local(self, user: &Config) -> Self {
         Self { is_local: true, ..self.run_by(user) }
@@ -66,7 +75,7 @@ impl Builder {
     /// # Errors
     /// A setting, key, policy, store or address that cannot be used. Nothing is served then.
     pub fn start(self) -> Result<Server, StartError> {
-        let Self { mut config, keys, policy, user, is_local } = self;
+        let Self { mut config, keys, policy, user, is_local, pages } = self;
         let keys = Keyring::open(&config, keys)?;
         if keys.is_empty() && !config.allow_unsigned && !has_stored_credentials(&config) {
             return Err(StartError::Setting("no key is set: pass --key ID=FILE or --keys-file FILE".into()));
@@ -99,6 +108,7 @@ impl Builder {
                 .as_ref()
                 .map(|user| host_id(&os::account_here(), &user.home().to_string_lossy()).into()),
             fleet: Default::default(),
+            webhook: Webhook::open(&config)?,
             certificate: listener.certificate.clone(),
             enrolled,
             debug_logs: DebugLogs::open(&config)?,
@@ -120,7 +130,7 @@ impl Builder {
             guardian.store.expect_load()?;
         }
         guardian.warn_of_weak_settings();
-        listener.serve(Arc::new(guardian))
+        listener.serve(Arc::new(guardian), pages)
     }
 }
 

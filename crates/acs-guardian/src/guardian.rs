@@ -17,6 +17,7 @@ use crate::health::Health;
 use crate::identity::Identity;
 use crate::keys::Keyring;
 use crate::metrics::Metrics;
+use crate::notices::Webhook;
 use crate::schemas::Validators;
 use crate::session_locks::SessionLocks;
 use crate::settings::Settings;
@@ -34,6 +35,7 @@ pub(crate) struct Guardian {
     /// For a local Guardian, the name of its machine in receipts until that is enrolled.
     pub(crate) host_id: Option<Arc<str>>,
     pub(crate) fleet: FleetState,
+    pub(crate) webhook: Option<Webhook>,
     pub(crate) certificate: Option<Arc<Certificate>>,
     /// Only the local Guardian sees the machine of its calls.
     pub(crate) inspector: Option<Inspector>,

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use acs_config::{GuardianConfig, Span};
 use acs_core::Posture;
+use hyper::Uri;
 
 use crate::StartError;
 
@@ -30,6 +31,10 @@ pub(crate) struct Settings {
     pub(crate) read_timeout: Duration,
     pub(crate) rate_limit: u32,
     pub(crate) max_in_flight: usize,
+    /// Its address for browsers, if the config gives one.
+    pub(crate) public_url: Option<Uri>,
+    /// Whether an approval that opens is announced by a webhook.
+    pub(crate) notifies: bool,
     /// This is one user's own Guardian, which that user may pause.
     pub(crate) local: bool,
 }
@@ -57,6 +62,8 @@ impl Settings {
             read_timeout: span("read_timeout", config.read_timeout, Duration::from_secs(10))?.min(60 * MINUTE),
             rate_limit: positive("rate_limit", config.rate_limit.unwrap_or(50_000))?,
             max_in_flight: positive("max_in_flight", config.max_in_flight.unwrap_or(128))?,
+            public_url: config.public_url.as_deref().map(public_url).transpose()?,
+            notifies: config.notify_url.is_some(),
             local,
         })
     }
@@ -72,6 +79,14 @@ fn retention(config: &GuardianConfig) -> Result<Option<Duration>, StartError> {
              removed. Change it, or leave it out to keep everything"
         ))),
     }
+}
+
+/// The hooks' own URL will do, and so will the console's.
+fn public_url(text: &str) -> Result<Uri, StartError> {
+    let is_plain =
+        |url: &Uri| ["", "/acs", "/console"].contains(&url.path().trim_end_matches('/')) && !text.contains('@');
+    let wrong = || StartError::Setting("public_url must be such as https://acs.example.com, with no path".into());
+    acs_client::parse_url(text).filter(is_plain).ok_or_else(wrong)
 }
 
 fn address(config: &GuardianConfig) -> String {

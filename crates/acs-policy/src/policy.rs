@@ -46,6 +46,11 @@ pub trait Policy: Send + Sync {
     fn texts(&self) -> Option<PolicyTexts> {
         None
     }
+
+    /// Its rules, as far as it can name them.
+    fn listing(&self) -> Vec<Listed> {
+        Vec::new()
+    }
 }
 
 /// A policy's rules and Rego, as they were written.
@@ -66,4 +71,19 @@ pub struct Overrides {
     pub waivers: bool,
     /// `acs pause TIME`.
     pub pause: bool,
+}
+
+/// One rule, for a listing.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Listed {
+    /// Its id.
+    pub id: String,
+    /// Where it comes from: `builtin`, `company`, `managed`, `user`, `project` or `rego`.
+    pub source: &'static str,
+    /// `allow`, `ask`, `approve`, `deny` or `redact`.
+    pub decision: &'static str,
+    /// False for a built-in rule that is turned off.
+    pub enabled: bool,
+    /// What it matches.
+    pub description: String,
 }

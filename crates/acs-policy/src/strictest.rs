@@ -70,6 +70,10 @@ impl<M: Policy> Policy for Strictest<M> {
     fn overrides(&self) -> Overrides {
         self.rules.overrides()
     }
+
+    fn listing(&self) -> Vec<crate::Listed> {
+        self.rules.listing()
+    }
 }
 
 fn strictest(mut first: Verdict, second: Verdict) -> Verdict {

@@ -37,6 +37,7 @@ on_both_stores! {
         laptop.acs(&["sync"]).exits(1).says("revoked");
         laptop.acs(&["status"]).says("revoked");
         assert_eq!(["ls", "terraform plan", "reboot-prod"].map(|call| laptop.verdict(call)), ["pass", "deny", "deny"]);
+        assert!(laptop.shell("reboot-prod").contains("ask IT for a new token"));
         company.acs(&["approvals"]).says("Nothing waits");
         laptop.enroll(&[company.url()], &token).exits(2).says("revoked");
         assert_eq!(laptop.verdict("terraform plan"), "deny");
@@ -56,6 +57,15 @@ fn it_needs_no_setting_at_all() {
 
     server.write("project/token", server.acs(&["invite"]).stdout);
     server.acs(&["enroll", &served.url, "--token-file", "token"]).exits(2).says("upload its record to itself");
+}
+
+#[test]
+fn to_enrol_again_ends_the_earlier_device() {
+    let company = Company::sqlite();
+    let laptop = company.laptop("ann");
+    laptop.enroll(&[company.url()], &company.invite(&["--owner", "ann"])).exits(0);
+    let states: Vec<_> = company.devices(&[]).iter().map(|device| device["state"].clone()).collect();
+    assert_eq!(states, ["left", "active"]);
 }
 
 #[test]

@@ -4,6 +4,7 @@ use std::io::Write;
 
 use acs_config::Span;
 use acs_core::text::printable;
+use acs_guardian::local_time;
 use acs_guardian::operator::{Allow, LastStop, ListApprovals, OperatorClient, RemoveAllow, Waiver};
 use acs_guardian::{Approval, local};
 use anyhow::{Context, ensure};
@@ -12,7 +13,7 @@ use super::approve::named;
 use crate::confirm::confirmed;
 use crate::exit::Exit;
 use crate::records::RecordArgs;
-use crate::{local_time, output, show};
+use crate::{output, show};
 
 #[derive(clap::Args)]
 #[command(group(clap::ArgGroup::new("action").required(true).args(["id", "list", "remove"])))]

@@ -4,11 +4,13 @@ use std::io::{self, Write};
 
 use acs_core::text::printable;
 use acs_guardian::ApprovalState;
+use acs_guardian::fleet::Membership;
+use acs_guardian::local_time;
 use acs_guardian::operator::ListApprovals;
 
 use crate::exit::Exit;
 use crate::records::RecordArgs;
-use crate::{local_time, show};
+use crate::show;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -31,6 +33,15 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
     let mut out = io::stdout().lock();
     if approvals.is_empty() && !args.json {
         writeln!(out, "Nothing waits for approval.")?;
+    }
+    if let Some(company) = Membership::of(&args.records.local.config()?)
+        && !(args.json || args.records.has_token() || args.records.names_a_place())
+    {
+        let url = company.status().url;
+        writeln!(
+            io::stderr(),
+            "note: what needs your company's approvers waits at {url}. `acs wait ID` waits for one."
+        )?;
     }
     for approval in &approvals {
         if args.json {

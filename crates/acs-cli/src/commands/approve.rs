@@ -4,6 +4,7 @@ use std::io::Write;
 
 use acs_config::Span;
 use acs_core::text::printable;
+use acs_guardian::local_time;
 use acs_guardian::operator::{Approve, ListApprovals, OperatorClient};
 use acs_guardian::{Approval, ApprovalState, IfMissing};
 use anyhow::{Context, ensure};
@@ -11,7 +12,7 @@ use anyhow::{Context, ensure};
 use crate::confirm::{self, confirmed};
 use crate::exit::Exit;
 use crate::records::{self, RecordArgs};
-use crate::{local_time, show};
+use crate::show;
 
 const NOTHING_WAITS: &str = "Nothing waits for approval.";
 

@@ -2,26 +2,16 @@
 
 use std::io::{self, Write};
 
-use std::sync::Arc;
-use std::time::{Duration, Instant};
-
-use acs_config::Config;
-use acs_core::call::ToolCall;
-use acs_core::{CallContext, Method, text};
-use acs_disk::Inspector;
-use acs_guardian::fleet::Membership;
-use acs_guardian::local;
-use acs_policy::{Finding, Policy, Rules, Ruling, Sources, Step, Verdict};
-use acs_shell::Disk;
+use acs_core::text;
+use acs_policy::{Finding, Ruling, Verdict};
 use anyhow::Context;
 use serde_json::{Map, Value, json};
 
-use crate::call::{self, Described};
 use crate::exit::Exit;
-use crate::hosts;
 use crate::rule_source::RuleSource;
+use crate::trial::Trial;
+use crate::{call, hosts};
 
-const TIME_TO_LOOK: Duration = Duration::from_secs(5);
 const MOST_SAVED_SHOWN: usize = 10;
 
 #[derive(clap::Args)]
@@ -51,7 +41,7 @@ pub(crate) struct Args {
 pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
     let (rules, config) = args.source.open()?;
     let agent = args.agent.as_deref().and_then(hosts::find);
-    let Described { payload, context } = match args.tool {
+    let call = match args.tool {
         Some(tool) => {
             let input: Map<String, Value> = serde_json::from_str(args.input.as_deref().unwrap_or("{}"))
                 .context(r#"--input must be a JSON object, such as '{"path": "notes.txt"}'"#)?;
@@ -59,27 +49,9 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
         }
         None => call::shell(&config, agent, &args.command.unwrap_or_default())?,
     };
-    let look = Inspector::of(&config).filter(|_| !args.text_only && config.hook.url.is_empty());
-    let look = look.map(|inspector| Arc::new(inspector.look_alone(Instant::now() + TIME_TO_LOOK)));
-    let disk = look.clone().map(|look| look as Arc<dyn Disk>);
-    let mut step = Step::new(Method::ToolCallRequest, &payload, &context);
-    step.disk = disk.as_ref();
-    let environment = crate::rule_source::environment(&config);
-    step.environment = &environment;
-    let owner = Membership::of(&config).map(|membership| membership.actor().0);
-    step.principal = owner.as_ref();
-    let mut verdict = if args.source.is_beside_remote(&config) {
-        beside_remote(&config, &step, !args.text_only)?
-    } else {
-        rules.decide(&step)
-    };
-    if look.as_ref().is_some_and(|look| !look.rehearse_save(Instant::now() + TIME_TO_LOOK)) {
-        verdict = rules.decide(&step);
-    }
-    let saved = look.filter(|look| !look.leaves_work_unsaved() && config.guardian.undo != Some(false));
-    let saved = saved.map(|look| look.notable_work()).unwrap_or_default();
-    let facts = rules.facts(ToolCall::read(&payload, &context), step.disk);
-    let notes = crate::lifted::notes(&config, rules.overrides(), ToolCall::read(&payload, &context), &verdict);
+    let is_beside_remote = args.source.is_beside_remote(&config);
+    let Trial { verdict, facts, saved, notes } = Trial::run(&config, &rules, &call, !args.text_only, is_beside_remote)?;
+
     let mut out = crate::output::stdout();
     if args.json {
         let mut report = as_json(&verdict);
@@ -94,19 +66,6 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
         write_facts(&mut out, saved_lines(saved))?;
     }
     Ok(Exit::finding_if(verdict.ruling.stops()))
-}
-
-/// What a remote Guardian with only the built-in rules would answer, once the rules on this machine have had their say.
-fn beside_remote(config: &Config, step: &Step<'_>, looks: bool) -> anyhow::Result<Verdict> {
-    let context = CallContext { actor: acs_client::local_rules::last_actor(config), ..step.context.clone() };
-    let look =
-        Inspector::of(config).filter(|_| looks).map(|inspector| inspector.look_alone(Instant::now() + TIME_TO_LOOK));
-    let disk = look.map(|look| Arc::new(look) as Arc<dyn Disk>);
-    let mut local_step = *step;
-    local_step.context = &context;
-    local_step.disk = disk.as_ref();
-    let findings = local::rules_beside_remote(config)?.decide(&local_step).to_local_findings();
-    Ok(Rules::open(Sources::default())?.decide(step).with_local_findings(&findings))
 }
 
 pub(super) fn as_json(verdict: &Verdict) -> Value {

@@ -3,10 +3,10 @@
 use std::io::{self, Write};
 
 use acs_core::text::printable;
+use acs_guardian::local_time;
 use acs_guardian::operator::Deny;
 
 use crate::exit::Exit;
-use crate::local_time;
 use crate::records::RecordArgs;
 
 #[derive(clap::Args)]

@@ -5,13 +5,14 @@ use std::io::{self, BufWriter, Write};
 use acs_config::Span;
 use acs_core::text::printable;
 use acs_guardian::IfMissing;
+use acs_guardian::local_time;
 use acs_guardian::operator::{
     ConfirmDevice, DeviceInfo, DeviceState, ListDevices, OperatorClient, RevokeDevice, RotatePolicyKey,
 };
 
 use crate::exit::Exit;
 use crate::records::RecordArgs;
-use crate::{local_time, show};
+use crate::show;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {

@@ -10,13 +10,14 @@ use acs_config::local::Running;
 use acs_config::{Assignment, Config, GuardianConfig};
 use acs_core::{Key, SecretEncoding};
 use acs_guardian::fleet::Membership;
+use acs_guardian::local_time;
 use acs_guardian::operator::{Operation, PauseState};
 use acs_guardian::{Builder, IfMissing, Server, Store, local};
 use anyhow::{Context, ensure};
 use serde_json::json;
 
 use crate::exit::Exit;
-use crate::{enrolment, local_time, records, show};
+use crate::{enrolment, records, show};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -100,7 +101,7 @@ fn serve(mut flags: GuardianConfig, config: &Config) -> anyhow::Result<()> {
         drop(Store::open_local(&settings, IfMissing::Create)?);
         settings = Store::on_this_machine(settings);
     }
-    let mut builder = Builder::new(settings.clone()).run_by(config);
+    let mut builder = Builder::new(settings.clone()).run_by(config).console(acs_console::team_pages);
     if let Some(key) = given {
         builder = builder.key(key);
     }
@@ -152,6 +153,7 @@ fn banner(server: &Server, settings: &GuardianConfig) -> String {
     let rows = [
         ("on decision failure", Some(server.posture().to_string())),
         ("store", Some(server.store())),
+        ("console", server.console_url().map(str::to_owned)),
         ("keys", Some(keys.join(", ")).filter(|keys| !keys.is_empty())),
         (
             "unsigned requests",

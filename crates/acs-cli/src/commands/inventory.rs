@@ -4,11 +4,12 @@ use std::io::{self, BufWriter, Write};
 
 use acs_core::text::printable;
 use acs_guardian::inventory::{self, Agent};
+use acs_guardian::local_time;
 use acs_guardian::operator::ListInventory;
 
 use crate::exit::Exit;
 use crate::records::RecordArgs;
-use crate::{local_time, show};
+use crate::show;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {

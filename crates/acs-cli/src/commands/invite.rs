@@ -5,11 +5,12 @@ use std::io::{self, Write};
 use acs_config::Span;
 use acs_core::text::printable;
 use acs_guardian::IfMissing;
+use acs_guardian::local_time;
 use acs_guardian::operator::{InviteInfo, ListInvites, MakeInvite, OperatorClient, WithdrawInvite};
 
 use crate::exit::Exit;
 use crate::records::RecordArgs;
-use crate::{local_time, output, show};
+use crate::{output, show};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -78,6 +79,12 @@ fn make(operator: &OperatorClient, args: Args) -> anyhow::Result<Exit> {
         writeln!(notes, "It is for the Guardian whose store is {store}.")?;
     }
     writeln!(notes, "Put it in a file on the device, and run `acs enroll URL --token-file FILE` there.")?;
+    if invite.owner.is_none() {
+        writeln!(
+            notes,
+            "For MDM, `acs install --managed --guardian URL --token-file FILE` builds one package for all."
+        )?;
+    }
     Ok(Exit::Success)
 }
 

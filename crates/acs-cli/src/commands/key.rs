@@ -122,6 +122,12 @@ impl Place {
         let records = &args.records;
         let settings = records.local.config()?.guardian;
         if let Some(path) = settings.keys_file.filter(|_| !records.names_a_place()) {
+            if settings.store.is_some() && matches!(args.action, Action::List { .. }) {
+                writeln!(
+                    io::stderr(),
+                    "note: this is the keys file. --store or --guardian lists the tokens in the store."
+                )?;
+            }
             return Ok(Self::File(path));
         }
         ensure!(

@@ -8,6 +8,7 @@ use std::time::Duration;
 use acs_core::text::printable;
 use acs_guardian::Query;
 use acs_guardian::feed::Feed;
+use acs_guardian::local_time;
 use acs_guardian::operator::{CountRecords, Listed, LogEntry, OperatorClient, ReadLog};
 use anyhow::Context;
 
@@ -15,8 +16,8 @@ use crate::exit::Exit;
 use crate::filter::{self, Filter};
 use crate::follow::{Until, follow};
 use crate::records::RecordArgs;
+use crate::show;
 use crate::timeline::Timeline;
-use crate::{local_time, show};
 
 /// How many entries the timeline shows unless it is told where to begin.
 const SCREENFUL: u64 = 50;

@@ -28,6 +28,7 @@ mod status;
 mod store;
 mod sync;
 mod trace;
+mod ui;
 mod undo;
 mod uninstall;
 mod verify;
@@ -127,6 +128,8 @@ commands! {
     // Records
     /// Show what agents did, and why a call was stopped
     Log => log,
+    /// Open the console in a browser: approvals, activity, saved work and rules
+    Ui => ui,
     /// Sum up a run; exits 1 on a stop, an alert, an ungated window or no gated call
     Report => report,
     /// Show who decided what, under which policy

@@ -4,12 +4,12 @@ use std::io::{self, Write};
 use std::time::Duration;
 
 use acs_config::Span;
+use acs_guardian::local_time;
 use acs_guardian::operator::{Operation, Pause};
 use acs_guardian::{IfMissing, local};
 use anyhow::ensure;
 
 use crate::exit::Exit;
-use crate::local_time;
 use crate::records::{self, StoreArgs};
 
 #[derive(clap::Args)]

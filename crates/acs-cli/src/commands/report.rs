@@ -8,6 +8,7 @@ use acs_client::probe::TEST_SESSION_PREFIX;
 use acs_config::audit_log;
 use acs_core::receipt::{Alert, Kind};
 use acs_core::{Decision, Method, Receipt, Timestamp};
+use acs_guardian::local_time;
 use acs_guardian::operator::{CountRecords, Listed, LogEntry, OperatorClient};
 use acs_guardian::{ApprovalState, Query};
 use anyhow::{Context, ensure};
@@ -17,7 +18,7 @@ use crate::exit::Exit;
 use crate::output::Output;
 use crate::records::RecordArgs;
 use crate::timeline::Timeline;
-use crate::{filter, local_time, output, show};
+use crate::{filter, output, show};
 
 /// How many entries of each kind of finding are listed below the totals.
 const LISTED: usize = 20;
@@ -25,7 +26,7 @@ const LISTED: usize = 20;
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// When the run began: today, yesterday, an age such as 2h, a UTC date, an RFC 3339 time or Unix seconds
-    #[arg(long, value_name = "TIME", value_parser = filter::time)]
+    #[arg(long, value_name = "TIME", value_parser = local_time::parse)]
     since: Timestamp,
     /// Only this session and those that resume it
     #[arg(long, value_name = "ID")]

@@ -4,6 +4,7 @@ use std::io::{self, Write};
 
 use acs_config::{Config, Size};
 use acs_core::text::{printable, shorten};
+use acs_guardian::local_time;
 use acs_guardian::operator::CallCounts;
 use acs_guardian::status::{Mode, Status};
 use acs_install::AgentStatus;
@@ -11,7 +12,7 @@ use serde::Serialize;
 
 use crate::exit::Exit;
 use crate::records::RecordArgs;
-use crate::{enrolment, hosts, local_time, output, show};
+use crate::{enrolment, hosts, output, show};
 
 /// The most waivers, and the most open approvals, that are shown.
 const MOST_SHOWN: usize = 5;

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use acs_core::receipt::Head;
 use acs_core::text::printable;
+use acs_guardian::local_time;
 use acs_guardian::operator::{OperatorClient, Verify};
 use acs_guardian::record::{self, Verification};
 use acs_guardian::{IfMissing, StoreError};
@@ -13,7 +14,7 @@ use serde_json::json;
 
 use crate::exit::Exit;
 use crate::records::RecordArgs;
-use crate::{heads, local_time, output, show};
+use crate::{heads, output, show};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {

@@ -31,7 +31,7 @@ pub use limits::Limits;
 pub use listing::Listed;
 pub use manifest::Call;
 pub use plan::{Blob, Fate, Item, Thing};
-pub use restoring::{Change, Problem, Restore, Restored};
+pub use restoring::{Change, FileVersions, Problem, Restore, Restored};
 
 use self::saving::Draft;
 use self::space::Space;

@@ -50,7 +50,7 @@ pub(crate) struct PolicyKey {
 pub(crate) enum BadBundle {
     #[error("it has format {0}, and this release reads format {FORMAT}: upgrade acs")]
     Newer(u32),
-    #[error("it is not signed by the company's key")]
+    #[error("it is not signed by the company's key (if IT has restored its Guardian from a backup, enrol again)")]
     Forged,
     #[error("it cannot be read")]
     Unreadable,

@@ -58,7 +58,7 @@ pub(super) struct Fetched {
 }
 
 /// The next part of a device's record.
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub(super) struct Upload {
     /// The file name of its store. Machines that share a home each have one.
     pub(super) store: String,

@@ -5,6 +5,7 @@ mod allows;
 mod answer;
 mod approvals;
 mod asker;
+mod call;
 mod call_counts;
 mod device_info;
 mod devices;
@@ -14,6 +15,7 @@ mod invites;
 mod names;
 mod offboard;
 mod operation;
+mod overview;
 mod pause;
 mod records;
 mod remote;
@@ -24,6 +26,7 @@ mod verify;
 
 pub use allows::{Allow, LastStop, RemoveAllow, Waiver, waiver_of};
 pub use approvals::{Approve, Deny, ListApprovals};
+pub use call::{CallStory, ReadCall};
 pub use call_counts::{CallCounts, CountCalls};
 pub use device_info::{AgentInfo, DeviceInfo, DeviceState};
 pub use devices::{ConfirmDevice, ListDevices, RevokeDevice, RotatePolicyKey};
@@ -32,6 +35,7 @@ pub use inventory::{InventoryPage, ListInventory};
 pub use invites::{InviteInfo, ListInvites, MakeInvite, WithdrawInvite};
 pub use offboard::{Offboard, Offboarding, Reinstate};
 pub use operation::{Actor, Operation, OperatorError};
+pub use overview::{Overview, ReadOverview};
 pub use pause::{Pause, PauseState};
 pub use records::{CountRecords, Listed};
 pub use remote::Remote;
@@ -50,7 +54,12 @@ pub enum OperatorClient {
     Store(Store, Actor),
     /// Through a Guardian's API.
     Remote(Remote),
+    /// Through the API of the Guardian in this process.
+    Within(Box<Api>),
 }
+
+/// Takes an operation's name and its JSON, and gives its output.
+pub type Api = dyn Fn(&str, &[u8]) -> Result<Value, OperatorError> + Send + Sync;
 
 impl OperatorClient {
     /// Does `operation` there.
@@ -61,6 +70,10 @@ impl OperatorClient {
         match self {
             Self::Store(store, actor) => operation.perform(store, actor),
             Self::Remote(remote) => remote.perform(&operation),
+            Self::Within(api) => {
+                let output = api(O::NAME, acs_core::json::to_value(&operation).to_string().as_bytes())?;
+                serde_json::from_value(output).map_err(|error| OperatorError::Remote(error.to_string()))
+            }
         }
     }
 }
@@ -98,6 +111,8 @@ pub(crate) fn dispatch(
         Allow::NAME => run::<Allow>,
         RemoveAllow::NAME => run::<RemoveAllow>,
         ReadLog::NAME => run::<ReadLog>,
+        ReadCall::NAME => run::<ReadCall>,
+        ReadOverview::NAME => run::<ReadOverview>,
         CountCalls::NAME => run::<CountCalls>,
         ListEffects::NAME => run::<ListEffects>,
         ListInventory::NAME => run::<ListInventory>,

@@ -165,7 +165,7 @@ fn belongs_to_another_entry(receipt: &Receipt) -> bool {
 }
 
 /// Adds to the entries of one session what their own receipts do not say.
-fn complete(tx: &mut Tx<'_>, session: &str, entries: Vec<&mut LogEntry>) -> Result<(), StoreError> {
+pub(super) fn complete(tx: &mut Tx<'_>, session: &str, entries: Vec<&mut LogEntry>) -> Result<(), StoreError> {
     let mut first_session = session.to_owned();
     for _ in 0..MAX_RESUMPTIONS {
         let Some(earlier) = tx.predecessor(&first_session)? else { break };

@@ -16,7 +16,7 @@ use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
 use super::body::Budget;
-use super::routes;
+use super::routes::{self, Console};
 use crate::guardian::Guardian;
 
 /// How long open requests get to finish at shutdown.
@@ -35,12 +35,18 @@ const LIFETIME: Duration = Duration::from_secs(600);
 /// One accepted connection.
 struct Peer {
     guardian: Arc<Guardian>,
+    console: Option<Arc<Console>>,
     budget: Arc<Budget>,
     stopping: watch::Receiver<bool>,
     is_over_limit: bool,
 }
 
-pub(super) async fn accept(listener: TcpListener, guardian: Arc<Guardian>, mut stopping: watch::Receiver<bool>) {
+pub(super) async fn accept(
+    listener: TcpListener,
+    guardian: Arc<Guardian>,
+    console: Option<Arc<Console>>,
+    mut stopping: watch::Receiver<bool>,
+) {
     let budget = Arc::new(Budget::new(guardian.settings.max_body_bytes));
     let mut open = JoinSet::new();
     loop {
@@ -58,6 +64,7 @@ pub(super) async fn accept(listener: TcpListener, guardian: Arc<Guardian>, mut s
                 let is_over_limit = open.len() >= guardian.settings.max_connections;
                 let peer = Peer {
                     guardian: guardian.clone(),
+                    console: console.clone(),
                     budget: budget.clone(),
                     stopping: stopping.clone(),
                     is_over_limit,
@@ -99,7 +106,7 @@ impl Peer {
             let response = if self.is_over_limit {
                 routes::too_many_connections(&self.guardian)
             } else {
-                routes::route(&self.guardian, &self.budget, request).await
+                routes::route(&self.guardian, self.console.as_deref(), &self.budget, request).await
             };
             Ok::<_, Infallible>(response)
         });

@@ -18,7 +18,9 @@ use socket2::{Domain, Socket, Type};
 use tokio::runtime::{self, Runtime};
 use tokio::sync::watch;
 
+use self::routes::Console;
 use crate::certificate::Certificate;
+use crate::console::{Access, Pages};
 use crate::guardian::Guardian;
 use crate::settings::Settings;
 use crate::{STACK_BYTES, StartError};
@@ -37,6 +39,7 @@ pub(crate) struct Listener {
 /// A Guardian that is serving. Dropping it closes it.
 pub struct Server {
     address: SocketAddr,
+    console_url: Option<String>,
     guardian: Arc<Guardian>,
     runtime: runtime::Handle,
     stop: watch::Sender<bool>,
@@ -82,7 +85,7 @@ impl Listener {
         if self.certificate.is_some() { Transport::Https } else { Transport::Http }
     }
 
-    pub(crate) fn serve(self, guardian: Arc<Guardian>) -> Result<Server, StartError> {
+    pub(crate) fn serve(self, guardian: Arc<Guardian>, pages: Option<Pages>) -> Result<Server, StartError> {
         let Self { socket, address, .. } = self;
         let fault = |cause| StartError::Listen { address: address.to_string(), cause };
         let runtime = new_runtime(&guardian).map_err(fault)?;
@@ -91,15 +94,17 @@ impl Listener {
             tokio::net::TcpListener::from_std(socket).map_err(fault)?
         };
         let (stop, stopping) = watch::channel(false);
-        upkeep::start(&runtime, &guardian);
-        let serving = runtime.spawn(connections::accept(listener, guardian.clone(), stopping));
+        let console = pages.map(|pages| Console { pages, access: Access { guardian: guardian.clone(), address } });
+        let console_url = console.as_ref().map(|console| console.access.url());
+        upkeep::start(&runtime, &guardian, console_url.clone());
+        let serving = runtime.spawn(connections::accept(listener, guardian.clone(), console.map(Arc::new), stopping));
         let handle = runtime.handle().clone();
         // On a thread of its own the runtime may end even if the embedder is asynchronous itself.
         let thread = thread::Builder::new().name("acs-guardian".into()).spawn(move || {
             drop(runtime.block_on(serving));
             runtime.shutdown_background();
         });
-        Ok(Server { address, guardian, runtime: handle, stop, thread: Some(thread.map_err(fault)?) })
+        Ok(Server { address, console_url, guardian, runtime: handle, stop, thread: Some(thread.map_err(fault)?) })
     }
 }
 
@@ -108,6 +113,12 @@ impl Server {
     #[must_use]
     pub fn url(&self) -> String {
         format!("{}://{}/acs", self.guardian.transport, self.address)
+    }
+
+    /// Where its console is, if it has one.
+    #[must_use]
+    pub fn console_url(&self) -> Option<&str> {
+        self.console_url.as_deref()
     }
 
     /// The address that it is bound to.

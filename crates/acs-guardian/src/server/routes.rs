@@ -1,4 +1,4 @@
-//! The HTTP routes. Whatever goes wrong, the answer is JSON.
+//! The HTTP routes. Outside the console, the answer is JSON whatever goes wrong.
 
 use std::sync::Arc;
 
@@ -15,6 +15,7 @@ use serde_json::{Value, json};
 use tokio::task::block_in_place;
 
 use super::body::Budget;
+use crate::console::{self, Access, Pages};
 use crate::fleet::server::Reply;
 use crate::guardian::Guardian;
 use crate::identity;
@@ -26,7 +27,18 @@ type Response = hyper::Response<Full<Bytes>>;
 const JSON: &str = "application/json";
 const FLEET: &str = "/fleet/";
 
-pub(super) async fn route(guardian: &Arc<Guardian>, budget: &Budget, request: Request<Incoming>) -> Response {
+/// The web console, for a Guardian that has one.
+pub(super) struct Console {
+    pub(super) pages: Pages,
+    pub(super) access: Access,
+}
+
+pub(super) async fn route(
+    guardian: &Arc<Guardian>,
+    console: Option<&Console>,
+    budget: &Budget,
+    request: Request<Incoming>,
+) -> Response {
     let (head, source) = request.into_parts();
     let body = match budget.read(source, guardian.settings.read_timeout).await {
         Ok(body) => body,
@@ -35,6 +47,12 @@ pub(super) async fn route(guardian: &Arc<Guardian>, budget: &Budget, request: Re
             return refusal(error.status(), &error.to_string());
         }
     };
+    let below_console = head.uri.path().strip_prefix(console::PATH);
+    if let Some(console) =
+        console.filter(|_| below_console.is_some_and(|rest| rest.is_empty() || rest.starts_with('/')))
+    {
+        return block_in_place(|| (console.pages)(&console.access, &head, &body.bytes)).map(Full::from);
+    }
     if guardian.settings.allow_unsigned
         && let Some((status, why)) = from_a_web_page(&head)
     {

@@ -1,4 +1,4 @@
-//! What a Guardian does in the background: pruning, indexing, and following what other replicas and its files change.
+//! What a Guardian does in the background: pruning, indexing, notices, and following what other replicas and its files change.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -11,6 +11,7 @@ use tokio::time::sleep;
 use crate::StoreError;
 use crate::guardian::Guardian;
 use crate::keys::Roster;
+use crate::notices;
 use crate::record::{self, Change};
 use crate::store::Tx;
 
@@ -19,7 +20,9 @@ const TICK: Duration = Duration::from_secs(1);
 const LOCAL_INDEX_INTERVAL: Duration = Duration::from_secs(30);
 const CERTIFICATE_INTERVAL: Duration = Duration::from_secs(3600);
 
-pub(super) fn start(runtime: &Runtime, guardian: &Arc<Guardian>) {
+/// `console` is the console's address, if this Guardian has one.
+pub(super) fn start(runtime: &Runtime, guardian: &Arc<Guardian>, console: Option<String>) {
+    runtime.spawn(send_notices(guardian.clone(), console));
     runtime.spawn(prune_now_and_then(guardian.clone()));
     runtime.spawn(keep_index(guardian.clone()));
     runtime.spawn(watch_certificate(guardian.clone()));
@@ -58,6 +61,14 @@ async fn keep_index(guardian: Arc<Guardian>) {
             false
         });
         sleep(if has_more { began.elapsed() } else { interval }).await;
+    }
+}
+
+async fn send_notices(guardian: Arc<Guardian>, console: Option<String>) {
+    while let Some(webhook) = &guardian.webhook {
+        let sent = block_in_place(|| notices::send_due(&guardian.store, webhook, console.as_deref()));
+        let has_sent = sent.inspect_err(|error| log!(WARN, "upkeep_failed", "notices cannot be read: {error}"));
+        sleep(if has_sent.unwrap_or(false) { Duration::ZERO } else { TICK / 2 }).await;
     }
 }
 

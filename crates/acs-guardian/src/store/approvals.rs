@@ -53,7 +53,9 @@ impl Tx<'_> {
 
     /// The approvals that have not expired or are still waiving, in no order.
     pub(crate) fn current_approvals(&mut self, now: Timestamp) -> Result<Vec<Approval>, StoreError> {
-        self.approvals_where("expires_ms > ?1 OR id IN (SELECT id FROM relief WHERE until_ms > ?1)", &[now.into()])
+        // With an `OR`, PostgreSQL would read every approval that there ever was.
+        let ids = "SELECT id FROM approvals WHERE expires_ms > ?1 UNION SELECT id FROM relief WHERE until_ms > ?1";
+        self.approvals_where(&format!("id IN ({ids})"), &[now.into()])
     }
 
     /// The latest grants that still wait for their retry.

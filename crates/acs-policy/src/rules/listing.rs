@@ -1,28 +1,11 @@
 //! The rules in force as a list, and the built-in ones as a reference page.
 
-use serde::Serialize;
-
 use super::compiled::Compiled;
 use super::findings::BUILTIN;
 use super::layer::Layer;
-use crate::Ruling;
 use crate::builtin::catalog;
 use crate::custom::{Decision, RulesFile};
-
-/// One rule, for a listing.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Listed {
-    /// Its id.
-    pub id: String,
-    /// Where it comes from: `builtin`, `company`, `managed`, `user`, `project` or `rego`.
-    pub source: &'static str,
-    /// `allow`, `ask`, `approve`, `deny` or `redact`.
-    pub decision: &'static str,
-    /// False for a built-in rule that is turned off.
-    pub enabled: bool,
-    /// What it matches.
-    pub description: String,
-}
+use crate::{Listed, Ruling};
 
 /// The rules of each `rules.toml`, then the Rego rules, then the built-in ones.
 pub(super) fn list(policy: &Compiled, projects: &[Layer]) -> Vec<Listed> {

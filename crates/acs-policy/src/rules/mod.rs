@@ -27,12 +27,13 @@ mod weighing;
 use std::ops::Deref;
 use std::sync::{Arc, PoisonError, RwLock};
 
+use crate::policy::Listed;
 use acs_core::call::ToolCall;
 use acs_core::{CallContext, Method};
 use acs_shell::{Disk, Facts};
 pub use company::check_texts;
 use layer::Layer;
-pub use listing::{Listed, reference};
+pub use listing::reference;
 use load::Loaded;
 use serde_json::Value;
 pub use sources::{CompanyRules, Keeper, LoadError, Sources};
@@ -137,6 +138,11 @@ impl Policy for Rules {
 
     fn texts(&self) -> Option<PolicyTexts> {
         Current::of(self).texts()
+    }
+
+    fn listing(&self) -> Vec<Listed> {
+        // Only a project's rules can fail to load here, and this context has no project.
+        self.list(&CallContext::default()).unwrap_or_default()
     }
 }
 

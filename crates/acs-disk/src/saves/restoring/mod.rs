@@ -10,6 +10,7 @@ mod overwritten;
 mod put_files;
 mod put_git;
 mod steps;
+mod versions;
 
 use std::collections::HashSet;
 use std::path::PathBuf;
@@ -20,6 +21,7 @@ use self::compare_files::Disk;
 use self::put_files::Placer;
 pub use self::steps::{Change, Problem};
 use self::steps::{Sign, State, Steps};
+pub use self::versions::FileVersions;
 use super::contents::Contents;
 use super::error::{ReadError, SaveError};
 use super::limits::Limits;
@@ -101,6 +103,19 @@ impl Restore {
     #[must_use]
     pub fn problems(&self) -> &[Problem] {
         &self.steps.problems
+    }
+
+    /// How many files it holds.
+    #[must_use]
+    pub fn file_count(&self) -> usize {
+        versions::files(&self.records).count()
+    }
+
+    /// Each of those after the first `skipped`, as it was saved and as it is now. No more than `max_bytes` are read of one.
+    pub fn versions(&self, skipped: usize, max_bytes: u64) -> impl Iterator<Item = FileVersions> {
+        let contents = Contents::of(&self.stored.folder);
+        let read = move |(path, body)| FileVersions::read(path, body, &self.records, &contents, max_bytes);
+        versions::files(&self.records).skip(skipped).map(read)
     }
 
     pub(super) fn has_changes(&self) -> bool {

@@ -24,6 +24,8 @@ const UPLOAD_INTERVAL: Duration = Duration::from_secs(10);
 const FETCH_INTERVAL: Duration = Duration::from_secs(25);
 /// A report that has not changed is sent this often.
 const REPORT_INTERVAL: Duration = Duration::from_secs(5 * 60);
+/// A contact that only went as well as the last is noted this often.
+const NOTE_INTERVAL: Duration = Duration::from_secs(60);
 const REVOKED_INTERVAL: Duration = Duration::from_secs(15 * 60);
 /// How long the first call waits for a machine that has no bundle yet.
 const FIRST_FETCH_WAIT: Duration = Duration::from_millis(1500);
@@ -145,7 +147,7 @@ impl Worker {
             if let (Err(error), true) = (&outcome, is_news) {
                 log!(WARN, "sync_failed", "{error}");
             }
-            syncing.conclude(outcome.as_ref().err());
+            syncing.conclude(outcome.as_ref().err(), NOTE_INTERVAL);
         }
         match outcome {
             Err(FleetError::Revoked) => {

@@ -14,7 +14,7 @@ use super::link::Link;
 use super::membership::{Membership, read_token};
 use super::syncing::{Synced, Syncing, TIMEOUT, note_policy};
 use super::uploading::Errand;
-use crate::fleet::messages::FindAgents;
+use crate::fleet::messages::{FindAgents, Upload};
 use crate::fleet::server::Invite;
 use crate::{IfMissing, Store, local};
 
@@ -38,8 +38,9 @@ pub fn enrol(config: &Config, way: &FleetConfig, token_file: &Path) -> Result<Me
     let membership = Membership::possible(config);
     let way = membership.configured.as_ref().unwrap_or(way);
     let syncing = Syncing::begin(&membership, Link::new(way, TIMEOUT)?, Instant::now() + TURN_WAIT)?;
-    let earlier = membership.files.enrolment().ok().flatten().filter(|_| membership.configured.is_none());
-    if let Some(earlier) = earlier
+    let earlier = membership.files.enrolment().ok().flatten();
+    if let Some(earlier) = &earlier
+        && membership.configured.is_none()
         && !earlier.way.url.iter().any(|url| way.url.contains(url))
         && !membership.files.bundles().any(|signed| signed.open(&token.policy_key).is_ok())
     {
@@ -59,6 +60,10 @@ pub fn enrol(config: &Config, way: &FleetConfig, token_file: &Path) -> Result<Me
         store.write(Bookmark::begin)?;
         Ok(kept)
     })?;
+    if let Some(earlier) = earlier {
+        // It fails if that device has been revoked, which has ended it too.
+        let _ = syncing.link.send(&Upload { leaves: true, ..Upload::default() }, Some(&earlier.credential));
+    }
     membership.files.save_contact(Contact::default());
     note_policy(&store, &bundle)?;
     drop(syncing);
@@ -81,7 +86,7 @@ pub fn sync(config: &Config, membership: &Membership, find_agents: FindAgents) -
         }
         Err(error) => Err(error),
     };
-    syncing.conclude(outcome.as_ref().err());
+    syncing.conclude(outcome.as_ref().err(), Duration::ZERO);
     outcome
 }
 

@@ -45,6 +45,11 @@ impl EnrolledPolicy {
                 reason: decided.reason,
                 reason_codes: decided.reason_codes,
             },
+            Err(_) if self.membership.files.contact().is_revoked => CompanyAnswer {
+                reason: format!("Only the company's Guardian can let this call through, and {}.", FleetError::Revoked),
+                reason_codes: vec![ReasonCode::Revoked.to_string()],
+                ..CompanyAnswer::unavailable("")
+            },
             Err(error) => CompanyAnswer::unavailable(&error.to_string()),
         }
     }

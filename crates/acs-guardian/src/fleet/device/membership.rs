@@ -138,6 +138,9 @@ impl Membership {
                 CompanyRules::InForce { texts: bundle.texts.clone(), is_chosen_by_it: self.is_chosen_by_it }
             }
             (None, Ok(None)) => CompanyRules::Awaited("it has not been able to enrol yet".into()),
+            (None, Ok(Some(_))) if self.files.contact().is_revoked => CompanyRules::Lost(
+                "its signed copy of them is gone, and it has been revoked, so it needs a new token from IT".into(),
+            ),
             (None, Ok(Some(_))) => CompanyRules::Lost("its signed copy of them is gone or altered".into()),
             (None, Err(error)) => CompanyRules::Lost(error.to_string()),
         };

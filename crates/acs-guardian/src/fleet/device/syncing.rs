@@ -17,8 +17,6 @@ use crate::{Store, StoreError, masked};
 
 /// For one request.
 pub(super) const TIMEOUT: Duration = Duration::from_secs(20);
-/// A contact that only went as well as the last is noted this often.
-const NOTE_INTERVAL: Duration = Duration::from_secs(60);
 
 /// What a sync did.
 #[derive(Clone, Debug, Default)]
@@ -91,15 +89,15 @@ impl<'a> Syncing<'a> {
         })
     }
 
-    /// Keeps the outcome for `acs status`.
-    pub(super) fn conclude(&self, failure: Option<&FleetError>) {
+    /// Keeps the outcome for `acs status`, unless the same was noted less than `interval` ago.
+    pub(super) fn conclude(&self, failure: Option<&FleetError>, interval: Duration) {
         let earlier = self.membership.files.contact();
         let mut contact = earlier.clone();
         let now = acs_config::now();
         contact.failure = failure.map(ToString::to_string);
         contact.is_revoked =
             failure.is_some_and(|failure| earlier.is_revoked || matches!(failure, FleetError::Revoked));
-        let is_noted = earlier.last_success.is_some_and(|at| at <= now && now < at + NOTE_INTERVAL);
+        let is_noted = earlier.last_success.is_some_and(|at| at <= now && now < at + interval);
         if failure.is_none() && (!is_noted || contact != earlier) {
             contact.last_success = Some(now);
         }

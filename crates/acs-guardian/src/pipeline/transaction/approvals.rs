@@ -2,6 +2,7 @@
 
 use std::mem;
 
+use acs_client::probe;
 use acs_config::secret::LOCAL_KEY_ID;
 use acs_core::receipt::Note;
 use acs_core::wire::{Approver, ApproverType, AskDetails, ReasonCode};
@@ -9,6 +10,7 @@ use acs_policy::{Finding, Ruling, Verdict};
 
 use super::step_tx::StepTx;
 use crate::approval::{Approval, ApprovalState, AskedFinding, waiver_scope};
+use crate::notices::Notice;
 use crate::store::StoreError;
 use crate::{masked, near_miss};
 
@@ -124,7 +126,12 @@ impl StepTx<'_, '_> {
     ) -> Result<Verdict, StoreError> {
         let question = self.question(&verdict, action_hash)?;
         let near_miss = self.near_miss(&question, grant)?;
+        let new_id = question.id.clone();
         let approval = self.put_question(question, open)?;
+        let is_test = probe::is_test(&approval.session_id, &approval.summary);
+        if self.step.settings.notifies && approval.id == new_id && !is_test {
+            self.tx.save_document(&new_id, &Notice::of(&approval))?;
+        }
         // The host's prompt reports no refusal and names no one, so it cannot guard a reservation. Nor would a proxy
         // that runs by itself, or a company's Guardian, learn of the answer.
         if verdict.effect.is_some() || self.step.caller.device().is_some() || self.goes_to_listening_proxy()? {

@@ -32,7 +32,10 @@ struct Block {
 
 impl Store {
     /// Indexes one more block, and tells whether there was one.
-    pub(crate) fn extend_index(&self) -> Result<bool, StoreError> {
+    ///
+    /// # Errors
+    /// The store fails.
+    pub fn extend_index(&self) -> Result<bool, StoreError> {
         let (indexed, newest) = self.read(|tx| Ok::<_, StoreError>((tx.indexed_position()?, tx.newest_position()?)))?;
         if newest - indexed < BLOCK_RECORDS.cast_signed() {
             return Ok(false);

@@ -11,6 +11,8 @@ use crate::store::query::is_test;
 use crate::store::{Query, StoreError, Tx};
 
 const HOUR_MS: i64 = 3_600_000;
+/// The most records past the index that are counted one by one.
+const MAX_UNINDEXED: i64 = 20_000;
 const RULE_PREFIX: &str = "rule ";
 
 /// One thing that is counted.
@@ -87,9 +89,16 @@ pub(super) fn hour_of(at: Timestamp) -> i64 {
     at.millis() - at.millis() % HOUR_MS
 }
 
+/// What was counted in each of some periods.
+pub(crate) struct Totals {
+    pub(crate) periods: Vec<BTreeMap<Tally, u64>>,
+    /// Whether the records that are not indexed yet were too many to read.
+    pub(crate) is_partial: bool,
+}
+
 impl Tx<'_> {
     /// The totals between each two of `bounds`, which rise. An hour counts where it begins.
-    pub(crate) fn totals_between(&mut self, bounds: &[Timestamp]) -> Result<Vec<BTreeMap<Tally, u64>>, StoreError> {
+    pub(crate) fn totals_between(&mut self, bounds: &[Timestamp]) -> Result<Totals, StoreError> {
         let indexed = self.indexed_position()?;
         let mut totals = vec![BTreeMap::new(); bounds.len().saturating_sub(1)];
         for (period, totals) in bounds.windows(2).zip(&mut totals).filter(|_| indexed > 0) {
@@ -99,6 +108,9 @@ impl Tx<'_> {
                 totals.extend(Tally::parse(&row.text()).map(|tally| (tally, row.count())));
             }
         }
+        if self.newest_position()? - indexed > MAX_UNINDEXED {
+            return Ok(Totals { periods: totals, is_partial: true });
+        }
         let rest = Query { after: Some(indexed), notable: true, ..Query::default() };
         self.each_record(&rest, |_, receipt| {
             let passed_bounds = bounds.partition_point(|bound| bound.millis() <= hour_of(receipt.at));
@@ -107,6 +119,6 @@ impl Tx<'_> {
             }
             ControlFlow::Continue(())
         })?;
-        Ok(totals)
+        Ok(Totals { periods: totals, is_partial: false })
     }
 }
