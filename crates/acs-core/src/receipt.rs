@@ -281,6 +281,12 @@ impl Receipt {
         }
     }
 
+    /// Whether its call was put to a person. The question of an `approve` rule goes to the agent as a deny.
+    #[must_use]
+    pub fn is_question(&self) -> bool {
+        self.decision == Some(Decision::Ask) || (self.decision.is_some() && self.outcome.as_deref() == Some("open"))
+    }
+
     /// The id of the save that was made for its call.
     #[must_use]
     pub fn save(&self) -> Option<&str> {

@@ -54,7 +54,7 @@ fn the_log_filters_and_pages_and_the_overview_counts_it() {
     bo.get("/activity?rule=no-destroy&principal=ANN&since=1h").says("terraform destroy").lacks("echo");
     bo.get("/activity?until=2020-01-01").says("Nothing fits");
 
-    let ask = bo.get("/activity?decision=deny&grep=deploy").after("href=\"/console/activity/").to_owned();
+    let ask = bo.get("/activity?decision=ask").after("href=\"/console/activity/").to_owned();
     bo.get(&format!("/activity/{ask}"))
         .says("granted")
         .says("Bash result: failure")

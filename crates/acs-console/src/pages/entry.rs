@@ -1,9 +1,9 @@
 //! A receipt as one row of a list.
 
 use acs_config::secret::LOCAL_KEY_ID;
-use acs_core::{Decision, Method};
+use acs_core::Method;
 use acs_guardian::operator::{CallOutcome, LogEntry};
-use acs_guardian::{ApprovalState, local_time, wording};
+use acs_guardian::{local_time, wording};
 
 use crate::text;
 
@@ -25,9 +25,7 @@ impl Row {
     pub(super) fn of(entry: &LogEntry) -> Self {
         let receipt = &entry.receipt;
         let (tone, word) = wording::headline(receipt);
-        // The question of an `approve` rule goes to the agent as a deny.
-        let is_question = receipt.decision == Some(Decision::Deny)
-            && receipt.outcome.as_deref() == Some(ApprovalState::Open.as_str());
+        let is_question = receipt.is_question();
         let is_call = receipt.is_step(Method::ToolCallRequest);
 
         let person = receipt.principal.as_deref().filter(|name| *name != LOCAL_KEY_ID);

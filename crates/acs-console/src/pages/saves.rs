@@ -1,6 +1,6 @@
 //! The work that was saved before calls destroyed it.
 
-use std::path::Path;
+use std::path::{MAIN_SEPARATOR, Path};
 
 use acs_config::Size;
 use acs_disk::saves::{Change, FileVersions, Listed, ReadError, Restore, Restored};
@@ -86,6 +86,10 @@ pub(crate) fn one(visit: &Visit<'_>, machine: &dyn Machine, id: &str) -> Result<
         diff: Diff::of(file, holds_credentials),
     };
     let mut changes = save.changes();
+    let project = format!("{}{MAIN_SEPARATOR}", save.call().project.display());
+    changes.iter_mut().for_each(|change| {
+        change.subject = change.subject.strip_prefix(&project).unwrap_or(&change.subject).to_owned()
+    });
     // What is overwritten must not be among those that are left out.
     changes.sort_by_key(|change| change.only_adds_file);
     let unshown_changes = changes.len().saturating_sub(MOST_CHANGES);

@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 use super::sql::Param;
 use crate::ApprovalState;
 
-/// The SQL for every receipt that has [observed stops](Receipt::observed_stops) or other rules, and a few more.
+/// The SQL for every receipt that has [observed stops](Receipt::observed_stops) or other rules or is a question, and a few more.
 const MAY_BE_OBSERVED: &str = r#"rule IS NOT NULL AND (receipt LIKE '%"would_be"%' OR receipt LIKE '%"observed"%'
-    OR receipt LIKE '%"other_rules"%')"#;
+    OR receipt LIKE '%"other_rules"%' OR receipt LIKE '%"outcome":"open"%')"#;
 
 /// Which records to list or count. Every filter that is set must fit.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -37,6 +37,7 @@ pub struct Query {
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub ran_anyway: bool,
     /// Lets `decision` and `rule` also match a call's other rules, and what observe mode or a pause kept from stopping it.
+    /// `ask` then also matches the question of an `approve` rule.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub observed: bool,
     /// Only the steps in or below one of these folders. A bare name stands for any project of that name.
@@ -82,9 +83,11 @@ impl Query {
     /// The filters that no column serves.
     pub(super) fn fits(&self, receipt: &Receipt) -> bool {
         let is_named = |stop: &Observed| self.names(Some(stop.decision), Some(&stop.rule));
+        let is_wanted_as_ask = self.decision == Some(Decision::Ask) && receipt.is_question();
+        let decision = if is_wanted_as_ask { self.decision } else { receipt.decision };
         let mut others = receipt.other_rules.iter().flatten();
-        let is_decided_so = self.names(receipt.decision, receipt.rule.as_deref())
-            || others.any(|rule| self.names(receipt.decision, Some(rule)));
+        let is_decided_so =
+            self.names(decision, receipt.rule.as_deref()) || others.any(|rule| self.names(decision, Some(rule)));
         let is_in_project = self.projects.iter().any(|project| is_in(receipt, project));
         (!self.observed || is_decided_so || receipt.observed_stops().iter().any(is_named))
             && (self.projects.is_empty() || is_in_project)

@@ -2,7 +2,7 @@
 //!
 //! The hash and the layout are a stored format.
 
-use acs_core::{Receipt, canonical};
+use acs_core::{Decision, Receipt, canonical};
 
 use crate::store::Query;
 use crate::store::query::searched_texts;
@@ -32,6 +32,7 @@ impl Terms {
         let mut bits: Vec<usize> = searched_texts(receipt).chain(folders).flat_map(text_bits).collect();
         let observed = receipt.observed_stops();
         let decisions = receipt.decision.into_iter().chain(observed.iter().map(|stop| stop.decision));
+        let decisions = decisions.chain(receipt.is_question().then_some(Decision::Ask));
         bits.extend(decisions.flat_map(|decision| word_bits("decision", decision.as_str())));
         let rules = receipt.rule.iter().chain(receipt.other_rules.iter().flatten());
         bits.extend(rules.chain(observed.iter().map(|stop| &stop.rule)).flat_map(|rule| word_bits("rule", rule)));
