@@ -129,6 +129,25 @@ impl Home {
         local::instances(&self.config.layout()).pop().context("the local Guardian is not running")
     }
 
+    /// A size of that Guardian, such as `VmRSS:`.
+    pub(crate) fn megabytes(&self, field: &str) -> Result<f64> {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.guardian()?.pid));
+        let status = status.context("memory is read from Linux's /proc")?;
+        let kibibytes = status.lines().find_map(|line| line.strip_prefix(field)?.split_whitespace().next());
+        Ok(kibibytes.with_context(|| format!("/proc has no {field}"))?.parse::<f64>()? * 1024.0 / 1e6)
+    }
+
+    pub(crate) fn stop_guardian(&self) -> Result<()> {
+        Ok(local::stop(&self.guardian()?, Instant::now() + Duration::from_secs(10))?)
+    }
+
+    /// Runs `acs`, which must succeed, and gives what it printed.
+    pub(crate) fn run_acs(&self, arguments: &[&str]) -> Result<String> {
+        let mut acs = self.acs();
+        acs.args(arguments);
+        Ok(String::from_utf8(self.time(acs, &Value::Null)?.1)?)
+    }
+
     /// From the spawn to the exit, with standard input from a file and the output read from a pipe.
     pub(crate) fn time(&self, mut command: Command, payload: &Value) -> Result<(Duration, Vec<u8>)> {
         let input = self.path("stdin");
@@ -152,9 +171,7 @@ impl Home {
 
 impl Drop for Home {
     fn drop(&mut self) {
-        if let Ok(guardian) = self.guardian() {
-            // One that survives exits by itself once its state file is gone.
-            let _ = local::stop(&guardian, Instant::now() + Duration::from_secs(10));
-        }
+        // One that survives exits by itself once its state file is gone.
+        let _ = self.stop_guardian();
     }
 }

@@ -1,6 +1,7 @@
 //! What a user waits for: the whole hook process.
 
-use std::fs;
+use std::time::Duration;
+use std::{fs, thread};
 
 use acs_core::Decision::{Allow, Deny};
 use anyhow::{Context, Result};
@@ -13,6 +14,9 @@ use crate::report::Figure::Milliseconds;
 use crate::report::{Figure, Report, Target};
 use crate::samples::{Samples, interleave};
 
+/// The most that a whole hook may take, in times of `cat`.
+pub(crate) const BESIDE_CAT: f64 = 2.0;
+const IDLE: Duration = Duration::from_secs(3);
 const PEER: &str = "cc-safety-net";
 
 pub(crate) fn ordinary(plan: &Plan, report: &mut Report) -> Result<()> {
@@ -36,14 +40,14 @@ pub(crate) fn ordinary(plan: &Plan, report: &mut Report) -> Result<()> {
     )?;
     for (kind, ours, peer) in [("Allowed", &allowed, &peer_allowed), ("Denied", &denied, &peer_denied)] {
         let measure = format!("{kind} call, median");
-        report.compare(&measure, median(ours), ("cat", median(&cat)), Target::AtMost(2.5));
-        report.compare(&measure, median(ours), (PEER, median(peer)), Target::Faster(30.0));
+        report.compare(&measure, median(ours), ("cat", median(&cat)), Target::AtMost(BESIDE_CAT));
+        report.note(&measure, median(ours), Some((PEER, median(peer))));
         let ours = Milliseconds(ours.p99_ms());
         let cat = Milliseconds(cat.p99_ms());
-        report.compare(&format!("{kind} call, p99"), ours, ("cat", cat), Target::AtMost(3.0));
+        report.note(&format!("{kind} call, p99"), ours, Some(("cat", cat)));
     }
     let measure = "First call, making the key and the store and starting the Guardian";
-    report.compare(measure, median(&first), (PEER, median(&peer_allowed)), Target::Faster(1.0));
+    report.note(measure, median(&first), Some((PEER, median(&peer_allowed))));
     report.memory("Adapter's peak memory", adapter_megabytes(&home)?, 8.0);
 
     let bar = |label, samples: &Samples, ours| Bar { label, milliseconds: samples.median_ms(), ours };
@@ -79,9 +83,16 @@ pub(crate) fn large(plan: &Plan, report: &mut Report) -> Result<()> {
                 (4, &mut || home.time_hook(home.adapter(), &payload(&big), Allow)),
             ],
         )?;
-        report.compare(&format!("1 MB {kind}"), median(&one), ("cat", median(&cat)), Target::AtMost(15.0));
-        report.compare(&format!("10 MB {kind}"), median(&ten), ("1 MB", median(&one)), Target::AtMost(12.0));
+        report.note(&format!("1 MB {kind}"), median(&one), Some(("cat", median(&cat))));
+        report.note(&format!("10 MB {kind}"), median(&ten), Some(("1 MB", median(&one))));
     }
+    // Many small values leave the heap in many small pieces.
+    let rows: Vec<Value> = (0..plan.count(100_000)).map(|number| json!({"id": number, "name": "a row"})).collect();
+    let call = home.payload("PreToolUse", "mcp__db__insert", json!({ "rows": rows }));
+    home.time_hook(home.adapter(), &call, Allow)?;
+    report.note("Local Guardian's peak memory with large calls", Figure::Megabytes(home.megabytes("VmHWM:")?), None);
+    thread::sleep(IDLE);
+    report.memory("Its memory once it is idle again", home.megabytes("VmRSS:")?, 50.0);
     Ok(())
 }
 

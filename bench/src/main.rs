@@ -2,6 +2,8 @@
 //! and every verdict is checked, so a fast wrong answer is an error and not a figure.
 
 mod chart;
+mod console;
+mod fleet;
 mod growth;
 mod home;
 mod hook;
@@ -44,6 +46,7 @@ fn run(mut plan: Plan) -> Result<bool> {
         let measure = match section {
             Section::Hook => hook::ordinary,
             Section::Hosts => hosts::measure,
+            Section::Fleet => fleet::measure,
             Section::Large => hook::large,
             Section::Stakes => stakes::measure,
             Section::Mcp => mcp::measure,

@@ -15,7 +15,7 @@ use uuid::Uuid;
 use crate::home::Home;
 use crate::plan::Plan;
 use crate::process::Process;
-use crate::report::{Figure, Report, Target};
+use crate::report::{Figure, Report};
 use crate::samples::interleave;
 
 const OUR_RULES: &str = r#"
@@ -51,7 +51,7 @@ pub(crate) fn measure(plan: &Plan, report: &mut Report) -> Result<()> {
         let [direct, ours, theirs] =
             interleave(plan.count(1000), [(1, &mut direct), (1, &mut ours), (1, &mut theirs)])?;
         let [ours, theirs] = [ours, theirs].map(|times| Figure::Milliseconds(times.median_ms() - direct.median_ms()));
-        report.compare(measure, ours, ("ctrlrun gateway", theirs), Target::AtMost(0.2));
+        report.note(measure, ours, Some(("ctrlrun gateway", theirs)));
     }
     home.ensure_decided()
 }

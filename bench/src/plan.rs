@@ -34,8 +34,10 @@ pub(crate) struct Plan {
 pub(crate) enum Section {
     /// An ordinary call, the first call, and the adapter's memory
     Hook,
-    /// The same call through Codex's, Gemini CLI's and Copilot CLI's adapters
+    /// The same call through Codex's, Gemini CLI's and Copilot CLI's adapters, started as those hosts do
     Hosts,
+    /// The same call on an enrolled machine
+    Fleet,
     /// Writes and results of 1 MB and 10 MB
     Large,
     /// Looking at a large repository, and saving
@@ -44,7 +46,7 @@ pub(crate) enum Section {
     Mcp,
     /// 32 sessions at once
     Throughput,
-    /// A long session, a large store, and the Guardian's memory
+    /// A long session, a large store, its pages, and the Guardian's memory
     Growth,
 }
 

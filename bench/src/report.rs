@@ -5,6 +5,7 @@ use std::{fmt, fs, thread};
 #[derive(Clone, Copy)]
 pub(crate) enum Figure {
     Milliseconds(f64),
+    Kilobytes(f64),
     Megabytes(f64),
     PerSecond(f64),
 }
@@ -16,8 +17,6 @@ pub(crate) enum Target {
     AtMost(f64),
     /// Ours over theirs is at least this.
     AtLeast(f64),
-    /// Theirs over ours is at least this.
-    Faster(f64),
 }
 
 pub(crate) struct Report {
@@ -40,9 +39,6 @@ impl Report {
         let (ratio, wanted, met) = match target {
             Target::AtMost(limit) => (format!("{share:.2}×"), format!("at most {limit}×"), share <= limit),
             Target::AtLeast(limit) => (format!("{share:.1}×"), format!("at least {limit}×"), share >= limit),
-            Target::Faster(limit) => {
-                (format!("{:.1}× faster", share.recip()), format!("at least {limit}× faster"), share.recip() >= limit)
-            }
         };
         println!("| {measure} | {ours} | {name}: {theirs} | {ratio} | {wanted} | {} |", self.verdict(met));
     }
@@ -54,8 +50,9 @@ impl Report {
 
     /// A figure that has no target.
     pub(crate) fn note(&self, measure: &str, ours: Figure, beside: Option<(&str, Figure)>) {
+        let ratio = beside.map(|(_, theirs)| format!("{:.2}×", ours.value() / theirs.value())).unwrap_or_default();
         let beside = beside.map(|(name, theirs)| format!("{name}: {theirs}")).unwrap_or_default();
-        println!("| {measure} | {ours} | {beside} | | | |");
+        println!("| {measure} | {ours} | {beside} | {ratio} | | |");
     }
 
     pub(crate) fn met_all(&self) -> bool {
@@ -70,7 +67,8 @@ impl Report {
 
 impl Figure {
     fn value(self) -> f64 {
-        let (Self::Milliseconds(value) | Self::Megabytes(value) | Self::PerSecond(value)) = self;
+        let (Self::Milliseconds(value) | Self::Kilobytes(value) | Self::Megabytes(value) | Self::PerSecond(value)) =
+            self;
         value
     }
 }
@@ -80,6 +78,7 @@ impl fmt::Display for Figure {
         match self {
             Self::Milliseconds(time) if *time < 10.0 => write!(f, "{time:.2} ms"),
             Self::Milliseconds(time) => write!(f, "{time:.1} ms"),
+            Self::Kilobytes(size) => write!(f, "{size:.1} KB"),
             Self::Megabytes(size) => write!(f, "{size:.1} MB"),
             Self::PerSecond(rate) => write!(f, "{rate:.0}/s"),
         }

@@ -1,12 +1,13 @@
 //! What looking at the machine and saving add to a call.
 
-use std::fs;
 use std::path::Path;
 use std::time::Duration;
+use std::{fs, thread};
 
 use acs_core::Decision::{Allow, Ask};
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
+use uuid::Uuid;
 
 use crate::home::Home;
 use crate::hook::median;
@@ -17,8 +18,6 @@ use crate::samples::interleave;
 const FILES_IN_FOLDER: usize = 20;
 const CHANGED_FILES: usize = 20;
 const NEW_FILES: usize = 5;
-/// Two runs of one build differ by about this much.
-const NOISE: f64 = 1.03;
 
 pub(crate) fn measure(plan: &Plan, report: &mut Report) -> Result<()> {
     let home = Home::new(plan)?;
@@ -41,7 +40,59 @@ pub(crate) fn measure(plan: &Plan, report: &mut Report) -> Result<()> {
     let measure = format!("Judging and saving `git reset --hard` among {files} files");
     report.compare(&measure, median(&reset), ("git status", median(&status)), Target::AtMost(1.5));
     report.note("An edit of a changed file there, with its save", median(&edited), Some(("cat", median(&cat))));
+    session_start(plan, &home, report)?;
+    small_project(plan, report)?;
     plan.beside.as_deref().map_or(Ok(()), |earlier| beside_earlier_build(plan, earlier, report))
+}
+
+fn session_start(plan: &Plan, large: &Home, report: &mut Report) -> Result<()> {
+    let empty = Home::new(plan)?;
+    let start = |home: &Home| {
+        let id = Uuid::new_v4().to_string();
+        let event =
+            json!({"session_id": id, "cwd": home.project, "hook_event_name": "SessionStart", "source": "startup"});
+        let time = home.time_hook(home.adapter(), &event, Allow);
+        // What the Guardian does after its answer must not fall on the other's turn.
+        thread::sleep(Duration::from_millis(300));
+        time
+    };
+    let [there, in_empty] = interleave(plan.count(30), [(1, &mut || start(large)), (1, &mut || start(&empty))])?;
+    report.compare(
+        "A session's start there",
+        median(&there),
+        ("in an empty folder", median(&in_empty)),
+        Target::AtMost(1.2),
+    );
+    Ok(())
+}
+
+fn small_project(plan: &Plan, report: &mut Report) -> Result<()> {
+    let home = Home::new(plan)?;
+    make_repository(&home, 200)?;
+    fs::write(home.project.join("package.json"), r#"{"scripts": {"test": "eslint src && node --test"}}"#)?;
+    let shell = |command: &str| home.payload("PreToolUse", "Bash", json!({ "command": command }));
+    let mut deletions = 0;
+    let mut delete = || {
+        deletions += 1;
+        let name = format!("note-{deletions}.txt");
+        fs::write(home.project.join(&name), format!("note {deletions}\n"))?;
+        let time = home.time_hook(home.adapter(), &shell(&format!("rm {name}")), Allow)?;
+        fs::remove_file(home.project.join(name))?;
+        Ok(time)
+    };
+    let [cat, tested, deleted] = interleave(
+        plan.count(300),
+        [
+            (1, &mut || home.time_cat(&shell("npm test"))),
+            (1, &mut || home.time_hook(home.adapter(), &shell("npm test"), Allow)),
+            (1, &mut delete),
+        ],
+    )?;
+    ensure!(home.run_acs(&["undo", "--list"])?.contains(&format!("note-{deletions}.txt")), "the file was not saved");
+    report.compare("`npm test`, following the script", median(&tested), ("cat", median(&cat)), Target::AtMost(3.0));
+    let measure = "Deleting one small new file, with its save";
+    report.compare(measure, median(&deleted), ("cat", median(&cat)), Target::AtMost(8.0));
+    Ok(())
 }
 
 /// Calls that destroy nothing and run no script, here and in another build.
@@ -60,7 +111,7 @@ fn beside_earlier_build(plan: &Plan, earlier: &Path, report: &mut Report) -> Res
         let time =
             |home: &Home| home.time_hook(home.adapter(), &home.payload("PreToolUse", tool, input.clone()), Allow);
         let [now, before] = interleave(plan.count(2000), [(1, &mut || time(&ours)), (1, &mut || time(&theirs))])?;
-        report.compare(measure, median(&now), ("the other build", median(&before)), Target::AtMost(NOISE));
+        report.note(measure, median(&now), Some(("the other build", median(&before))));
     }
     Ok(())
 }

@@ -1,14 +1,13 @@
 //! Decisions a second, with 32 sessions at once on one key.
 
-use std::fs;
-use std::io::{BufRead, BufReader};
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::time::Duration;
 
 use acs_config::secret;
 use acs_core::{Key, SecretEncoding};
-use anyhow::{Context, Result};
+use anyhow::Result;
 
+use crate::fleet;
 use crate::home::Home;
 use crate::load::{self, Maker, Mix, Session};
 use crate::plan::Plan;
@@ -18,22 +17,15 @@ use crate::samples::Samples;
 
 const SESSIONS: usize = 32;
 const TURNS: usize = 5;
-/// Our rate on SQLite over CTRLRun's. It lies a little below what `docs/performance.md` reports, so that a miss is a regression.
-const MIN_RATIO: f64 = 8.0;
 const CTRLRUN_RIG: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/rig/ctrlrun-guardian");
 
 pub(crate) fn measure(plan: &Plan, report: &mut Report) -> Result<()> {
     let home = Home::new(plan)?;
     let key_file = home.path("bench.key");
     let key = secret::read_or_create(&key_file, "bench", SecretEncoding::Text)?;
-    // It is the same in every run, since a database keeps to the key that it began with.
-    let receipt_key_file = home.path("receipts.key");
-    acs_config::file::replace_private(&receipt_key_file, b"this key seals only a benchmark's receipts")?;
     let ours = |store: &str, steps| {
-        let mut serve = home.acs();
-        serve.args(["guardian", "serve", "--listen", "127.0.0.1:0", "--store", store]);
+        let mut serve = fleet::company_command(&home, store, &["guardian", "serve", "--listen", "127.0.0.1:0"])?;
         serve.arg("--key").arg(format!("bench={}", key_file.display()));
-        serve.arg("--receipt-key-file").arg(&receipt_key_file);
         Contender::start(serve, Maker::Us, &key, plan.count(steps))
     };
     let mut rig = home.command(plan.tools.join("py/bin/python"));
@@ -42,7 +34,7 @@ pub(crate) fn measure(plan: &Plan, report: &mut Report) -> Result<()> {
     // Each gets the steps that keep it busy for a second or two a turn.
     let mut peer = Contender::start(rig, Maker::CtrlRun, &key, plan.count(20))?;
     let mut sqlite = ours("bench.db", 500)?;
-    let mut postgres = plan.postgres.as_ref().map(|url| ours(url, 150)).transpose()?;
+    let mut postgres = plan.postgres.as_ref().map(|url| ours(url, 250)).transpose()?;
     for _ in 0..TURNS {
         sqlite.take_turn()?;
         peer.take_turn()?;
@@ -53,19 +45,28 @@ pub(crate) fn measure(plan: &Plan, report: &mut Report) -> Result<()> {
 
     let rate = "decisions a second, 32 sessions";
     let p99 = "p99, 32 sessions";
-    report.compare(&format!("SQLite: {rate}"), sqlite.rate(), ("CTRLRun", peer.rate()), Target::AtLeast(MIN_RATIO));
+    report.compare(&format!("SQLite: {rate}"), sqlite.rate(), ("CTRLRun", peer.rate()), Target::AtLeast(12.0));
     report.note(&format!("SQLite: {p99}"), sqlite.p99(), Some(("CTRLRun", peer.p99())));
     report.note("SQLite: the slowest step", sqlite.slowest(), Some(("CTRLRun", peer.slowest())));
-    if let Some(postgres) = postgres {
-        report.note(&format!("PostgreSQL: {rate}"), postgres.rate(), None);
+    if let Some((postgres, url)) = postgres.zip(plan.postgres.as_ref()) {
+        let decisions = postgres.rate();
+        report.compare(&format!("PostgreSQL: {rate}"), decisions, ("CTRLRun", peer.rate()), Target::AtLeast(8.0));
         report.note(&format!("PostgreSQL: {p99}"), postgres.p99(), None);
+        drop((postgres, sqlite, peer));
+        let uploads = fleet::upload_rate(plan, url)?;
+        report.compare(
+            "PostgreSQL: uploaded receipts a second",
+            uploads,
+            ("decisions", decisions),
+            Target::AtLeast(5.0),
+        );
     }
     Ok(())
 }
 
 /// A running Guardian and what has been measured of it. Dropping it kills it.
 struct Contender {
-    process: Process,
+    _process: Process,
     sessions: Vec<Session>,
     steps_a_turn: usize,
     busy: Duration,
@@ -75,19 +76,10 @@ struct Contender {
 impl Contender {
     /// Starts a server whose first line ends with its URL, and warms it up.
     fn start(mut command: Command, maker: Maker, key: &Key, steps_a_turn: usize) -> Result<Self> {
-        // CTRLRun logs a line for each call.
-        let log = tempfile::NamedTempFile::new()?;
-        let process = Process::start(command.stdout(Stdio::piped()).stderr(log.reopen()?))?;
-        let mut this =
-            Self { process, sessions: Vec::new(), steps_a_turn, busy: Duration::ZERO, latencies: Vec::new() };
-        let mut banner = String::new();
-        BufReader::new(this.process.0.stdout.as_mut().context("no pipe")?).read_line(&mut banner)?;
-        let url = banner.split_whitespace().next_back();
-        let url =
-            url.with_context(|| format!("a Guardian did not start: {}", fs::read_to_string(&log).unwrap_or_default()))?;
-        this.sessions = Session::open(url, maker, key, SESSIONS)?;
-        load::burst(&this.sessions, Mix::Calls, 6)?;
-        Ok(this)
+        let (process, url) = Process::serve(&mut command)?;
+        let sessions = Session::open(&url, maker, key, SESSIONS)?;
+        load::burst(&sessions, Mix::Calls, 6)?;
+        Ok(Self { _process: process, sessions, steps_a_turn, busy: Duration::ZERO, latencies: Vec::new() })
     }
 
     fn take_turn(&mut self) -> Result<()> {

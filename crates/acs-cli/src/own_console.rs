@@ -18,6 +18,9 @@ use crate::records::{self, StoreArgs};
 use crate::rule_source::RuleSource;
 use crate::trial::Trial;
 
+/// Files, with any extension, that an agent may read although they often hold credentials.
+const CREDENTIAL_NAMES: [&str; 5] = [".envrc", ".htpasswd", "credentials", "secret", "secrets"];
+
 pub(crate) struct ThisMachine {
     pub(crate) config: Config,
     pub(crate) store: StoreArgs,
@@ -37,16 +40,21 @@ impl Machine for ThisMachine {
         self.store.remote_instead(&self.config).or_else(|| Some(Membership::of(&self.config)?.status().url))
     }
 
-    /// They are the files that the built-in rules stop an agent from reading.
+    /// They are the files that the built-in rules, or those in force, stop an agent from reading.
     fn credential_files(&self, paths: &[&Path]) -> Vec<bool> {
-        let rules = Rules::open(Sources::default());
-        let is_stopped = |path: &Path| -> Option<bool> {
-            let call = call::tool(&self.config, None, "Read", json!({ "file_path": path })).ok()?;
-            let verdict =
-                rules.as_ref().ok()?.decide(&Step::new(Method::ToolCallRequest, &call.payload, &call.context));
+        let built_in = Rules::open(Sources::default()).ok();
+        let in_force = RuleSource::of(&self.config).open().ok().map(|(rules, _)| rules);
+        let is_stopped = |path: &Path, rules: Option<&Rules>| -> Option<bool> {
+            let call = call::tool(&self.config, None, "Read", json!({ "file_path": path.to_string_lossy() })).ok()?;
+            let verdict = rules?.decide(&Step::new(Method::ToolCallRequest, &call.payload, &call.context));
             Some(verdict.ruling.stops())
         };
-        paths.iter().map(|path| is_stopped(path).unwrap_or(true)).collect()
+        let holds_credentials = |path: &&Path| {
+            let name = path.file_stem().unwrap_or_default().to_string_lossy().to_lowercase();
+            CREDENTIAL_NAMES.contains(&name.as_str())
+                || [&built_in, &in_force].iter().any(|rules| is_stopped(path, rules.as_ref()).unwrap_or(true))
+        };
+        paths.iter().map(holds_credentials).collect()
     }
 }
 

@@ -76,6 +76,12 @@ impl Layout {
         self.state_dir.join(if has_managed_files { "last-good-managed-policy.json" } else { "last-good-policy.json" })
     }
 
+    /// The ungated windows that no Guardian has recorded yet.
+    #[must_use]
+    pub fn ungated_file(&self) -> PathBuf {
+        self.state_dir.join("ungated.json")
+    }
+
     /// The folder of what an enrolled device has from its company's Guardian.
     #[must_use]
     pub fn fleet_dir(&self) -> PathBuf {

@@ -41,7 +41,9 @@ impl Diff {
             |why: &str| Self { state, note: Some(format!("Its text is not shown: {why}.")), lines: Vec::new() };
         let (saved, now) = match (&file.saved, &file.now) {
             // A value in one of these need not look like a secret.
-            _ if holds_credentials => return without_lines("it is a file of credentials"),
+            _ if holds_credentials => {
+                return without_lines("it is a file of credentials, or one that the rules keep from agents");
+            }
             (Err(error), _) | (_, Err(error)) => return without_lines(&error.to_string()),
             (Ok(saved), Ok(now)) => (saved.as_slice(), now.as_deref().unwrap_or_default()),
         };
@@ -54,9 +56,18 @@ impl Diff {
         if lines.is_empty() && saved != now {
             return without_lines("only a secret in it differs");
         }
-        let note = (lines.len() > MAX_LINES).then(|| format!("{} more lines are not shown.", lines.len() - MAX_LINES));
+        let mut notes = Vec::new();
+        if lines.len() > MAX_LINES {
+            notes.push(format!("{} more lines are not shown.", lines.len() - MAX_LINES));
+        }
         lines.truncate(MAX_LINES);
-        Self { state, note, lines }
+        if lines.iter().any(|line| line.text.chars().count() > MAX_LINE_CHARS) {
+            notes.push(format!("Lines are cut after {MAX_LINE_CHARS} characters."));
+        }
+        if !now.is_empty() && saved.contains("\r\n") != now.contains("\r\n") {
+            notes.push("The line endings differ.".to_owned());
+        }
+        Self { state, note: (!notes.is_empty()).then(|| notes.join(" ")), lines }
     }
 }
 

@@ -4,7 +4,6 @@ use acs_guardian::keys::Role;
 use acs_guardian::operator::{ListApprovals, OperatorClient};
 use acs_guardian::{Approval, ApprovalState};
 
-use crate::failure::Failure;
 use crate::request::{Request, query_of};
 use crate::response::{self, Response};
 use crate::sources::{Machine, RuleBook};
@@ -51,8 +50,9 @@ pub(crate) struct Frame<'a> {
 }
 
 impl Visit<'_> {
-    pub(crate) fn frame(&self, section: &'static str) -> Result<Frame<'_>, Failure> {
-        Ok(self.frame_with(section, &self.operator.perform(ListApprovals::default())?))
+    /// If the approvals cannot be read, the menu has no count, and the inbox says why.
+    pub(crate) fn frame(&self, section: &'static str) -> Frame<'_> {
+        self.frame_with(section, &self.operator.perform(ListApprovals::default()).unwrap_or_default())
     }
 
     /// The same for a page that has read the `current` approvals itself.

@@ -55,12 +55,14 @@ pub fn pointer_token(name: &str) -> String {
 
 fn is_unsafe(character: char) -> bool {
     character.is_control()
+        // A shell takes no other blank for one, so what follows `a\u{a0}#` is no comment.
+        || (character.is_whitespace() && character != ' ')
         || matches!(character,
             '\u{AD}' | '\u{61C}' | '\u{200B}'..='\u{200F}' | '\u{2028}'..='\u{202E}' | '\u{2060}'..='\u{206F}'
             | '\u{FEFF}' | '\u{E0000}'..='\u{E007F}'
             // These show as nothing too. U+FE0F is left out, since many emoji have it.
             | '\u{34F}' | '\u{115F}' | '\u{1160}' | '\u{180E}' | '\u{3164}' | '\u{FFA0}' | '\u{FE00}'..='\u{FE0E}'
-            | '\u{FFF9}'..='\u{FFFB}' | '\u{E0100}'..='\u{E01EF}')
+            | '\u{2800}' | '\u{FFF9}'..='\u{FFFB}' | '\u{E0100}'..='\u{E01EF}')
 }
 
 #[cfg(test)]
@@ -70,6 +72,7 @@ mod tests {
     #[test]
     fn controls_and_direction_marks_are_escaped_and_letters_kept() {
         assert_eq!(printable("å\x1b[2K\r\n\u{202E}\u{9B}"), "å\\u{1b}[2K\\r\\n\\u{202e}\\u{9b}");
+        assert_eq!(printable("a \u{A0}\u{2003}\u{2800}#"), "a \\u{a0}\\u{2003}\\u{2800}#");
         assert_eq!(shorten("ååå", 2), "åå…");
         assert_eq!(shorten("åå", 2), "åå");
     }

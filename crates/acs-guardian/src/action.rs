@@ -104,7 +104,7 @@ impl<'a> Action<'a> {
                 Value::Array(_) | Value::Object(_) if is_text => masked::digest(&value.to_string()).into(),
                 _ => masked::value(name, value),
             };
-            (masked::line(name), shown)
+            (masked::name(name), shown)
         };
         let raw = self.call.raw_command.filter(|raw| !self.arguments().any(|(_, value)| value == raw)).map(Value::from);
         self.arguments().chain(raw.as_ref().map(|raw| ("raw_command", raw))).map(show).collect()

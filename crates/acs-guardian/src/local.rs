@@ -1,5 +1,6 @@
 //! The local Guardian: the same server, set up for one user and gone when no one needs it.
 
+use std::mem;
 use std::time::{Duration, Instant};
 
 use acs_config::local::Claim;
@@ -90,6 +91,7 @@ pub fn serve(config: &Config, stamp: &str, find_agents: FindAgents) -> Result<()
     claim.announce(server.address().port(), StoreAddress::of(&server.store()).file())?;
     let held = &claim;
     let mut connections_seen = 0;
+    let mut has_been_used = false;
     let mut last_used = Instant::now();
     // The closure owns `background`, which so ends before the store is closed.
     server.run(signals, move |guardian| {
@@ -98,6 +100,9 @@ pub fn serve(config: &Config, stamp: &str, find_agents: FindAgents) -> Result<()
         if connections != connections_seen || guardian.metrics.open_connections() > 0 {
             connections_seen = connections;
             last_used = Instant::now();
+            has_been_used = true;
+        } else if mem::take(&mut has_been_used) {
+            os::release_free_memory();
         }
         last_used.elapsed() >= idle_timeout || !held.is_held() || !guardian.store.is_current()
     });

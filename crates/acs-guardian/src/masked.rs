@@ -38,7 +38,12 @@ pub(crate) fn line(text: &str) -> String {
     cut(text, LINE_CHARS)
 }
 
-/// The same, cut in the middle: a long command often ends in the `git push` that it was for.
+/// The same for the name of a member. Two long names that begin alike stay two.
+pub(crate) fn name(name: &str) -> String {
+    if name.chars().nth(LINE_CHARS).is_some() { format!("{} {}", line(name), digest(name)) } else { line(name) }
+}
+
+/// The same as [`line()`], cut in the middle: a long command often ends in the `git push` that it was for.
 pub(crate) fn both_ends(text: &str) -> String {
     let head = line(text);
     if head.chars().count() <= LINE_CHARS && text.chars().nth(LINE_CHARS + MARGIN_CHARS).is_none() {
@@ -81,7 +86,7 @@ pub(crate) fn value(name: &str, value: &Value) -> Value {
             // Headers and variables often come as `{"name": …, "value": …}`.
             let label = members.get("name").or(members.get("key")).and_then(Value::as_str);
             let named = |member| if member == "value" { label.unwrap_or(member) } else { member };
-            members.iter().map(|(member, item)| (line(member), self::value(named(member), item))).collect()
+            members.iter().map(|(member, item)| (self::name(member), self::value(named(member), item))).collect()
         }
     }
 }

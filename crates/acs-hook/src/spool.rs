@@ -15,7 +15,7 @@ const MAX_BYTES: u64 = 1 << 20;
 
 /// Adds one ungated step to its session's window.
 pub(crate) fn add(layout: &Layout, session_id: &str, cause: &str, at: Timestamp) -> io::Result<()> {
-    edit(&path(layout), |windows| {
+    edit(&layout.ungated_file(), |windows| {
         let mut step = Ungated::new(at, at, cause.to_owned(), 1);
         step.session_id = Some(session_id.to_owned());
         match windows.iter_mut().find(|window| is_same_gap(window, &step)) {
@@ -43,7 +43,7 @@ pub(crate) struct Delivery {
 impl Delivery {
     /// The waiting windows, unless there are none or another hook has them.
     pub(crate) fn begin(layout: &Layout) -> Option<Self> {
-        let path = path(layout);
+        let path = layout.ungated_file();
         if path.metadata().ok()?.len() == 0 {
             return None;
         }
@@ -74,10 +74,6 @@ impl Delivery {
 struct Spool {
     format: u32,
     windows: Vec<Ungated>,
-}
-
-fn path(layout: &Layout) -> PathBuf {
-    layout.state_dir.join("ungated.json")
 }
 
 fn edit<T>(path: &std::path::Path, change: impl FnOnce(&mut Vec<Ungated>) -> T) -> io::Result<T> {
@@ -156,11 +152,11 @@ mod tests {
     #[test]
     fn a_newer_spool_is_left_alone_and_a_damaged_one_is_reported() {
         let (_home, layout) = scratch();
-        file::replace_private(&path(&layout), br#"{"format":2}"#).unwrap();
+        file::replace_private(&layout.ungated_file(), br#"{"format":2}"#).unwrap();
         assert!(add(&layout, "s", "timeout", at(1)).is_err());
-        assert_eq!(std::fs::read(path(&layout)).unwrap(), br#"{"format":2}"#);
+        assert_eq!(std::fs::read(layout.ungated_file()).unwrap(), br#"{"format":2}"#);
 
-        file::replace_private(&path(&layout), br#"{"format":1,"wind"#).unwrap();
+        file::replace_private(&layout.ungated_file(), br#"{"format":1,"wind"#).unwrap();
         assert_eq!(Delivery::begin(&layout).unwrap().windows()[0].cause, "spool_damaged");
     }
 }

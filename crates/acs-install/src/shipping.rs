@@ -105,14 +105,15 @@ fn try_fleet(fleet: &Fleet, config: &Config, target: &Target, report: &mut Repor
     let mut way = config.fleet.clone();
     way.ca_file = source(fleet.ca_file.as_ref(), way.ca_file.as_ref(), target);
     way.identity_token_file = None;
+    let path = target.locate(&target.managed_file(POLICY_FILE));
     match (fleet.fetch_policy)(&way, &fleet.token_file) {
         Ok(policy) => {
             report.ok("", "The Guardian accepts the token. Its rules are shipped too, for machines that start offline");
-            let path = target.locate(&target.managed_file(POLICY_FILE));
             target.confine(&path)?;
             return Ok(Some(Change { before: change::read(&path)?, after: Some(policy), path }));
         }
-        Err(NoPolicy::Unreachable(why)) if !target.is_live() => report
+        // The tree's earlier rules may be those of another mode, or of another Guardian.
+        Err(NoPolicy::Unreachable(why)) if !target.is_live() && !path.exists() => report
             .warn("", format!("the URL and the token are unchecked, and no rules are shipped, because {why}"))
             .remedy(
                 "build it where the Guardian can be reached. Otherwise every call asks until its machine has enrolled",

@@ -56,6 +56,17 @@ fn an_agent_may_wait_but_may_not_open_the_console_or_touch_the_fleet() {
     for command in ["ui", "ui --no-open", "enroll --leave", "invite", "offboard ann --yes", "devices revoke dev_1"] {
         assert!(own.shell(&format!("acs {command}")).contains("\"deny\""), "{command}");
     }
+    for command in [
+        "acs ui ${X:+--help}",
+        "H=; false && H=-h; acs approve apr_1 --yes $H",
+        "acs uninstall $(test -e /x && echo --dry-run)",
+        "/opt/bin/ac? ui",
+        "/opt/bin/ac[s] ui",
+        "prlimit acs ui",
+    ] {
+        assert!(own.shell(command).contains("\"deny\""), "{command}");
+    }
+    assert_eq!(own.shell("acs ui --help | head; acs status; ./*.sh"), "");
     let id = own.ask("deploy");
     assert_eq!(own.shell(&format!("acs wait {id} --timeout 5m")), "");
     own.sandbox.acs(&["wait", &id, "--timeout", "1s"]).exits(1);

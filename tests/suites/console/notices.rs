@@ -121,6 +121,21 @@ fn it_holds_up_no_decision_and_is_tried_again_even_by_another_process() {
 }
 
 #[test]
+fn it_is_not_tried_again_once_it_has_been_answered() {
+    let hook = Hook::start();
+    let team = Team::start(None, &hook.args());
+    let answered = team.ann().shell("deploy one").approval();
+    let first = hook.next();
+    team.sign_in("bo").post(&format!("/approvals/{answered}/deny"), "").is(303);
+    first.answer(500);
+    // This one fails later, so its retries come after the first one's would.
+    let open = team.ann().shell("deploy two").approval();
+    for status in [500, 500, 200] {
+        assert_eq!(hook.next().answer(status)["data"]["id"], open);
+    }
+}
+
+#[test]
 fn replicas_send_each_once() {
     let Some(postgres) = Postgres::start() else { return };
     let hook = Hook::start();

@@ -54,6 +54,9 @@ fn the_log_filters_and_pages_and_the_overview_counts_it() {
     bo.get("/activity?rule=no-destroy&principal=ANN&since=1h").says("terraform destroy").lacks("echo");
     bo.get("/activity?until=2020-01-01").says("Nothing fits");
 
+    bo.get("/activity?decision=deny").says("terraform destroy").lacks("deploy web");
+    bo.get("/activity.csv?decision=ask").says("\"ask\"").lacks("\"deny\"");
+
     let ask = bo.get("/activity?decision=ask").after("href=\"/console/activity/").to_owned();
     bo.get(&format!("/activity/{ask}"))
         .says("granted")
@@ -69,10 +72,34 @@ fn the_log_filters_and_pages_and_the_overview_counts_it() {
 #[test]
 fn a_call_that_is_cut_in_the_list_is_approved_only_on_its_own_page() {
     let own = Own::start();
-    let id = own.ask(&format!("deploy {}; echo the-very-end", "a ".repeat(3000)));
     let visitor = own.sign_in();
-    visitor.get("/").lacks(&format!("{id}/approve")).lacks(&format!("{id}/allow"));
-    visitor.get(&format!("/approvals/{id}")).says("the-very-end").says(&format!("{id}/approve"));
+    for filler in ["a ".repeat(3000), "\n".repeat(100)] {
+        let id = own.ask(&format!("deploy {filler} echo the-very-end"));
+        visitor.get("/").lacks(&format!("{id}/approve")).lacks(&format!("{id}/allow"));
+        visitor.get(&format!("/approvals/{id}")).says("the-very-end").says(&format!("{id}/approve"));
+    }
+}
+
+#[test]
+fn an_approver_is_told_what_they_cannot_see_and_what_they_may_not_answer() {
+    let team = Team::start(None, &[]);
+    let id = team.ann().shell(&format!("deploy {}", "a".repeat(2_200_000))).approval();
+    team.sign_in("bo").get(&format!("/approvals/{id}")).says("only by its size and hash");
+    let id = team.ann().shell("deploy web").approval();
+    team.sign_in("bo").get(&format!("/approvals/{id}")).lacks("size and hash").says(&format!("{id}/approve"));
+    team.sign_in("ann").get(&format!("/approvals/{id}")).says("your own request").lacks(&format!("{id}/approve"));
+}
+
+#[test]
+fn a_diff_keeps_to_the_users_own_rules_and_takes_any_name() {
+    let own = Own::start();
+    let odd_name = std::os::unix::ffi::OsStringExt::from_vec(b"bad\xff.txt".to_vec());
+    own.sandbox.write("project/notes/a.txt", "");
+    std::fs::write(own.sandbox.project.join("notes").join::<std::ffi::OsString>(odd_name), "odd-text").unwrap();
+    let id = own.save(&[("diary.txt", "dear-diary"), (".envrc", "export A=plain-looking")]);
+    let rule = "[[rule]]\nid = 'mine'\ntool = 'Read'\npath = '**/diary.txt'\ndecision = 'deny'";
+    own.sandbox.write(".config/acs/rules.toml", rule);
+    own.sign_in().get(&format!("/saves/{id}")).is(200).says("odd-text").lacks("dear-diary").lacks("plain-looking");
 }
 
 #[test]

@@ -130,3 +130,46 @@ fn a_laptop_that_leaves_sends_the_rest_and_drops_the_companys_rules() {
     assert_eq!(laptop.verdict("terraform plan"), "pass");
     laptop.acs(&["sync"]).exits(1).says("not enrolled");
 }
+
+#[test]
+fn it_stays_enrolled_unless_the_company_is_told_or_the_user_insists() {
+    let mut company = Company::sqlite();
+    let laptop = company.laptop("ann");
+    let own = laptop.sandbox.key("own").1.display().to_string();
+    let elsewhere = ["--guardian", "http://127.0.0.1:1/acs", "--key-id", "own", "--secret-file", &own];
+    laptop.acs(&[&["install", "claude-code"], &elsewhere[..]].concat()).exits(2).says("acs enroll --leave");
+    company.replicas[0].kill();
+    laptop.acs(&["enroll", "--leave"]).exits(2).says("still enrolled");
+    assert_eq!(laptop.verdict("terraform plan"), "deny");
+    laptop.acs(&["enroll", "--leave", "--force"]).exits(0).says("was not told");
+    assert_eq!(laptop.verdict("terraform plan"), "pass");
+}
+
+#[test]
+fn a_verified_owner_is_not_shed_by_the_fleets_token() {
+    let company = Company::sqlite();
+    let laptop = Laptop::new();
+    let token = company.invite(&["--uses", "9"]);
+    let file = laptop.sandbox.write("fleet.token", &token);
+    laptop.sandbox.config(&format!("[fleet]\nurl = '{}'\ntoken_file = '{}'", company.url(), file.display()));
+    laptop.sync();
+    company.acs(&["devices", "confirm", &laptop.id(), "--owner", "ev"]).exits(0);
+    laptop.sync();
+    laptop.enroll(&[company.url()], &token).exits(2).says("a token of your own");
+}
+
+#[test]
+fn an_offboarded_address_bars_its_login_and_a_mistaken_invite_bars_nothing() {
+    let company = Company::sqlite();
+    let token = company.invite(&["--uses", "9"]);
+    let first = Laptop::new();
+    let mistake = first.acs(&["invite", "--json"]).exits(0).json();
+    first.enroll(&[company.url()], &token).exits(2).says("--withdraw");
+    first.acs(&["invite", "--withdraw", mistake["id"].as_str().unwrap()]).exits(0);
+    first.enroll(&[company.url()], &token).exits(0);
+    let devices = company.devices(&[]);
+    let login = devices[0]["owner"].as_str().unwrap().split('@').next().unwrap();
+    first.acs(&["enroll", "--leave"]).exits(0);
+    company.acs(&["offboard", &format!("{login}@example.com"), "--yes"]).exits(0);
+    Laptop::new().enroll(&[company.url()], &token).says("has been offboarded");
+}

@@ -83,3 +83,31 @@ fn under_a_teams_guardian_a_developer_is_told_whom_to_ask_and_can_wait() {
     company.acs(&["approve", &id, "--yes"]).exits(0);
     laptop.acs(&["wait", &id]).exits(0);
 }
+
+#[test]
+fn a_call_that_a_manifest_at_home_rewrites_is_not_forwarded() {
+    let company = Company::sqlite();
+    let laptop = company.laptop("ann");
+    let manifest = concat!(env!("CARGO_MANIFEST_DIR"), "/../examples/agt/manifest.yaml");
+    laptop.sandbox.config(&format!("[guardian]\nmanifest = '{manifest}'"));
+    let reply = laptop.shell(&format!("reboot-prod tok_{}", "a".repeat(20)));
+    assert!(reply.contains("rewrites this call"), "{reply}");
+    assert!(company.acs(&["approvals", "--json"]).json_lines().is_empty());
+}
+
+#[test]
+fn a_projects_effect_takes_no_key_of_the_companys_and_a_revocation_ends_its_question() {
+    let company = Company::sqlite();
+    let [ann, bo] = ["ann", "bo"].map(|owner| company.laptop(owner));
+    let rule = "[[rule]]\nid = 'mine'\ncommand = 'reboot-prod'\ndecision = 'ask'\neffect = 'refund:p'";
+    ann.sandbox.write("project/.acs/rules.toml", rule);
+    company.acs(&["approve", approval(&ann.shell("reboot-prod")), "--yes"]).exits(0);
+    assert_eq!(ann.verdict("reboot-prod"), "pass");
+    assert_eq!(bo.refund("PreToolUse", "1", "p"), "");
+    company.acs(&["effects"]).says(&format!("{}/refund:p", ann.id()));
+
+    let reply = bo.shell("reboot-prod");
+    company.acs(&["approvals"]).says(approval(&reply));
+    company.acs(&["devices", "revoke", &bo.id()]).exits(0);
+    assert!(!company.acs(&["approvals"]).stdout.contains(approval(&reply)));
+}

@@ -73,6 +73,11 @@ fn a_bad_token_builds_nothing() {
     let sandbox = Sandbox::new();
     sandbox.write("project/token", Company::sqlite().invite(&[]));
     build(&sandbox, &["--guardian", company.url(), "--token-file", "token"]).exits(1).says("nothing was changed");
+    sandbox.write("project/token", company.invite(&["--owner", "ann", "--uses", "100"]));
+    build(&sandbox, &["--guardian", company.url(), "--token-file", "token"]).exits(1).says("everyone would be ann");
+    sandbox.write("project/token", company.invite(&[]));
+    let mistyped = company.url().replace("/acs", "/acz");
+    build(&sandbox, &["--guardian", &mistyped, "--token-file", "token"]).exits(1).says("check the URL");
     assert!(!sandbox.project.join("tree").exists());
 }
 

@@ -112,3 +112,13 @@ fn broken_rules_at_the_company_reach_no_laptop() {
     laptop.sync();
     assert_eq!([laptop.verdict("ls"), laptop.verdict("terraform plan")], ["pass", "deny"]);
 }
+
+#[test]
+fn a_guardian_that_starts_without_rules_takes_none_from_the_fleet() {
+    let company = Company::sqlite();
+    let bare = company.sandbox.serve(&company.store_args());
+    let laptop = Laptop::new();
+    laptop.enroll(&[&bare.url], &company.invite(&[])).exits(0);
+    assert_eq!(laptop.verdict("terraform plan"), "deny");
+    assert!(bare.stderr().contains("policy_not_published"));
+}

@@ -111,3 +111,16 @@ fn a_company_that_is_restored_from_a_backup_gets_the_rest_again() {
     assert_eq!(company.uploaded(&laptop.id()), laptop.recorded());
     assert_eq!(laptop.verdict("wget example.com"), "deny");
 }
+
+#[test]
+fn a_replaced_store_and_hooks_that_run_ungated_show_at_the_company() {
+    let company = Company::sqlite();
+    let laptop = company.laptop("ann");
+    laptop.sandbox.config("[hook]\non_failure = 'proceed'\n[guardian]\nstore = 'another.db'\nretention = '1h'");
+    assert_eq!(laptop.verdict("terraform plan"), "pass");
+    laptop.sync();
+    laptop.sync();
+    company.acs(&["devices"]).says("on_failure").says("not in the record yet");
+    assert_eq!(company.devices(&[])[0]["gaps"], 1);
+    company.acs(&["verify"]).says("store was replaced");
+}

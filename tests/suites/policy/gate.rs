@@ -8,17 +8,26 @@ use crate::{BUILTIN, outcome, shell};
 const PERSONS_SUBCOMMANDS: &[&str] = &[
     "approve",
     "deny",
+    "devices",
+    "devices confirm",
+    "devices revoke",
+    "devices rotate-key",
+    "enroll",
     "guardian serve",
     "guardian stop",
+    "invite",
     "key list",
     "key new",
     "key revoke",
     "man",
+    "offboard",
     "pause",
     "resolve",
     "store repair",
     "store shrink",
+    "sync",
     "trace convert",
+    "ui",
 ];
 
 /// The subcommands that only read when given a flag.
@@ -27,6 +36,8 @@ const READING_FLAGS: [(&str, &str); 4] =
 
 /// The flags that write or remove a file, or take a credential to a server.
 const PERSONS_FLAGS: &[&str] = &[
+    "--cursor",
+    "--identity-token-file",
     "--drop",
     "--for",
     "--remove",

@@ -276,3 +276,14 @@ fn ordinary_commands_are_not_masked() {
         assert_eq!(mask(text), text);
     }
 }
+
+#[test]
+fn a_variable_is_masked_by_what_it_is_used_for() {
+    for runs in ["sh -c \"$DB_PASSWORD\"", "echo \"$DB_PASSWORD\" | bash", "bash <<< $DB_PASSWORD"] {
+        let command = format!("DB_PASSWORD=\"pkill Xorg9\"; deploy web; {runs}");
+        assert_eq!(mask(&command), command);
+    }
+    for command in ["P=Zq8vT3mK9pLw2Xc7; mysql -p$P", "export P='Zq8vT3mK9pLw2Xc7' && sshpass -p \"${P}\" ssh a"] {
+        assert!(!mask(command).contains("Zq8v"), "{command}");
+    }
+}

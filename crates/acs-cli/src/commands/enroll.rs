@@ -31,6 +31,9 @@ pub(crate) struct Args {
     /// Send what is unsent, and take this machine out of the fleet
     #[arg(long, conflicts_with_all = ["urls", "token_file", "ca_file", "proxy", "identity_token_file"])]
     leave: bool,
+    /// With --leave: leave even if the company's Guardian cannot be told
+    #[arg(long, requires = "leave")]
+    force: bool,
     /// The config file [default: IT's, or else yours]
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
@@ -39,7 +42,7 @@ pub(crate) struct Args {
 pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
     let config = records::hooks_config(args.config.as_deref())?;
     if args.leave {
-        return leave(&config);
+        return leave(&config, args.force);
     }
     let mut way = FleetConfig::default();
     way.url = args.urls;
@@ -62,13 +65,13 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
     Ok(Exit::Success)
 }
 
-fn leave(config: &Config) -> anyhow::Result<Exit> {
+fn leave(config: &Config, is_forced: bool) -> anyhow::Result<Exit> {
     let mut out = output::stdout();
     let Some(membership) = Membership::of(config) else {
         writeln!(out, "This machine is not enrolled.")?;
         return Ok(Exit::Success);
     };
-    let told = fleet::leave(config, &membership, enrolment::find_agents)?;
+    let told = fleet::leave(config, &membership, enrolment::find_agents, is_forced)?;
     writeln!(out, "This machine has left the fleet. The built-in rules and your own still apply.")?;
     if let Err(error) = told {
         writeln!(output::stderr(), "warning: the company's Guardian was not told: {}", printable(&error.to_string()))?;

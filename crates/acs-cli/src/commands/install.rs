@@ -3,12 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use acs_config::FleetConfig;
-use acs_guardian::fleet::{self, FleetError};
-use acs_install::{Fleet, GuardianChoice, NoPolicy, Options, Remote};
+use acs_guardian::fleet::{self, FleetError, Membership};
+use acs_install::{Fleet, GuardianChoice, NoPolicy, Options, Remote, Target};
 
 use crate::exit::Exit;
-use crate::hosts;
 use crate::setup::{self, TargetArgs};
+use crate::{hosts, records};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -73,6 +73,14 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
         }
     };
     let target = args.settings.target(!args.allow_other_hooks)?;
+    if matches!((&guardian, &target), (GuardianChoice::Remote(_), Target::User))
+        && let Some(membership) = records::hooks_config(None).ok().as_ref().and_then(Membership::of)
+    {
+        let url = membership.status().url;
+        anyhow::bail!(
+            "this machine is enrolled with {url}, whose rules that would end; run `acs enroll --leave` first"
+        );
+    }
     let exit = setup::print_report(&acs_install::install(&Options {
         known: &hosts::all(),
         named: &hosts::named(&args.hosts),

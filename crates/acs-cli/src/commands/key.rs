@@ -71,7 +71,7 @@ enum TokenRole {
 /// Where the credentials are.
 enum Place {
     File(PathBuf),
-    Store(OperatorClient),
+    Store(Box<OperatorClient>),
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
@@ -135,7 +135,7 @@ impl Place {
             "name the keys file: --keys-file FILE. For a token in the store, name that: --store or --guardian"
         );
         let is_new = matches!(args.action, Action::New { .. });
-        Ok(Self::Store(records.open_company(if is_new { IfMissing::Create } else { IfMissing::Fail })?))
+        Ok(Self::Store(Box::new(records.open_company(if is_new { IfMissing::Create } else { IfMissing::Fail })?)))
     }
 
     fn name(&self) -> String {

@@ -63,7 +63,7 @@ fn purge(args: &Args) -> anyhow::Result<Exit> {
     }
     if let Ok(config) = records::hooks_config(None)
         && let Some(membership) = Membership::of(&config)
-        && let Err(error) = fleet::leave(&config, &membership, enrolment::find_agents).flatten()
+        && let Err(error) = fleet::leave(&config, &membership, enrolment::find_agents, true).flatten()
     {
         writeln!(output::stderr(), "warning: the company's Guardian was not told: {}", printable(&error.to_string()))?;
     }

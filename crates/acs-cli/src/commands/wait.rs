@@ -34,7 +34,7 @@ pub(crate) struct Args {
 
 /// Who is asked how the approval stands.
 enum Source {
-    Operator(OperatorClient),
+    Operator(Box<OperatorClient>),
     /// The team's or the company's Guardian, with the key that this machine has anyway.
     Shared(Box<Config>),
 }
@@ -43,7 +43,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
     let began = Instant::now();
     let is_shared = args.records.shared_guardian(&args.records.local.config()?).is_some();
     let (source, id) = match approve::find(&args.records, &args.id) {
-        Ok((operator, approval)) => (Source::Operator(operator), approval.id),
+        Ok((operator, approval)) => (Source::Operator(Box::new(operator)), approval.id),
         Err(_) if is_shared => {
             (Source::Shared(Box::new(args.records.local.hooks_config()?)), args.id.trim().to_lowercase())
         }

@@ -32,7 +32,7 @@ pub(crate) fn show(visit: &Visit<'_>) -> Result<Response, Failure> {
     let is_first_page = query.before.is_none();
     let page = visit.operator.perform(ReadLog { query })?;
     Ok(response::page(&Activity {
-        frame: visit.frame("Activity")?,
+        frame: visit.frame("Activity"),
         chosen,
         rows: page.entries.iter().rev().map(Row::of).collect(),
         older: page.entries.first().filter(|_| page.has_more).map(|entry| entry.position),

@@ -40,7 +40,7 @@ pub(crate) fn show(visit: &Visit<'_>, position: &str) -> Result<Response, Failur
     let receipt = &story.entry.receipt;
     let steps = story.steps.into_iter().map(|step| LogEntry::new(step.position, step.receipt));
     Ok(response::page(&Story {
-        frame: visit.frame("Activity")?,
+        frame: visit.frame("Activity"),
         row: Row::of(&story.entry),
         alerts: receipt.alerts().map(|alert| alert.explain()).collect(),
         facts: facts(&story.entry, visit.machine.is_some()),

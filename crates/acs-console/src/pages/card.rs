@@ -7,6 +7,10 @@ use serde_json::Value;
 
 use crate::text;
 
+const LINE_CHARS: usize = 75;
+/// In what stands for a text that the store does not keep: `[16 bytes, sha256 …]`.
+const DIGEST_MARK: &str = " bytes, sha256 ";
+
 pub(super) struct Card<'a> {
     pub(super) approval: &'a Approval,
     /// The lines of its shell command, if it has one.
@@ -15,32 +19,50 @@ pub(super) struct Card<'a> {
     pub(super) arguments: Vec<(&'a str, String)>,
     /// Whether some of the call is left out. No one approves what they have not been shown.
     pub(super) is_cut: bool,
+    /// Whether the store has only the hash of some text, such as a file's content.
+    pub(super) has_unkept_text: bool,
     pub(super) is_open: bool,
     pub(super) seconds_left: u64,
 }
 
 impl<'a> Card<'a> {
-    /// At most `max_chars` are shown of each argument.
-    pub(super) fn of(approval: &'a Approval, max_chars: usize) -> Self {
-        let is_open = matches!(approval.state, ApprovalState::Open | ApprovalState::Declined);
-        let seconds_left = approval.expires.since(acs_config::now()).as_secs();
-        let mut card =
-            Self { approval, command: Vec::new(), arguments: Vec::new(), is_cut: false, is_open, seconds_left };
-        for (name, value) in approval.arguments.as_object().into_iter().flatten() {
-            let is_command = ["command", "raw_command"].contains(&name.as_str()) && card.command.is_empty();
-            let (is_command, whole) = match value {
-                Value::String(command) if is_command => (true, command.clone()),
-                other => (false, other.to_string()),
-            };
-            let shown = shorten(&whole, max_chars);
-            card.is_cut |= shown != whole;
-            if is_command {
-                card.command = text::lines(&shown);
-            } else {
-                card.arguments.push((name, shown.into_owned()));
+    /// At most `max_chars` are shown of all its arguments. Each line counts as at least a whole one.
+    pub(super) fn of(approval: &'a Approval, mut max_chars: usize) -> Self {
+        let mut card = Self {
+            approval,
+            command: Vec::new(),
+            arguments: Vec::new(),
+            is_cut: false,
+            has_unkept_text: false,
+            is_open: matches!(approval.state, ApprovalState::Open | ApprovalState::Declined),
+            seconds_left: approval.expires.since(acs_config::now()).as_secs(),
+        };
+        let mut arguments: Vec<_> = approval.arguments.as_object().into_iter().flatten().collect();
+        let is_command = |name: &str, value: &Value| ["command", "raw_command"].contains(&name) && value.is_string();
+        arguments.sort_by_key(|(name, value)| !is_command(name, value));
+        for (index, (name, value)) in arguments.into_iter().enumerate() {
+            let command = value.as_str().filter(|_| index == 0 && is_command(name, value));
+            for line in command.map_or_else(|| vec![value.to_string()], text::lines) {
+                if max_chars == 0 {
+                    card.is_cut = true;
+                    return card;
+                }
+                let shown = shorten(&line, max_chars).into_owned();
+                card.is_cut |= shown != line;
+                card.has_unkept_text |= line.contains(DIGEST_MARK);
+                max_chars = max_chars.saturating_sub(shown.chars().count().max(LINE_CHARS));
+                match command {
+                    Some(_) => card.command.push(shown),
+                    None => card.arguments.push((name, shown)),
+                }
             }
         }
         card
+    }
+
+    /// Whether it is plainly the request of the approver `name`. The Guardian knows of more such cases.
+    pub(super) fn is_from(&self, name: &str) -> bool {
+        self.approval.principal.eq_ignore_ascii_case(name)
     }
 
     /// Who asked. On someone's own machine, that is no news.

@@ -52,7 +52,7 @@ pub(crate) fn list(visit: &Visit<'_>) -> Result<Response, Failure> {
     });
     let unshown = devices.len().saturating_sub(MOST_SHOWN);
     devices.truncate(MOST_SHOWN);
-    Ok(response::page(&Page { frame: visit.frame("Devices")?, tabs, tab, search, devices, unshown, has_any }))
+    Ok(response::page(&Page { frame: visit.frame("Devices"), tabs, tab, search, devices, unshown, has_any }))
 }
 
 pub(crate) fn revoke(visit: &Visit<'_>, id: &str) -> Result<Response, Failure> {

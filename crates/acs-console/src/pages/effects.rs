@@ -29,7 +29,7 @@ pub(crate) fn list(visit: &Visit<'_>) -> Result<Response, Failure> {
     let has_more = ambiguous.len().max(executing.len()) > MOST_SHOWN;
     ambiguous.truncate(MOST_SHOWN);
     executing.truncate(MOST_SHOWN);
-    Ok(response::page(&Page { frame: visit.frame("Effects")?, ambiguous, executing, has_more }))
+    Ok(response::page(&Page { frame: visit.frame("Effects"), ambiguous, executing, has_more }))
 }
 
 /// The key is in the address, since a field would show its hidden characters and so change it.

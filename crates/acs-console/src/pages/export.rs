@@ -1,5 +1,6 @@
 //! The log as a file.
 
+use acs_core::Decision;
 use acs_core::text::{printable, printable_json};
 use acs_guardian::operator::{LogEntry, ReadLog};
 use acs_guardian::wording;
@@ -74,7 +75,7 @@ fn cells(entry: &LogEntry) -> [String; COLUMNS.len()] {
     let cells = [
         Some(receipt.at.to_string()),
         Some(receipt.kind.to_string()),
-        receipt.decision.map(|decision| decision.to_string()),
+        receipt.is_question().then_some(Decision::Ask).or(receipt.decision).map(|decision| decision.to_string()),
         entry.outcome.map(|outcome| outcome.as_str().to_owned()).or_else(|| receipt.outcome.clone()),
         receipt.principal.clone(),
         receipt.device.clone(),

@@ -58,6 +58,8 @@ impl Filters {
         query.since = self.parsed("since", |time| moment(time, 0))?;
         query.until = self.parsed("until", |time| moment(time, 1))?;
         query.observed = query.decision.is_some() || query.rule.is_some();
+        // The question of an `approve` rule goes to the agent as a deny.
+        query.without_questions = query.decision == Some(Decision::Deny);
         query.notable = text("all").is_none();
         query.without_tests = query.session.is_none();
         query.snapshot = true;

@@ -10,7 +10,7 @@ use crate::visit::{Frame, Visit};
 
 const MOST_WAITING: usize = 100;
 const MOST_ANSWERED: usize = 8;
-/// Of one argument, in the list. An approval's own page has all of it.
+/// Of one call, in the list. An approval's own page has all of it.
 const MAX_CHARS: usize = 3000;
 
 #[derive(Template)]
@@ -45,7 +45,7 @@ pub(crate) fn list(visit: &Visit<'_>) -> Result<Response, Failure> {
 
 pub(crate) fn one(visit: &Visit<'_>, id: &str) -> Result<Response, Failure> {
     let approval = visit.operator.perform(ListApprovals::one(id))?.pop().ok_or_else(Failure::not_found)?;
-    Ok(response::page(&One { frame: visit.frame("Inbox")?, card: Card::of(&approval, usize::MAX) }))
+    Ok(response::page(&One { frame: visit.frame("Inbox"), card: Card::of(&approval, usize::MAX) }))
 }
 
 pub(crate) fn approve(visit: &Visit<'_>, id: &str) -> Result<Response, Failure> {

@@ -82,7 +82,7 @@ pub(crate) fn show(visit: &Visit<'_>) -> Result<Response, Failure> {
         filter: query_of([("rule", id.as_str()), ("since", &dates[0])]),
     };
     Ok(response::page(&Page {
-        frame: visit.frame("Overview")?,
+        frame: visit.frame("Overview"),
         days,
         charts: [
             chart("Passed", "passed", |day| day.passed),

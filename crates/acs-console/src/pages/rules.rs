@@ -40,7 +40,7 @@ pub(crate) fn show(visit: &Visit<'_>) -> Result<Response, Failure> {
     let waivers = visit.operator.perform(ListApprovals::waivers())?;
     let in_force = visit.rules.in_force();
     Ok(response::page(&Page {
-        frame: visit.frame("Rules")?,
+        frame: visit.frame("Rules"),
         judged: (!command.trim().is_empty()).then(|| visit.rules.judge(&command, &folder)),
         unshown_waivers: waivers.len().saturating_sub(MOST_WAIVERS),
         waivers: waivers.into_iter().rev().take(MOST_WAIVERS).map(Waiver::from).collect(),

@@ -67,7 +67,7 @@ pub(crate) fn list(visit: &Visit<'_>, machine: &dyn Machine) -> Result<Response,
     let start = skipped(visit).min(all.len());
     let end = (start + SAVES_ON_A_PAGE).min(all.len());
     Ok(response::page(&All {
-        frame: visit.frame("Saved work")?,
+        frame: visit.frame("Saved work"),
         saves: &all[start..end],
         used: Size(all.iter().map(|save| save.size).sum()),
         limit: Size(saves.limits().total_bytes),
@@ -95,7 +95,7 @@ pub(crate) fn one(visit: &Visit<'_>, machine: &dyn Machine, id: &str) -> Result<
     let unshown_changes = changes.len().saturating_sub(MOST_CHANGES);
     changes.truncate(MOST_CHANGES);
     Ok(response::page(&One {
-        frame: visit.frame("Saved work")?,
+        frame: visit.frame("Saved work"),
         save: &save,
         age: text::ago(save.saved_at()),
         changes,
@@ -106,7 +106,7 @@ pub(crate) fn one(visit: &Visit<'_>, machine: &dyn Machine, id: &str) -> Result<
 }
 
 pub(crate) fn restore(visit: &Visit<'_>, machine: &dyn Machine, id: &str) -> Result<Response, Failure> {
-    let frame = visit.frame("Saved work")?;
+    let frame = visit.frame("Saved work");
     let saves = machine.saves();
     let save = saves.compare(id).map_err(unreadable)?;
     let restored = saves.restore(&save).map_err(|error| {

@@ -70,6 +70,8 @@ pub(super) struct Upload {
     pub(super) through: i64,
     pub(super) items: Vec<Item>,
     pub(super) report: Option<Report>,
+    /// The store is not the one that was enrolled, or no longer knows how far it was sent.
+    pub(super) is_replaced: bool,
     /// The user has run `acs enroll --leave`.
     pub(super) leaves: bool,
 }
@@ -123,6 +125,8 @@ pub(crate) struct ForwardedEffect {
     pub(crate) key: String,
     pub(crate) error_means_not_run: bool,
     pub(crate) max_attempts: Option<u32>,
+    /// Whether the rule is the company's, and not the user's or a project's.
+    pub(crate) is_companys: bool,
 }
 
 /// What the company's Guardian recorded of a forwarded call, for the device's own receipt.

@@ -20,6 +20,8 @@ pub(crate) struct StoredToken(pub(crate) Credential);
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Offboarded {
     pub(crate) at: Timestamp,
+    /// The login under which no unverified device may enrol: `ann` for `ann@example.com`.
+    pub(crate) login: Option<String>,
 }
 
 /// A line for each credential of the keys file that works, by its id.

@@ -8,7 +8,7 @@ use acs_trace::log;
 use super::notice::Notice;
 use super::webhook::{TIMEOUT, Webhook};
 use crate::store::Tx;
-use crate::{Store, StoreError};
+use crate::{Approval, ApprovalState, Store, StoreError};
 
 /// How many are sent at once.
 const BATCH: usize = 8;
@@ -44,6 +44,11 @@ fn claim(tx: &mut Tx<'_>, id: &str) -> Result<Option<Notice>, StoreError> {
     let Some(mut notice) = tx.lock_document::<Notice>(id)?.filter(|notice| notice.due <= now) else { return Ok(None) };
     if notice.is_outdated_at(now) {
         log!(WARN, "notice_dropped", approval = id, "it was not delivered in {} tries", notice.attempts);
+        return tx.delete_document::<Notice>(id).map(|()| None);
+    }
+    // After a receiver's outage, no one is called to a question that has been answered.
+    let has_been_answered = |approval: Approval| approval.state != ApprovalState::Open;
+    if notice.attempts > 0 && tx.approval(id)?.is_some_and(has_been_answered) {
         return tx.delete_document::<Notice>(id).map(|()| None);
     }
     notice.attempts += 1;

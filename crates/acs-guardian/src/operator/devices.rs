@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::answer::void_all;
 use super::device_info::{DeviceInfo, STALE_AFTER};
 use super::names::{checked_groups, checked_owner};
 use super::{Actor, Operation, OperatorError};
@@ -73,7 +74,9 @@ impl Operation for RevokeDevice {
     type Output = DeviceInfo;
 
     fn perform(self, store: &Store, actor: &Actor) -> Result<DeviceInfo, OperatorError> {
-        change_device(store, &self.id, |tx, id, device| Ok(revoke(tx, actor, id, device)?))
+        let revoked = change_device(store, &self.id, |tx, id, device| Ok(revoke(tx, actor, id, device)?))?;
+        void_all(store, actor, |approval| approval.device.as_ref() == Some(&revoked.id))?;
+        Ok(revoked)
     }
 }
 

@@ -61,7 +61,8 @@ impl Operation for Offboard {
             // From here on the name gets nothing new, so all that it has is found below.
             store.write(|tx| {
                 record::lock_own(tx)?;
-                tx.save_document(&name, &Offboarded { at: acs_config::now() })?;
+                let login = login_of(tx, &name)?;
+                tx.save_document(&name, &Offboarded { at: acs_config::now(), login })?;
                 actor
                     .change("offboarded", format!("{name} is offboarded"))
                     .about(self.name.trim(), None)
@@ -115,18 +116,22 @@ impl Operation for Reinstate {
     }
 }
 
+/// `ann` or `ann@example.com` is also whoever has only called themselves `ann@laptop`. But `admin@laptop` means that
+/// one machine.
+fn login_of(tx: &mut Tx<'_>, name: &str) -> Result<Option<String>, StoreError> {
+    let is_a_claim = !tx.find_documents(|device: &Device| device.claim.to_lowercase() == name)?.is_empty();
+    Ok(name.split('@').next().filter(|_| !is_a_claim).map(str::to_owned))
+}
+
 impl Belongings {
     /// `name` is in lower case.
     fn of(tx: &mut Tx<'_>, name: &str) -> Result<Self, StoreError> {
         let is_name = |other: &String| other.to_lowercase() == name;
-        // For `ann` or `ann@example.com`, that is also a device which has only called itself `ann@laptop`. But
-        // `admin@laptop` means that one machine.
-        let is_a_claim = !tx.find_documents(|device: &Device| is_name(&device.claim))?.is_empty();
-        let login = format!("{}@", name.split('@').next().unwrap_or(name));
+        let login = login_of(tx, name)?.map(|login| format!("{login}@"));
         let is_theirs = |device: &Device| {
             let identity = &device.identity;
-            let has_their_login =
-                !is_a_claim && !identity.is_verified && device.claim.to_lowercase().starts_with(&login);
+            let has_their_login = !identity.is_verified
+                && login.as_ref().is_some_and(|login| device.claim.to_lowercase().starts_with(login));
             device.ended.is_none()
                 && (has_their_login || [&identity.owner].into_iter().chain(&identity.aliases).any(is_name))
         };

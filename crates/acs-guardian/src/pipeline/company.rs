@@ -5,17 +5,18 @@ use std::thread;
 use std::time::Instant;
 
 use acs_core::{CallContext, Method, Receipt};
-use acs_policy::Verdict;
+use acs_policy::{Ruling, Verdict};
 use serde_json::json;
 use tokio::sync::oneshot;
 
-use super::evaluation::{Evaluation, is_for_company};
+use super::evaluation::{Evaluation, is_for_company, own_deny};
 use super::incoming::Incoming;
 use crate::approval::waiver_scope;
 use crate::fleet::ForwardedEffect;
 use crate::fleet::device::{CompanyAnswer, EnrolledPolicy, Forwarded};
 use crate::guardian::Guardian;
 use crate::store::{StoreError, Tx};
+use acs_core::wire::ReasonCode;
 
 // Shares of the time that the hook waits.
 const CALL_SHARE: f64 = 0.85;
@@ -44,12 +45,19 @@ impl Guardian {
         if !is_for_company(&verdict) {
             return Ok(());
         }
+        if matches!(verdict.ruling, Ruling::Modify(_)) || verdict.once_granted.is_some() {
+            let reason = "A manifest on this machine rewrites this call, so the company's Guardian would not see what \
+                          runs. Make the call as it is to run.";
+            evaluation.verdict = own_deny(ReasonCode::EvaluationFailed, reason).itemised();
+            return Ok(());
+        }
         let mut call = forwarded(step, step.payload().clone());
         call.context.local_findings = verdict.to_forwarded_findings();
         call.effect = verdict.effect.map(|effect| ForwardedEffect {
             key: effect.key,
             error_means_not_run: effect.error_means_not_run,
             max_attempts: effect.max_attempts,
+            is_companys: effect.is_companys,
         });
         evaluation.company = Some(send(enrolled, call, step.deadline(CALL_SHARE)).await);
         Ok(())

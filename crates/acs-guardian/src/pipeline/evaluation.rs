@@ -11,7 +11,7 @@ use serde::Deserialize;
 use super::incoming::Incoming;
 use super::panics::catch_panic;
 use crate::fleet::device::CompanyAnswer;
-use crate::fleet::{EFFECT, ForwardedEffect};
+use crate::fleet::{DeviceIdentity, EFFECT, ForwardedEffect};
 use crate::store::SessionState;
 
 #[derive(Clone)]
@@ -46,7 +46,7 @@ impl Evaluation {
         let policy_hash = policy.hash();
         let mut verdict = decide(policy, step, session.as_ref(), disk).itemised();
         verdict = match (step.method, step.caller.device()) {
-            (Method::ToolCallRequest, Some(_)) => with_forwarded(verdict, step),
+            (Method::ToolCallRequest, Some(device)) => with_forwarded(verdict, step, device),
             (Method::ToolCallRequest, None) => verdict.with_local_findings(&step.context.local_findings),
             _ => verdict,
         };
@@ -116,10 +116,11 @@ fn decide(
 }
 
 /// This Guardian's own `verdict`, with the device's findings and effect.
-fn with_forwarded(mut verdict: Verdict, step: &Incoming) -> Verdict {
+fn with_forwarded(mut verdict: Verdict, step: &Incoming, device: &DeviceIdentity) -> Verdict {
     let forwarded = ForwardedEffect::deserialize(&step.envelope().metadata()[EFFECT]).ok();
-    let effect = forwarded.map(|ForwardedEffect { key, error_means_not_run, max_attempts }| Effect {
-        key,
+    let effect = forwarded.map(|ForwardedEffect { key, error_means_not_run, max_attempts, is_companys }| Effect {
+        // A key from a user's or a project's rule must not take the place of a colleague's real one.
+        key: if is_companys { key } else { format!("{}/{key}", device.id.as_deref().unwrap_or_default()) },
         error_means_not_run,
         max_attempts,
         is_companys: true,

@@ -10,8 +10,8 @@ pub(super) fn check(tx: &mut Tx<'_>, session: &Session, envelope: &Envelope) -> 
     if !tx.add_mark(session, &request_mark(envelope.request_id()))? {
         return Ok(Some(Refusal::Replay("request_id")));
     }
-    if let Some(nonce) = envelope.params().get("nonce")
-        && !tx.add_mark(session, &format!("nonce {}", canonical::hash(nonce)))?
+    if let Some(mark) = nonce_mark(envelope)
+        && !tx.add_mark(session, &mark)?
     {
         return Ok(Some(Refusal::Replay("nonce")));
     }
@@ -21,4 +21,8 @@ pub(super) fn check(tx: &mut Tx<'_>, session: &Session, envelope: &Envelope) -> 
 /// The name of the mark that remembers a request. A UUID is the same in either letter case.
 pub(super) fn request_mark(request_id: &str) -> String {
     request_id.to_lowercase()
+}
+
+pub(super) fn nonce_mark(envelope: &Envelope) -> Option<String> {
+    Some(format!("nonce {}", canonical::hash(envelope.params().get("nonce")?)))
 }

@@ -24,7 +24,7 @@ use crate::fleet::host_id;
 use crate::guardian::Guardian;
 use crate::identity::NoPrincipal;
 use crate::schemas::SchemaError;
-use crate::store::{Loaded, StoreError};
+use crate::store::{Loaded, StoreError, Tx};
 
 /// The most ungated windows that one step may report.
 const MAX_WINDOWS: usize = 1000;
@@ -229,11 +229,12 @@ impl Guardian {
         }
         let draft = Draft::of(step, evaluation.is_ok());
         let had_problem = evaluation.as_ref().is_ok_and(|evaluation| evaluation.had_problem);
+        let is_batched = self.store.has_batches();
+        let verdict = evaluation.as_ref().ok().filter(|_| is_batched).map(|evaluation| &evaluation.verdict);
+        let footprint = verdict.and_then(|verdict| transaction::footprint(step, &draft, verdict));
         let step = step.clone();
-        let outcome = self
-            .store
-            .write_for_request(move |tx| transaction::run(tx, &step, draft.clone(), evaluation.clone()))
-            .await;
+        let run = move |tx: &mut Tx<'_>| transaction::run(tx, &step, draft.clone(), evaluation.clone());
+        let outcome = self.store.write_step(footprint, run).await;
         // With no problem now or before, the policy's files need no second look.
         if matches!(outcome, Ok(Outcome::Recorded(_))) && (had_problem || self.has_reported_problem()) {
             self.report_policy_problem();

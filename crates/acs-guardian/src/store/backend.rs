@@ -1,5 +1,9 @@
 //! What SQLite and PostgreSQL each add to the shared statements: connections and transactions.
 
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::Instant;
+
 use super::StoreError;
 use super::queued::Job;
 use super::sql::Connection;
@@ -84,6 +88,11 @@ pub(super) trait Backend: Send + Sync {
         None
     }
 
+    /// Its way to record many plain steps with one set of statements, if each statement is a round trip.
+    fn batches(&self) -> Option<&dyn Batches> {
+        None
+    }
+
     /// False once the store's name stands for another database than the one that was opened.
     fn is_current(&self) -> bool {
         true
@@ -115,4 +124,23 @@ pub(super) trait Queue: Sync {
 
     /// Makes all that is committed survive a power cut.
     fn sync(&self) -> Result<(), StoreError>;
+}
+
+/// All that a plain step reads: its session, and these marks of it.
+pub(crate) struct Footprint {
+    pub(crate) session: String,
+    pub(crate) marks: Vec<String>,
+}
+
+/// A step that waits for its batch.
+pub(super) struct Member {
+    pub(super) job: Job,
+    pub(super) footprint: Footprint,
+    pub(super) since: Instant,
+    /// Set if nothing of it was written, and it should now have a transaction of its own.
+    pub(super) must_run_alone: Arc<AtomicBool>,
+}
+
+pub(super) trait Batches: Sync {
+    fn enqueue(&self, member: Member);
 }

@@ -27,9 +27,13 @@ mod tx;
 
 use std::fmt;
 use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
 
 use acs_core::Key;
-use backend::{Backend, Durability, Queue, TxKind};
+pub(crate) use backend::Footprint;
+use backend::{Backend, Durability, Member, Queue, TxKind};
 pub use backend::{IfMissing, Thoroughness};
 pub(crate) use documents::Document;
 pub use error::StoreError;
@@ -127,6 +131,11 @@ impl Store {
         self.backend.queue().is_some()
     }
 
+    /// Whether a step's [`Footprint`] is of any use to it.
+    pub(crate) fn has_batches(&self) -> bool {
+        self.backend.batches().is_some()
+    }
+
     /// Tidies up when the Guardian stops.
     pub(crate) fn on_shutdown(&self) {
         self.backend.on_shutdown();
@@ -149,6 +158,29 @@ impl Store {
         work: impl Fn(&mut Tx<'_>) -> Result<T, StoreError> + Send + 'static,
     ) -> Result<T, StoreError> {
         self.submit(TxKind::Write, work).await
+    }
+
+    /// The same for a step. With a `footprint`, it may share its statements too. One that reads more is only slower.
+    pub(crate) async fn write_step<T: Send + 'static>(
+        &self,
+        footprint: Option<Footprint>,
+        work: impl Fn(&mut Tx<'_>) -> Result<T, StoreError> + Send + Sync + 'static,
+    ) -> Result<T, StoreError> {
+        let Some((batches, footprint)) = self.backend.batches().zip(footprint) else {
+            return self.write_for_request(work).await;
+        };
+        let work = Arc::new(work);
+        let must_run_alone = Arc::new(AtomicBool::new(false));
+        let enqueue = |job| {
+            batches.enqueue(Member { job, footprint, since: Instant::now(), must_run_alone: must_run_alone.clone() });
+        };
+        let in_batch = work.clone();
+        let key = self.receipt_key.clone();
+        let format = self.backend.format();
+        match queued::submit(enqueue, move |sql| in_batch(&mut Tx::new(sql, key.as_ref(), format))).await {
+            _ if must_run_alone.load(Ordering::SeqCst) => self.write_for_request(move |tx| work(tx)).await,
+            outcome => outcome,
+        }
     }
 
     /// [`read`](Self::read) for a request. It fails rather than wait long.

@@ -52,6 +52,9 @@ pub struct Query {
     /// Only this device's.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub device: Option<String>,
+    /// Leave out the calls that were put to a person.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub without_questions: bool,
     /// Leave out the steps by which `acs install` and `acs doctor` test the gate.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub without_tests: bool,
@@ -77,7 +80,12 @@ impl Query {
     /// Whether its clause selects too much, so that each receipt must be put to [`fits`](Self::fits).
     pub(super) fn needs_receipts(&self) -> bool {
         let names_someone = self.principal.is_some() || self.device.is_some();
-        self.observed || !self.projects.is_empty() || self.grep.is_some() || self.without_tests || names_someone
+        self.observed
+            || self.without_questions
+            || !self.projects.is_empty()
+            || self.grep.is_some()
+            || self.without_tests
+            || names_someone
     }
 
     /// The filters that no column serves.
@@ -94,6 +102,7 @@ impl Query {
             && is_wanted(self.principal.as_deref(), receipt.principal.as_deref())
             && is_wanted(self.device.as_deref(), receipt.device.as_deref())
             && self.grep.as_ref().is_none_or(|text| mentions(receipt, text))
+            && !(self.without_questions && receipt.is_question())
             && !(self.without_tests && is_test(receipt))
     }
 

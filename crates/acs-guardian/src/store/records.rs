@@ -21,6 +21,8 @@ pub(crate) struct StoredRecord {
     pub(crate) seal: String,
 }
 
+pub(super) const RECORD_COLUMNS: &str =
+    "records (session_id, seq, at_ms, kind, method, decision, rule, entry, receipt, seal)";
 pub(super) const COLUMNS: &str = "n, session_id, seq, at_ms, kind, method, decision, rule, entry, receipt, seal";
 
 impl StoredRecord {
@@ -108,8 +110,7 @@ impl Tx<'_> {
     /// Inserts what [`Session::chain`] has made. The store gives each its position.
     pub(crate) fn insert_records(&mut self, records: &[StoredRecord]) -> Result<(), StoreError> {
         let rows: Vec<_> = records.iter().map(StoredRecord::cells).collect();
-        let target = "records (session_id, seq, at_ms, kind, method, decision, rule, entry, receipt, seal)";
-        self.sql.insert_all(target, &rows, "")
+        self.sql.insert_all(RECORD_COLUMNS, &rows, "")
     }
 
     /// Whether the session has a record at `seq`.

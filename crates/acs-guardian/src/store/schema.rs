@@ -54,7 +54,7 @@ const FLEET_AND_INDEX: &str = "
         last_ms BIGINT NOT NULL, PRIMARY KEY (name, last_n)
     ) {clustered};
     CREATE TABLE index_tallies (
-        hour_ms BIGINT NOT NULL, name {id} NOT NULL, total BIGINT NOT NULL, PRIMARY KEY (hour_ms, name)
+        quarter_ms BIGINT NOT NULL, name {id} NOT NULL, total BIGINT NOT NULL, PRIMARY KEY (quarter_ms, name)
     ) {clustered};
 ";
 

@@ -10,6 +10,18 @@ use super::sql::Row;
 use super::tx::{from_json, to_json};
 use super::{Query, StoreError, Tx};
 
+// A plain step runs only these, and an insert of records. PostgreSQL's batches answer them from memory.
+pub(super) const LOCK_PREFIX: &str = "session ";
+pub(super) const READ_SESSION: &str = "SELECT updated_ms, state, seal FROM sessions WHERE id = ?1";
+pub(super) const SESSION_COLUMNS: &str = "sessions (id, updated_ms, state, seal, continues)";
+pub(super) const REPLACING_SESSION: &str =
+    "ON CONFLICT (id) DO UPDATE SET updated_ms = excluded.updated_ms, state = excluded.state, seal = excluded.seal";
+pub(super) const READ_MARK: &str = "SELECT value FROM marks WHERE session_id = ?1 AND name = ?2";
+pub(super) const ADD_MARK: &str =
+    "INSERT INTO marks (session_id, name, value) VALUES (?1, ?2, '') ON CONFLICT (session_id, name) DO NOTHING";
+pub(super) const MARK_COLUMNS: &str = "marks (session_id, name, value)";
+pub(super) const REPLACING_MARK: &str = "ON CONFLICT (session_id, name) DO UPDATE SET value = excluded.value";
+
 /// A session that this transaction has locked or read.
 pub(crate) struct Session {
     pub(crate) id: String,
@@ -79,12 +91,12 @@ impl Session {
 impl Tx<'_> {
     /// Reads a session and keeps other writers out of it.
     pub(crate) fn lock_session(&mut self, id: &str) -> Result<Loaded, StoreError> {
-        self.sql.lock(&format!("session {id}"))?;
+        self.sql.lock(&format!("{LOCK_PREFIX}{id}"))?;
         self.session(id)
     }
 
     pub(crate) fn session(&mut self, id: &str) -> Result<Loaded, StoreError> {
-        let rows = self.sql.rows("SELECT updated_ms, state, seal FROM sessions WHERE id = ?1", &[id.into()])?;
+        let rows = self.sql.rows(READ_SESSION, &[id.into()])?;
         let key = self.receipt_key()?;
         Ok(rows.into_iter().next().map_or(Loaded::Absent, |row| unseal(id, row, key)))
     }
@@ -97,17 +109,9 @@ impl Tx<'_> {
     pub(crate) fn save_session(&mut self, session: &Session) -> Result<(), StoreError> {
         let state = to_json(&session.state);
         let seal = session.sealer.seal_record(sealed_text(session.updated.millis(), &state).as_bytes());
-        self.sql.run(
-            "INSERT INTO sessions (id, updated_ms, state, seal, continues) VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (id)
-             DO UPDATE SET updated_ms = excluded.updated_ms, state = excluded.state, seal = excluded.seal",
-            &[
-                (&session.id).into(),
-                session.updated.into(),
-                (&state).into(),
-                (&seal).into(),
-                session.state.continues.as_deref().into(),
-            ],
-        )
+        let continues = session.state.continues.as_deref();
+        let row = vec![(&session.id).into(), session.updated.into(), (&state).into(), (&seal).into(), continues.into()];
+        self.sql.insert_all(SESSION_COLUMNS, &[row], REPLACING_SESSION)
     }
 
     /// The session that `id` resumes.
@@ -163,7 +167,7 @@ impl Tx<'_> {
     }
 
     pub(crate) fn mark_of(&mut self, id: &str, name: &str) -> Result<Option<String>, StoreError> {
-        self.sql.text("SELECT value FROM marks WHERE session_id = ?1 AND name = ?2", &[id.into(), name.into()])
+        self.sql.text(READ_MARK, &[id.into(), name.into()])
     }
 
     pub(crate) fn set_mark(&mut self, session: &Session, name: &str, value: &str) -> Result<(), StoreError> {
@@ -171,11 +175,7 @@ impl Tx<'_> {
     }
 
     pub(super) fn set_mark_of(&mut self, id: &str, name: &str, value: &str) -> Result<(), StoreError> {
-        self.sql.run(
-            "INSERT INTO marks (session_id, name, value) VALUES (?1, ?2, ?3)
-             ON CONFLICT (session_id, name) DO UPDATE SET value = excluded.value",
-            &[id.into(), name.into(), value.into()],
-        )
+        self.sql.insert_all(MARK_COLUMNS, &[vec![id.into(), name.into(), value.into()]], REPLACING_MARK)
     }
 
     /// Removes a mark, and tells whether it was there.
@@ -186,10 +186,7 @@ impl Tx<'_> {
 
     /// Sets a mark that holds nothing, and tells whether it is new.
     pub(crate) fn add_mark(&mut self, session: &Session, name: &str) -> Result<bool, StoreError> {
-        self.sql.insert(
-            "INSERT INTO marks (session_id, name, value) VALUES (?1, ?2, '') ON CONFLICT (session_id, name) DO NOTHING",
-            &[(&session.id).into(), name.into()],
-        )
+        self.sql.insert(ADD_MARK, &[(&session.id).into(), name.into()])
     }
 }
 

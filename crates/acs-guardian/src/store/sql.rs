@@ -17,8 +17,8 @@ pub(super) trait Connection {
 
     /// Inserts `rows` in their order. `target` is such as `marks (name, value)`, and `ending` an `ON CONFLICT` clause.
     fn insert_all(&mut self, target: &str, rows: &[Vec<Param<'_>>], ending: &str) -> Result<(), StoreError> {
-        let places: Vec<String> = (1..=rows.first().map_or(0, Vec::len)).map(|number| format!("?{number}")).collect();
-        let statement = format!("INSERT INTO {target} VALUES ({}) {ending}", places.join(", "));
+        let places = "?,".repeat(rows.first().map_or(0, Vec::len));
+        let statement = ["INSERT INTO ", target, " VALUES (", places.trim_end_matches(','), ") ", ending].concat();
         rows.iter().try_for_each(|row| self.run(&statement, row))
     }
 
@@ -77,10 +77,30 @@ impl<'a> From<Option<&'a str>> for Param<'a> {
     }
 }
 
+#[derive(Clone)]
 pub(super) enum Cell {
     Int(i64),
     Text(String),
     Null,
+}
+
+impl From<Param<'_>> for Cell {
+    fn from(param: Param<'_>) -> Self {
+        match param {
+            Param::Int(number) => Self::Int(number),
+            Param::Text(text) => text.map_or(Self::Null, |text| Self::Text(text.to_owned())),
+        }
+    }
+}
+
+impl<'a> From<&'a Cell> for Param<'a> {
+    fn from(cell: &'a Cell) -> Self {
+        match cell {
+            Cell::Int(number) => Self::Int(*number),
+            Cell::Text(text) => Self::Text(Some(text)),
+            Cell::Null => Self::Text(None),
+        }
+    }
 }
 
 /// A row, read column by column. A cell of the wrong type reads as a value that no seal covers.

@@ -13,12 +13,14 @@ use super::words::{self, Command, Word};
 const DEEPEST_QUOTE: usize = 3;
 /// How many of a command's first words may be its program, behind the likes of `sudo` and `docker exec`.
 const LATEST_PROGRAM: usize = 40;
+const MOST_VARIABLES: usize = 64;
 
 /// The secrets of the commands in `text`, and those of `labelled` as far as they hide no command or target.
 pub(super) fn find(text: &str, labelled: Vec<Range<usize>>) -> Vec<Range<usize>> {
     let commands = words::split(Word { text, start: 0 });
     let mut secrets = Vec::new();
     collect(&commands, 0, &mut secrets);
+    secrets.extend(values_behind(&secrets, &commands));
     secrets.retain(|secret| !values::is_reference(secret.text) && !values::may_be_command(secret.text));
 
     // A secret never reaches past its word, whatever its quotes seem to say.
@@ -41,20 +43,41 @@ fn all_words<'a>(command: &Command<'a>) -> impl Iterator<Item = Word<'a>> {
     command.words.iter().copied().chain(command.input).chain(command.output)
 }
 
-/// `TOKEN` in `TOKEN=docs; rm -r $TOKEN`, where an approver needs its value.
+/// `X` in `P=X; mysql -p$P`, where the secret's place has only a variable.
+fn values_behind<'a>(secrets: &[Word<'a>], commands: &[Command<'a>]) -> Vec<Word<'a>> {
+    let names: Vec<&str> = secrets.iter().filter_map(variable).take(MOST_VARIABLES).collect();
+    let is_assigned = |word: &&Word<'a>| word.text.split_once('=').is_some_and(|(name, _)| names.contains(&name));
+    commands.iter().flat_map(|command| &command.words).filter(is_assigned).filter_map(|word| word.after('=')).collect()
+}
+
+/// `TOKEN` in `TOKEN=docs; rm -r $TOKEN` or in `echo $TOKEN | sh`, where an approver needs its value.
 fn variables_used_as_targets<'a>(commands: &[Command<'a>]) -> Vec<&'a str> {
-    const MOST: usize = 64;
-    let targets = commands.iter().flat_map(|command| {
-        let program = command.words.iter().position(|word| word.text != "sudo" && !word.text.contains('='));
-        let words = &command.words[program.unwrap_or(command.words.len())..];
-        let takes_targets = words.first().is_some_and(|word| listed("rm rmdir mv cd shred dropdb eval", word.text));
-        words.iter().take(if takes_targets { words.len() } else { 1 })
+    let is_shell = |words: &[Word<'_>]| words.first().is_some_and(|word| listed("sh bash zsh dash ksh", word.text));
+    let targets = commands.iter().enumerate().flat_map(|(index, command)| {
+        let words = from_program(command);
+        let is_piped_to_shell = command.is_piped
+            && commands.get(index + 1).map(from_program).is_some_and(|reader| reader.len() == 1 && is_shell(reader));
+        let count = match words {
+            [program, ..] if listed("rm rmdir mv cd shred dropdb eval", program.text) => words.len(),
+            [program, ..] if is_piped_to_shell && listed("echo printf", program.text) => words.len(),
+            [_, option, ..] if is_shell(words) && option.text.starts_with('-') && option.text.ends_with('c') => 3,
+            _ => 1,
+        };
+        words.iter().take(count).chain(command.input.as_ref().filter(|_| is_shell(words)))
     });
-    let variable = |word: &Word<'a>| {
-        let name = word.unquoted().text.strip_prefix('$')?.trim_start_matches('{');
-        name.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').next().filter(|name| !name.is_empty())
-    };
-    targets.filter_map(variable).take(MOST).collect()
+    targets.filter_map(variable).take(MOST_VARIABLES).collect()
+}
+
+/// Its words, without `sudo` and the assignments before its program.
+fn from_program<'c, 'a>(command: &'c Command<'a>) -> &'c [Word<'a>] {
+    let program = command.words.iter().position(|word| word.text != "sudo" && !word.text.contains('='));
+    &command.words[program.unwrap_or(command.words.len())..]
+}
+
+/// `A` for `$A` or `"${A}/b"`.
+fn variable<'a>(word: &Word<'a>) -> Option<&'a str> {
+    let name = word.unquoted().text.strip_prefix('$')?.trim_start_matches('{');
+    name.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').next().filter(|name| !name.is_empty())
 }
 
 fn collect<'a>(commands: &[Command<'a>], depth: usize, secrets: &mut Vec<Word<'a>>) {

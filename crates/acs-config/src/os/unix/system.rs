@@ -163,6 +163,16 @@ pub fn detach() {
     close_inherited_files();
 }
 
+/// Gives the heap's free pages back to the system. glibc keeps those that lie below one in use.
+pub fn release_free_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    #[expect(unsafe_code, reason = "the standard library has no way to trim the heap")]
+    // SAFETY: it takes the allocator's own locks, and touches no memory that is in use.
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}
+
 /// `flock f acs doctor` would otherwise hold `f` for as long as the Guardian runs.
 #[expect(unsafe_code, reason = "an inherited descriptor has no owner through which to close it")]
 fn close_inherited_files() {

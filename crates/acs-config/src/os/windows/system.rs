@@ -192,6 +192,9 @@ fn windows_folder() -> PathBuf {
 /// Does nothing: here it is the parent that lets go of a child, when it starts it.
 pub fn detach() {}
 
+/// Does nothing: the heap gives free pages back by itself.
+pub fn release_free_memory() {}
+
 /// Assumes not: the state of a process is not read.
 #[must_use]
 pub fn is_suspended(_pid: u32) -> bool {

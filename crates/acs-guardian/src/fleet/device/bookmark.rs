@@ -32,6 +32,11 @@ impl Bookmark {
         Self::at(tx, newest, newest, acs_config::now())?.save(tx)
     }
 
+    /// Whether the store has lost it, or never had it. Enrolling puts one there.
+    pub(super) fn is_lost(tx: &mut Tx<'_>) -> Result<bool, StoreError> {
+        Ok(tx.document_ids::<Self>()?.is_empty())
+    }
+
     /// The stored one. If that is gone or no longer fits the store, all since `enrolled` is sent again.
     pub(super) fn load(tx: &mut Tx<'_>, enrolled: Timestamp) -> Result<Self, StoreError> {
         let stored = match tx.document::<Self>("") {

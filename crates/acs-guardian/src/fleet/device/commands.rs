@@ -16,7 +16,8 @@ use super::syncing::{Synced, Syncing, TIMEOUT, note_policy};
 use super::uploading::Errand;
 use crate::fleet::messages::{FindAgents, Upload};
 use crate::fleet::server::Invite;
-use crate::{IfMissing, Store, local};
+use crate::store::Tx;
+use crate::{IfMissing, Store, StoreError, local};
 
 /// How long a command waits for the local Guardian to end its own sync.
 const TURN_WAIT: Duration = Duration::from_secs(60);
@@ -47,12 +48,24 @@ pub fn enrol(config: &Config, way: &FleetConfig, token_file: &Path) -> Result<Me
         let url = membership.status().url;
         return Err(FleetError::Setup(format!("this machine is enrolled with {url}; run `acs enroll --leave` first")));
     }
+    let is_shared_token = membership.fleet_token().ok().flatten().is_some_and(|its| its.secret == token.secret);
+    if is_shared_token && membership.status().verified {
+        return Err(FleetError::Setup(
+            "this machine's owner has been verified, and the fleet's token names no one; ask for a token of your own"
+                .into(),
+        ));
+    }
     let store = open_store(config)?;
-    if !store.read(|tx| tx.document_ids::<Invite>())?.is_empty() {
+    if store.read(serves_a_fleet)? {
         return Err(FleetError::Setup(format!(
             "{store} is a company's store, so this account would upload its record to itself. Enrol another account, \
-             or give that Guardian a store of its own with --store"
+             or give that Guardian a store of its own with --store. If `acs invite` ran here by mistake, end its \
+             token with `acs invite --withdraw`"
         )));
+    }
+    if earlier.is_some() {
+        // An upload whose answer was lost would otherwise arrive again under the new id. A revoked device cannot send.
+        let _ = syncing.upload(&store, Errand { report: None, leaves: false, deadline: None });
     }
     let bundle = membership.enrol(&syncing.link, &token, || {
         let mut kept = way.clone();
@@ -90,14 +103,15 @@ pub fn sync(config: &Config, membership: &Membership, find_agents: FindAgents) -
     outcome
 }
 
-/// Undoes the enrolment. The inner error says why the company's Guardian could not be told.
+/// Undoes the enrolment. The inner error says why the company's Guardian could not be told, if that `is_forced`.
 ///
 /// # Errors
-/// IT or the config keeps this machine in its fleet, or the files cannot be removed.
+/// IT or the config keeps this machine in its fleet, that Guardian cannot be told, or the files cannot be removed.
 pub fn leave(
     config: &Config,
     membership: &Membership,
     find_agents: FindAgents,
+    is_forced: bool,
 ) -> Result<Result<(), FleetError>, FleetError> {
     if Config::managed_path().exists() {
         return Err(FleetError::Setup("IT manages this machine, so only IT can take it out of the fleet".into()));
@@ -110,6 +124,11 @@ pub fn leave(
     membership.files.check_replaceable()?;
     let store = open_store(config)?;
     let told = begin(membership).and_then(|syncing| send(config, &syncing, &store, find_agents, true));
+    if let (Err(error), false) = (&told, is_forced) {
+        return Err(FleetError::Setup(format!(
+            "this machine is still enrolled, because {error}. With --force it leaves, and what is unsent never arrives"
+        )));
+    }
     membership.files.remove()?;
     restart_guardians(config)?;
     store.write(|tx| tx.delete_document::<Bookmark>(""))?;
@@ -125,6 +144,11 @@ pub fn policy_to_ship(way: &FleetConfig, token_file: &Path) -> Result<String, Fl
     let signed = Link::new(way, TIMEOUT)?.send(&fetching::request(&token, true)?, None)?.bundle;
     signed.check(&token.policy_key, None, 0).map_err(|bad| fetching::refused(&bad))?;
     Ok(acs_core::json::to_value(&signed).to_string())
+}
+
+fn serves_a_fleet(tx: &mut Tx<'_>) -> Result<bool, StoreError> {
+    let now = acs_config::now();
+    Ok(!tx.find_documents(|invite: &Invite| invite.used > 0 || invite.state_at(now) == "open")?.is_empty())
 }
 
 fn begin(membership: &Membership) -> Result<Syncing<'_>, FleetError> {

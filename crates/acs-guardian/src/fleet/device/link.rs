@@ -54,7 +54,9 @@ impl Link {
         for offset in 0..self.replicas.len() {
             let index = (self.preferred.get() + offset) % self.replicas.len();
             match self.send_to::<M>(&self.replicas[index], &body, credential) {
-                Err(failure @ (FleetError::Unreachable(_) | FleetError::Untrusted(_))) => failures.push(failure),
+                Err(failure @ (FleetError::Unreachable(_) | FleetError::Untrusted(_) | FleetError::Setup(_))) => {
+                    failures.push(failure)
+                }
                 answer => {
                     self.preferred.set(index);
                     return answer;
@@ -100,7 +102,7 @@ impl Link {
             (401, Some(_)) => Err(FleetError::Unknown),
             (410, _) if is_theirs => Err(FleetError::Revoked),
             (400 | 403 | 409, Some(message)) if is_theirs => Err(FleetError::Refused(message)),
-            (404, _) => Err(FleetError::Unreachable(format!(
+            (404, _) => Err(FleetError::Setup(format!(
                 "{shown} is no Guardian that enrols devices; check the URL and its release"
             ))),
             (_, message) => {

@@ -1,9 +1,9 @@
 //! Whether this machine belongs to a fleet, and which rules of its company's are in force.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use acs_config::{Config, FleetConfig, file, os};
-use acs_core::Timestamp;
+use acs_core::{Posture, Timestamp};
 use acs_policy::{CompanyRules, Principal};
 use serde::Serialize;
 
@@ -24,6 +24,9 @@ pub struct Membership {
     /// The `[fleet]` section, if there is one. It outranks what an enrolment says of the way.
     pub(super) configured: Option<FleetConfig>,
     pub(super) is_chosen_by_it: bool,
+    /// Whether the user's own config lets a call through when no Guardian decides it.
+    proceeds_on_failure: bool,
+    ungated_file: PathBuf,
 }
 
 /// The company's part of the policy at one moment.
@@ -75,6 +78,8 @@ impl Membership {
         Self {
             files: Files::of(&config.layout()),
             is_chosen_by_it: its.is_some(),
+            proceeds_on_failure: config.hook.on_failure == Posture::Proceed && !config.is_managed(),
+            ungated_file: config.layout().ungated_file(),
             configured: its.or_else(|| Some(config.fleet.clone()).filter(names_guardian)),
         }
     }
@@ -114,6 +119,18 @@ impl Membership {
             refusal: contact.refusal,
             revoked: contact.is_revoked,
         }
+    }
+
+    /// How calls can pass here without the company's rules. No receipt says so while the local Guardian cannot start.
+    pub(super) fn ways_around(&self) -> Vec<String> {
+        let ways = [
+            (self.proceeds_on_failure, "its user has set on_failure = \"proceed\""),
+            (
+                self.ungated_file.metadata().is_ok_and(|file| file.len() > 0),
+                "it has an ungated window that is not in the record yet",
+            ),
+        ];
+        ways.into_iter().filter(|(is_so, _)| *is_so).map(|(_, way)| way.to_owned()).collect()
     }
 
     pub(super) fn enrolment(&self) -> Result<Enrolment, FleetError> {

@@ -78,6 +78,7 @@ impl<'a> Syncing<'a> {
         find_agents: FindAgents,
     ) -> Result<Report, StoreError> {
         let paused_until = store.read(|tx| tx.paused_until(acs_config::now()))?;
+        let refusal = self.membership.files.contact().refusal;
         Ok(Report {
             version: env!("CARGO_PKG_VERSION").to_owned(),
             platform: std::env::consts::OS.to_owned(),
@@ -85,7 +86,7 @@ impl<'a> Syncing<'a> {
             is_observing: policy.observes(),
             paused_until: paused_until.filter(|_| policy.overrides().pause),
             agents: find_agents(),
-            problems: self.membership.files.contact().refusal.into_iter().chain(policy.problem()).collect(),
+            problems: refusal.into_iter().chain(policy.problem()).chain(self.membership.ways_around()).collect(),
         })
     }
 

@@ -44,6 +44,7 @@ pub(super) fn upload(link: &Link, enrolment: &Enrolment, store: &Store, mut erra
             let bookmark = Bookmark::load(tx, enrolment.enrolled)?;
             Batch::after(tx, &bookmark).map(|batch| (bookmark, batch))
         })?;
+        let is_replaced = store.read(Bookmark::is_lost)?;
         if batch.items.is_empty() && errand.report.is_none() && !errand.leaves {
             return Ok(sent);
         }
@@ -55,6 +56,7 @@ pub(super) fn upload(link: &Link, enrolment: &Enrolment, store: &Store, mut erra
             through: batch.next.position,
             items: batch.items,
             report: errand.report.take(),
+            is_replaced,
             leaves: errand.leaves && batch.is_last,
         };
         let position = link.send(&upload, Some(&enrolment.credential))?.position;

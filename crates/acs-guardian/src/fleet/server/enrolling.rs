@@ -13,7 +13,7 @@ use crate::fleet::credential::{Credential, DEVICE_PREFIX};
 use crate::fleet::identity::DeviceIdentity;
 use crate::fleet::messages::{Enrol, Enrolled, Report};
 use crate::guardian::Guardian;
-use crate::keys;
+use crate::keys::{self, Offboarded};
 use crate::record::{self, Change};
 use crate::store::Tx;
 
@@ -28,6 +28,10 @@ impl Guardian {
         let bundle_for = |identity| self.bundle_for(identity, 0, None)?.ok_or(Refusal::Unsendable);
         if request.only_policy {
             check_open(&invite)?;
+            if let Some(owner) = &invite.owner {
+                let why = format!("everyone would be {owner}, whose token this is; make one without --owner");
+                return Err(Refusal::Forbidden(why));
+            }
             return Ok(Enrolled { credential: None, bundle: bundle_for(DeviceIdentity::default())? });
         }
         if !self.published_policy()?.can_be_sent {
@@ -80,11 +84,14 @@ fn register(tx: &mut Tx<'_>, id: &str, request: &Enrol, confirmed: Option<&Princ
     if let Some(principal) = confirmed {
         device.confirm_by_provider(principal);
     }
-    let unverified_login = (!device.identity.is_verified).then_some(&login);
-    for name in [&device.identity.owner].into_iter().chain(&device.identity.aliases).chain(unverified_login) {
+    for name in [&device.identity.owner].into_iter().chain(&device.identity.aliases) {
         if keys::is_offboarded(tx, name)? {
             return Err(Refusal::Forbidden(format!("{name} has been offboarded")));
         }
+    }
+    let has_this_login = |person: &Offboarded| person.login == Some(login.to_lowercase());
+    if !device.identity.is_verified && !tx.find_documents(has_this_login)?.is_empty() {
+        return Err(Refusal::Forbidden(format!("{login} has been offboarded")));
     }
     invite.used += 1;
     tx.save_document(&device.invite, &invite)?;

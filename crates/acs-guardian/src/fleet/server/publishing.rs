@@ -3,7 +3,8 @@
 //! Devices get what the store has. So replicas whose files differ for a while do not toss them back and forth.
 
 use acs_core::canonical;
-use acs_policy::Policy;
+use acs_policy::{Policy, PolicyTexts};
+use acs_trace::log;
 use serde_json::json;
 
 use super::registry::{PublishedPolicy, PublishedText};
@@ -46,6 +47,14 @@ fn publish(tx: &mut Tx<'_>, policy: &dyn Policy, environment: &str) -> Result<Pu
         Err(StoreError::Altered(_)) => None,
         earlier => earlier?,
     };
+    if let Some(earlier) = &earlier
+        && texts.as_ref().is_some_and(has_no_rules)
+        && tx.document::<PublishedText>("")?.is_some_and(|published| !has_no_rules(&published.texts))
+    {
+        let advice = "devices keep the rules in the store. To have none, give --rules a file that says `format = 1`";
+        log!(WARN, "policy_not_published", "this Guardian has no rules, so {advice}");
+        return Ok(earlier.clone());
+    }
     let now = acs_config::now();
     let published = PublishedPolicy {
         digest: digest.clone(),
@@ -67,4 +76,9 @@ fn publish(tx: &mut Tx<'_>, policy: &dyn Policy, environment: &str) -> Result<Pu
         Change { policy_hash, ..Change::new("mode", format!("the company's rules are now {mode}")) }.record(tx)?;
     }
     Ok(published)
+}
+
+/// As after a start without `--rules`.
+fn has_no_rules(texts: &PolicyTexts) -> bool {
+    texts.rules.is_none() && texts.modules.is_empty()
 }

@@ -53,7 +53,7 @@ impl Guardian {
         let parts = upload.items.drain(..).map(Part::read).collect::<Result<Vec<_>, _>>()?;
         let id = &credential.device;
         let written = self.store.long_write(|tx| {
-            if upload.leaves {
+            if upload.leaves || upload.is_replaced {
                 record::lock_own(tx)?;
             }
             // This lock comes before those of the device's own sessions. No one who holds one of those asks for it.
@@ -61,6 +61,11 @@ impl Guardian {
                 Ok(device) => device,
                 Err(refusal) => return Ok(Err(refusal)),
             };
+            if upload.is_replaced {
+                device.gaps += 1;
+                let what = "its store was replaced, so what it had not sent is lost";
+                record::append_own(tx, &mut gap(&self.identity_of(&device), what))?;
+            }
             let mut position = device.positions.get(&upload.store).copied().unwrap_or(upload.first);
             if upload.after <= position {
                 Intake::run(tx, self.identity_of(&device), &mut device, upload.after, parts)?;
@@ -295,10 +300,7 @@ impl Intake<'_, '_> {
     }
 
     fn note_gap(&mut self, id: &str, what: String) {
-        let mut receipt = record::receipt(Kind::StoreProblem, self.now);
-        self.identity.name_in(&mut receipt);
-        receipt.outcome = Some("gap".into());
-        receipt.summary = Some(format!("the device's record has a gap: {what}"));
+        let mut receipt = gap(&self.identity, &what);
         self.device.gaps += 1;
         let record = self.session(id).chain(None, &mut receipt);
         self.records.push(record);
@@ -317,6 +319,14 @@ impl Intake<'_, '_> {
         }
         self.tx.insert_records(&self.records)
     }
+}
+
+fn gap(identity: &DeviceIdentity, what: &str) -> Receipt {
+    let mut receipt = record::receipt(Kind::StoreProblem, acs_config::now());
+    identity.name_in(&mut receipt);
+    receipt.outcome = Some("gap".into());
+    receipt.summary = Some(format!("the device's record has a gap: {what}"));
+    receipt
 }
 
 fn bounded(report: Report) -> Report {

@@ -20,7 +20,7 @@ mod wrapped;
 use acs_core::receipt::{Note, SAVED_PREFIX};
 use acs_core::wire::ReasonCode;
 use acs_core::{Decision, Method, mcp};
-use acs_policy::Ruling;
+use acs_policy::{Ruling, Verdict};
 pub(super) use draft::Draft;
 pub(super) use step_tx::Recorded;
 use step_tx::StepTx;
@@ -30,7 +30,7 @@ use super::incoming::Incoming;
 use super::refusal::Refusal;
 use super::replay;
 use crate::schemas::SchemaError;
-use crate::store::{Loaded, Session, SessionState, StoreError, Tx};
+use crate::store::{Footprint, Loaded, Session, SessionState, StoreError, Tx};
 
 /// How a transaction that commits has ended. A refusal commits too, so that the request's id stays used.
 pub(super) enum Outcome {
@@ -38,6 +38,19 @@ pub(super) enum Outcome {
     Refused(Refusal),
     /// The session is no longer as the policy saw it. Nothing was written.
     SessionChanged,
+}
+
+/// What [`run`] will read, if the step seems to need no approval, effect or other session.
+pub(super) fn footprint(step: &Incoming, draft: &Draft, verdict: &Verdict) -> Option<Footprint> {
+    let needs_settling = matches!(verdict.ruling, Ruling::Ask | Ruling::Approve) || verdict.effect.is_some();
+    if needs_settling || !step.caller.is_signed() || step.wrapped.is_some() {
+        return None;
+    }
+    let mut marks = vec![replay::request_mark(step.envelope().request_id())];
+    marks.extend(replay::nonce_mark(step.envelope()));
+    marks.extend(draft.call_mark.clone());
+    marks.extend(step.payload()["request_id_ref"].as_str().map(replay::request_mark));
+    Some(Footprint { session: step.stored_session_id(), marks })
 }
 
 pub(super) fn run(

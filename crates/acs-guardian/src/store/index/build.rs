@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use acs_core::Timestamp;
 
-use super::tallies::{hour_of, tallies_of};
+use super::tallies::{quarter_of, tallies_of};
 use super::terms::{Terms, run_name};
 use crate::store::sql::Param;
 use crate::store::{Query, Store, StoreError, StoredRecord, Tx};
@@ -64,7 +64,7 @@ impl Tx<'_> {
         for table in ["index_blocks", "index_runs"] {
             self.sql.run(&format!("DELETE FROM {table} WHERE last_ms < ?1 AND {is_empty}"), &[time.into()])?;
         }
-        self.sql.run("DELETE FROM index_tallies WHERE hour_ms < ?1", &[hour_of(time).into()])
+        self.sql.run("DELETE FROM index_tallies WHERE quarter_ms < ?1", &[quarter_of(time).into()])
     }
 }
 
@@ -94,7 +94,7 @@ impl Block {
             block.whole.extend(here);
             block.terms.add(&receipt);
             for tally in tallies_of(&receipt) {
-                *block.tallies.entry((hour_of(receipt.at), tally.name())).or_default() += 1;
+                *block.tallies.entry((quarter_of(receipt.at), tally.name())).or_default() += 1;
             }
             for (field, value) in [("principal", receipt.principal), ("device", receipt.device)] {
                 let Some(value) = value else { continue };
@@ -125,8 +125,8 @@ impl Block {
             .iter()
             .map(|((hour, name), total)| vec![(*hour).into(), name.into(), (*total).into()])
             .collect();
-        let adding = "ON CONFLICT (hour_ms, name) DO UPDATE SET total = index_tallies.total + excluded.total";
-        tx.sql.insert_all("index_tallies (hour_ms, name, total)", &rows, adding)?;
+        let adding = "ON CONFLICT (quarter_ms, name) DO UPDATE SET total = index_tallies.total + excluded.total";
+        tx.sql.insert_all("index_tallies (quarter_ms, name, total)", &rows, adding)?;
         tx.sql.run("UPDATE index_progress SET position = ?1", &[self.whole.last.into()])
     }
 }

@@ -1,4 +1,4 @@
-//! How many calls there were of each sort, by the hour.
+//! How many calls there were of each sort, by the quarter of an hour. Every time zone's day begins with one.
 
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
@@ -10,7 +10,7 @@ use crate::ApprovalState;
 use crate::store::query::is_test;
 use crate::store::{Query, StoreError, Tx};
 
-const HOUR_MS: i64 = 3_600_000;
+const QUARTER_MS: i64 = 900_000;
 /// The most records past the index that are counted one by one.
 const MAX_UNINDEXED: i64 = 20_000;
 const RULE_PREFIX: &str = "rule ";
@@ -84,9 +84,9 @@ pub(crate) fn tallies_of(receipt: &Receipt) -> Vec<Tally> {
     tallies
 }
 
-/// The start of the hour of `at`, in milliseconds.
-pub(super) fn hour_of(at: Timestamp) -> i64 {
-    at.millis() - at.millis() % HOUR_MS
+/// The start of the quarter of an hour of `at`, in milliseconds.
+pub(super) fn quarter_of(at: Timestamp) -> i64 {
+    at.millis() - at.millis() % QUARTER_MS
 }
 
 /// What was counted in each of some periods.
@@ -97,13 +97,13 @@ pub(crate) struct Totals {
 }
 
 impl Tx<'_> {
-    /// The totals between each two of `bounds`, which rise. An hour counts where it begins.
+    /// The totals between each two of `bounds`, which rise. A quarter of an hour counts where it begins.
     pub(crate) fn totals_between(&mut self, bounds: &[Timestamp]) -> Result<Totals, StoreError> {
         let indexed = self.indexed_position()?;
         let mut totals = vec![BTreeMap::new(); bounds.len().saturating_sub(1)];
         for (period, totals) in bounds.windows(2).zip(&mut totals).filter(|_| indexed > 0) {
             let statement = "SELECT name, CAST(sum(total) AS BIGINT) FROM index_tallies
-                WHERE hour_ms >= ?1 AND hour_ms < ?2 GROUP BY name";
+                WHERE quarter_ms >= ?1 AND quarter_ms < ?2 GROUP BY name";
             for mut row in self.sql.rows(statement, &[period[0].into(), period[1].into()])? {
                 totals.extend(Tally::parse(&row.text()).map(|tally| (tally, row.count())));
             }
@@ -113,7 +113,7 @@ impl Tx<'_> {
         }
         let rest = Query { after: Some(indexed), notable: true, ..Query::default() };
         self.each_record(&rest, |_, receipt| {
-            let passed_bounds = bounds.partition_point(|bound| bound.millis() <= hour_of(receipt.at));
+            let passed_bounds = bounds.partition_point(|bound| bound.millis() <= quarter_of(receipt.at));
             if let Some(totals) = passed_bounds.checked_sub(1).and_then(|period| totals.get_mut(period)) {
                 tallies_of(&receipt).into_iter().for_each(|tally| *totals.entry(tally).or_default() += 1);
             }

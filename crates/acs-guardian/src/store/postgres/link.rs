@@ -41,6 +41,15 @@ impl Link {
         self.driver.deadline = deadline;
     }
 
+    /// Runs a statement whose `$1`, `$2` and so on are the columns of `rows`, each as an array.
+    pub(super) fn over_columns(&mut self, statement: &str, rows: &[Vec<Param<'_>>]) -> Result<Vec<Row>, StoreError> {
+        let Some(first) = rows.first() else { return Ok(Vec::new()) };
+        let columns: Vec<_> = (0..first.len()).map(|index| column(rows, index)).collect();
+        let values: Vec<_> = columns.iter().map(|(array, kind)| (&**array, kind.clone())).collect();
+        let rows = self.driver.wait(self.client.query_typed(statement, &values))?;
+        rows.iter().map(read_row).collect::<Result<_, _>>().map_err(|error| unavailable(&error))
+    }
+
     /// Runs statements that have no parameters.
     pub(super) fn script(&mut self, statements: &str) -> Result<(), StoreError> {
         self.driver.wait(self.client.batch_execute(statements))
@@ -65,12 +74,9 @@ impl Connection for Link {
 
     /// One statement takes them all, with an array for each column.
     fn insert_all(&mut self, target: &str, rows: &[Vec<Param<'_>>], ending: &str) -> Result<(), StoreError> {
-        let Some(first) = rows.first() else { return Ok(()) };
-        let columns: Vec<_> = (0..first.len()).map(|index| column(rows, index)).collect();
-        let values: Vec<_> = columns.iter().map(|(array, kind)| (&**array, kind.clone())).collect();
-        let places: Vec<String> = (1..=columns.len()).map(|number| format!("${number}")).collect();
+        let places: Vec<String> = (1..=rows.first().map_or(0, Vec::len)).map(|number| format!("${number}")).collect();
         let statement = format!("INSERT INTO {target} SELECT * FROM unnest({}) {ending}", places.join(", "));
-        self.driver.wait(self.client.query_typed(&statement, &values)).map(drop)
+        self.over_columns(&statement, rows).map(drop)
     }
 
     fn lock(&mut self, name: &str) -> Result<(), StoreError> {

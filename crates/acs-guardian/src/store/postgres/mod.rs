@@ -1,51 +1,40 @@
 //! The shared store: a small pool of PostgreSQL connections, with one advisory lock a session.
 
 mod address;
+mod batch;
 mod connect;
 mod conninfo;
 mod link;
 mod options;
 mod passfile;
+mod pool;
 mod settings;
+mod snapshot;
 mod tls;
 mod writers;
 
-use std::sync::{Condvar, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::Instant;
 
 use acs_config::GuardianConfig;
+use batch::Batcher;
 use connect::Connector;
 use link::Link;
 use options::Environment;
+use pool::{BEGIN_LONG_WRITE, BEGIN_READ, Pool};
 use settings::Settings;
 
-use super::backend::{Backend, Durability, TxKind, Work, Writers};
+use super::backend::{Backend, Batches, Durability, TxKind, Work, Writers};
 use super::schema::{self, Dialect};
 use super::sql::{Connection, STORE_TIMEOUT};
 use super::{IfMissing, StoreError};
 
 const DIALECT: Dialect = Dialect { serial: "BIGSERIAL", id: r#"TEXT COLLATE "C""#, clustered: "" };
-const POOL_SIZE: usize = 16;
-/// The server drops a step that its client has given up, and the locks of a frozen replica.
-const BEGIN_WRITE: &str = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL statement_timeout = '3s';
-    SET LOCAL idle_in_transaction_session_timeout = '10s'";
-const BEGIN_LONG_WRITE: &str =
-    "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '10s'";
-const BEGIN_READ: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY";
 
 pub(super) struct Postgres {
-    connector: Connector,
+    pool: Arc<Pool>,
     format: i64,
-    /// One slot for each connection that is not in use; `None` if it is not connected.
-    free: Mutex<Vec<Option<Link>>>,
-    freed: Condvar,
-}
-
-/// A slot that returns to the pool, even on a panic.
-struct Lease<'a> {
-    pool: &'a Postgres,
-    /// Set only when the connection is known to be sound and outside a transaction.
-    reusable: Option<Link>,
+    batcher: Batcher,
 }
 
 impl Postgres {
@@ -62,25 +51,12 @@ impl Postgres {
             IfMissing::Create => migrate(&mut link, config).map(|()| schema::FORMAT)?,
             IfMissing::Fail => readable_format(&mut link)?,
         };
-        let free = Mutex::new(std::iter::repeat_with(|| None).take(POOL_SIZE).collect());
-        Ok(Self { connector, format, free, freed: Condvar::new() })
+        let pool = Arc::new(Pool::new(connector));
+        Ok(Self { batcher: Batcher::new(pool.clone()), pool, format })
     }
 
     pub(super) fn name(&self) -> String {
-        self.connector.settings.name()
-    }
-
-    /// Closes the connections that are not in use. When a server hangs, each would cost one more step its time.
-    fn close_idle(&self) {
-        self.free.lock().unwrap_or_else(PoisonError::into_inner).fill_with(|| None);
-    }
-
-    fn lease(&self) -> Result<Lease<'_>, StoreError> {
-        let free = self.free.lock().unwrap_or_else(PoisonError::into_inner);
-        let waited = self.freed.wait_timeout_while(free, STORE_TIMEOUT, |free| free.is_empty());
-        let slot = waited.unwrap_or_else(PoisonError::into_inner).0.pop();
-        let reusable = slot.ok_or_else(|| StoreError::Unavailable("all its connections are busy".into()))?;
-        Ok(Lease { pool: self, reusable })
+        self.pool.connector.settings.name()
     }
 }
 
@@ -99,41 +75,11 @@ impl Backend for Postgres {
     }
 
     fn transact(&self, kind: TxKind, work: Work<'_>) -> Result<(), StoreError> {
-        let begin = match kind {
-            TxKind::Write => BEGIN_WRITE,
-            TxKind::LongWrite => BEGIN_LONG_WRITE,
-            TxKind::Read | TxKind::LongRead => BEGIN_READ,
-        };
-        let deadline = Instant::now() + STORE_TIMEOUT;
-        let begun = |mut link: Link| {
-            link.set_deadline(Some(deadline));
-            link.script(begin).map(|()| link)
-        };
-        let mut lease = self.lease()?;
-        // A pooled connection may have died with a restart of the server.
-        let mut link = match lease.reusable.take().map(begun) {
-            Some(Ok(link)) => link,
-            Some(Err(_)) => {
-                self.close_idle();
-                Link::connect(&self.connector, Some(deadline)).and_then(begun)?
-            }
-            None => Link::connect(&self.connector, Some(deadline)).and_then(begun)?,
-        };
-        // Every commit is as durable as the server's `synchronous_commit` makes it. After a failure
-        // the connection is dropped, which rolls back, and finds the new primary after a failover.
-        link.set_deadline(kind.has_deadline().then_some(deadline));
-        if work(&mut link).is_some() {
-            link.script("COMMIT")?;
-            lease.reusable = Some(link);
-        }
-        Ok(())
+        self.pool.transact(kind, Instant::now() + STORE_TIMEOUT, |link| work(link).is_some())
     }
-}
 
-impl Drop for Lease<'_> {
-    fn drop(&mut self) {
-        self.pool.free.lock().unwrap_or_else(PoisonError::into_inner).push(self.reusable.take());
-        self.pool.freed.notify_one();
+    fn batches(&self) -> Option<&dyn Batches> {
+        Some(&self.batcher)
     }
 }
 

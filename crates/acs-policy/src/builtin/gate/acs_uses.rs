@@ -51,9 +51,9 @@ const FLAGS_WITH_VALUE: &str = "--config --store --receipt-key-file --session --
 /// Subcommands that have subcommands of their own, and print their help when given none.
 const GROUPS: &str = "guardian key policy store trace";
 
-/// Whether an agent may run `acs` with these arguments.
-pub(super) fn is_for_agents(args: &[&str]) -> bool {
-    let arguments = Arguments::read(args);
+/// Whether an agent may run `acs` with these arguments. Unless they `are_certain`, some of them may not be there.
+pub(super) fn is_for_agents(args: &[&str], are_certain: bool) -> bool {
+    let arguments = Arguments { are_certain, ..Arguments::read(args) };
     arguments.only_ask_for_help() || USES.iter().any(|allowed| allowed.covers(&arguments))
 }
 
@@ -89,6 +89,7 @@ struct Arguments<'a> {
     /// The subcommand, then its operands.
     words: Vec<&'a str>,
     flags: Vec<String>,
+    are_certain: bool,
 }
 
 impl<'a> Arguments<'a> {
@@ -128,8 +129,9 @@ impl<'a> Arguments<'a> {
         false
     }
 
+    /// The `--help` of `acs ui ${X:+--help}` does not count.
     fn has(&self, flag: &str) -> bool {
-        self.flags.iter().any(|given| given == flag)
+        self.are_certain && self.flags.iter().any(|given| given == flag)
     }
 
     fn only_ask_for_help(&self) -> bool {

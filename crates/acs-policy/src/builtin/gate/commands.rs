@@ -29,12 +29,24 @@ pub(in crate::builtin) fn on_command(call: &AnalyzedCall<'_>, command: &Command)
         [] => return None,
     };
     match (program, first_operands(args).as_slice()) {
-        ("acs", _) if acs_uses::is_for_agents(args) => None,
+        ("acs", _) if acs_uses::is_for_agents(args, has_certain_words(call, command)) => None,
         ("acs", ["guardian", "stop"]) => Some(&catalog::GATE_STOP),
         ("acs", _) => Some(&catalog::GATE_COMMAND),
         _ if removes_our_package(program, args) => Some(&catalog::GATE_FILES),
         _ => agents::escape(call, command).map(|_| &catalog::GATE_AGENT),
     }
+}
+
+/// Whether no argument of `acs` can have come from an expansion, which may as well give nothing.
+fn has_certain_words(call: &AnalyzedCall<'_>, command: &Command) -> bool {
+    let expands = |part: &str| {
+        // What is left of `x=$(acs status)` or "`acs status`" has none.
+        let part = part.trim_matches([' ', '\t', '"', '`']);
+        let has_variable_program = part.starts_with('$') && part.len() > 1;
+        has_variable_program || part.split_once("acs").is_some_and(|(_, arguments)| arguments.contains(['$', '`', '%']))
+    };
+    let line = call.request.command_line.unwrap_or_default();
+    command.source.is_none() && !line.split([';', '&', '|', '\n', '(', ')']).any(expands)
 }
 
 /// `brew uninstall acs-gate`, or `apt-get purge -y curl 'acs-*'`.

@@ -1,6 +1,6 @@
-//! Finds the `acs` program behind another name: a link to it, or a copy that the same call makes.
+//! Finds the `acs` program behind another name: a link to it, a glob, or a copy that the same call makes.
 
-use acs_shell::{Command, Path};
+use acs_shell::{Command, Path, wildcard_match};
 
 use crate::call::AnalyzedCall;
 
@@ -15,5 +15,10 @@ pub(super) fn runs_acs(call: &AnalyzedCall<'_>, command: &Command) -> bool {
         }
     }
     let is_linked = |file: &Path| call.disk.real_path(file).is_some_and(|real| real.ends_with("/acs"));
-    matches!(file.name(), "acs" | "acs.js") || (file.is_exact() && !command.is_elsewhere() && is_linked(&file))
+    // `bin/ac?` or `bin/ac[s]`
+    let is_glob_for_it = match file.name().split_once('[') {
+        Some((start, _)) => wildcard_match(&format!("{start}*"), "acs"),
+        None => file.name().contains(char::is_alphabetic) && wildcard_match(file.name(), "acs"),
+    };
+    is_glob_for_it || file.name() == "acs.js" || (file.is_exact() && !command.is_elsewhere() && is_linked(&file))
 }

@@ -1,0 +1,102 @@
+//! Records the plain steps that are waiting in one transaction, so that they share its round trips and its commit.
+//!
+//! The transaction locks their sessions, reads all that they need, runs each in memory, and writes what they wrote. No
+//! step is answered before the commit. One that cannot take part gets a transaction of its own.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, Sender};
+use std::sync::{Arc, OnceLock};
+use std::time::Instant;
+use std::{iter, mem, thread};
+
+use super::link::Link;
+use super::pool::Pool;
+use super::snapshot::Snapshot;
+use crate::store::StoreError;
+use crate::store::backend::{Batches, Footprint, Member, TxKind};
+use crate::store::queued::Task;
+use crate::store::sql::STORE_TIMEOUT;
+
+const MAX_MEMBERS: usize = 128;
+
+pub(super) struct Batcher {
+    pool: Arc<Pool>,
+    /// The thread starts with the first step, and ends when this is dropped.
+    queue: OnceLock<Sender<Member>>,
+}
+
+/// A member whose sender now waits for it.
+struct Step {
+    task: Box<dyn Task>,
+    footprint: Footprint,
+    since: Instant,
+    must_run_alone: Arc<AtomicBool>,
+}
+
+impl Batcher {
+    pub(super) fn new(pool: Arc<Pool>) -> Self {
+        Self { pool, queue: OnceLock::new() }
+    }
+}
+
+impl Batches for Batcher {
+    /// If the system has no thread to give, the step is never run, and its sender gives up on it.
+    fn enqueue(&self, member: Member) {
+        let queue = self.queue.get_or_init(|| {
+            let (queue, members) = mpsc::channel();
+            let pool = self.pool.clone();
+            let serve = move || {
+                for first in &members {
+                    let waiting = iter::once(first).chain(members.try_iter()).take(MAX_MEMBERS);
+                    write_batch(&pool, waiting.filter_map(Step::of).collect());
+                }
+            };
+            drop(thread::Builder::new().name("acs-writer".into()).stack_size(crate::STACK_BYTES).spawn(serve));
+            queue
+        });
+        drop(queue.send(member));
+    }
+}
+
+impl Step {
+    fn of(Member { job, footprint, since, must_run_alone }: Member) -> Option<Self> {
+        Some(Self { task: job.take()?, footprint, since, must_run_alone })
+    }
+
+    fn send_alone(self) {
+        self.must_run_alone.store(true, Ordering::SeqCst);
+        self.task.finish(Err(StoreError::not_run()));
+    }
+}
+
+fn write_batch(pool: &Pool, mut steps: Vec<Step>) {
+    let Some(oldest) = steps.iter().map(|step| step.since).min() else { return };
+    let mut written = None;
+    let ended =
+        pool.transact(TxKind::Write, oldest + STORE_TIMEOUT, |link| written.insert(write(link, &mut steps)).is_ok());
+    // A commit that got no answer may have happened.
+    let may_be_committed = matches!(written, Some(Ok(())));
+    let ended = ended.and(written.unwrap_or(Ok(())));
+    for step in steps {
+        // The cause may be another member's text, or its deadline.
+        if ended.is_err() && !may_be_committed && step.since.elapsed() < STORE_TIMEOUT / 2 {
+            step.send_alone();
+        } else {
+            step.task.finish(ended.as_ref().copied().map_err(StoreError::duplicate));
+        }
+    }
+}
+
+/// Leaves in `steps` those that wait for the commit.
+fn write(link: &mut Link, steps: &mut Vec<Step>) -> Result<(), StoreError> {
+    let footprints: Vec<&Footprint> = steps.iter().map(|step| &step.footprint).collect();
+    let mut snapshot = Snapshot::read(link, &footprints)?;
+    for mut step in mem::take(steps) {
+        if snapshot.attempt(|sql| step.task.run(sql)) {
+            steps.push(step);
+        } else {
+            step.send_alone();
+        }
+    }
+    snapshot.write(link)
+}
