@@ -2,9 +2,11 @@
 
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Command, Stdio};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
-use acs_tests::{Served, bin, run};
+use acs_tests::{Client, Served, bin, run};
+use serde_json::{Value, json};
 
 use crate::rig::{Rig, refund};
 
@@ -27,6 +29,39 @@ fn replicas_start_together_and_any_serves_any_step() {
     on(3).finish(&refund(&on(2), "p", 2000).is("allow"), "success");
     refund(&on(0), "p", 1).is_denied("committed");
     rig.acs(&["verify"]).exits(0).says("5 records in 1 session");
+}
+
+#[test]
+fn steps_that_share_a_commit_keep_their_chains_and_refuse_replays() {
+    let Some(rig) = Rig::postgres() else { return };
+    rig.sandbox.key("test");
+    let replicas = [(); 2].map(|()| rig.serve(&[]));
+    let sessions = [(); 3].map(|()| rig.client(&replicas[0]));
+    let calls = |client: &Client| (0..20).map(|_| client.call_envelope("Bash", json!({"command": "ls"}))).collect();
+    let requests: [Vec<Value>; 3] = sessions.each_ref().map(calls);
+    let allowed = AtomicUsize::new(0);
+    // Eight threads send each session's requests, through both replicas.
+    thread::scope(|scope| {
+        for number in 0..24 {
+            let mut client = sessions[number % 3].clone();
+            client.url.clone_from(&replicas[number % 2].url);
+            let (requests, allowed) = (&requests[number % 3], &allowed);
+            scope.spawn(move || {
+                for request in requests {
+                    let reply = client.send(request.clone());
+                    if reply.result()["decision"] == "allow" {
+                        allowed.fetch_add(1, Ordering::Relaxed);
+                        client.finish(&reply, "success").is("allow");
+                    } else {
+                        reply.fails(-32005);
+                    }
+                }
+            });
+        }
+    });
+    assert_eq!(allowed.into_inner(), 60);
+    rig.acs(&["verify"]).exits(0).says("120 records in 3 session");
+    assert!(!rig.acs(&["receipts", "--json"]).stdout.contains("unresolved"));
 }
 
 #[test]
