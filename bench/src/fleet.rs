@@ -100,7 +100,7 @@ impl Company {
     /// After the first time, it takes the same address again.
     fn serve(&mut self) -> Result<()> {
         let address = self.url.split('/').nth(2).context("the URL has no address")?;
-        let arguments = ["guardian", "serve", "--rules", RULES, "--listen", address];
+        let arguments = ["guardian", "serve", "--rules", RULES, "--identity", "device", "--listen", address];
         let (process, url) = Process::serve(&mut company_command(&self.home, &self.store, &arguments)?)?;
         self.process = Some(process);
         self.url = url;

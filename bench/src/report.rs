@@ -50,7 +50,7 @@ impl Report {
 
     /// A figure that has no target.
     pub(crate) fn note(&self, measure: &str, ours: Figure, beside: Option<(&str, Figure)>) {
-        let ratio = beside.map(|(_, theirs)| format!("{:.2}×", ours.value() / theirs.value())).unwrap_or_default();
+        let ratio = beside.map(|(_, theirs)| format!("{:.3}×", ours.value() / theirs.value())).unwrap_or_default();
         let beside = beside.map(|(name, theirs)| format!("{name}: {theirs}")).unwrap_or_default();
         println!("| {measure} | {ours} | {beside} | {ratio} | | |");
     }

@@ -76,7 +76,9 @@ fn small_project(plan: &Plan, report: &mut Report) -> Result<()> {
         deletions += 1;
         let name = format!("note-{deletions}.txt");
         fs::write(home.project.join(&name), format!("note {deletions}\n"))?;
-        let time = home.time_hook(home.adapter(), &shell(&format!("rm {name}")), Allow)?;
+        let (time, reply) = home.time(home.adapter(), &shell(&format!("rm {name}")))?;
+        let reply = String::from_utf8_lossy(&reply);
+        ensure!(reply.contains("acs undo") && !reply.contains("permissionDecision"), "it was not saved: {reply:.500}");
         fs::remove_file(home.project.join(name))?;
         Ok(time)
     };
@@ -88,7 +90,6 @@ fn small_project(plan: &Plan, report: &mut Report) -> Result<()> {
             (1, &mut delete),
         ],
     )?;
-    ensure!(home.run_acs(&["undo", "--list"])?.contains(&format!("note-{deletions}.txt")), "the file was not saved");
     report.compare("`npm test`, following the script", median(&tested), ("cat", median(&cat)), Target::AtMost(3.0));
     let measure = "Deleting one small new file, with its save";
     report.compare(measure, median(&deleted), ("cat", median(&cat)), Target::AtMost(8.0));

@@ -74,6 +74,7 @@ pub fn overrides(config: &Config) -> Result<Overrides, StartError> {
 /// It cannot start.
 pub fn serve(config: &Config, stamp: &str, find_agents: FindAgents) -> Result<(), StartError> {
     os::detach();
+    os::keep_one_heap();
     let claim = Claim::take(config, stamp)?;
     let mut settings = with_user_store(config.guardian.clone(), config);
     accept_hook_key(&mut settings, config)?;

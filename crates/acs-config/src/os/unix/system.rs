@@ -163,6 +163,16 @@ pub fn detach() {
     close_inherited_files();
 }
 
+/// Makes all threads share the one heap that [`release_free_memory`] can shrink. Call it before any thread is started.
+pub fn keep_one_heap() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    #[expect(unsafe_code, reason = "the standard library has no way to tune the allocator")]
+    // SAFETY: it only sets a limit, and no other thread is allocating.
+    unsafe {
+        libc::mallopt(libc::M_ARENA_MAX, 1);
+    }
+}
+
 /// Gives the heap's free pages back to the system. glibc keeps those that lie below one in use.
 pub fn release_free_memory() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]

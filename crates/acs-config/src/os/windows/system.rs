@@ -192,6 +192,9 @@ fn windows_folder() -> PathBuf {
 /// Does nothing: here it is the parent that lets go of a child, when it starts it.
 pub fn detach() {}
 
+/// Does nothing: a process has one heap already.
+pub fn keep_one_heap() {}
+
 /// Does nothing: the heap gives free pages back by itself.
 pub fn release_free_memory() {}
 
