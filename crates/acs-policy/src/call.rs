@@ -84,12 +84,17 @@ fn facts(request: &ToolCall<'_>, analyzer: &Analyzer<'_>) -> Facts {
         analyzer.follow_links(&mut command);
         return Facts { commands: vec![command], ..Facts::default() };
     };
-    let mut facts = match request.command_line {
-        Some(line) => line_facts(request, analyzer, dialect, &with_arguments(line, request)),
-        None if request.arguments.argv().next().is_none() && request.arguments.command_lines().next().is_some() => {
-            line_facts(request, analyzer, dialect, &in_turn(request, dialect))
+    let argv: Vec<&str> = request.arguments.argv().collect();
+    let line = request.command_line.map(|line| with_arguments(line, request));
+    let has_list = request.arguments.command_lines().next().is_some();
+    let mut facts = match line {
+        Some(line) if !has_list => line_facts(request, analyzer, dialect, &line),
+        // Only a POSIX shell's quoting turns any words into a line.
+        None if !has_list || (!argv.is_empty() && dialect != Dialect::Posix) => analyzer.argv(&argv),
+        line => {
+            let first = line.unwrap_or_else(|| argv.iter().map(|word| quoted(word) + " ").collect());
+            line_facts(request, analyzer, dialect, &in_turn(&first, request, dialect))
         }
-        None => analyzer.argv(&request.arguments.argv().collect::<Vec<_>>()),
     };
     // A tool that runs a command may open a WebSocket too.
     let hosts: Vec<Word> = request.urls().filter_map(host_of).collect();
@@ -110,13 +115,19 @@ fn line_facts(request: &ToolCall<'_>, analyzer: &Analyzer<'_>, dialect: Dialect,
     if as_posix.unreadable.is_none() && as_posix.syntax_error.is_none() { as_posix } else { facts }
 }
 
-/// One script for a list of command lines. With `eval`, a quote that one leaves open cannot hide the next.
-fn in_turn(request: &ToolCall<'_>, dialect: Dialect) -> String {
+/// One script for `first` and a list of command lines. With `eval`, a quote that one leaves open cannot hide the next.
+fn in_turn(first: &str, request: &ToolCall<'_>, dialect: Dialect) -> String {
     let apart = |line: &str| match dialect {
-        Dialect::Posix => format!("eval '{}'\n", line.replace('\'', r"'\''")),
+        Dialect::Posix => format!("eval {}\n", quoted(line)),
         _ => format!("{line}\n"),
     };
-    request.arguments.command_lines().map(apart).collect()
+    let mut script = if first.is_empty() { String::new() } else { apart(first) };
+    script.extend(request.arguments.command_lines().map(apart));
+    script
+}
+
+fn quoted(word: &str) -> String {
+    format!("'{}'", word.replace('\'', r"'\''"))
 }
 
 /// `rm '-r' 'out'` for `{"command": "rm", "args": ["-r", "out"]}`. A `raw_command` is whole already.
@@ -124,8 +135,7 @@ fn with_arguments<'a>(line: &'a str, request: &ToolCall<'_>) -> Cow<'a, str> {
     let mut whole = Cow::Borrowed(line);
     if request.raw_command.is_none() {
         for word in request.arguments.command_arguments() {
-            let escaped = word.replace('\'', r"'\''");
-            whole.to_mut().extend([" '", &escaped, "'"]);
+            whole.to_mut().extend([" ", &quoted(word)]);
         }
     }
     whole

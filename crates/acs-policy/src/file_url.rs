@@ -7,6 +7,10 @@ pub(crate) fn path_of(url: &str) -> Option<String> {
     let url = url.trim_matches(|letter| letter <= ' ').replace(['\t', '\r', '\n'], "");
     let (_, rest) = url.split_once(':').filter(|(scheme, _)| scheme.eq_ignore_ascii_case("file"))?;
     let rest = rest.split(['?', '#']).next().unwrap_or_default().replace('\\', "/");
+    // To a tool that only cuts off the scheme, `file://.env` is a file in its folder.
+    if let Some(name) = rest.strip_prefix("//").filter(|name| !name.is_empty() && !name.contains('/')) {
+        return Some(percent_decode_str(name).decode_utf8_lossy().into_owned());
+    }
     // Some tools pass over any host. What looks like one may be a drive, as in `file://C:/a`.
     let path = match rest.strip_prefix("//").and_then(|after| after.split_once('/')) {
         Some((host, path)) if !host.ends_with(':') && !["~", ".", ".."].contains(&host) => path,
@@ -26,6 +30,7 @@ mod tests {
             assert_eq!(path_of(url).as_deref(), Some("/a/.b"), "{url:?}");
         }
         assert_eq!(path_of("file://./.env").as_deref(), Some("./.env"));
+        assert_eq!(path_of("file://.env").as_deref(), Some(".env"));
         assert_eq!(path_of("https://a/file:/b"), None);
     }
 }

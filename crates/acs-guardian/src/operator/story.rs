@@ -15,6 +15,8 @@ use crate::{ApprovalState, Query, Store, StoreError};
 
 /// How many of its session's records after a call are searched for its result, at the least.
 const LOOK_AHEAD: u64 = 1000;
+/// The same for a denied call, which seldom has a result. One that comes later is still listed, for its alert.
+const AFTER_DENY: u64 = 16;
 /// How many resumptions are followed back to the session in which the agent began.
 const MAX_RESUMPTIONS: usize = 100;
 
@@ -172,7 +174,7 @@ pub(super) fn complete(tx: &mut Tx<'_>, session: &str, entries: Vec<&mut LogEntr
         first_session = earlier;
     }
     let calls = entries.iter().map(|entry| &entry.receipt).filter(|receipt| receipt.is_step(Method::ToolCallRequest));
-    let reported = reported_outcomes(tx, session, calls.map(|call| call.seq))?;
+    let reported = reported_outcomes(tx, session, calls)?;
     for entry in entries {
         entry.agent_session.clone_from(&first_session);
         if !entry.receipt.is_step(Method::ToolCallRequest) {
@@ -200,21 +202,23 @@ enum Report {
 }
 
 /// What the records that follow each of the places `calls` report, by request.
-fn reported_outcomes(
+fn reported_outcomes<'a>(
     tx: &mut Tx<'_>,
     session: &str,
-    calls: impl Iterator<Item = u64>,
+    calls: impl Iterator<Item = &'a Receipt>,
 ) -> Result<HashMap<String, Report>, StoreError> {
     let mut reported = HashMap::new();
     // A result may name a second delivery.
     let mut first_deliveries = HashMap::new();
     let mut read_to = 0_u64;
     for call in calls {
-        if call.saturating_add(LOOK_AHEAD) <= read_to {
+        let is_denied = call.decision == Some(Decision::Deny) && !call.is_question();
+        let (reach, count) = if is_denied { (AFTER_DENY, 2 * AFTER_DENY) } else { (LOOK_AHEAD, Query::PAGE) };
+        if call.seq.saturating_add(reach) <= read_to {
             continue;
         }
-        let records = tx.session_records(session, (call.max(read_to).cast_signed(), i64::MAX))?;
-        let is_last = (records.len() as u64) < Query::PAGE;
+        let records = tx.some_session_records(session, (call.seq.max(read_to).cast_signed(), i64::MAX), count)?;
+        let is_last = (records.len() as u64) < count;
         read_to = if is_last { u64::MAX } else { records.last().map_or(read_to, |record| record.seq) };
         for receipt in records.iter().filter_map(|record| record.parse().ok()) {
             if let (Some(request), Some(first)) = (&receipt.request_id, &receipt.repeat_of) {

@@ -121,10 +121,19 @@ impl Tx<'_> {
 
     /// A page of one session's records in their own order, from after the one at `(seq, position)`.
     pub(crate) fn session_records(&mut self, id: &str, after: (i64, i64)) -> Result<Vec<StoredRecord>, StoreError> {
+        self.some_session_records(id, after, Query::PAGE)
+    }
+
+    /// The same, with `count` records to a page.
+    pub(crate) fn some_session_records(
+        &mut self,
+        id: &str,
+        after: (i64, i64),
+        count: u64,
+    ) -> Result<Vec<StoredRecord>, StoreError> {
         let statement = format!(
             "SELECT {COLUMNS} FROM records WHERE session_id = ?1 AND seq >= ?2 AND (seq > ?2 OR n > ?3)
-             ORDER BY seq, n LIMIT {}",
-            Query::PAGE
+             ORDER BY seq, n LIMIT {count}"
         );
         let rows = self.sql.rows(&statement, &[id.into(), after.0.into(), after.1.into()])?;
         Ok(rows.into_iter().map(StoredRecord::read).collect())

@@ -123,7 +123,7 @@ impl Block {
         let rows: Vec<Vec<Param<'_>>> = self
             .tallies
             .iter()
-            .map(|((hour, name), total)| vec![(*hour).into(), name.into(), (*total).into()])
+            .map(|((quarter, name), total)| vec![(*quarter).into(), name.into(), (*total).into()])
             .collect();
         let adding = "ON CONFLICT (quarter_ms, name) DO UPDATE SET total = index_tallies.total + excluded.total";
         tx.sql.insert_all("index_tallies (quarter_ms, name, total)", &rows, adding)?;
