@@ -13,7 +13,7 @@ use crate::{enrolment, output, records};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// The company's Guardian, such as https://acs.example.com/acs. Name several to fail over among replicas
+    /// The company's Guardian, such as `https://acs.example.com/acs`. Name several to fail over among replicas
     #[arg(value_name = "URL", required_unless_present = "leave", requires = "token_file")]
     urls: Vec<String>,
     /// A file with the token from `acs invite`

@@ -14,7 +14,7 @@ use crate::{output, show};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// Whose devices it enrols [default: anyone's; each is then LOGIN@HOST, unverified]
+    /// Whose devices it enrols [default: anyone's; each then names its own owner, unverified]
     #[arg(long, value_name = "NAME", conflicts_with = "other")]
     owner: Option<String>,
     /// A group that those devices are in, for rules that name one. It can be repeated

@@ -140,7 +140,7 @@ impl<'a> Arguments<'a> {
         }
         match self.words.as_slice() {
             [] => self.flags.iter().all(|flag| listed("--version -V", flag)),
-            ["help", ..] => true,
+            ["help", ..] | ["devices", "help", ..] => true,
             [group] | [group, "help", ..] => listed(GROUPS, group),
             _ => false,
         }
