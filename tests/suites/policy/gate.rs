@@ -67,6 +67,8 @@ fn subcommands() -> Vec<Subcommand> {
     let mut subcommands = Vec::new();
     for block in script.split("\n        acs__subcmd__").skip(1) {
         let name = block.split(')').next().unwrap().replace("__subcmd__", " ");
+        // The script writes a hyphen in a name as it does a blank.
+        let name = name.replace("rotate key", "rotate-key");
         let words = block.split('"').nth(1).unwrap().split(' ');
         let flags = words
             .filter(|word| word.starts_with('-'))
