@@ -63,8 +63,14 @@ fn an_agent_may_wait_but_may_not_open_the_console_or_touch_the_fleet() {
         "/opt/bin/ac? ui",
         "/opt/bin/ac[s] ui",
         "prlimit acs ui",
+        "acs ui 2>&1 ${X:+--help}",
+        "A=acs; sudo $A ui ${X:+--help}",
+        "echo --help | grep z | xargs acs ui",
     ] {
         assert!(own.shell(command).contains("\"deny\""), "{command}");
+    }
+    for command in ["acs uninstall --dry-run --root \"$T\"", "acs undo --list > \"$F\"", "/usr/bin/[ -f a ]"] {
+        assert_eq!(own.shell(command), "", "{command}");
     }
     assert_eq!(own.shell("acs ui --help | head; acs status; ./*.sh"), "");
     let id = own.ask("deploy");

@@ -37,16 +37,27 @@ pub(in crate::builtin) fn on_command(call: &AnalyzedCall<'_>, command: &Command)
     }
 }
 
-/// Whether no argument of `acs` can have come from an expansion, which may as well give nothing.
+/// Whether a flag such as `--help` is surely given to `acs`, and not by an expansion that may as well give nothing.
 fn has_certain_words(call: &AnalyzedCall<'_>, command: &Command) -> bool {
-    let expands = |part: &str| {
-        // What is left of `x=$(acs status)` or "`acs status`" has none.
-        let part = part.trim_matches([' ', '\t', '"', '`']);
-        let has_variable_program = part.starts_with('$') && part.len() > 1;
-        has_variable_program || part.split_once("acs").is_some_and(|(_, arguments)| arguments.contains(['$', '`', '%']))
+    let Some(line) = call.request.command_line else { return command.source.is_none() };
+    // The `&` of `2>&1` ends no command.
+    let line = line.replace(">&", ">").replace("<&", "<").replace("&>", ">");
+    // What is left of `x=$(acs status)` or "`acs status`" has no expansion.
+    let parts = line.split([';', '&', '|', '\n', '(', ')']).map(|part| part.trim_matches([' ', '\t', '"', '`']));
+    let parts: Vec<&str> = parts.collect();
+    // In `A=acs; sudo $A ui`, the program and its arguments are written apart.
+    let is_written_out = parts.iter().any(|part| part.split_once("acs").is_some_and(|(_, rest)| rest.contains('-')));
+    command.source.is_none() && is_written_out && !parts.into_iter().any(may_lose_a_flag)
+}
+
+/// True of `acs ui $FLAG` and `xargs acs ui`, but not of `acs uninstall --dry-run --root "$TREE"`.
+fn may_lose_a_flag(part: &str) -> bool {
+    let Some((before, arguments)) = part.split_once("acs").filter(|_| !part.starts_with('$')) else {
+        return part.starts_with('$') && part.len() > 1;
     };
-    let line = call.request.command_line.unwrap_or_default();
-    command.source.is_none() && !line.split([';', '&', '|', '\n', '(', ')']).any(expands)
+    let plain_start = arguments.split(['$', '`', '%', '"', '\'', '<', '>', '#']).next().unwrap_or_default();
+    let has_plain_flag = plain_start.split_whitespace().any(|word| listed("--help -h --dry-run --list", word));
+    !has_plain_flag && (before.contains("xargs") || arguments.contains(['$', '`', '%']))
 }
 
 /// `brew uninstall acs-gate`, or `apt-get purge -y curl 'acs-*'`.

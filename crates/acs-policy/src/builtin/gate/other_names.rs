@@ -17,6 +17,8 @@ pub(super) fn runs_acs(call: &AnalyzedCall<'_>, command: &Command) -> bool {
     let is_linked = |file: &Path| call.disk.real_path(file).is_some_and(|real| real.ends_with("/acs"));
     // `bin/ac?` or `bin/ac[s]`
     let is_glob_for_it = match file.name().split_once('[') {
+        // `/usr/bin/[` is a program, and no glob.
+        Some((_, rest)) if !rest.contains(']') => false,
         Some((start, _)) => wildcard_match(&format!("{start}*"), "acs"),
         None => file.name().contains(char::is_alphabetic) && wildcard_match(file.name(), "acs"),
     };
