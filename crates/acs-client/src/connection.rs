@@ -3,23 +3,19 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use acs_config::local::{self, LocalError};
 use acs_config::{Config, secret};
 use acs_core::wire::{ServerHello, Transport};
-use acs_core::{Decided, Failure, FailureClass, Key, Request, Sealed, Stamp, json};
+use acs_core::{Decided, Failure, Key, Request, Sealed, Stamp, json};
 use uuid::Uuid;
 
 use crate::endpoint::{Endpoint, Route};
 use crate::fault::{Attempt, Fault};
+use crate::local_guardian::{LOCAL_REMEDY, LocalGuardian};
 use crate::variables::{Variables, no_variable};
 
-const LOCAL_REMEDY: &str = "Try again: a local Guardian that has ended or hangs is replaced. If it goes on, a person \
-     can run `acs guardian stop` in a terminal, and then `acs doctor`.";
 /// On a managed machine the user can neither choose another Guardian nor uninstall.
 const MANAGED_REMEDY: &str = "IT manages this machine, and its Guardian decides every step. Check the network or the \
      VPN, and try again. If it goes on, a person can run `acs doctor` in a terminal, and show IT what it says.";
-const START_REMEDY: &str =
-    "A person must mend that, and can then run `acs doctor` in a terminal. The next call starts it.";
 
 /// The way to one Guardian or its replicas. Making one reads the key and the token, and sends nothing.
 #[derive(Debug)]
@@ -163,7 +159,8 @@ impl Connection {
             Some(guardian) => guardian,
             None => LocalGuardian::find(&self.config, deadline)?,
         };
-        let mut answer = self.send(&guardian.endpoint, request, earlier_of(timeout, deadline));
+        let post = |body: &[u8], limit| guardian.post(&self.route, body, limit);
+        let mut answer = self.send_by(post, request, earlier_of(timeout, deadline));
         // It may have gone idle, been replaced or been killed since it was found.
         if answer.as_ref().is_err_and(Fault::is_connection_lost) {
             guardian = LocalGuardian::find(&self.config, deadline)?;
@@ -217,6 +214,15 @@ impl Connection {
     }
 
     fn send<T: Answer>(&self, endpoint: &Endpoint, request: &mut Request, end: Instant) -> Result<Answered<T>, Fault> {
+        self.send_by(|body, limit| endpoint.post(&self.route, body, limit), request, end)
+    }
+
+    fn send_by<T: Answer>(
+        &self,
+        post: impl FnOnce(&[u8], Duration) -> Result<(u16, Vec<u8>), Failure>,
+        request: &mut Request,
+        end: Instant,
+    ) -> Result<Answered<T>, Fault> {
         let request_id = Uuid::new_v4();
         let sealed = request.seal(Stamp { request_id, at: acs_config::now() }, self.key.as_ref());
         let timeout = end.saturating_duration_since(Instant::now()).max(Duration::from_millis(1));
@@ -227,7 +233,7 @@ impl Connection {
                 Some(Box::new(Attempt { method: request.method(), request_id, timeout, bytes, status, reason }));
             fault
         };
-        let reply = endpoint.post(&self.route, &sealed.body, timeout);
+        let reply = post(&sealed.body, timeout);
         let (status, body) = reply.map_err(|failure| fail(failure, None, None))?;
         match T::judge(&sealed, status, &body) {
             Ok(answer) => Ok(Answered { answer, request_id }),
@@ -237,27 +243,6 @@ impl Connection {
                 Err(fail(failure, Some(status), reason))
             }
         }
-    }
-}
-
-/// The local Guardian, once it has been found or started.
-#[derive(Debug)]
-struct LocalGuardian {
-    running: local::Running,
-    endpoint: Endpoint,
-}
-
-impl LocalGuardian {
-    fn find(config: &Config, deadline: Instant) -> Result<Self, Fault> {
-        let absent = |cause: String| Fault::from(Failure::absent(FailureClass::Unreachable, cause));
-        let acs = local::sibling_acs()
-            .map_err(|error| absent(format!("cannot find the acs program: {error}")).mended_by(START_REMEDY))?;
-        let running = local::ensure_running(config, &acs, deadline).map_err(|error| {
-            let remedy = if matches!(error, LocalError::Timeout) { LOCAL_REMEDY } else { START_REMEDY };
-            absent(error.to_string()).mended_by(remedy)
-        })?;
-        let endpoint = Endpoint::parse(&running.url()).expect("a loopback address and a port make a URL");
-        Ok(Self { running, endpoint })
     }
 }
 

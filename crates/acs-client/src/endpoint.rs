@@ -16,7 +16,7 @@ use crate::url;
 use crate::variables::Variables;
 
 /// Room for a `modify` that sends back all of the largest input.
-const MAX_REPLY_BYTES: u64 = 64 << 20;
+pub(crate) const MAX_REPLY_BYTES: u64 = 64 << 20;
 const MAX_HEADER_BYTES: usize = 16 << 10;
 const MAX_TOKEN_BYTES: u64 = 16 << 10;
 const MAX_HEALTH_BYTES: u64 = 64 << 10;
@@ -41,6 +41,10 @@ impl Route {
         let network = Network::to_guardian(config, variables).map_err(Fault::setup)?;
         let authorization = config.token_file.as_deref().map(read_bearer).transpose()?;
         Ok(Self { network, authorization, keeps_alive: false })
+    }
+
+    pub(crate) fn has_token(&self) -> bool {
+        self.authorization.is_some()
     }
 }
 
@@ -143,10 +147,7 @@ impl Endpoint {
         let dropped =
             |kind| matches!(kind, ErrorKind::BrokenPipe | ErrorKind::ConnectionReset | ErrorKind::UnexpectedEof);
         match error {
-            Error::Timeout(_) => {
-                let cause = format!("the Guardian at {self} timed out: no answer within {} ms", limit.as_millis());
-                Failure::absent(FailureClass::Timeout, cause)
-            }
+            Error::Timeout(_) => self.timed_out(limit),
             // Were this an absence, padding a call would carry it past the gate under "proceed".
             Error::Io(error) if dropped(error.kind()) && request_bytes > LARGE_REQUEST_BYTES => Failure::blocking(
                 FailureClass::Unreachable,
@@ -157,8 +158,17 @@ impl Endpoint {
             Error::Protocol(_) | Error::LargeResponseHeader(..) => {
                 malformed(format!("the reply from {self} is not valid HTTP ({error})"))
             }
-            _ => Failure::absent(FailureClass::Unreachable, format!("the Guardian at {self} is unreachable ({error})")),
+            _ => self.unreachable(error),
         }
+    }
+
+    pub(crate) fn timed_out(&self, limit: Duration) -> Failure {
+        let cause = format!("the Guardian at {self} timed out: no answer within {} ms", limit.as_millis());
+        Failure::absent(FailureClass::Timeout, cause)
+    }
+
+    pub(crate) fn unreachable(&self, error: &dyn std::error::Error) -> Failure {
+        Failure::absent(FailureClass::Unreachable, format!("the Guardian at {self} is unreachable ({error})"))
     }
 }
 

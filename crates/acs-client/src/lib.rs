@@ -33,6 +33,7 @@ mod endpoint;
 mod fault;
 mod handshake;
 mod http;
+mod local_guardian;
 pub mod local_rules;
 pub mod probe;
 mod proxy;

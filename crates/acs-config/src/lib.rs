@@ -13,6 +13,7 @@ mod guardian;
 mod hook;
 mod layout;
 pub mod local;
+pub mod local_socket;
 pub mod os;
 pub mod secret;
 mod size;

@@ -89,6 +89,12 @@ impl Running {
         format!("http://127.0.0.1:{}/acs", self.port)
     }
 
+    /// Where its [socket](crate::local_socket) is, if it has one.
+    #[must_use]
+    pub fn socket(&self) -> PathBuf {
+        socket_file(&self.state_file)
+    }
+
     /// Notes that it let a request time out. The next hook replaces it, unless it proves to be alive.
     pub fn note_timeout(&self) {
         // Without the note, the next hook merely waits as this one did.
@@ -182,6 +188,10 @@ fn timeout_note(state_file: &Path) -> PathBuf {
     state_file.with_extension("timeout")
 }
 
+fn socket_file(state_file: &Path) -> PathBuf {
+    state_file.with_extension("sock")
+}
+
 /// Kills the Guardian of this state file if it is suspended, or has timed out and still says nothing.
 fn kill_if_frozen(path: &Path, deadline: Instant) -> Result<(), LocalError> {
     if let Some(suspect) = read_state(path).filter(Running::may_be_frozen) {
@@ -264,8 +274,18 @@ impl Claim {
         let file = open(&path)?;
         // A hook that looks for us holds the lock for a moment.
         wait(Instant::now() + Duration::from_secs(2), || os::lock::try_exclusive(&file).ok())?;
+        // One that was killed has left its socket.
+        let _ = fs::remove_file(socket_file(&path));
         let claim = Self { file, path, config: config.path().map(Path::to_owned), stamp: stamp.into() };
         claim.write(b"").map(|()| claim)
+    }
+
+    /// Makes its [socket](crate::local_socket), which is removed with this claim.
+    ///
+    /// # Errors
+    /// The system or the state folder cannot have one.
+    pub fn bind_socket(&self) -> io::Result<os::SocketListener> {
+        os::SocketListener::bind(&socket_file(&self.path))
     }
 
     /// Tells the hooks where to connect.
@@ -302,6 +322,15 @@ impl Claim {
 
     fn fault(&self, cause: io::Error) -> LocalError {
         LocalError::State { path: self.path.clone(), cause }
+    }
+}
+
+impl Drop for Claim {
+    fn drop(&mut self) {
+        // Otherwise the socket may be a successor's.
+        if self.is_held() {
+            let _ = fs::remove_file(socket_file(&self.path));
+        }
     }
 }
 

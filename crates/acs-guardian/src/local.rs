@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use acs_config::local::Claim;
 use acs_config::{Assignment, Config, GuardianConfig, IdentityKind, StoreAddress, os, secret};
 use acs_policy::{Overrides, Policy, Sources};
+use acs_trace::log;
 
 use crate::beside_remote::BesideRemote;
 use crate::fleet::FindAgents;
@@ -86,7 +87,10 @@ pub fn serve(config: &Config, stamp: &str, find_agents: FindAgents) -> Result<()
     settings.allow_unsigned |= !config.hook.signing;
     let idle_timeout = settings.idle_timeout.map_or(IDLE_TIMEOUT, |span| span.0);
 
-    let server = Builder::new(settings).local(config).start()?;
+    let mut server = Builder::new(settings).local(config).start()?;
+    if let Err(error) = claim.bind_socket().and_then(|listener| server.serve_socket(listener)) {
+        log!(INFO, "no_socket", "hooks will use HTTP alone, which is a little slower: {error}");
+    }
     let signals = server.listen_for_signals()?;
     let background = Background::start(server.guardian(), find_agents);
     claim.announce(server.address().port(), StoreAddress::of(&server.store()).file())?;

@@ -22,11 +22,20 @@ pub(crate) struct Metrics {
     pub(crate) late: Counter,
     pub(crate) ungated_windows: Counter,
     pub(crate) connections_opened: Counter,
-    pub(crate) connections_closed: Counter,
+    connections_closed: Counter,
     decisions: [Counter; Decision::ALL.len()],
     /// One more than the bounds, for what is slower than all.
     durations: [Counter; BUCKETS.len() + 1],
     total_micros: AtomicU64,
+}
+
+/// Counts as an open connection until it is dropped.
+pub(crate) struct OpenConnection<'a>(&'a Metrics);
+
+impl Drop for OpenConnection<'_> {
+    fn drop(&mut self) {
+        self.0.connections_closed.increment();
+    }
 }
 
 impl Counter {
@@ -48,6 +57,11 @@ impl Metrics {
         let micros = u64::try_from(took.as_micros()).unwrap_or(u64::MAX);
         self.durations[BUCKETS.partition_point(|&bound| bound < micros)].increment();
         self.total_micros.fetch_add(micros, Ordering::Relaxed);
+    }
+
+    pub(crate) fn connection(&self) -> OpenConnection<'_> {
+        self.connections_opened.increment();
+        OpenConnection(self)
     }
 
     pub(crate) fn open_connections(&self) -> u64 {

@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::io::Write;
 use std::net::TcpListener;
+use std::os::unix::net::UnixListener;
 use std::path::{Path, PathBuf};
 
 use acs_config::audit_log;
@@ -12,17 +13,17 @@ use serde_json::{Value, json};
 
 use crate::bench::{CLAUDE, DeadPort, assert_denied, shell_call};
 
-fn sandbox() -> Sandbox {
+pub(crate) fn sandbox() -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.config("[hook]\ntimeout_ms = 25000\n");
     sandbox
 }
 
-fn call(sandbox: &Sandbox) -> Ran {
+pub(crate) fn call(sandbox: &Sandbox) -> Ran {
     sandbox.hook(CLAUDE, shell_call().to_string()).exits(0)
 }
 
-fn guardian(sandbox: &Sandbox) -> Running {
+pub(crate) fn guardian(sandbox: &Sandbox) -> Running {
     let mut running = local::instances(&sandbox.layout());
     assert_eq!(running.len(), 1, "{running:?}");
     running.remove(0)
@@ -83,7 +84,10 @@ fn a_guardian_that_says_nothing_is_replaced_after_one_timeout() {
     let sandbox = Sandbox::new();
     eventually("it starts", || call(&sandbox).stdout.is_empty().then_some(()));
     let silent = guardian(&sandbox).pid;
-    // Its state file now names a port that takes connections and never answers, as after a deadlock.
+    // Its socket and its port now take connections and never answer, as after a deadlock.
+    let socket = guardian(&sandbox).socket();
+    fs::remove_file(&socket).unwrap();
+    let _silent_socket = UnixListener::bind(socket).unwrap();
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let files = fs::read_dir(sandbox.layout().state_dir.join("run")).unwrap().map(|entry| entry.unwrap().path());
     for file in files.filter(|file| file.extension().unwrap() == "json") {

@@ -17,4 +17,5 @@ mod properties;
 mod relocation;
 mod rules;
 mod sessions;
+mod socket;
 mod variables;

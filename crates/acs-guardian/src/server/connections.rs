@@ -20,11 +20,11 @@ use super::routes::{self, Console};
 use crate::guardian::Guardian;
 
 /// How long open requests get to finish at shutdown.
-const DRAIN_TIMEOUT: Duration = Duration::from_secs(3);
+pub(super) const DRAIN_TIMEOUT: Duration = Duration::from_secs(3);
 /// How long a connection that was just accepted gets to begin its request at shutdown.
 const FIRST_REQUEST_GRACE: Duration = Duration::from_millis(100);
 /// How long to wait after `accept` fails, as it does when no file descriptor is left.
-const ACCEPT_RETRY: Duration = Duration::from_millis(100);
+pub(super) const ACCEPT_RETRY: Duration = Duration::from_millis(100);
 /// How many connections past the limit are held just long enough to be told so.
 const MAX_OVERFLOW: usize = 128;
 const OVERFLOW_LIFETIME: Duration = Duration::from_secs(1);
@@ -60,7 +60,6 @@ pub(super) async fn accept(
                 guardian.metrics.refusals.increment()
             }
             Ok((stream, _)) => {
-                guardian.metrics.connections_opened.increment();
                 let is_over_limit = open.len() >= guardian.settings.max_connections;
                 let peer = Peer {
                     guardian: guardian.clone(),
@@ -86,6 +85,7 @@ pub(super) async fn accept(
 impl Peer {
     /// A connection that breaks is the client's to notice, so its errors end here.
     async fn serve(self, stream: TcpStream) {
+        let _counted = self.guardian.metrics.connection();
         let read_timeout = self.guardian.settings.read_timeout;
         let limit = if self.is_over_limit { OVERFLOW_LIFETIME } else { LIFETIME + read_timeout };
         let exchange = async {
@@ -126,11 +126,5 @@ impl Peer {
             () = closing_time => connection.as_mut().graceful_shutdown(),
         }
         drop(connection.await);
-    }
-}
-
-impl Drop for Peer {
-    fn drop(&mut self) {
-        self.guardian.metrics.connections_closed.increment();
     }
 }

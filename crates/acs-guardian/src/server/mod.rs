@@ -3,6 +3,7 @@
 mod body;
 mod connections;
 mod routes;
+mod socket;
 mod upkeep;
 
 use std::net::{SocketAddr, TcpListener, ToSocketAddrs};
@@ -19,6 +20,7 @@ use tokio::runtime::{self, Runtime};
 use tokio::sync::watch;
 
 use self::routes::Console;
+use self::socket::SocketServer;
 use crate::certificate::Certificate;
 use crate::console::{Access, Pages};
 use crate::guardian::Guardian;
@@ -44,6 +46,7 @@ pub struct Server {
     runtime: runtime::Handle,
     stop: watch::Sender<bool>,
     thread: Option<thread::JoinHandle<()>>,
+    socket: Option<SocketServer>,
 }
 
 /// SIGINT and SIGTERM, caught from the moment that this exists.
@@ -104,7 +107,8 @@ impl Listener {
             drop(runtime.block_on(serving));
             runtime.shutdown_background();
         });
-        Ok(Server { address, console_url, guardian, runtime: handle, stop, thread: Some(thread.map_err(fault)?) })
+        let thread = Some(thread.map_err(fault)?);
+        Ok(Server { address, console_url, guardian, runtime: handle, stop, thread, socket: None })
     }
 }
 
@@ -141,6 +145,12 @@ impl Server {
 
     pub(crate) fn guardian(&self) -> &Arc<Guardian> {
         &self.guardian
+    }
+
+    /// Also takes steps from the local Guardian's socket.
+    pub(crate) fn serve_socket(&mut self, listener: os::SocketListener) -> io::Result<()> {
+        self.socket = Some(SocketServer::start(listener, self.guardian.clone(), self.runtime.clone())?);
+        Ok(())
     }
 
     /// Takes over SIGINT and SIGTERM. Call it before telling anyone that the server is up.
@@ -183,6 +193,8 @@ impl Server {
 
 impl Drop for Server {
     fn drop(&mut self) {
+        // Its step needs the runtime.
+        self.socket = None;
         self.stop.send_replace(true);
         // If that thread panicked, it has said so.
         drop(self.thread.take().map(thread::JoinHandle::join));

@@ -7,6 +7,7 @@ mod permissions;
 mod process_tree;
 #[cfg(feature = "signals")]
 mod signals;
+mod socket;
 mod start;
 mod system;
 
@@ -16,5 +17,6 @@ pub use permissions::*;
 pub use process_tree::*;
 #[cfg(feature = "signals")]
 pub use signals::*;
+pub use socket::*;
 pub use start::*;
 pub use system::*;

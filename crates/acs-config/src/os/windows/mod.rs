@@ -10,6 +10,7 @@ mod permissions;
 mod process_tree;
 #[cfg(feature = "signals")]
 mod signals;
+mod socket;
 mod system;
 mod win32;
 
@@ -19,4 +20,5 @@ pub use permissions::*;
 pub use process_tree::*;
 #[cfg(feature = "signals")]
 pub use signals::*;
+pub use socket::*;
 pub use system::*;
