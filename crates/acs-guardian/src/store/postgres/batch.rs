@@ -2,12 +2,16 @@
 //!
 //! The transaction locks their sessions, reads all that they need, runs each in memory, and writes what they wrote. No
 //! step is answered before the commit. One that cannot take part gets a transaction of its own.
+//!
+//! A commit mostly waits for the server's disk. So the next batch begins meanwhile, on another thread.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::{self, Sender};
+use std::sync::mpsc::{self, Receiver, Sender};
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 use std::{iter, mem, thread};
+
+use parking_lot::Mutex;
 
 use super::link::Link;
 use super::pool::Pool;
@@ -18,10 +22,11 @@ use crate::store::queued::Task;
 use crate::store::sql::STORE_TIMEOUT;
 
 const MAX_MEMBERS: usize = 128;
+const THREADS: usize = 2;
 
 pub(super) struct Batcher {
     pool: Arc<Pool>,
-    /// The thread starts with the first step, and ends when this is dropped.
+    /// The threads start with the first step, and end when this is dropped.
     queue: OnceLock<Sender<Member>>,
 }
 
@@ -44,14 +49,13 @@ impl Batches for Batcher {
     fn enqueue(&self, member: Member) {
         let queue = self.queue.get_or_init(|| {
             let (queue, members) = mpsc::channel();
-            let pool = self.pool.clone();
-            let serve = move || {
-                for first in &members {
-                    let waiting = iter::once(first).chain(members.try_iter()).take(MAX_MEMBERS);
-                    write_batch(&pool, waiting.filter_map(Step::of).collect());
-                }
-            };
-            drop(thread::Builder::new().name("acs-writer".into()).stack_size(crate::STACK_BYTES).spawn(serve));
+            let members = Arc::new(Mutex::new(members));
+            for _ in 0..THREADS {
+                let pool = self.pool.clone();
+                let members = members.clone();
+                let thread = thread::Builder::new().name("acs-writer".into()).stack_size(crate::STACK_BYTES);
+                drop(thread.spawn(move || serve(&pool, &members)));
+            }
             queue
         });
         drop(queue.send(member));
@@ -69,11 +73,25 @@ impl Step {
     }
 }
 
-fn write_batch(pool: &Pool, mut steps: Vec<Step>) {
+/// Whoever holds the lock of `members` makes the next batch.
+fn serve(pool: &Pool, members: &Mutex<Receiver<Member>>) {
+    loop {
+        let members = members.lock();
+        let Ok(first) = members.recv() else { return };
+        let waiting = iter::once(first).chain(members.try_iter()).take(MAX_MEMBERS);
+        let steps = waiting.filter_map(Step::of).collect();
+        write_batch(pool, steps, || drop(members));
+    }
+}
+
+fn write_batch(pool: &Pool, mut steps: Vec<Step>, before_commit: impl FnOnce()) {
     let Some(oldest) = steps.iter().map(|step| step.since).min() else { return };
     let mut written = None;
-    let ended =
-        pool.transact(TxKind::Write, oldest + STORE_TIMEOUT, |link| written.insert(write(link, &mut steps)).is_ok());
+    let ended = pool.transact(TxKind::Write, oldest + STORE_TIMEOUT, |link| {
+        let has_succeeded = written.insert(write(link, &mut steps)).is_ok();
+        before_commit();
+        has_succeeded
+    });
     // A commit that got no answer may have happened.
     let may_be_committed = matches!(written, Some(Ok(())));
     let ended = ended.and(written.unwrap_or(Ok(())));

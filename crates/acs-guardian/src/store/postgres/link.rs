@@ -1,6 +1,7 @@
 //! One blocking connection, on which every wait has a limit. The server's own timeouts do not help
 //! when it is the server that hangs.
 
+use std::borrow::Cow;
 use std::time::{Duration, Instant};
 
 use tokio::runtime::{self, Runtime};
@@ -17,6 +18,12 @@ const LONG_STATEMENT_TIMEOUT: Duration = Duration::from_secs(600);
 pub(super) struct Link {
     client: Client,
     driver: Driver,
+}
+
+/// A statement whose `$1`, `$2` and so on are the columns of `rows`, each as an array.
+pub(super) struct OverColumns<'a> {
+    pub(super) statement: Cow<'static, str>,
+    pub(super) rows: &'a [Vec<Param<'a>>],
 }
 
 /// Drives the connection on the thread that waits for it.
@@ -41,13 +48,12 @@ impl Link {
         self.driver.deadline = deadline;
     }
 
-    /// Runs a statement whose `$1`, `$2` and so on are the columns of `rows`, each as an array.
-    pub(super) fn over_columns(&mut self, statement: &str, rows: &[Vec<Param<'_>>]) -> Result<Vec<Row>, StoreError> {
-        let Some(first) = rows.first() else { return Ok(Vec::new()) };
-        let columns: Vec<_> = (0..first.len()).map(|index| column(rows, index)).collect();
-        let values: Vec<_> = columns.iter().map(|(array, kind)| (&**array, kind.clone())).collect();
-        let rows = self.driver.wait(self.client.query_typed(statement, &values))?;
-        rows.iter().map(read_row).collect::<Result<_, _>>().map_err(|error| unavailable(&error))
+    /// Sends three statements in one round trip, and gives the rows of each. The server runs them in order.
+    pub(super) fn pipeline(&mut self, statements: [OverColumns<'_>; 3]) -> Result<[Vec<Row>; 3], StoreError> {
+        let [first, second, third] = statements.map(|statement| statement.run(&self.client));
+        // Each is sent when it is first polled, and `biased` keeps that order.
+        let rows = self.driver.wait(async { tokio::try_join!(biased; first, second, third) })?;
+        Ok(rows.into())
     }
 
     /// Runs statements that have no parameters.
@@ -74,13 +80,28 @@ impl Connection for Link {
 
     /// One statement takes them all, with an array for each column.
     fn insert_all(&mut self, target: &str, rows: &[Vec<Param<'_>>], ending: &str) -> Result<(), StoreError> {
-        let places: Vec<String> = (1..=rows.first().map_or(0, Vec::len)).map(|number| format!("${number}")).collect();
-        let statement = format!("INSERT INTO {target} SELECT * FROM unnest({}) {ending}", places.join(", "));
-        self.over_columns(&statement, rows).map(drop)
+        self.driver.wait(OverColumns::inserting(target, rows, ending).run(&self.client)).map(drop)
     }
 
     fn lock(&mut self, name: &str) -> Result<(), StoreError> {
         self.run("SELECT pg_advisory_xact_lock(hashtextextended(?1, 0))::text", &[name.into()])
+    }
+}
+
+impl<'a> OverColumns<'a> {
+    /// Takes the same arguments as [`Connection::insert_all`].
+    pub(super) fn inserting(target: &str, rows: &'a [Vec<Param<'a>>], ending: &str) -> Self {
+        let places: Vec<String> = (1..=rows.first().map_or(0, Vec::len)).map(|number| format!("${number}")).collect();
+        let statement = format!("INSERT INTO {target} SELECT * FROM unnest({}) {ending}", places.join(", "));
+        Self { statement: statement.into(), rows }
+    }
+
+    /// With no rows, nothing is sent.
+    async fn run(self, client: &Client) -> Result<Vec<Row>, Error> {
+        let Some(first) = self.rows.first() else { return Ok(Vec::new()) };
+        let columns: Vec<_> = (0..first.len()).map(|index| column(self.rows, index)).collect();
+        let values: Vec<_> = columns.iter().map(|(array, kind)| (&**array, kind.clone())).collect();
+        client.query_typed(&self.statement, &values).await?.iter().map(read_row).collect()
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::mem;
 
-use super::link::Link;
+use super::link::{Link, OverColumns};
 use crate::store::StoreError;
 use crate::store::backend::Footprint;
 use crate::store::records::RECORD_COLUMNS;
@@ -12,8 +12,6 @@ use crate::store::sessions::{
 };
 use crate::store::sql::{Cell, Connection, Param, Row};
 
-/// It does not wait, so one busy session holds up no other, and two replicas cannot deadlock.
-const LOCK: &str = "SELECT id FROM unnest($1) AS id WHERE pg_try_advisory_xact_lock(hashtextextended($2[1] || id, 0))";
 const READ_SESSIONS: &str = "SELECT id, updated_ms, state, seal FROM sessions WHERE id = ANY($1)";
 const READ_MARKS: &str = "SELECT wanted.id, wanted.mark,
     (SELECT value FROM marks WHERE session_id = wanted.id AND name = wanted.mark)
@@ -44,30 +42,33 @@ pub(super) struct Snapshot {
 
 impl Snapshot {
     pub(super) fn read(link: &mut Link, footprints: &[&Footprint]) -> Result<Self, StoreError> {
-        let mut read = Rows::default();
-        let wanted: BTreeSet<&String> = footprints.iter().map(|footprint| &footprint.session).collect();
-        let wanted: Vec<_> = wanted.into_iter().map(|id| vec![id.into(), LOCK_PREFIX.into()]).collect();
-        let locked: Vec<String> = link.over_columns(LOCK, &wanted)?.into_iter().map(|mut row| row.text()).collect();
-
-        // Only a later statement sees what the last holder of a lock has committed.
-        let ids: Vec<_> = locked.iter().map(|id| vec![id.into()]).collect();
-        let found = link.over_columns(READ_SESSIONS, &ids)?;
-        read.sessions.extend(locked.into_iter().map(|id| (id, None)));
-        for mut row in found {
-            let id = row.text();
-            let cells =
-                vec![Cell::Text(id.clone()), Cell::Int(row.int()), Cell::Text(row.text()), Cell::Text(row.text())];
-            read.sessions.insert(id, Some(cells));
-        }
-
+        let ids: BTreeSet<&String> = footprints.iter().map(|footprint| &footprint.session).collect();
+        let ids: Vec<_> = ids.into_iter().map(|id| vec![id.into()]).collect();
         let mut marks = Vec::new();
         for Footprint { session, marks: names } in footprints {
-            if read.sessions.contains_key(session) {
-                marks.extend(names.iter().map(|name| vec![session.into(), name.into()]));
+            marks.extend(names.iter().map(|name| vec![session.into(), name.into()]));
+        }
+        // Only a statement after the one that locks sees what the last holder of a lock has committed.
+        let [locked, sessions, marks] = link.pipeline([
+            OverColumns { statement: lock_statement().into(), rows: &ids },
+            OverColumns { statement: READ_SESSIONS.into(), rows: &ids },
+            OverColumns { statement: READ_MARKS.into(), rows: &marks },
+        ])?;
+
+        let mut read = Rows::default();
+        read.sessions.extend(locked.into_iter().map(|mut row| (row.text(), None)));
+        for mut row in sessions {
+            let id = row.text();
+            if let Some(locked) = read.sessions.get_mut(&id) {
+                *locked =
+                    Some(vec![Cell::Text(id), Cell::Int(row.int()), Cell::Text(row.text()), Cell::Text(row.text())]);
             }
         }
-        for mut row in link.over_columns(READ_MARKS, &marks)? {
-            read.marks.insert((row.text(), row.text()), row.optional());
+        for mut row in marks {
+            let id = row.text();
+            if read.sessions.contains_key(&id) {
+                read.marks.insert((id, row.text()), row.optional());
+            }
         }
         Ok(Self { read, ..Self::default() })
     }
@@ -89,9 +90,12 @@ impl Snapshot {
         let Rows { sessions, marks, records } = &self.written;
         let marks: Vec<_> =
             marks.iter().map(|((id, name), value)| vec![id.into(), name.into(), value.as_deref().into()]).collect();
-        link.insert_all(MARK_COLUMNS, &marks, REPLACING_MARK)?;
-        link.insert_all(SESSION_COLUMNS, &as_params(sessions.values().flatten()), REPLACING_SESSION)?;
-        link.insert_all(RECORD_COLUMNS, &as_params(records.iter()), "")
+        link.pipeline([
+            OverColumns::inserting(MARK_COLUMNS, &marks, REPLACING_MARK),
+            OverColumns::inserting(SESSION_COLUMNS, &as_params(sessions.values().flatten()), REPLACING_SESSION),
+            OverColumns::inserting(RECORD_COLUMNS, &as_params(records.iter()), ""),
+        ])?;
+        Ok(())
     }
 
     fn newest_first(&self) -> impl Iterator<Item = &Rows> {
@@ -166,6 +170,13 @@ impl Connection for Snapshot {
             None => Err(self.stray()),
         }
     }
+}
+
+/// It does not wait, so one busy session holds up no other, and two replicas cannot deadlock.
+fn lock_statement() -> String {
+    format!(
+        "SELECT id FROM unnest($1) AS id WHERE pg_try_advisory_xact_lock(hashtextextended('{LOCK_PREFIX}' || id, 0))"
+    )
 }
 
 fn mark_key(id: &str, name: &str) -> MarkKey {
