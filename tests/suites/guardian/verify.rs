@@ -6,7 +6,7 @@ use crate::rig::Rig;
 const TAMPERING: [(&str, &str); 10] = [
     ("UPDATE records SET decision = 'allow' WHERE {own} AND seq = 3", "record 3 (request"),
     ("UPDATE records SET decision = 'allow', receipt = replace(receipt, '\"deny\"', '\"allow\"') WHERE {own}", "record 3 (request"),
-    ("UPDATE records SET entry = replace(entry, 'toolCallRequest', 'toolCallResult') WHERE {own} AND seq = 2", "record 2 (request"),
+    ("UPDATE records SET entry = replace(entry, '\"20', '\"19') WHERE {own} AND seq = 2", "record 2 (request"),
     ("UPDATE records SET entry = NULL WHERE {own} AND seq = 4", "record 4 (request"),
     ("DELETE FROM records WHERE {own} AND seq = 2", "record 2: removed"),
     ("DELETE FROM records WHERE {own} AND seq > 3", "record 4: removed: the tail is cut"),

@@ -4,13 +4,12 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt;
 
-use acs_core::chain::Entry;
 use acs_core::receipt::{Head, Kind};
-use acs_core::{Key, Receipt, SessionKey, json};
+use acs_core::{Key, Receipt, SessionKey};
 use serde::{Deserialize, Serialize};
 
 use super::OWN_SESSION;
-use crate::store::{Loaded, Query, Store, StoreError, StoredRecord, Thoroughness, Tx};
+use crate::store::{Loaded, Query, Store, StoreError, StoredRecord, Thoroughness, Tx, chain_entries};
 
 /// The first place where a session's record is not whole.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -231,11 +230,10 @@ impl<'a> Walk<'a> {
         if receipt.previous_hash != self.receipt_head || receipt.hash != Some(receipt.computed_hash()) {
             return Err("replaced: its receipt does not follow the one before");
         }
-        let entry_hash = record
-            .entry
-            .as_deref()
-            .map(|text| self.entry_hash(text).ok_or("edited: its chain entry does not fit its hash"));
-        if entry_hash.transpose()? != receipt.entry_hash {
+        let read = |text| chain_entries::from_text(text, &receipt, self.chain_head.as_deref());
+        let entry =
+            record.entry.as_deref().map(|text| read(text).ok_or("edited: its chain entry does not fit its hash"));
+        if entry.transpose()?.map(|entry| entry.entry_hash) != receipt.entry_hash {
             return Err("edited: its chain entry is not the one that its receipt names");
         }
         if self.exported.iter().any(|head| head.seq == receipt.seq && Some(&head.hash) != receipt.hash.as_ref()) {
@@ -246,14 +244,6 @@ impl<'a> Walk<'a> {
         self.receipt_head.clone_from(&receipt.hash);
         self.chain_head = receipt.entry_hash.clone().or(self.chain_head.take());
         Ok(receipt)
-    }
-
-    /// The hash of a stored entry, if it is whole and follows the chain.
-    fn entry_hash(&self, text: &str) -> Option<String> {
-        let value = json::parse(text.as_bytes()).ok()?;
-        let entry: Entry = Deserialize::deserialize(&value).ok()?;
-        let is_whole = json::to_value(&entry) == value && entry.entry_hash == entry.computed_hash();
-        (is_whole && entry.previous_hash == self.chain_head).then_some(entry.entry_hash)
     }
 
     fn end(&self, session: Loaded) -> Result<Head, &'static str> {

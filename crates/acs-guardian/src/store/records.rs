@@ -6,7 +6,7 @@ use acs_core::{Decision, Receipt, Timestamp};
 
 use super::sql::{Param, Row};
 use super::tx::{from_json, to_json};
-use super::{Query, Session, StoreError, Tx};
+use super::{Query, Session, StoreError, Tx, chain_entries};
 
 /// A row of `records`, exactly as stored.
 pub(crate) struct StoredRecord {
@@ -89,7 +89,7 @@ impl Session {
             seq: receipt.seq,
             at_ms: receipt.at.millis(),
             columns: columns(receipt).map(|column| column.map(str::to_owned)),
-            entry: entry.map(to_json),
+            entry: entry.map(|entry| chain_entries::to_text(entry, receipt)),
             seal: self.sealer.seal_record(text.as_bytes()),
             receipt: text,
         }
