@@ -33,7 +33,14 @@ pub fn hash(value: &Value) -> String {
 /// The lowercase hex SHA-256 of `bytes`.
 #[must_use]
 pub fn hash_bytes(bytes: &[u8]) -> String {
-    hex::encode(Sha256::digest(bytes))
+    to_hex(Sha256::digest(bytes).into())
+}
+
+/// Several times faster than `hex::encode`, which goes character by character. A step spells six hashes.
+pub(crate) fn to_hex(hash: [u8; 32]) -> String {
+    let mut digits = vec![0; 2 * hash.len()];
+    hex::encode_to_slice(hash, &mut digits).expect("there are two digits for each byte");
+    String::from_utf8(digits).expect("digits are ASCII")
 }
 
 /// A canonical envelope, with the places that signing and hashing need.
@@ -102,7 +109,10 @@ fn write_object(
     mut each: impl FnMut(&str, &Value, usize, &mut Vec<u8>),
 ) {
     let mut sorted: Vec<_> = members.iter().collect();
-    sorted.sort_by(|(a, _), (b, _)| a.encode_utf16().cmp(b.encode_utf16()));
+    // Names sort by their UTF-16 code units. For ASCII that is the order of their bytes.
+    if !(members.keys().all(|name| name.is_ascii()) && members.keys().is_sorted()) {
+        sorted.sort_by(|(a, _), (b, _)| a.encode_utf16().cmp(b.encode_utf16()));
+    }
     out.push(b'{');
     for (index, (name, value)) in sorted.into_iter().enumerate() {
         let start = out.len();

@@ -62,5 +62,5 @@ pub fn link(content: &Value, previous: Option<&str>) -> String {
         // Damaged text still changes the hash, so it cannot pass for a first entry.
         hasher.update(hex::decode(previous).unwrap_or_else(|_| previous.into()));
     }
-    hex::encode(hasher.finalize())
+    canonical::to_hex(hasher.finalize().into())
 }

@@ -144,7 +144,7 @@ impl SessionKey {
     /// A hex MAC over a stored record, to show later that it was not altered.
     #[must_use]
     pub fn seal_record(&self, record: &[u8]) -> String {
-        hex::encode(tag(mac(&self.bytes, &[record])))
+        canonical::to_hex(tag(mac(&self.bytes, &[record])))
     }
 
     /// Whether `seal` is the [`seal_record`](Self::seal_record) of `record`, in constant time.

@@ -121,19 +121,18 @@ fn by_program<'a>(words: &[Word<'a>]) -> Vec<Word<'a>> {
     if words.len() < 2 {
         return secrets;
     }
-    let first_words = words.iter().take(LATEST_PROGRAM).enumerate();
-    let known: Vec<(usize, &str)> = first_words
-        .map(|(at, word)| (at, word.text.rsplit(['/', '\\']).next().unwrap_or_default().trim_end_matches(".exe")))
-        .filter(|(_, name)| programs::is_known(name))
-        .collect();
-    for (programs, verbs, place, part) in programs::ROWS {
-        let program = if *programs == "*" {
-            Some(0)
-        } else {
-            // In `docker exec mysql mysql -pX`, the first is a container.
-            known.iter().find(|(_, name)| is_among(programs, name)).map(|(at, _)| *at)
-        };
-        let Some(arguments) = program.and_then(|at| after_verbs(&words[at + 1..], verbs)) else { continue };
+    // Each row that applies, and where its program is.
+    let mut rows: Vec<(usize, usize)> = programs::rows_of("*").iter().map(|&row| (row, 0)).collect();
+    for (at, word) in words.iter().take(LATEST_PROGRAM).enumerate() {
+        let name = word.text.rsplit(['/', '\\']).next().unwrap_or_default().trim_end_matches(".exe");
+        rows.extend(programs::rows_of(name).iter().map(|&row| (row, at)));
+    }
+    rows.sort_unstable();
+    // In `docker exec mysql mysql -pX`, the first is a container. The words after it include the second's.
+    rows.dedup_by_key(|(row, _)| *row);
+    for (row, at) in rows {
+        let (_, verbs, place, part) = &programs::ROWS[row];
+        let Some(arguments) = after_verbs(&words[at + 1..], verbs) else { continue };
         secrets.extend(at_place(arguments, *place).into_iter().filter_map(|word| part_of(word, *part)));
     }
     secrets

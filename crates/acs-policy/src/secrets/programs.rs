@@ -1,6 +1,6 @@
 //! Where programs take a secret on their command line, when no option's name says so.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use Part::{After, OracleLogin, Whole};
@@ -160,9 +160,16 @@ pub(super) const INPUT_READERS: [&str; 19] = [
     "keyring set",
 ];
 
-/// Whether a row names this program.
-pub(super) fn is_known(program: &str) -> bool {
-    static NAMES: LazyLock<HashSet<&str>> =
-        LazyLock::new(|| ROWS.iter().flat_map(|(programs, ..)| programs.split_whitespace()).collect());
-    NAMES.contains(program.to_ascii_lowercase().as_str())
+/// The places in [`ROWS`] of the rows that name `program`, or for `*` of those that hold for any.
+pub(super) fn rows_of(program: &str) -> &'static [usize] {
+    static PLACES: LazyLock<HashMap<&str, Vec<usize>>> = LazyLock::new(|| {
+        let mut places = HashMap::<_, Vec<_>>::new();
+        for (place, (programs, ..)) in ROWS.iter().enumerate() {
+            for program in programs.split_whitespace() {
+                places.entry(program).or_default().push(place);
+            }
+        }
+        places
+    });
+    PLACES.get(program.to_ascii_lowercase().as_str()).map_or(&[], Vec::as_slice)
 }
