@@ -119,6 +119,7 @@ impl Builder {
             metrics: Default::default(),
             validators: Default::default(),
             reported_problem: Default::default(),
+            policy_queue: Default::default(),
             session_locks: Default::default(),
             settings: Arc::new(settings),
             keys: Arc::new(keys),

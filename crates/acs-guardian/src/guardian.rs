@@ -18,6 +18,7 @@ use crate::identity::Identity;
 use crate::keys::Keyring;
 use crate::metrics::Metrics;
 use crate::notices::Webhook;
+use crate::pipeline::PolicyQueue;
 use crate::schemas::Validators;
 use crate::session_locks::SessionLocks;
 use crate::settings::Settings;
@@ -41,6 +42,7 @@ pub(crate) struct Guardian {
     pub(crate) inspector: Option<Inspector>,
     pub(crate) store: Store,
     pub(crate) validators: Arc<Validators>,
+    pub(crate) policy_queue: PolicyQueue,
     pub(crate) session_locks: SessionLocks,
     pub(crate) throttle: Throttle,
     pub(crate) debug_logs: DebugLogs,

@@ -1,6 +1,5 @@
 //! Deciding a step: first the policy, with no lock of the store held, and then one transaction.
 
-use std::panic;
 use std::sync::Arc;
 
 use acs_core::call::ProxyKind;
@@ -8,7 +7,7 @@ use acs_core::{CallContext, Method, Response, mcp};
 use acs_disk::Inspector;
 use acs_policy::{Policy, Principal, SessionFacts};
 use hyper::HeaderMap;
-use tokio::task::{block_in_place, spawn_blocking};
+use tokio::task::block_in_place;
 use tokio::time::{Instant, timeout_at};
 
 use super::answer::Answer;
@@ -206,16 +205,14 @@ impl Guardian {
         outcome
     }
 
-    /// Runs `ask` on a thread that no other connection waits for. Even a short command can take a policy seconds.
+    /// Runs `ask` on a thread that no other connection waits for.
     async fn with_policy(&self, ask: impl FnOnce(&dyn Policy) -> Evaluation + Send + 'static) -> Evaluation {
         if self.settings.local {
             // This step has its thread to itself already.
             return block_in_place(|| ask(&*self.policy));
         }
-        // Under load this costs less than `block_in_place`, which moves all other connections to another thread.
         let policy = self.policy.clone();
-        let asked = spawn_blocking(move || ask(&*policy)).await;
-        asked.unwrap_or_else(|failure| panic::resume_unwind(Box::new(failure)))
+        self.policy_queue.run(move || ask(&*policy)).await
     }
 
     /// Runs the step's transaction, after any word from the company's Guardian. A payload that breaks its schema is never shown to the policy.
