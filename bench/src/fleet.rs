@@ -7,13 +7,14 @@ use std::{fs, thread};
 use acs_config::{file, secret};
 use acs_core::Decision::{Allow, Deny};
 use anyhow::{Context, Result, anyhow, ensure};
-use serde_json::Value;
+use serde_json::{Value, json};
+use ureq::Agent;
 
 use crate::home::Home;
 use crate::hook::{BESIDE_CAT, median};
 use crate::load::{self, Maker, Mix, Session};
 use crate::plan::Plan;
-use crate::process::Process;
+use crate::process::{self, Process};
 use crate::report::{Figure, Report, Target};
 use crate::samples::interleave;
 
@@ -22,11 +23,11 @@ const UPLOADING_DEVICES: usize = 4;
 const SESSIONS_OF_DEVICE: usize = 20;
 
 /// A company's Guardian. Dropping it kills it.
-struct Company {
+pub(crate) struct Company {
     process: Option<Process>,
     url: String,
     store: String,
-    home: Home,
+    pub(crate) home: Home,
 }
 
 /// The enrolled machine has the example company's rules, and uploads while it is measured.
@@ -90,7 +91,7 @@ pub(crate) fn company_command(home: &Home, store: &str, arguments: &[&str]) -> R
 }
 
 impl Company {
-    fn start(plan: &Plan, store: &str) -> Result<Self> {
+    pub(crate) fn start(plan: &Plan, store: &str) -> Result<Self> {
         let url = "http://127.0.0.1:0/acs".to_owned();
         let mut company = Self { process: None, url, store: store.to_owned(), home: Home::new(plan)? };
         company.serve()?;
@@ -101,18 +102,47 @@ impl Company {
     fn serve(&mut self) -> Result<()> {
         let address = self.url.split('/').nth(2).context("the URL has no address")?;
         let arguments = ["guardian", "serve", "--rules", RULES, "--identity", "device", "--listen", address];
-        let (process, url) = Process::serve(&mut company_command(&self.home, &self.store, &arguments)?)?;
+        let (process, url) = Process::serve(&mut self.command(&arguments)?)?;
         self.process = Some(process);
         self.url = url;
         Ok(())
     }
 
-    fn enrol(&self, plan: &Plan) -> Result<Home> {
-        let invite = company_command(&self.home, &self.store, &["invite", "--owner", "dev"])?;
+    pub(crate) fn enrol(&self, plan: &Plan) -> Result<Home> {
+        let invite = self.command(&["invite", "--owner", "dev"])?;
         let (_, token) = self.home.time(invite, &Value::Null)?;
         let device = Home::new(plan)?;
         fs::write(device.project.join("token"), token)?;
         device.run_acs(&["enroll", &self.url, "--token-file", "token"])?;
         Ok(device)
+    }
+
+    /// Adds devices by the request that `acs enroll` sends. They have no home, and so never call again.
+    pub(crate) fn register_devices(&self, count: usize) -> Result<()> {
+        let invite = self.command(&["invite", "--uses", &count.to_string()])?;
+        let token = String::from_utf8(self.home.time(invite, &Value::Null)?.1)?;
+        let secret = token.strip_prefix("acs_enroll_").and_then(|rest| rest.get(..64)).context("that is no token")?;
+        let agent = Agent::new_with_config(Agent::config_builder().proxy(None).build());
+        for number in 0..count {
+            let machine = format!("laptop-{number}");
+            let request =
+                json!({"secret": secret, "attempt": machine, "login": "dev", "machine": machine, "only_policy": false});
+            agent
+                .post(self.url.replace("/acs", "/fleet/enroll"))
+                .send(request.to_string())?
+                .body_mut()
+                .read_to_vec()?;
+        }
+        Ok(())
+    }
+
+    /// `acs` on its store.
+    pub(crate) fn command(&self, arguments: &[&str]) -> Result<Command> {
+        company_command(&self.home, &self.store, arguments)
+    }
+
+    /// A size of its process, such as `VmRSS:`.
+    pub(crate) fn megabytes(&self, field: &str) -> Result<f64> {
+        process::megabytes(self.process.as_ref().context("it is not running")?.0.id(), field)
     }
 }

@@ -14,6 +14,7 @@ use tempfile::TempDir;
 use uuid::Uuid;
 
 use crate::plan::Plan;
+use crate::process;
 
 pub(crate) const HARMLESS: &str = "cargo test --workspace 2>&1 | tail -20";
 /// Only ever sent as data.
@@ -131,10 +132,16 @@ impl Home {
 
     /// A size of that Guardian, such as `VmRSS:`.
     pub(crate) fn megabytes(&self, field: &str) -> Result<f64> {
-        let status = fs::read_to_string(format!("/proc/{}/status", self.guardian()?.pid));
-        let status = status.context("memory is read from Linux's /proc")?;
-        let kibibytes = status.lines().find_map(|line| line.strip_prefix(field)?.split_whitespace().next());
-        Ok(kibibytes.with_context(|| format!("/proc has no {field}"))?.parse::<f64>()? * 1024.0 / 1e6)
+        process::megabytes(self.guardian()?.pid, field)
+    }
+
+    /// By GNU time: the kernel counts the spawning process's memory into a child's peak, and ours is large.
+    pub(crate) fn peak_megabytes(&self, command: &Command, payload: &Value) -> Result<f64> {
+        let figure = self.path("peak");
+        let mut timed = self.command("/usr/bin/time");
+        timed.args(["--format", "%M", "--output"]).arg(&figure).arg(command.get_program()).args(command.get_args());
+        self.time(timed, payload)?;
+        Ok(fs::read_to_string(figure)?.trim().parse::<f64>()? * 1024.0 / 1e6)
     }
 
     pub(crate) fn stop_guardian(&self) -> Result<()> {
@@ -143,9 +150,15 @@ impl Home {
 
     /// Runs `acs`, which must succeed, and gives what it printed.
     pub(crate) fn run_acs(&self, arguments: &[&str]) -> Result<String> {
+        Ok(self.time_acs(arguments)?.1)
+    }
+
+    /// The same, with the time that it took.
+    pub(crate) fn time_acs(&self, arguments: &[&str]) -> Result<(Duration, String)> {
         let mut acs = self.acs();
         acs.args(arguments);
-        Ok(String::from_utf8(self.time(acs, &Value::Null)?.1)?)
+        let (time, printed) = self.time(acs, &Value::Null)?;
+        Ok((time, String::from_utf8(printed)?))
     }
 
     /// From the spawn to the exit, with standard input from a file and the output read from a pipe.

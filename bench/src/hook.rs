@@ -48,7 +48,8 @@ pub(crate) fn ordinary(plan: &Plan, report: &mut Report) -> Result<()> {
     }
     let measure = "First call, making the key and the store and starting the Guardian";
     report.note(measure, median(&first), Some((PEER, median(&peer_allowed))));
-    report.memory("Adapter's peak memory", adapter_megabytes(&home)?, 8.0);
+    report.memory("Adapter's peak memory", home.peak_megabytes(&home.adapter(), &home.shell_call(Allow))?, 8.0);
+    home.ensure_decided()?;
 
     let bar = |label, samples: &Samples, ours| Bar { label, milliseconds: samples.median_ms(), ours };
     let bars = [
@@ -105,14 +106,4 @@ fn source_code(bytes: usize) -> String {
     let lines =
         (0..).map(|number| format!("    let value_{number} = lookup(\"name-{number}\").unwrap_or_default();\n"));
     lines.flat_map(String::into_bytes).take(bytes).map(char::from).collect()
-}
-
-/// By GNU time: the kernel counts the spawning process's memory into a child's peak, and ours is large.
-fn adapter_megabytes(home: &Home) -> Result<f64> {
-    let adapter = home.adapter();
-    let figure = home.path("peak");
-    let mut timed = home.command("/usr/bin/time");
-    timed.args(["--format", "%M", "--output"]).arg(&figure).arg(adapter.get_program()).args(adapter.get_args());
-    home.time_hook(timed, &home.shell_call(Allow), Allow)?;
-    Ok(fs::read_to_string(figure)?.trim().parse::<f64>()? * 1024.0 / 1e6)
 }

@@ -1,4 +1,4 @@
-//! The other hosts' adapters, each on its own captured payload.
+//! The other hosts' adapters, each on its own captured payload, and started as its host starts it.
 
 use std::fs;
 use std::process::Command;
@@ -16,48 +16,95 @@ use crate::report::{Report, Target};
 use crate::samples::interleave;
 
 const PAYLOADS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/payloads");
-/// A host, its payload of a shell call, the member of that which holds the arguments, the file that `acs install`
-/// writes for it, and where that has the line which the host gives to bash.
-const HOSTS: [(&str, &str, &str, &str, &str); 3] = [
-    ("codex", "pre-tool-use-shell.json", "tool_input", ".codex/hooks.json", "/hooks/PreToolUse/0/hooks/0/command"),
-    ("gemini", "before-tool-shell.json", "tool_input", ".gemini/settings.json", "/hooks/BeforeTool/0/hooks/0/command"),
-    ("copilot", "pre-tool-use-shell.json", "toolArgs", ".copilot/hooks/acs.json", "/hooks/preToolUse/0/bash"),
+
+struct Host {
+    name: &'static str,
+    /// The file of its payload for a shell call.
+    payload: &'static str,
+    /// Where that has the command.
+    command: &'static str,
+    /// The file that `acs install` writes, and where that has the line for bash. `None` if the host uses no shell.
+    line: Option<(&'static str, &'static str)>,
+}
+
+const HOSTS: [Host; 5] = [
+    Host {
+        name: "codex",
+        payload: "pre-tool-use-shell.json",
+        command: "/tool_input/command",
+        line: Some((".codex/hooks.json", "/hooks/PreToolUse/0/hooks/0/command")),
+    },
+    Host {
+        name: "gemini",
+        payload: "before-tool-shell.json",
+        command: "/tool_input/command",
+        line: Some((".gemini/settings.json", "/hooks/BeforeTool/0/hooks/0/command")),
+    },
+    Host {
+        name: "copilot",
+        payload: "pre-tool-use-shell.json",
+        command: "/toolArgs/command",
+        line: Some((".copilot/hooks/acs.json", "/hooks/preToolUse/0/bash")),
+    },
+    Host {
+        name: "cursor",
+        payload: "preToolUse.Shell.json",
+        command: "/tool_input/command",
+        line: Some((".cursor/hooks.json", "/hooks/preToolUse/0/command")),
+    },
+    Host { name: "opencode", payload: "v2-before-shell.json", command: "/input/input/command", line: None },
 ];
 
 pub(crate) fn measure(plan: &Plan, report: &mut Report) -> Result<()> {
-    for (host, file, arguments, settings, pointer) in HOSTS {
+    for host in HOSTS {
         let home = Home::new(plan)?;
-        home.run_acs(&["install", host])?;
-        let settings: Value = serde_json::from_slice(&fs::read(home.path(settings))?)?;
-        let line = settings.pointer(pointer).and_then(Value::as_str).context("the hook is not where it was")?;
-        let cat_line = with_cat(line)?;
-        let captured: Value = serde_json::from_slice(&fs::read(format!("{PAYLOADS}/{host}/{file}"))?)?;
-        let call = |decision| {
-            let mut payload = captured.clone();
-            payload["cwd"] = home.project.to_string_lossy().into();
-            payload[arguments]["command"] = if decision == Allow { HARMLESS } else { DANGEROUS }.into();
-            if let Some(id) = payload.get_mut("tool_use_id") {
-                *id = Uuid::new_v4().to_string().into();
-            }
-            payload
-        };
-        let [cat, allowed, denied, alone, cat_alone] = interleave(
+        let lines = host.lines(&home)?;
+        let hook = || lines.as_ref().map_or_else(|| home.adapter_of(host.name), |(line, _)| bash(&home, line));
+        let cat = || lines.as_ref().map_or_else(|| home.command("/bin/cat"), |(_, line)| bash(&home, line));
+        let [cat, allowed, denied] = interleave(
             plan.count(1000),
             [
-                (1, &mut || Ok(home.time(bash(&home, &cat_line), &call(Allow))?.0)),
-                (1, &mut || time(&home, bash(&home, line), &call(Allow), Allow)),
-                (1, &mut || time(&home, bash(&home, line), &call(Deny), Deny)),
-                (1, &mut || time(&home, home.adapter_of(host), &call(Allow), Allow)),
-                (1, &mut || home.time_cat(&call(Allow))),
+                (1, &mut || Ok(home.time(cat(), &host.call(&home, Allow)?)?.0)),
+                (1, &mut || time(&home, hook(), &host.call(&home, Allow)?, Allow)),
+                (1, &mut || time(&home, hook(), &host.call(&home, Deny)?, Deny)),
             ],
         )?;
         for (kind, ours) in [("allowed", &allowed), ("denied", &denied)] {
-            let measure = format!("acs-{host} as its host starts it: {kind} call, median");
+            let measure = format!("acs-{} as its host starts it: {kind} call, median", host.name);
             report.compare(&measure, median(ours), ("cat, started so", median(&cat)), Target::AtMost(BESIDE_CAT));
         }
-        report.note(&format!("acs-{host} alone: allowed call"), median(&alone), Some(("cat", median(&cat_alone))));
     }
     Ok(())
+}
+
+impl Host {
+    /// The line that it gives to bash, and the same with `cat` in the adapter's place.
+    fn lines(&self, home: &Home) -> Result<Option<(String, String)>> {
+        let Some((settings, pointer)) = self.line else { return Ok(None) };
+        home.run_acs(&["install", self.name])?;
+        let settings: Value = serde_json::from_slice(&fs::read(home.path(settings))?)?;
+        let line = settings.pointer(pointer).and_then(Value::as_str).context("the hook is not where it was")?;
+        Ok(Some((line.to_owned(), with_cat(line)?)))
+    }
+
+    /// A shell call in the home's project that deserves `decision`, with a fresh id.
+    fn call(&self, home: &Home, decision: Decision) -> Result<Value> {
+        let mut payload: Value =
+            serde_json::from_slice(&fs::read(format!("{PAYLOADS}/{}/{}", self.name, self.payload))?)?;
+        let project = Value::from(home.project.to_string_lossy());
+        // OpenCode's plugin adds the `directory`.
+        payload[if self.line.is_some() { "cwd" } else { "directory" }] = project.clone();
+        let command = Value::from(if decision == Allow { HARMLESS } else { DANGEROUS });
+        let id = Value::from(Uuid::new_v4().to_string());
+        let members =
+            [(self.command, &command), ("/workspace_roots/0", &project), ("/tool_use_id", &id), ("/input/id", &id)];
+        for (pointer, value) in members {
+            if let Some(place) = payload.pointer_mut(pointer) {
+                place.clone_from(value);
+            }
+        }
+        Ok(payload)
+    }
 }
 
 /// `timeout 28 /bin/cat || exit 2` for `timeout 28 /bin/acs-gemini --config FILE || exit 2`.
@@ -76,7 +123,8 @@ fn bash(home: &Home, line: &str) -> Command {
 fn time(home: &Home, hook: Command, payload: &Value, expected: Decision) -> Result<Duration> {
     let (time, reply) = home.time(hook, payload)?;
     let reply = String::from_utf8_lossy(&reply);
-    ensure!(reply.contains("\"deny\"") == (expected == Deny), "the hook should answer {expected}: {reply:.500}");
+    let is_denied = reply.contains("\"deny\"") || reply.contains("\"block\"");
+    ensure!(is_denied == (expected == Deny), "the hook should answer {expected}: {reply:.500}");
     home.ensure_decided()?;
     Ok(time)
 }

@@ -14,6 +14,7 @@ mod plan;
 mod process;
 mod report;
 mod samples;
+mod scale;
 mod stakes;
 mod throughput;
 
@@ -51,6 +52,7 @@ fn run(mut plan: Plan) -> Result<bool> {
             Section::Stakes => stakes::measure,
             Section::Mcp => mcp::measure,
             Section::Throughput => throughput::measure,
+            Section::Scale => scale::measure,
             Section::Growth => growth::measure,
         };
         measure(&plan, &mut report).with_context(|| format!("in the section {section:?}"))?;

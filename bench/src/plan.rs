@@ -22,7 +22,7 @@ pub(crate) struct Plan {
     /// Also load a Guardian on this PostgreSQL database, which it will write to
     #[arg(long, value_name = "URL")]
     pub(crate) postgres: Option<String>,
-    /// In the stakes section, also compare harmless calls with the programs in this folder
+    /// Also compare harmless calls, and decisions on SQLite, with the programs in this folder
     #[arg(long, value_name = "BIN_DIR")]
     pub(crate) beside: Option<PathBuf>,
     /// Where the hook section's chart goes
@@ -34,7 +34,7 @@ pub(crate) struct Plan {
 pub(crate) enum Section {
     /// An ordinary call, the first call, and the adapter's memory
     Hook,
-    /// The same call through Codex's, Gemini CLI's and Copilot CLI's adapters, started as those hosts do
+    /// The same call through the other hosts' adapters, started as those hosts do
     Hosts,
     /// The same call on an enrolled machine
     Fleet,
@@ -46,6 +46,8 @@ pub(crate) enum Section {
     Mcp,
     /// 32 sessions at once
     Throughput,
+    /// Ten times the files in a save, the saves, the scripts and the devices
+    Scale,
     /// A long session, a large store, its pages, and the Guardian's memory
     Growth,
 }

@@ -34,3 +34,10 @@ impl Drop for Process {
         let _ = self.0.wait();
     }
 }
+
+/// A size of the process `pid`, such as `VmRSS:`.
+pub(crate) fn megabytes(pid: u32, field: &str) -> Result<f64> {
+    let status = fs::read_to_string(format!("/proc/{pid}/status")).context("memory is read from Linux's /proc")?;
+    let kibibytes = status.lines().find_map(|line| line.strip_prefix(field)?.split_whitespace().next());
+    Ok(kibibytes.with_context(|| format!("/proc has no {field}"))?.parse::<f64>()? * 1024.0 / 1e6)
+}

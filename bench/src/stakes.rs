@@ -76,9 +76,7 @@ fn small_project(plan: &Plan, report: &mut Report) -> Result<()> {
         deletions += 1;
         let name = format!("note-{deletions}.txt");
         fs::write(home.project.join(&name), format!("note {deletions}\n"))?;
-        let (time, reply) = home.time(home.adapter(), &shell(&format!("rm {name}")))?;
-        let reply = String::from_utf8_lossy(&reply);
-        ensure!(reply.contains("acs undo") && !reply.contains("permissionDecision"), "it was not saved: {reply:.500}");
+        let time = time_save(&home, &format!("rm {name}"))?;
         fs::remove_file(home.project.join(name))?;
         Ok(time)
     };
@@ -94,6 +92,15 @@ fn small_project(plan: &Plan, report: &mut Report) -> Result<()> {
     let measure = "Deleting one small new file, with its save";
     report.compare(measure, median(&deleted), ("cat", median(&cat)), Target::AtMost(8.0));
     Ok(())
+}
+
+/// Times the hook on a command that must be saved and then pass.
+pub(crate) fn time_save(home: &Home, command: &str) -> Result<Duration> {
+    let (time, reply) =
+        home.time(home.adapter(), &home.payload("PreToolUse", "Bash", json!({ "command": command })))?;
+    let reply = String::from_utf8_lossy(&reply);
+    ensure!(reply.contains("acs undo") && !reply.contains("permissionDecision"), "it was not saved: {reply:.500}");
+    Ok(time)
 }
 
 /// Calls that destroy nothing and run no script, here and in another build.
@@ -118,7 +125,7 @@ fn beside_earlier_build(plan: &Plan, earlier: &Path, report: &mut Report) -> Res
 }
 
 /// A commit of `files` small files, of which a few have changed since.
-fn make_repository(home: &Home, files: usize) -> Result<()> {
+pub(crate) fn make_repository(home: &Home, files: usize) -> Result<()> {
     for number in 0..files {
         let path = home.project.join(name(number));
         if number.is_multiple_of(FILES_IN_FOLDER) {

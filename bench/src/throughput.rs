@@ -23,29 +23,32 @@ pub(crate) fn measure(plan: &Plan, report: &mut Report) -> Result<()> {
     let home = Home::new(plan)?;
     let key_file = home.path("bench.key");
     let key = secret::read_or_create(&key_file, "bench", SecretEncoding::Text)?;
-    let ours = |store: &str, steps| {
-        let mut serve = fleet::company_command(&home, store, &["guardian", "serve", "--listen", "127.0.0.1:0"])?;
+    let ours = |home: &Home, store: &str, steps| {
+        let mut serve = fleet::company_command(home, store, &["guardian", "serve", "--listen", "127.0.0.1:0"])?;
         serve.arg("--key").arg(format!("bench={}", key_file.display()));
         Contender::start(serve, Maker::Us, &key, plan.count(steps))
     };
+    let other_home = plan.beside.as_deref().map(Home::with_programs).transpose()?;
     let mut rig = home.command(plan.tools.join("py/bin/python"));
     rig.arg(CTRLRUN_RIG).arg(home.path("ctrlrun"));
 
     // Each gets the steps that keep it busy for a second or two a turn.
     let mut peer = Contender::start(rig, Maker::CtrlRun, &key, plan.count(20))?;
-    let mut sqlite = ours("bench.db", 500)?;
-    let mut postgres = plan.postgres.as_ref().map(|url| ours(url, 250)).transpose()?;
+    let mut sqlite = ours(&home, "bench.db", 500)?;
+    let mut postgres = plan.postgres.as_ref().map(|url| ours(&home, url, 250)).transpose()?;
+    let mut other = other_home.as_ref().map(|home| ours(home, "bench.db", 500)).transpose()?;
     for _ in 0..TURNS {
-        sqlite.take_turn()?;
-        peer.take_turn()?;
-        if let Some(postgres) = &mut postgres {
-            postgres.take_turn()?;
+        for contender in [&mut sqlite, &mut peer].into_iter().chain(&mut postgres).chain(&mut other) {
+            contender.take_turn()?;
         }
     }
 
     let rate = "decisions a second, 32 sessions";
     let p99 = "p99, 32 sessions";
     report.compare(&format!("SQLite: {rate}"), sqlite.rate(), ("CTRLRun", peer.rate()), Target::AtLeast(12.0));
+    if let Some(other) = other {
+        report.note(&format!("SQLite: {rate}"), sqlite.rate(), Some(("the other build", other.rate())));
+    }
     report.note(&format!("SQLite: {p99}"), sqlite.p99(), Some(("CTRLRun", peer.p99())));
     report.note("SQLite: the slowest step", sqlite.slowest(), Some(("CTRLRun", peer.slowest())));
     if let Some((postgres, url)) = postgres.zip(plan.postgres.as_ref()) {
