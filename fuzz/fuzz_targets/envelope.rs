@@ -7,7 +7,7 @@ use std::io::ErrorKind;
 use std::sync::{LazyLock, Mutex};
 
 use acs_config::GuardianConfig;
-use acs_core::{ACS_VERSION, Envelope, Key, Method, SecretEncoding, canonical, json};
+use acs_core::{ACS_VERSION, Envelope, Key, Method, SecretEncoding, canonical, json, mcp};
 use acs_guardian::{Builder, Server};
 use serde_json::{Value, json};
 use ureq::Agent;
@@ -15,6 +15,7 @@ use uuid::Uuid;
 
 /// Its store is in memory, so the Guardian is replaced after this many requests.
 const REQUESTS: usize = 20_000;
+const MCP_METHODS: [&str; 5] = [mcp::CALL, mcp::READ, "tools/list", "prompts/get", "notifications/message"];
 
 static KEY: LazyLock<Key> = LazyLock::new(|| Key::new("k", &[7; 32], SecretEncoding::Raw).unwrap());
 static LIVE: LazyLock<Mutex<Live>> = LazyLock::new(|| Mutex::new(Live::start()));
@@ -39,8 +40,10 @@ impl Live {
 
     fn open_session(&mut self) {
         self.session = Uuid::new_v4().to_string();
+        let native = Method::ALL.iter().map(Method::to_string);
+        let methods: Vec<String> = native.chain(MCP_METHODS.map(mcp::wire_name)).collect();
         let offer = json!({
-            "acs_versions_supported": [ACS_VERSION], "methods_implemented": Method::ALL,
+            "acs_versions_supported": [ACS_VERSION], "methods_implemented": methods,
             "transports_supported": ["http"], "provenance_producer": "none",
         });
         let params = json!({"acs_version": ACS_VERSION, "metadata": {"agent_id": "a"}, "payload": offer});

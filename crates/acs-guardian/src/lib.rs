@@ -29,6 +29,7 @@ mod debug_logs;
 mod effect;
 pub mod feed;
 pub mod fleet;
+mod fuzz;
 mod guardian;
 mod health;
 mod identity;
@@ -59,6 +60,8 @@ pub use acs_trace::logging::LogRateLimit;
 pub use approval::{Approval, ApprovalState, AskedFinding};
 pub use builder::{Builder, has_stored_credentials};
 pub use effect::{EffectRecord, EffectState};
+#[doc(hidden)]
+pub use fuzz::principal_of;
 pub use server::{Server, Signals};
 pub use start_error::StartError;
 pub use store::{Count, IfMissing, Query, Repair, Store, StoreError, Thoroughness};
