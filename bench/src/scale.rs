@@ -33,17 +33,19 @@ pub(crate) fn measure(plan: &Plan, report: &mut Report) -> Result<()> {
 }
 
 fn files_in_a_save(plan: &Plan, report: &Report) -> Result<()> {
-    let homes = Sizes::new("files", plan.count(1000), |count| {
-        let home = home_in_session(plan)?;
+    let homes = Sizes::new("files", plan.count(1000), |_| home_in_session(plan))?;
+    homes.compare_times(report, "Judging and saving a folder", plan.count(10), |home, count| {
+        // Each round has new names and contents, so that nothing is in a save already.
+        let name = format!("notes-{}", uuid::Uuid::new_v4());
+        let notes = home.project.join(&name);
         for number in 0..count {
-            let folder = home.project.join(format!("notes/part-{}", number / 20));
+            let folder = notes.join(format!("part-{}", number / 20));
             fs::create_dir_all(&folder)?;
-            fs::write(folder.join(format!("note-{number}.txt")), format!("note {number}\n").repeat(100))?;
+            fs::write(folder.join(format!("note-{number}.txt")), format!("{name} {number}\n").repeat(20))?;
         }
-        Ok(home)
-    })?;
-    homes.compare_times(report, "Judging and saving a folder", plan.count(10), |home, _| {
-        time_save(home, "rm -r notes")
+        let time = time_save(home, &format!("rm -r {name}"))?;
+        fs::remove_dir_all(notes)?;
+        Ok(time)
     })?;
     homes.compare_memory(report, "The local Guardian's peak meanwhile", |home| home.megabytes("VmHWM:"))
 }
@@ -123,7 +125,7 @@ fn devices(plan: &Plan, report: &Report) -> Result<()> {
     })
 }
 
-/// A small repository whose session has begun, so that the files which come later are the agent's.
+/// A small repository whose session has begun.
 fn home_in_session(plan: &Plan) -> Result<Home> {
     let home = Home::new(plan)?;
     make_repository(&home, 200)?;
