@@ -47,6 +47,8 @@ pub struct Server {
     stop: watch::Sender<bool>,
     thread: Option<thread::JoinHandle<()>>,
     socket: Option<SocketServer>,
+    /// The runtime lasts until this is dropped.
+    runtime_hold: Option<mpsc::Sender<()>>,
 }
 
 /// SIGINT and SIGTERM, caught from the moment that this exists.
@@ -102,13 +104,16 @@ impl Listener {
         upkeep::start(&runtime, &guardian, console_url.clone());
         let serving = runtime.spawn(connections::accept(listener, guardian.clone(), console.map(Arc::new), stopping));
         let handle = runtime.handle().clone();
+        let (runtime_hold, released) = mpsc::channel();
         // On a thread of its own the runtime may end even if the embedder is asynchronous itself.
         let thread = thread::Builder::new().name("acs-guardian".into()).spawn(move || {
             drop(runtime.block_on(serving));
+            let _ = released.recv();
             runtime.shutdown_background();
         });
         let thread = Some(thread.map_err(fault)?);
-        Ok(Server { address, console_url, guardian, runtime: handle, stop, thread, socket: None })
+        let runtime_hold = Some(runtime_hold);
+        Ok(Server { address, console_url, guardian, runtime: handle, stop, thread, socket: None, runtime_hold })
     }
 }
 
@@ -193,9 +198,10 @@ impl Server {
 
 impl Drop for Server {
     fn drop(&mut self) {
-        // Its step needs the runtime.
-        self.socket = None;
         self.stop.send_replace(true);
+        // The socket's step finishes while those of HTTP do, and needs the runtime too.
+        self.socket = None;
+        self.runtime_hold = None;
         // If that thread panicked, it has said so.
         drop(self.thread.take().map(thread::JoinHandle::join));
         self.guardian.store.on_shutdown();
