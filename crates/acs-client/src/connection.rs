@@ -163,7 +163,7 @@ impl Connection {
         let mut answer = self.send_by(post, request, earlier_of(timeout, deadline));
         // It may have gone idle, been replaced or been killed since it was found.
         if answer.as_ref().is_err_and(Fault::is_connection_lost) {
-            guardian = LocalGuardian::find(&self.config, deadline)?;
+            guardian = guardian.find_again(&self.config, deadline)?;
             answer = self.send(&guardian.endpoint, request, earlier_of(timeout, deadline));
         }
         if answer.as_ref().is_err_and(Fault::is_timeout) {

@@ -24,15 +24,17 @@ pub(crate) struct LocalGuardian {
 
 impl LocalGuardian {
     pub(crate) fn find(config: &Config, deadline: Instant) -> Result<Self, Fault> {
-        let absent = |cause: String| Fault::from(Failure::absent(FailureClass::Unreachable, cause));
         let acs = local::sibling_acs()
             .map_err(|error| absent(format!("cannot find the acs program: {error}")).mended_by(START_REMEDY))?;
-        let running = local::ensure_running(config, &acs, deadline).map_err(|error| {
-            let remedy = if matches!(error, LocalError::Timeout) { LOCAL_REMEDY } else { START_REMEDY };
-            absent(error.to_string()).mended_by(remedy)
-        })?;
+        let running = local::ensure_running(config, &acs, deadline).map_err(|error| not_running(&error))?;
         let endpoint = Endpoint::parse(&running.url()).expect("a loopback address and a port make a URL");
         Ok(Self { running, endpoint })
+    }
+
+    /// After a lost connection: this one if it still serves, or else a new one.
+    pub(crate) fn find_again(self, config: &Config, deadline: Instant) -> Result<Self, Fault> {
+        self.running.wait_if_stopping(deadline).map_err(|error| not_running(&error))?;
+        Self::find(config, deadline)
     }
 
     /// Returns the reply's status and body. It tries the socket first, which carries no token.
@@ -49,4 +51,13 @@ impl LocalGuardian {
             Err(error) => Err(self.endpoint.unreachable(&error)),
         }
     }
+}
+
+fn not_running(error: &LocalError) -> Fault {
+    let remedy = if matches!(error, LocalError::Timeout) { LOCAL_REMEDY } else { START_REMEDY };
+    absent(error.to_string()).mended_by(remedy)
+}
+
+fn absent(cause: String) -> Fault {
+    Failure::absent(FailureClass::Unreachable, cause).into()
 }

@@ -6,7 +6,7 @@
 //! config set up, and two copies never replace each other's.
 
 use std::fs::{self, File, TryLockError};
-use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::net::{Ipv4Addr, TcpStream};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -101,6 +101,18 @@ impl Running {
         let _ = open(&timeout_note(&self.state_file));
     }
 
+    /// Waits until it is gone, if it has closed its port: it is then on its way down, but still listed.
+    ///
+    /// # Errors
+    /// It is still there at `deadline`.
+    pub fn wait_if_stopping(&self, deadline: Instant) -> Result<(), LocalError> {
+        let is_refused =
+            self.connect(ping_timeout(deadline)).is_err_and(|error| error.kind() == ErrorKind::ConnectionRefused);
+        // Once it is unlisted, its process id may be another's.
+        let is_listed = read_state(&self.state_file).as_ref() == Some(self);
+        if is_refused && is_listed { stop(self, deadline) } else { Ok(()) }
+    }
+
     fn is_suspended(&self) -> bool {
         os::is_suspended(self.pid) && self.process_scope == os::process_scope()
     }
@@ -112,12 +124,16 @@ impl Running {
     /// Whether it answers anything at all. One that is merely busy does.
     fn answers(&self, timeout: Duration) -> bool {
         let ping = || {
-            let mut stream = TcpStream::connect_timeout(&(Ipv4Addr::LOCALHOST, self.port).into(), timeout)?;
+            let mut stream = self.connect(timeout)?;
             stream.set_read_timeout(Some(timeout))?;
             stream.write_all(b"GET / HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n")?;
             stream.read_exact(&mut [0])
         };
         ping().is_ok()
+    }
+
+    fn connect(&self, timeout: Duration) -> io::Result<TcpStream> {
+        TcpStream::connect_timeout(&(Ipv4Addr::LOCALHOST, self.port).into(), timeout)
     }
 }
 
@@ -194,15 +210,18 @@ fn socket_file(state_file: &Path) -> PathBuf {
 
 /// Kills the Guardian of this state file if it is suspended, or has timed out and still says nothing.
 fn kill_if_frozen(path: &Path, deadline: Instant) -> Result<(), LocalError> {
-    if let Some(suspect) = read_state(path).filter(Running::may_be_frozen) {
-        let timeout = PING_TIMEOUT.min(deadline.saturating_duration_since(Instant::now()) / 3);
-        if suspect.is_suspended() || !suspect.answers(timeout) {
-            stop_after(&suspect, Duration::ZERO, deadline)?;
-        }
+    let is_frozen = |suspect: &Running| suspect.is_suspended() || !suspect.answers(ping_timeout(deadline));
+    if let Some(suspect) = read_state(path).filter(Running::may_be_frozen).filter(is_frozen) {
+        stop_after(&suspect, Duration::ZERO, deadline)?;
     }
     // Mostly there is none.
     let _ = fs::remove_file(timeout_note(path));
     Ok(())
+}
+
+/// It leaves most of the time for starting another Guardian.
+fn ping_timeout(deadline: Instant) -> Duration {
+    PING_TIMEOUT.min(deadline.saturating_duration_since(Instant::now()) / 3)
 }
 
 /// Asks this config's Guardians to stop whose program is gone, as after an upgrade into a new folder.

@@ -1,6 +1,7 @@
 //! The local Guardian's socket: a hook uses it when it can, loses nothing when it cannot, and trusts it no more than HTTP.
 
 use std::io::{BufRead, BufReader, Write};
+use std::net::TcpStream;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::{fs, thread};
@@ -118,4 +119,21 @@ fn the_limit_on_a_body_holds_there_too() {
     sandbox.config("[hook]\ntimeout_ms = 25000\n[guardian]\nmax_body_bytes = 8000\n");
     assert_eq!(call(&sandbox).stdout, "");
     assert_denied(&send(&sandbox, &format!("ls {}", "a".repeat(9000))), "8000 bytes");
+}
+
+#[test]
+fn a_call_that_meets_a_stopping_guardian_is_decided_by_the_next() {
+    let sandbox = sandbox();
+    call(&sandbox);
+    let stopping = guardian(&sandbox);
+    let address = ("127.0.0.1", stopping.port);
+    // A request that never ends keeps it alive for a while after it has closed its port.
+    let mut open_request = TcpStream::connect(address).unwrap();
+    open_request.write_all(b"POST /acs HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n").unwrap();
+    open_request.write_all(b"Content-Length: 9\r\nExpect: 100-continue\r\n\r\n").unwrap();
+    assert_eq!(BufReader::new(&open_request).lines().next().unwrap().unwrap(), "HTTP/1.1 100 Continue");
+    acs_config::os::terminate(stopping.pid, false).unwrap();
+    eventually("its port is closed", || TcpStream::connect(address).err());
+    assert_eq!(call(&sandbox).stdout, "");
+    assert_ne!(guardian(&sandbox).pid, stopping.pid);
 }
