@@ -3,6 +3,7 @@
 
 mod approvals;
 mod backend;
+mod backlog;
 pub(crate) mod chain_entries;
 mod documents;
 mod effects;

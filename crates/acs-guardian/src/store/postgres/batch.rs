@@ -6,10 +6,10 @@
 //! A commit mostly waits for the server's disk. So the next batch begins meanwhile, on another thread.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::mpsc::{self, Sender};
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
-use std::{iter, mem, thread};
+use std::{mem, thread};
 
 use parking_lot::Mutex;
 
@@ -18,9 +18,12 @@ use super::pool::Pool;
 use super::snapshot::Snapshot;
 use crate::store::StoreError;
 use crate::store::backend::{Batches, Footprint, Member, TxKind};
+use crate::store::backlog::Backlog;
 use crate::store::queued::Task;
 use crate::store::sql::STORE_TIMEOUT;
 
+/// Larger than on SQLite, since a batch also has round trips to share.
+const USUAL_BATCH: usize = 16;
 const MAX_MEMBERS: usize = 128;
 const THREADS: usize = 2;
 
@@ -49,7 +52,7 @@ impl Batches for Batcher {
     fn enqueue(&self, member: Member) {
         let queue = self.queue.get_or_init(|| {
             let (queue, members) = mpsc::channel();
-            let members = Arc::new(Mutex::new(members));
+            let members = Arc::new(Mutex::new(Backlog::new(members, USUAL_BATCH)));
             for _ in 0..THREADS {
                 let pool = self.pool.clone();
                 let members = members.clone();
@@ -74,12 +77,11 @@ impl Step {
 }
 
 /// Whoever holds the lock of `members` makes the next batch.
-fn serve(pool: &Pool, members: &Mutex<Receiver<Member>>) {
+fn serve(pool: &Pool, members: &Mutex<Backlog<Member>>) {
     loop {
-        let members = members.lock();
-        let Ok(first) = members.recv() else { return };
-        let waiting = iter::once(first).chain(members.try_iter()).take(MAX_MEMBERS);
-        let steps = waiting.filter_map(Step::of).collect();
+        let mut members = members.lock();
+        let Some(batch) = members.next_batch() else { return };
+        let steps = batch.take(MAX_MEMBERS).filter_map(Step::of).collect();
         write_batch(pool, steps, || drop(members));
     }
 }

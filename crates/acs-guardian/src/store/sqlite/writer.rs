@@ -2,7 +2,7 @@
 //! their own and share a commit. None is answered before that commit.
 
 use std::path::PathBuf;
-use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::mpsc::{self, Sender};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 use std::{fs, thread};
@@ -14,13 +14,15 @@ use super::database::{Database, identity};
 use super::files::sync_log;
 use crate::store::StoreError;
 use crate::store::backend::{Durability, TxKind, Work};
+use crate::store::backlog::Backlog;
 use crate::store::queued::{Job, Task};
 use crate::store::sql::STORE_TIMEOUT;
 
+const USUAL_BATCH: usize = 8;
 /// Bounds how long the first of a batch waits for the last.
 const BATCH_TIME: Duration = Duration::from_millis(20);
 /// After this many batches the log is synced in the background, so that a checkpoint need not wait for all of it.
-const BATCHES_PER_SYNC: usize = 32;
+const BATCHES_PER_SYNC: usize = 64;
 
 pub(super) struct Writer {
     file: Arc<File>,
@@ -72,7 +74,7 @@ impl Writer {
             let (queue, jobs) = mpsc::channel();
             let file = self.file.clone();
             let thread = thread::Builder::new().name("acs-writer".into()).stack_size(crate::STACK_BYTES);
-            drop(thread.spawn(move || file.serve(&jobs)));
+            drop(thread.spawn(move || file.serve(Backlog::new(jobs, USUAL_BATCH))));
             queue
         });
         drop(queue.send(job));
@@ -93,7 +95,7 @@ impl File {
         Ok(())
     }
 
-    fn serve(&self, jobs: &Receiver<Job>) {
+    fn serve(&self, mut jobs: Backlog<Job>) {
         // No answer rests on these syncs, so one that fails or is skipped does no harm.
         let (sync, wanted) = mpsc::sync_channel(0);
         if let Some(path) = self.path.clone() {
@@ -104,16 +106,19 @@ impl File {
             };
             drop(thread::Builder::new().name("acs-syncer".into()).spawn(syncer));
         }
-        for (first, count) in jobs.iter().filter(|job| !job.is_withdrawn()).zip(1_usize..) {
-            self.write_batch(first, jobs);
+        let mut count = 0_usize;
+        while let Some(mut batch) = jobs.next_batch() {
+            let Some(first) = batch.find(|job| !job.is_withdrawn()) else { continue };
+            self.write_batch(first, batch);
+            count += 1;
             if count.is_multiple_of(BATCHES_PER_SYNC) {
                 let _ = sync.try_send(());
             }
         }
     }
 
-    /// Runs `first`, and the jobs that arrive meanwhile, in one transaction.
-    fn write_batch(&self, first: Job, jobs: &Receiver<Job>) {
+    /// Runs `first`, and as many of `others` as there is time for, in one transaction.
+    fn write_batch(&self, first: Job, mut others: impl Iterator<Item = Job>) {
         let mut next = Some(first);
         let mut members = Vec::new();
         let mut locked = self.database.lock();
@@ -126,7 +131,7 @@ impl File {
                     return None;
                 }
                 if began.elapsed() < BATCH_TIME {
-                    next = jobs.try_recv().ok();
+                    next = others.next();
                 }
             }
             Some(())
