@@ -135,7 +135,10 @@ class Handler(BaseHTTPRequestHandler):
         if session and session not in SESSIONS:
             return self.send_error(404)
         note(body.decode())
-        Path("headers.json").write_text(json.dumps({name.lower(): value for name, value in self.headers.items()}))
+        # Renamed into place, since a test may read it while another request arrives.
+        draft = Path(f"headers-{uuid.uuid4().hex}")
+        draft.write_text(json.dumps({name.lower(): value for name, value in self.headers.items()}))
+        draft.replace("headers.json")
         request = json.loads(body)
         is_request = "id" in request and "method" in request
         self.send_response(200 if is_request else 202)
