@@ -136,11 +136,12 @@ impl Home {
     }
 
     /// By GNU time: the kernel counts the spawning process's memory into a child's peak, and ours is large.
-    pub(crate) fn peak_megabytes(&self, command: &Command, payload: &Value) -> Result<f64> {
+    /// `run` gets `command` wrapped in GNU time. It runs that, and checks what it prints.
+    pub(crate) fn peak_megabytes<T>(&self, command: &Command, run: impl FnOnce(Command) -> Result<T>) -> Result<f64> {
         let figure = self.path("peak");
         let mut timed = self.command("/usr/bin/time");
         timed.args(["--format", "%M", "--output"]).arg(&figure).arg(command.get_program()).args(command.get_args());
-        self.time(timed, payload)?;
+        run(timed)?;
         Ok(fs::read_to_string(figure)?.trim().parse::<f64>()? * 1024.0 / 1e6)
     }
 

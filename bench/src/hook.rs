@@ -48,8 +48,8 @@ pub(crate) fn ordinary(plan: &Plan, report: &mut Report) -> Result<()> {
     }
     let measure = "First call, making the key and the store and starting the Guardian";
     report.note(measure, median(&first), Some((PEER, median(&peer_allowed))));
-    report.memory("Adapter's peak memory", home.peak_megabytes(&home.adapter(), &home.shell_call(Allow))?, 8.0);
-    home.ensure_decided()?;
+    let peak = home.peak_megabytes(&home.adapter(), |hook| home.time_hook(hook, &home.shell_call(Allow), Allow))?;
+    report.memory("Adapter's peak memory", peak, 8.0);
 
     let bar = |label, samples: &Samples, ours| Bar { label, milliseconds: samples.median_ms(), ours };
     let bars = [

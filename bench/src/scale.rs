@@ -74,7 +74,7 @@ fn saves_in_the_store(plan: &Plan, report: &Report) -> Result<()> {
     homes.compare_memory(report, "Its peak memory", |home| {
         let mut undo = home.acs();
         undo.args(["undo", "--yes"]);
-        home.peak_megabytes(&undo, &Value::Null)
+        home.peak_megabytes(&undo, |undo| home.time(undo, &Value::Null))
     })?;
     homes.compare_times(report, "One more save", plan.count(50), |home, _| save(home))?;
     homes.compare_memory(report, "The local Guardian's peak meanwhile", |home| home.megabytes("VmHWM:"))
@@ -121,7 +121,8 @@ fn devices(plan: &Plan, report: &Report) -> Result<()> {
         Ok(time)
     })?;
     companies.compare_memory(report, "Its peak memory", |(company, _)| {
-        company.home.peak_megabytes(&company.command(&["devices", "--json"])?, &Value::Null)
+        let list = company.command(&["devices", "--json"])?;
+        company.home.peak_megabytes(&list, |list| company.home.time(list, &Value::Null))
     })
 }
 
