@@ -23,6 +23,8 @@ struct Host {
     payload: &'static str,
     /// Where that has the command.
     command: &'static str,
+    /// The member that names the folder in which the command runs.
+    folder: &'static str,
     /// The file that `acs install` writes, and where that has the line for bash. `None` if the host uses no shell.
     line: Option<(&'static str, &'static str)>,
 }
@@ -32,27 +34,37 @@ const HOSTS: [Host; 5] = [
         name: "codex",
         payload: "pre-tool-use-shell.json",
         command: "/tool_input/command",
+        folder: "cwd",
         line: Some((".codex/hooks.json", "/hooks/PreToolUse/0/hooks/0/command")),
     },
     Host {
         name: "gemini",
         payload: "before-tool-shell.json",
         command: "/tool_input/command",
+        folder: "cwd",
         line: Some((".gemini/settings.json", "/hooks/BeforeTool/0/hooks/0/command")),
     },
     Host {
         name: "copilot",
         payload: "pre-tool-use-shell.json",
         command: "/toolArgs/command",
+        folder: "cwd",
         line: Some((".copilot/hooks/acs.json", "/hooks/preToolUse/0/bash")),
     },
     Host {
         name: "cursor",
         payload: "preToolUse.Shell.json",
         command: "/tool_input/command",
+        folder: "cwd",
         line: Some((".cursor/hooks.json", "/hooks/preToolUse/0/command")),
     },
-    Host { name: "opencode", payload: "v2-before-shell.json", command: "/input/input/command", line: None },
+    Host {
+        name: "opencode",
+        payload: "v2-before-shell.json",
+        command: "/input/input/command",
+        folder: "directory",
+        line: None,
+    },
 ];
 
 pub(crate) fn measure(plan: &Plan, report: &mut Report) -> Result<()> {
@@ -92,8 +104,7 @@ impl Host {
         let mut payload: Value =
             serde_json::from_slice(&fs::read(format!("{PAYLOADS}/{}/{}", self.name, self.payload))?)?;
         let project = Value::from(home.project.to_string_lossy());
-        // OpenCode's plugin adds the `directory`.
-        payload[if self.line.is_some() { "cwd" } else { "directory" }] = project.clone();
+        payload[self.folder] = project.clone();
         let command = Value::from(if decision == Allow { HARMLESS } else { DANGEROUS });
         let id = Value::from(Uuid::new_v4().to_string());
         let members =

@@ -18,6 +18,7 @@ use crate::store::backlog::Backlog;
 use crate::store::queued::{Job, Task};
 use crate::store::sql::STORE_TIMEOUT;
 
+/// How many steps share a commit, unless half of the queue is more.
 const USUAL_BATCH: usize = 8;
 /// Bounds how long the first of a batch waits for the last.
 const BATCH_TIME: Duration = Duration::from_millis(20);
